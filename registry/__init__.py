@@ -1,0 +1,1 @@
+"""A registry for ComfyUI apps. The public API is `registry.client` and `registry.local`."""

@@ -1,0 +1,83 @@
+"""Readers for single fields. Each takes an untrusted value and the name to blame."""
+
+import re
+from typing import Any
+
+from .errors import InvalidApp
+from .jsonio import Json
+from .limits import MAX_VERSION
+
+UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+CREATOR_KEY = re.compile(r"[0-9a-f]{64}")
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Controls, and the direction overrides that make text read as something else.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_BREAK = re.compile("[\t\n\u2028\u2029]+")
+
+
+def printable(value: str) -> str:
+    """Text that Postgres, XML and a terminal all take as text."""
+    return _CONTROL.sub("", _SURROGATE.sub("\ufffd", value))
+
+
+def one_line(value: str) -> str:
+    return _BREAK.sub(" ", printable(value)).strip()
+
+
+def excerpt(value: Any, limit: int = 60) -> str:
+    """A user's value, short enough to stand in a sentence."""
+    shown = one_line(str(value)[: limit + 1])
+    return shown if len(shown) <= limit else shown[:limit] + "…"
+
+
+def text(value: Any, name: str, limit: int) -> str:
+    return printable(_string(value, name)[:limit])
+
+
+def line(value: Any, name: str, limit: int) -> str:
+    return one_line(_string(value, name).strip()[:limit])
+
+
+def flag(value: Any, name: str) -> bool:
+    if value not in (None, True, False):
+        raise InvalidApp(f"{name} must be true or false")
+    return bool(value)
+
+
+def mapping(value: Any, name: str) -> Json:
+    if value is not None and not isinstance(value, dict):
+        raise InvalidApp(f"{name} must be an object")
+    return value or {}
+
+
+def sequence(value: Any, name: str, limit: int) -> list[Any]:
+    if value is not None and not isinstance(value, list):
+        raise InvalidApp(f"{name} must be a list")
+    if value and len(value) > limit:
+        raise InvalidApp(f"{name} has more than {limit:,} entries")
+    return value or []
+
+
+def app_id(value: Any, name: str = "the app id") -> str:
+    if not isinstance(value, str) or not UUID.fullmatch(value):
+        raise InvalidApp(f"{name} must be a UUID, such as 123e4567-e89b-42d3-a456-426614174000")
+    return value.lower()
+
+
+def version(value: Any, name: str) -> int:
+    if value is None:
+        return 1
+    if not is_number(value) or value > MAX_VERSION or value % 1 != 0:
+        raise InvalidApp(f"{name} must be a whole number up to {MAX_VERSION:,}")
+    return max(int(value), 1)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _string(value: Any, name: str) -> str:
+    if value is not None and not isinstance(value, str):
+        raise InvalidApp(f"{name} must be text")
+    return value or ""

@@ -1,0 +1,64 @@
+"""JSON in and out, bounded, with big integers and key order intact."""
+
+import json
+from itertools import accumulate
+from typing import Any
+
+from .errors import InvalidApp
+from .limits import MAX_DEPTH, MAX_VALUES
+
+Json = dict[str, Any]
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
+_DEPTH_STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+
+
+def loads(raw: bytes, what: str, max_depth: int = MAX_DEPTH) -> Any:
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+        check_shape(text.encode(), what, max_depth)
+        return json.loads(text)
+    except ValueError as error:
+        raise InvalidApp(f"{what} is not valid JSON: {error}") from None
+
+
+def loads_object(raw: bytes, what: str) -> Json:
+    value = loads(raw, what)
+    if not isinstance(value, dict):
+        raise InvalidApp(f"{what} must be a JSON object")
+    return value
+
+
+def dumps(value: Any, what: str = "the app", indent: int | None = None) -> bytes:
+    separators = None if indent else (",", ":")
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, separators=separators)
+    except ValueError:
+        raise InvalidApp(f"{what} holds NaN or an infinite number, which JSON cannot carry") from None
+    # Half a surrogate pair has no UTF-8 form, and its backslash form is its JSON escape.
+    return text.encode(errors="backslashreplace")
+
+
+def check_shape(raw: bytes, what: str, max_depth: int = MAX_DEPTH) -> None:
+    """Refuse deep or crowded JSON from its punctuation alone, before a parser builds it."""
+    crowded = InvalidApp(f"{what} holds more than {MAX_VALUES:,} JSON values")
+    marks = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    if marks.count(b'"') > 4 * MAX_VALUES + 4:
+        raise crowded
+    outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    if sum(map(outside_strings.count, b"[{,")) > MAX_VALUES:
+        raise crowded
+    brackets = outside_strings.replace(b",", b"")[: 2 * MAX_VALUES]
+    if max(accumulate(map(_DEPTH_STEP.__getitem__, brackets)), default=0) > max_depth:
+        raise InvalidApp(f"{what} is nested more than {max_depth} levels deep")
+
+
+def objects(value: Any) -> list[Json]:
+    """The objects in what should be a list of them. Workflows are loosely typed in the wild."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def member(value: Any, key: str) -> Json:
+    """The object under `key`, or an empty one."""
+    found = value.get(key) if isinstance(value, dict) else None
+    return found if isinstance(found, dict) else {}

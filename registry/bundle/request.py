@@ -1,0 +1,95 @@
+"""A publish request, checked the same way by the server and, before it uploads, by the client."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from . import fields, jsonio
+from .errors import AppError, InvalidApp, TooLarge
+from .jsonio import Json
+from .limits import MAX_BUNDLE_BYTES, MAX_CHANGELOG, MAX_CREATOR_NAME, MAX_LICENSE, MAX_TAG, MAX_TAGS
+from .secrets import check_secrets
+from .thumbnail import decode_thumbnail
+from .validate import Bundle, make_bundle, shorten
+
+# A manifest's keys, and what a request's `app` calls them.
+REQUEST_NAMES = {
+    "id": "id",
+    "name": "name",
+    "description": "description",
+    "hideWorkflow": "hide_workflow",
+    "appMode": "app_mode",
+    "deps": "deps",
+    "pricing_json": "pricing_json",
+    "hosted_only": "hosted_only",
+}
+
+
+class BadKey(AppError):
+    """A key or token is missing or malformed."""
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a publish says beside the bundle. None leaves an update's earlier value in place."""
+
+    creator_name: str
+    version: int
+    nsfw: bool
+    tags: list[str] | None
+    license: str | None
+    changelog: str
+
+
+@dataclass(frozen=True)
+class PublishRequest:
+    creator_key: str
+    extras: Extras
+    bundle: Bundle
+    thumbnail: bytes | None
+    warnings: list[str]
+
+
+def parse_request(raw: bytes) -> PublishRequest:
+    if len(raw) > MAX_BUNDLE_BYTES:
+        raise TooLarge("the app is larger than 16 MiB")
+    body = jsonio.loads_object(raw, "the request body")
+    key = creator_key(body.get("creator_key"))
+    if not isinstance(app := body.get("app"), dict):
+        raise InvalidApp("app is required, as an object")
+    prompt, workflow = body.get("prompt"), body.get("workflow")
+    parts = {"prompt": prompt, "workflow": workflow, "manifest": app, "creator name": body.get("creator_name")}
+    # First, so that no other complaint can quote a secret.
+    warnings = check_secrets(parts, key)
+    bundle = make_bundle({ours: app.get(theirs) for ours, theirs in REQUEST_NAMES.items()}, prompt, workflow)
+    return PublishRequest(
+        creator_key=key,
+        extras=read_extras(app, body.get("creator_name")),
+        bundle=bundle,
+        thumbnail=decode_thumbnail(body.get("thumbnail_b64")),
+        warnings=shorten(warnings + bundle.warnings),
+    )
+
+
+def creator_key(value: Any) -> str:
+    if not isinstance(value, str) or not fields.CREATOR_KEY.fullmatch(value):
+        raise BadKey("a creator key (creator_key) of 64 lowercase hex characters is required")
+    return value
+
+
+def read_extras(app: Json, creator_name: Any) -> Extras:
+    return Extras(
+        creator_name=fields.line(creator_name, "creator_name", MAX_CREATOR_NAME) or "anonymous",
+        version=fields.version(app.get("version"), "app.version"),
+        nsfw=fields.flag(app.get("nsfw"), "app.nsfw"),
+        tags=None if app.get("tags") is None else _tags(app["tags"]),
+        license=None if app.get("license") is None else fields.line(app["license"], "app.license", MAX_LICENSE),
+        changelog=fields.text(app.get("changelog"), "app.changelog", MAX_CHANGELOG),
+    )
+
+
+def _tags(raw: Any) -> list[str]:
+    tags: dict[str, str] = {}
+    for item in fields.sequence(raw, "app.tags", MAX_TAGS):
+        if tag := fields.line(item, "each of app.tags", MAX_TAG):
+            tags.setdefault(tag.casefold(), tag)
+    return list(tags.values())

@@ -1,0 +1,83 @@
+"""Thumbnails are always decoded and encoded anew, so no metadata or trailing bytes survive."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from .errors import InvalidApp
+from .limits import MAX_PIXELS, MAX_THUMBNAIL_BYTES, THUMBNAIL_EDGE
+
+_FORMATS = ("PNG", "JPEG", "WEBP")
+_TARGET_BYTES = 100_000
+
+
+@contextmanager
+def open_image(raw: bytes, what: str, formats: Sequence[str] = _FORMATS) -> Iterator[Image.Image]:
+    """Open an image of a bounded size. Decoding failures inside the block become `InvalidApp` too."""
+    too_many = InvalidApp(f"{what} has more than {MAX_PIXELS // 10**6} megapixels")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(io.BytesIO(raw), formats=list(formats))
+        with image:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_many
+            yield image
+    except Image.DecompressionBombError:
+        raise too_many from None
+    except UnidentifiedImageError:
+        raise InvalidApp(f"{what} is not a PNG, JPEG or WebP image") from None
+    except (OSError, ValueError, SyntaxError, EOFError):
+        raise InvalidApp(f"{what} is a damaged image that cannot be decoded") from None
+
+
+def make_thumbnail(raw: bytes) -> bytes:
+    """An upright WebP of the first frame, sized for a card."""
+    with open_image(raw, "the thumbnail") as image:
+        image.draft("RGB", (2 * THUMBNAIL_EDGE, 2 * THUMBNAIL_EDGE))
+        small = _true_colour(image)
+        small.thumbnail((THUMBNAIL_EDGE, THUMBNAIL_EDGE), Image.Resampling.LANCZOS)
+        upright = ImageOps.exif_transpose(small)
+    upright.info.clear()
+    for quality in (82, 65, 45):
+        encoded = io.BytesIO()
+        upright.save(encoded, "WEBP", quality=quality)
+        if encoded.tell() <= _TARGET_BYTES:
+            break
+    return encoded.getvalue()
+
+
+def decode_thumbnail(value: Any) -> bytes | None:
+    """The bytes of a `thumbnail_b64` field, which may be a data: URL."""
+    if value is None or value == "":
+        return None
+    if not isinstance(value, str):
+        raise InvalidApp("thumbnail_b64 must be base64 text")
+    return decode_base64(value, "the thumbnail", MAX_THUMBNAIL_BYTES)
+
+
+def decode_base64(value: str, what: str, limit: int) -> bytes:
+    encoded = value.partition(",")[2] if value.startswith("data:") else value
+    encoded = encoded.translate(dict.fromkeys(b" \t\r\n")).rstrip("=")
+    if len(encoded) * 3 // 4 > limit:
+        raise InvalidApp(f"{what} is larger than {limit >> 20} MiB")
+    try:
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        raise InvalidApp(f"{what} is not valid base64") from None
+
+
+def media_type(raw: bytes) -> str:
+    with open_image(raw, "the thumbnail") as image:
+        return image.get_format_mimetype() or ""  # type: ignore[attr-defined]
+
+
+def _true_colour(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
+        image = image.point(lambda level: level / 256).convert("L")
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return image if image.mode == mode else image.convert(mode)
