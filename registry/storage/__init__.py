@@ -1,0 +1,1 @@
+"""Postgres and the blob stores. All SQL is here. Internal."""

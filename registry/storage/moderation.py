@@ -1,0 +1,78 @@
+"""Reports, the blocklist and the audit log."""
+
+from collections.abc import Sequence
+
+from .database import Connection, Record, execute, row, rows
+
+
+async def add_report(connection: Connection, app: int, reason: str, now: int) -> None:
+    sql = "INSERT INTO reports (app, reason, created_at) VALUES (:app, :reason, :now)"
+    await execute(connection, sql, app=app, reason=reason, now=now)
+
+
+async def open_reports(connection: Connection, limit: int, reasons: int) -> Sequence[Record]:
+    """One row an app, most reported first, with its latest reasons."""
+    return await rows(
+        connection,
+        """SELECT app, count(*) AS total, min(created_at) AS first_at, max(created_at) AS last_at,
+                  coalesce((array_agg(reason ORDER BY id DESC) FILTER (WHERE reason <> ''))[1 : :reasons], '{}')
+                  AS reasons
+           FROM reports WHERE resolved_at IS NULL GROUP BY app ORDER BY total DESC, app LIMIT :limit""",
+        limit=limit,
+        reasons=reasons,
+    )
+
+
+async def resolve_reports(transaction: Connection, app: int, now: int) -> int:
+    sql = "UPDATE reports SET resolved_at = :now WHERE app = :app AND resolved_at IS NULL"
+    return await execute(transaction, sql, app=app, now=now)
+
+
+async def block(transaction: Connection, kind: str, name: str, reason: str, now: int) -> None:
+    await execute(
+        transaction,
+        """INSERT INTO blocklist VALUES (:kind, :name, :reason, :now)
+           ON CONFLICT (kind, name) DO UPDATE SET reason = excluded.reason""",
+        kind=kind,
+        name=name,
+        reason=reason,
+        now=now,
+    )
+
+
+async def unblock(transaction: Connection, kind: str, name: str) -> bool:
+    sql = "DELETE FROM blocklist WHERE kind = :kind AND name = :name"
+    return await execute(transaction, sql, kind=kind, name=name) == 1
+
+
+async def blocklist(connection: Connection) -> Sequence[Record]:
+    return await rows(connection, "SELECT * FROM blocklist ORDER BY kind, name")
+
+
+async def first_blocked(connection: Connection, packs: list[str], classes: list[str]) -> Record | None:
+    return await row(
+        connection,
+        """SELECT * FROM blocklist WHERE (kind = 'pack' AND name = ANY(:packs))
+                                      OR (kind = 'class' AND name = ANY(:classes)) LIMIT 1""",
+        packs=packs,
+        classes=classes,
+    )
+
+
+async def audit(transaction: Connection, now: int, actor: str, action: str, subject: str, detail: str = "") -> None:
+    await execute(
+        transaction,
+        """INSERT INTO audit_log (created_at, actor, action, subject, detail)
+           VALUES (:now, :actor, :action, :subject, :detail)""",
+        now=now,
+        actor=actor,
+        action=action,
+        subject=subject,
+        detail=detail,
+    )
+
+
+async def audit_entries(connection: Connection, subject: str, before: int, limit: int) -> Sequence[Record]:
+    about = "AND subject = :subject" if subject else ""
+    sql = f"SELECT * FROM audit_log WHERE id < :before {about} ORDER BY id DESC LIMIT :limit"
+    return await rows(connection, sql, subject=subject, before=before, limit=limit)

@@ -1,0 +1,74 @@
+"""How text is normalised and cut up for search. Postgres does none of it, so no locale matters.
+
+A change to these rules changes what is stored, and needs a migration that indexes every app again.
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+# Scripts written without spaces between words: Han, kana and Hangul.
+UNSPACED = "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+SEPARATORS = "_./-"
+
+_TOKEN = re.compile(rf"[{UNSPACED}]+|[^\W\d_{UNSPACED}]+|\d+|[^\s{SEPARATORS}]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_LEXEME_CHARS = 64
+
+
+def fold(text: str) -> str:
+    """Without case, accents, or full-width and other compatibility forms."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
+    return unicodedata.normalize("NFC", _ACCENT.sub("", decomposed))
+
+
+def tokens(folded: str) -> list[str]:
+    """Runs of letters, of digits or of an unspaced script, and single symbols. Separators only divide."""
+    return _TOKEN.findall(folded)
+
+
+def phrase(parts: Iterable[str]) -> str:
+    return f" {' '.join(parts)} "
+
+
+def facet(kind: str, value: str) -> int:
+    # The protocol's creator filter ignores case and nothing else.
+    plain = unicodedata.normalize("NFC", value.casefold()) if kind == "creator" else fold(value)
+    digest = hashlib.blake2b(f"{kind}:{plain.strip()}".encode(), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1
+
+
+def facet_lexeme(value: int) -> str:
+    return f"f:{value:x}"
+
+
+def grams(token: str, size: int) -> Iterator[str]:
+    return (token[start : start + size] for start in range(len(token) - size + 1))
+
+
+@lru_cache(maxsize=20_000)
+def _word_grams(token: str) -> frozenset[str]:
+    return frozenset(gram for size in (1, 2, 3) for gram in grams(token, size))
+
+
+def all_grams(token: str) -> frozenset[str]:
+    # Only short tokens recur, and only they are cheap to keep.
+    return _word_grams(token) if len(token) <= 12 else _word_grams.__wrapped__(token)
+
+
+def junctions(parts: list[str]) -> Iterator[str]:
+    """What shows that two tokens are neighbours: the characters on both sides of the gap."""
+    return (f"{left[-1]} {right[0]}" for left, right in pairwise(parts))
+
+
+def pair_lexemes(parts: list[str]) -> list[str]:
+    return [f"p:{left} {right}"[:_LEXEME_CHARS] for left, right in pairwise(parts)]
+
+
+def start_lexeme(token: str) -> str:
+    return f"p:{token}"[:_LEXEME_CHARS]

@@ -1,0 +1,241 @@
+"""The schema as it stands after the last migration. Times are Unix seconds; days count from 1970, in UTC."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Computed,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, TSVECTOR
+
+metadata = MetaData()
+# Compared bytewise, whatever the database's locale.
+_Key = Text(collation="C")
+
+
+def _required(name: str, kind: Any, default: str | None = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=default and text(default))
+
+
+def _serial(name: str) -> Column[int]:
+    return Column(name, BigInteger, Identity(), primary_key=True)
+
+
+def _app(**options: Any) -> Column[int]:
+    return Column("app", BigInteger, ForeignKey("apps.number"), nullable=False, autoincrement=False, **options)
+
+
+facts = Table("facts", metadata, Column("name", _Key, primary_key=True), _required("value", Text))
+
+creators = Table(
+    "creators",
+    metadata,
+    Column("id", _Key, primary_key=True),  # the SHA-256 of their first key
+    _required("created_at", BigInteger),
+    Column("ban_reason", Text),
+)
+
+creator_keys = Table(
+    "creator_keys",
+    metadata,
+    Column("key_hash", _Key, primary_key=True),
+    Column("creator_id", _Key, ForeignKey("creators.id"), nullable=False, index=True),
+    _required("created_at", BigInteger),
+    Column("revoked_at", BigInteger),
+)
+
+handles = Table(
+    "handles",
+    metadata,
+    Column("handle", _Key, primary_key=True),
+    Column("creator_id", _Key, ForeignKey("creators.id"), index=True),  # null when mirrored
+    _required("display_name", Text),
+)
+
+apps = Table(
+    "apps",
+    metadata,
+    _serial("number"),
+    Column("id", _Key, nullable=False, unique=True),
+    Column("creator_id", _Key, ForeignKey("creators.id"), index=True),  # null when mirrored
+    Column("origin", Text),  # the registry it is mirrored from
+    _required("creator_name", Text),
+    _required("handle", _Key),
+    _required("slug", _Key),
+    _required("tags", ARRAY(Text), "'{}'"),
+    _required("license", Text, "''"),
+    Column("thumbnail", _Key),
+    _required("thumbnail_size", Integer, "0"),
+    _required("nsfw_declared", Boolean, "false"),
+    _required("nsfw_marked", Boolean, "false"),
+    _required("unpublished", Boolean, "false"),
+    Column("takedown_reason", Text),
+    _required("created_at", BigInteger),
+    _required("updated_at", BigInteger),
+    # These two follow from the rest, and services.listing keeps them.
+    _required("version", Integer, "0"),
+    _required("status", Text, "'live'"),
+    Index("ix_apps_thumbnail", "thumbnail", postgresql_where=text("thumbnail IS NOT NULL")),
+)
+
+slugs = Table("slugs", metadata, Column("slug", _Key, primary_key=True), _app(index=True))
+
+versions = Table(
+    "versions",
+    metadata,
+    _app(primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("sha256", _Key, nullable=False, index=True),
+    _required("size", Integer),
+    _required("changelog", Text),
+    _required("created_at", BigInteger),
+    _required("yanked", Boolean, "false"),
+    _required("withdrawn", Boolean, "false"),
+    _required("name", Text),
+    _required("description", Text),
+    _required("hide_workflow", Boolean),
+    _required("hosted_only", Boolean),
+    Column("pricing", Text),
+    # JSON as text, since jsonb rejects \u0000. Null if withdrawn before a mirror could fetch the bundle.
+    Column("detail", Text),
+)
+
+# Narrow and apart from the metadata, because every star and run rewrites a row.
+ranks = Table(
+    "ranks",
+    metadata,
+    _app(primary_key=True),
+    _required("listed", Boolean),
+    _required("nsfw", Boolean),
+    _required("created_at", BigInteger),
+    _required("stars", BigInteger, "0"),
+    _required("runs", BigInteger, "0"),
+    _required("score", BigInteger, "0"),
+    Column("popularity", BigInteger, Computed("3 * stars + runs", persisted=True), nullable=False),
+    *(
+        Index(f"ix_ranks_{key}", key, "app", postgresql_where=text("listed"))
+        for key in ("created_at", "stars", "score", "popularity")
+    ),
+)
+
+search = Table(
+    "search",
+    metadata,
+    _app(primary_key=True),
+    _required("facets", ARRAY(BigInteger)),
+    _required("name", _Key),
+    _required("prose", _Key),
+    _required("parts", _Key),
+    _required("terms", TSVECTOR),
+    # A pending list would have to be scanned by every search.
+    Index("ix_search_terms", "terms", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+)
+
+words = Table(
+    "words",
+    metadata,
+    Column("word", _Key, primary_key=True),
+    _required("uses", Integer),
+    _required("variants", ARRAY(Integer)),
+    Index("ix_words_variants", "variants", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+)
+
+stars = Table(
+    "stars",
+    metadata,
+    _app(primary_key=True),
+    Column("key_hash", LargeBinary, primary_key=True),
+    _required("created_at", BigInteger),
+)
+
+run_marks = Table(
+    "run_marks",
+    metadata,
+    Column("day", Integer, primary_key=True),
+    _app(primary_key=True),
+    Column("marker", LargeBinary, primary_key=True),
+)
+
+# One row for each event that is scored just now. An app's score is the sum of its rows.
+points = Table(
+    "points",
+    metadata,
+    _app(primary_key=True),
+    Column("event", LargeBinary, primary_key=True),  # a star's key hash; random for a run
+    Column("address", LargeBinary),
+    _required("points", SmallInteger),
+    Column("expires_at", BigInteger, nullable=False, index=True),
+    Index("ix_points_address", "app", "address", postgresql_where=text("address IS NOT NULL")),
+)
+
+daily = Table(
+    "daily",
+    metadata,
+    _app(primary_key=True),
+    Column("day", Integer, primary_key=True),
+    _required("stars", Integer),
+    _required("runs", BigInteger),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    _serial("seq"),
+    _app(),
+    _required("kind", Text),
+    Column("version", Integer),
+    _required("created_at", BigInteger),
+)
+
+reports = Table(
+    "reports",
+    metadata,
+    _serial("id"),
+    _app(),
+    _required("reason", Text),
+    _required("created_at", BigInteger),
+    Column("resolved_at", BigInteger),
+    Index("ix_reports_open", "app", postgresql_where=text("resolved_at IS NULL")),
+)
+
+blocklist = Table(
+    "blocklist",
+    metadata,
+    Column("kind", _Key, primary_key=True),
+    Column("name", _Key, primary_key=True),
+    _required("reason", Text),
+    _required("created_at", BigInteger),
+)
+
+# A trigger refuses UPDATE, DELETE and TRUNCATE.
+audit_log = Table(
+    "audit_log",
+    metadata,
+    _serial("id"),
+    _required("created_at", BigInteger),
+    _required("actor", Text),
+    _required("action", Text),
+    Column("subject", _Key, nullable=False, index=True),
+    _required("detail", Text),
+)
+
+rate_limits = Table(
+    "rate_limits",
+    metadata,
+    Column("bucket", LargeBinary, primary_key=True),
+    _required("full_at", Double),
+    prefixes=["UNLOGGED"],
+)
