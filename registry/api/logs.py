@@ -1,0 +1,38 @@
+"""One JSON object a line, on standard error."""
+
+import logging
+import sys
+import time
+from typing import Any
+
+import msgspec
+import structlog
+
+_encode = msgspec.json.Encoder(enc_hook=repr).encode
+
+
+def configure() -> None:
+    stamps: list[Any] = [structlog.processors.add_log_level, structlog.processors.TimeStamper(key="time")]
+    # A plain traceback, since one with local variables could hold a key.
+    render: list[Any] = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    structlog.configure(processors=stamps + render, logger_factory=structlog.WriteLoggerFactory(sys.stderr))
+    handler = logging.StreamHandler()
+    strip = structlog.stdlib.ProcessorFormatter.remove_processors_meta
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(foreign_pre_chain=stamps, processors=[strip, *render]))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+
+
+def access(request_id: str, method: str, route: str, path: str | None, status: int, seconds: float) -> None:
+    # Past structlog, which would cost a cached page a fifth of its time.
+    entry = {
+        "event": "request",
+        "level": "info",
+        "time": time.time(),
+        "request_id": request_id,
+        "method": method,
+        "route": route,
+        "path": path,
+        "status": status,
+        "ms": int(seconds * 100_000) / 100,
+    }
+    sys.stderr.write(_encode(entry).decode() + "\n")

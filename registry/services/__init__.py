@@ -1,0 +1,1 @@
+"""What the registry does. Services own the transactions. Internal."""

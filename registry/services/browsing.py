@@ -1,0 +1,107 @@
+"""Lists and searches."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..bundle.fields import printable
+from ..bundle.requirements import file_name
+from ..storage import cards, search, search_query
+from ..storage.cards import START, Order
+from ..storage.database import Connection
+from ..storage.search_text import facet
+from . import cursors, spelling
+from .context import Registry
+from .cursors import Cursor
+from .replies import Page, card
+
+ORDERS: dict[str, Order] = {"new": "created_at", "stars": "stars", "trending": "score", "relevance": "popularity"}
+FILTERS = ("creator", "handle", "tag", "model", "node", "output")
+DEFAULT_LIMIT, MAX_LIMIT = 24, 100
+
+
+@dataclass(frozen=True)
+class Query:
+    sort: str
+    words: str
+    filters: tuple[tuple[str, str], ...]
+    nsfw: bool
+    limit: int
+    cursor: Cursor
+
+    @property
+    def is_search(self) -> bool:
+        return bool(self.words or self.filters)
+
+
+def read_query(params: Mapping[str, str]) -> Query:
+    """Nothing here is an error: what cannot be read is ignored."""
+
+    def text(name: str) -> str:
+        return printable(params[name]).strip() if name in params else ""
+
+    sort = text("sort") if text("sort") in ORDERS else "new"
+    limit = int(text("limit")) if re.fullmatch(r"[+-]?[0-9]{1,100}", text("limit")) else DEFAULT_LIMIT
+    return Query(
+        sort=sort,
+        words=" ".join(text("q").split()),
+        filters=tuple((name, value) for name in FILTERS if (value := text(name))),
+        nsfw=text("nsfw") == "1",
+        limit=min(max(limit, 1), MAX_LIMIT),
+        cursor=cursors.decode(sort, text("cursor")),
+    )
+
+
+async def browse(registry: Registry, query: Query) -> Page:
+    if search_query.terms(query.words) or query.filters:
+        return await _search(registry, query)
+    async with registry.db.autocommit() as connection:
+        rows = await cards.page(connection, ORDERS[query.sort], query.nsfw, query.cursor.after, query.limit + 1)
+    page = Page(apps=list(map(card, rows[: query.limit])), next_cursor=None)
+    if len(rows) > query.limit:
+        page["next_cursor"] = cursors.encode(query.sort, Cursor(after=(rows[-2].key, rows[-2].number)))
+    return page
+
+
+async def _search(registry: Registry, query: Query) -> Page:
+    corrected = query.cursor.corrected_query if search_query.terms(query.cursor.corrected_query) else ""
+    async with registry.db.snapshot() as snapshot:
+        await search.prepare(snapshot)
+        hits = await _find(snapshot, query, corrected or query.words)
+        if not hits and query.cursor == Cursor():
+            for attempt in await spelling.mendings(snapshot, query.words, nothing_else=not query.filters):
+                if hits := await _find(snapshot, query, attempt):
+                    corrected = attempt
+                    break
+        numbers = [hit.after[1] for hit in hits[: query.limit]]
+        rows = await cards.by_numbers(snapshot, numbers) if numbers else {}
+    page = Page(apps=[card(rows[number]) for number in numbers], next_cursor=None)
+    if len(hits) > query.limit:
+        page["next_cursor"] = cursors.encode(query.sort, Cursor(hits[-2].tier, hits[-2].after, corrected))
+    if corrected:
+        page["corrected_query"] = corrected
+    return page
+
+
+async def _find(snapshot: Connection, query: Query, words: str) -> list[Cursor]:
+    """The position of each match, up to one more than a page."""
+    terms, facets = search_query.terms(words), [_facets(name, value) for name, value in query.filters]
+    tiered = query.sort == "relevance" and terms
+    tiers = search_query.relevance_tiers(words, terms, facets) if tiered else [search_query.anywhere(terms, facets)]
+    hits: list[Cursor] = []
+    for tier, match in enumerate(tiers):
+        if tier >= query.cursor.tier and len(hits) <= query.limit:
+            after = query.cursor.after if tier == query.cursor.tier else START
+            wanted = query.limit + 1 - len(hits)
+            rare = bool(tiered) and tier == 0
+            found = await search.find(snapshot, match, ORDERS[query.sort], query.nsfw, after, wanted, rare)
+            hits += [Cursor(tier, position) for position in found]
+    return hits
+
+
+def _facets(name: str, value: str) -> list[int]:
+    if name == "node":
+        return [facet("class", value), facet("pack", value)]
+    if name == "model":
+        return [facet(name, file_name(value))]
+    return [facet(name, "images" if (name, value) == ("output", "image") else value)]

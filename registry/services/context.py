@@ -1,0 +1,117 @@
+"""One process's hold on a registry: its settings, database, blobs and clock."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+
+from ..storage import facts, migrate
+from ..storage.blobs import Blobs, Store
+from ..storage.database import Connection, Database
+from ..storage.embedded import embedded_postgres
+from ..storage.errors import SetupError, Unavailable
+from ..storage.file_store import FileStore
+from .settings import Settings
+
+# Told what is being done, how much of it is, and out of how much if that is known.
+Progress = Callable[[str, int, int | None], None]
+
+_REQUEST_STATEMENT_SECONDS = 10
+# Bounds the memory that bundles take, and the connections that a slow blob store can tie up.
+_PUBLISHES_AT_ONCE = 4
+
+
+@dataclass
+class Registry:
+    settings: Settings
+    db: Database
+    blobs: Blobs
+    address_key: bytes = b""
+    clock: Callable[[], float] = time.time
+    writes: int = 0  # made by this process; what was cached at another count is stale
+    publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
+
+    def now(self) -> int:
+        return int(self.clock())
+
+    def require_writable(self) -> None:
+        if self.settings.read_only:
+            raise Unavailable("the registry is read-only for now: try again later")
+
+    @asynccontextmanager
+    async def write(self, single_statement: bool = False) -> AsyncIterator[Connection]:
+        self.require_writable()
+        async with self.db.autocommit() if single_statement else self.db.transaction() as connection:
+            yield connection
+        self.writes += 1
+
+
+@contextmanager
+def with_database(settings: Settings) -> Iterator[Settings]:
+    """Settings that name a database: the operator's, or the embedded one while the block lasts."""
+    if settings.database_url:
+        yield settings
+    else:
+        with embedded_postgres(settings.data_dir, settings.postgres_bin) as url:
+            yield settings.model_copy(update={"database_url": url})
+
+
+@asynccontextmanager
+async def connect(settings: Settings, serving: bool = False) -> AsyncIterator[Registry]:
+    """Reach the database and the blobs, whatever state the schema is in."""
+    assert settings.database_url
+    blobs = Blobs(_blob_store(settings))
+    db = Database(settings.database_url, settings.database_pool_size, _REQUEST_STATEMENT_SECONDS if serving else None)
+    try:
+        try:
+            async with db.autocommit():
+                pass
+        except Unavailable as error:
+            raise SetupError(f"cannot use the database in COMFY_APPS_DATABASE_URL: {error.detail}") from None
+        if not serving:  # a worker that restarts during an outage of the blob store can still serve lists
+            await _check_blobs(blobs, settings)
+        yield Registry(settings, db, blobs)
+    finally:
+        blobs.close()
+        await db.close()
+
+
+@asynccontextmanager
+async def open_registry(settings: Settings, serving: bool = False) -> AsyncIterator[Registry]:
+    """A registry with its schema up to date."""
+    async with connect(settings, serving) as registry:
+        async with registry.db.transaction() as transaction:
+            if not settings.read_only:
+                await migrate.upgrade(transaction)
+            elif await migrate.current_revision(transaction) != migrate.revisions()[-1]:
+                raise SetupError("the schema needs migrating, which COMFY_APPS_READ_ONLY forbids")
+            key = settings.address_key or await facts.get(transaction, "address_key") or ""
+        registry.address_key = key.encode()
+        yield registry
+
+
+def _blob_store(settings: Settings) -> Store:
+    if not settings.s3_bucket:
+        root = settings.data_dir / "blobs"
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileStore(root)
+    from ..storage.s3_store import S3Store  # boto3 is slow to import and large
+
+    return S3Store(
+        settings.s3_bucket,
+        prefix=settings.s3_prefix,
+        endpoint_url=settings.s3_endpoint_url,
+        region=settings.s3_region,
+        access_key_id=settings.s3_access_key_id,
+        secret_access_key=settings.s3_secret_access_key,
+        addressing_style=settings.s3_addressing_style,
+    )
+
+
+async def _check_blobs(blobs: Blobs, settings: Settings) -> None:
+    try:
+        await blobs.check()
+    except Unavailable as error:
+        place = f'the S3 bucket "{settings.s3_bucket}" (COMFY_APPS_S3_*)' if settings.s3_bucket else "the data folder"
+        raise SetupError(f"cannot use {place}: {' '.join(error.detail.split())}") from None

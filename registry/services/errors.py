@@ -1,0 +1,19 @@
+from ..bundle.errors import AppError, NotFound
+
+
+class Forbidden(AppError):
+    pass
+
+
+class Gone(AppError):
+    pass
+
+
+class RateLimited(AppError):
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+def no_such_app() -> NotFound:
+    return NotFound("app not found")

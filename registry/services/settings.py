@@ -1,0 +1,119 @@
+"""The server's settings, from COMFY_APPS_* in the environment. docs/settings.md describes each."""
+
+import os
+import re
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, ValidationError, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from ..storage.errors import SetupError
+
+PREFIX = "COMFY_APPS_"
+
+
+class Rate(NamedTuple):
+    """Up to `burst` at once, and as many again every `seconds`."""
+
+    burst: int
+    seconds: int
+
+
+def _rate(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (parts := re.fullmatch(r"([1-9]\d{0,8})/([1-9]\d{0,8})", value)):
+        raise ValueError("it must be a count and a number of seconds, such as 60/3600")
+    return Rate(int(parts[1]), int(parts[2]))
+
+
+def _networks(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [ip_network(item.strip(), strict=False) for item in value.split(",") if item.strip()]
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(value: str) -> str:
+        try:
+            parts = urlsplit(value)
+            valid = parts.scheme in schemes and parts.port != 0 and (parts.netloc or "http" not in schemes)
+        except ValueError:
+            valid = False
+        if not valid:  # the value is not repeated, since it may hold a password
+            raise ValueError(f"it must be a URL such as {schemes[0]}://host:port")
+        return value.rstrip("/")
+
+    return AfterValidator(check)
+
+
+def _default_data_dir() -> Path:
+    # Postgres runs unprivileged, and so cannot reach root's home.
+    return Path("/var/lib/comfy-apps") if os.geteuid() == 0 else platformdirs.user_data_path("comfy-apps") / "server"
+
+
+_Rate = Annotated[Rate, NoDecode, BeforeValidator(_rate)]
+_WebUrl = Annotated[str, _url("https", "http")]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=_default_data_dir)
+    postgres_bin: Path | None = None
+    database_url: Annotated[str, _url("postgresql", "postgres", "postgresql+asyncpg")] | None = Field(None, repr=False)
+    database_pool_size: int = Field(16, ge=6, le=200)
+
+    s3_bucket: str | None = None
+    s3_prefix: str = ""
+    s3_endpoint_url: _WebUrl | None = None
+    s3_region: str = Field("us-east-1", pattern=r"^[A-Za-z0-9-]+$")
+    s3_access_key_id: str | None = None
+    s3_secret_access_key: str | None = Field(None, repr=False)
+    s3_addressing_style: Literal["auto", "path", "virtual"] = "auto"
+
+    public_url: _WebUrl | None = None
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_networks)] = []
+    admin_token: str | None = Field(None, repr=False)
+    address_key: str | None = Field(None, repr=False)
+    read_only: bool = False
+    access_log: bool = True
+
+    rate_limits: bool = True
+    publish_limit: _Rate = Rate(60, 3600)
+    star_limit: _Rate = Rate(300, 600)
+    run_limit: _Rate = Rate(600, 600)
+    report_limit: _Rate = Rate(30, 3600)
+    search_limit: _Rate = Rate(1200, 60)
+    manage_limit: _Rate = Rate(300, 600)
+    quota_mb: int = Field(1024, ge=1)
+    upload_seconds: float = Field(180, gt=0)
+
+    @model_validator(mode="after")
+    def _s3_is_whole(self) -> Self:
+        if not self.s3_bucket and (self.s3_endpoint_url or self.s3_access_key_id):
+            raise ValueError(f"{PREFIX}S3_BUCKET is required when other S3 settings are given")
+        if bool(self.s3_access_key_id) != bool(self.s3_secret_access_key):
+            raise ValueError(f"{PREFIX}S3_ACCESS_KEY_ID and {PREFIX}S3_SECRET_ACCESS_KEY must be given together")
+        return self
+
+
+def load_settings(**overrides: Any) -> Settings:
+    names = [PREFIX + name.upper() for name in Settings.model_fields]
+    # A mistyped S3 setting would silently send the blobs somewhere else.
+    for name in os.environ:
+        if name.startswith(PREFIX + "S3_") and name not in names:
+            known = ", ".join(known for known in names if "_S3_" in known)
+            raise SetupError(f"{name} is not a setting: those for S3 are {known}")
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = problem["msg"].removeprefix("Value error, ")
+        if problem["loc"]:
+            cause = f"{PREFIX}{str(problem['loc'][0]).upper()} is not valid: {cause[0].lower()}{cause[1:]}"
+        raise SetupError(cause) from None
