@@ -1,0 +1,48 @@
+"""The `comfy-apps` command. Internal. The server is imported only by the commands that need it."""
+
+import os
+import sys
+
+import click
+
+from ..bundle.errors import AppError
+from ..bundle.fields import one_line
+from . import admin, browse, installing, keys, options, owning, publishing, serving
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="comfy-app-registry")
+@options.registry
+def comfy_apps() -> None:
+    """Publish, find, install and run ComfyUI apps, or host a registry of them."""
+
+
+for module in (serving, browse, publishing, owning, keys, installing, admin):
+    for command in module.COMMANDS:
+        comfy_apps.add_command(command)
+
+
+def main() -> None:
+    try:
+        status = comfy_apps.main(prog_name="comfy-apps", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = error.exit_code
+    except click.ClickException as error:
+        status = _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        status = _fail("interrupted", 130)
+    except AppError as error:
+        status = _fail(str(error))
+    except OSError as error:
+        status = _fail(f"{error.strerror}: {error.filename}" if error.filename else str(error))
+    except Exception as error:
+        if os.environ.get("COMFY_APPS_DEBUG"):
+            raise
+        status = _fail(f"unexpected {type(error).__name__}: {error} (COMFY_APPS_DEBUG=1 shows where)")
+    sys.exit(status)
+
+
+def _fail(sentence: str, status: int = 1) -> int:
+    click.echo(f"Error: {one_line(sentence)}", err=True)
+    return status

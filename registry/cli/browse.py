@@ -1,0 +1,115 @@
+from typing import Any
+
+import click
+
+from ..bundle.fields import excerpt
+from ..client import App, RegistryClient, Version, star_key
+from ..client._refs import split_version
+from . import needs, options, output
+
+
+@click.command()
+@click.argument("words", nargs=-1)
+@click.option(
+    "--sort",
+    type=click.Choice(["relevance", "trending", "new", "stars"]),
+    help="By default relevance with words, and trending without.",
+)
+@click.option("--tag", help="Only apps with this tag.")
+@click.option("--model", help="Only apps that use this model file.")
+@click.option("--node", help="Only apps that use this node class or pack.")
+@click.option("--output", type=click.Choice(["images", "video", "text"]), help="Only apps that make this.")
+@click.option("--handle", help="Only this creator's apps, by handle.")
+@click.option("--creator", help="Only this creator's apps, by display name.")
+@click.option("--nsfw", is_flag=True, help="Include NSFW apps.")
+@click.option("--limit", type=click.IntRange(1, 100), help="How many to a page.")
+@click.option("--cursor", help="Go on from an earlier page.")
+@options.registry
+@options.as_json
+@options.asynchronous
+async def search(words: tuple[str, ...], sort: str | None, as_json: bool, **filters: Any) -> None:
+    """Find apps."""
+    async with RegistryClient() as client:
+        page = await client.search(" ".join(words), sort=sort or ("relevance" if words else "trending"), **filters)
+    if as_json:
+        return output.print_json(page.model_dump(exclude_unset=True))
+    if page.corrected_query:
+        output.say(f'Nothing matched, so these are for "{page.corrected_query}".', "yellow")
+    if not page.apps:
+        return output.say("No apps found.")
+    rows = [(a.slug, a.name, a.version, a.stars, a.runs, excerpt(a.description, 50)) for a in page.apps]
+    output.table(("App", "Name", "Version", "Stars", "Runs", "Description"), rows)
+    if page.next_cursor:
+        output.say(f"For more, add --cursor {page.next_cursor}", "dim")
+    return None
+
+
+@click.command()
+@click.argument("ref")
+@options.registry
+@options.as_json
+@options.asynchronous
+async def show(ref: str, as_json: bool) -> None:
+    """Show a registry's app: its form, what it needs, and its versions."""
+    async with RegistryClient() as client:
+        app = await client.get(ref)
+        versions = await client.versions(app.id) if app.sha256 else []
+        if app.requirements is None or split_version(ref)[1] not in (None, app.version):
+            app = await _from_bundle(client, ref)
+    assert app.requirements is not None
+    if as_json:
+        listed = [version.model_dump() for version in versions]
+        return output.print_json({**app.model_dump(exclude_unset=True), "versions": listed})
+    _describe(app)
+    needs.show(app.requirements)
+    if versions:
+        output.say()
+        rows = [(v.version, output.date(v.created_at), v.sha256[:12], _state(v), v.changelog) for v in versions]
+        output.table(("Version", "Published", "SHA-256", "", "Changelog"), rows)
+    return None
+
+
+async def _from_bundle(client: RegistryClient, ref: str) -> App:
+    """For an earlier version, and for the Worker, whose detail is only a card."""
+    download = await client.download(ref)
+    manifest = download.bundle.manifest
+    facts = {"version": download.version, "sha256": download.sha256, "requirements": download.bundle.requirements}
+    facts |= {name: manifest[name] for name in ("name", "description")}
+    facts |= {name: manifest["appMode"][name] for name in ("inputs", "outputs")}
+    return download.app.model_copy(update=facts)
+
+
+def _describe(app: App) -> None:
+    output.say(app.name, "bold")
+    output.say(f"{app.slug}@{app.version} by {app.creator} · {app.stars} stars · {app.runs} runs · {app.id}")
+    flags = ["NSFW" * app.nsfw, "workflow hidden" * app.hide_workflow, app.license, ", ".join(app.tags)]
+    output.say(" · ".join(filter(None, flags)), "dim")
+    if app.description:
+        output.say(f"{app.description}\n")
+    if app.inputs:
+        rows = [
+            (i.get("label"), f"{i.get('nodeId')}.{i.get('widget')}", i.get("kind"), excerpt(i.get("default", "")))
+            for i in app.inputs
+        ]
+        output.table(("Input", "Key", "Kind", "Default"), rows)
+        output.say()
+
+
+def _state(version: Version) -> str:
+    return "withdrawn" if version.withdrawn else "yanked" * version.yanked
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--undo", is_flag=True, help="Take the star back.")
+@options.registry
+@options.as_json
+@options.asynchronous
+async def star(ref: str, undo: bool, as_json: bool) -> None:
+    """Star an app."""
+    async with RegistryClient() as client:
+        await (client.unstar if undo else client.star)(ref, star_key())
+    output.done(as_json, f"{'Unstarred' if undo else 'Starred'} {ref}.", starred=not undo)
+
+
+COMMANDS = [search, show, star]

@@ -1,0 +1,44 @@
+"""Options and decorators that commands share."""
+
+import asyncio
+import functools
+import os
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import click
+
+_P = ParamSpec("_P")
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def _setting(flag: str, variable: str, metavar: str, description: str) -> Callable[[_F], _F]:
+    """A flag that overrides a variable for this process, so that the library has one place to look."""
+
+    def override(_context: click.Context, _option: click.Parameter, value: str | None) -> None:
+        if value:
+            os.environ[variable] = value
+
+    return click.option(
+        flag, metavar=metavar, callback=override, expose_value=False, help=f"{description} [{variable}]"
+    )
+
+
+registry = _setting("--registry", "COMFY_APPS_REGISTRY", "URL", "The registry.")
+apps_dir = _setting("--apps-dir", "COMFYUI_MCP_APPS_DIR", "D", "The folder of local apps.")
+comfyui = _setting("--comfyui", "COMFYUI_URL", "URL", "ComfyUI's address.")
+data_dir = _setting("--data-dir", "COMFY_APPS_DATA_DIR", "D", "The folder of the embedded database and the blobs.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+def asynchronous(command: Callable[_P, Coroutine[Any, Any, None]]) -> Callable[_P, None]:
+    @functools.wraps(command)
+    def run(*args: _P.args, **kwargs: _P.kwargs) -> None:
+        asyncio.run(command(*args, **kwargs))
+
+    return run

@@ -1,0 +1,85 @@
+"""Everything printed passes through here, so that a creator's text is never markup or an escape sequence."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..bundle.fields import one_line, printable
+
+_UNESCAPED_CONTROL = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _console(stderr: bool = False) -> Console:
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=240 if piped else None)
+
+
+def say(text: str = "", style: str = "", stderr: bool = False) -> None:
+    _console(stderr).print(Text(printable(text), style=style), soft_wrap=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {one_line(warning)}", "yellow", stderr=True)
+
+
+def print_json(value: Any) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    click.echo(_UNESCAPED_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+
+
+def done(as_json: bool, sentence: str, **facts: Any) -> None:
+    if as_json:
+        print_json({"ok": True, **facts})
+    else:
+        say(sentence)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], stderr: bool = False) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        grid.add_column(heading, overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text("" if cell is None else one_line(str(cell))) for cell in row))
+    _console(stderr).print(grid)
+
+
+def date(seconds: int | None) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M") if seconds else ""
+
+
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def confirm(question: str) -> None:
+    if not click.confirm(one_line(question), err=True):
+        raise click.ClickException("nothing was changed")
+
+
+@contextmanager
+def progress_bar(of_bytes: bool = False) -> Iterator[Callable[[str, int, int | None], None]]:
+    """A bar on a terminal; elsewhere, a line for each new stage of a job."""
+    console = _console(stderr=True)
+    amount = progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn()
+    columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), amount)
+    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task, stages = bar.add_task("", total=None), set()
+
+        def report(stage: str, completed: int, total: int | None) -> None:
+            if not console.is_terminal and not of_bytes and stage not in stages:
+                say(f"{stage}…", stderr=True)
+            stages.add(stage)
+            bar.update(task, description=one_line(stage), completed=completed, total=total)
+
+        yield report

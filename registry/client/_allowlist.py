@@ -1,0 +1,43 @@
+"""Which registries an app may be imported from."""
+
+import os
+
+import httpx
+
+from ..bundle.errors import InvalidApp
+from ..bundle.fields import excerpt
+from ._errors import NotAllowed
+
+DEFAULT_REGISTRY = "http://127.0.0.1:8100"
+PANEL_REGISTRY = "https://cmcp-apps-registry.artokun.workers.dev"
+
+
+def own_registry() -> str:
+    return os.environ.get("COMFY_APPS_REGISTRY") or DEFAULT_REGISTRY
+
+
+def base_url(text: str, what: str = "the registry") -> str:
+    """One spelling for each scheme, host, port and path, made by the parser that will also connect."""
+    try:
+        url = httpx.URL(text.strip())
+        url = url.copy_with(scheme=url.scheme)  # a default port is dropped only once the scheme is lowercase
+        plain = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65536
+    except (httpx.InvalidURL, ValueError):
+        plain = False
+    if not plain or url.userinfo or url.query or url.fragment:
+        raise InvalidApp(f"the address of {what} must be a plain http or https URL, such as http://host:port")
+    return f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode().rstrip('?').rstrip('/')}"
+
+
+def require_allowed(url: str, own: str) -> str:
+    listed = [item for item in os.environ.get("COMFYUI_MCP_REGISTRY_URLS", "").split(",") if item.strip()]
+    allowed = {own, PANEL_REGISTRY, *(base_url(item, "a registry in COMFYUI_MCP_REGISTRY_URLS") for item in listed)}
+    try:
+        wanted = base_url(url)
+    except InvalidApp as error:
+        raise NotAllowed(f"{error}, and on the import allowlist") from None
+    if wanted not in allowed:
+        raise NotAllowed(
+            f"the registry {excerpt(wanted, 200)} is not on the import allowlist: add it to COMFYUI_MCP_REGISTRY_URLS"
+        )
+    return wanted

@@ -1,0 +1,124 @@
+"""Requests that are bounded in bytes and in time, and never redirected."""
+
+import asyncio
+import ssl
+import zlib
+from collections.abc import AsyncIterator, Callable
+from functools import cache
+from typing import Any
+
+import httpx
+
+from ..bundle import jsonio
+from ..bundle.errors import InvalidApp
+from ..bundle.fields import excerpt
+from ..bundle.limits import MAX_BUNDLE_BYTES
+from ._errors import RegistryError
+
+# Told the bytes moved so far, and the total if it is known.
+Progress = Callable[[int, int | None], None]
+
+SECONDS = 30.0
+_UPLOAD_CHUNK = 256 * 1024
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def http_client(base: str) -> httpx.AsyncClient:
+    local = httpx.URL(base).host in ("127.0.0.1", "::1", "localhost")  # a proxy's loopback is not ours
+    return httpx.AsyncClient(verify=_certificates(), trust_env=not local, timeout=None, follow_redirects=False)
+
+
+class Transport:
+    def __init__(self, base: str) -> None:
+        self.base = base
+        self.http = http_client(base)
+
+    async def json(self, method: str, path: str, body: Any = None, **options: Any) -> jsonio.Json:
+        raw = await self.fetch(method, path, None if body is None else jsonio.dumps(body), **options)
+        return self.parse(raw)
+
+    def parse(self, raw: bytes) -> jsonio.Json:
+        try:
+            return jsonio.loads_object(raw, "its reply")
+        except InvalidApp as error:
+            raise RegistryError(f"{self.base} does not answer as a registry: {error}") from None
+
+    async def fetch(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        *,
+        params: dict[str, Any] | None = None,
+        key: str | None = None,
+        limit: int = MAX_BUNDLE_BYTES,
+        seconds: float | None = None,
+        progress: Progress | None = None,
+    ) -> bytes:
+        headers = {"accept-encoding": "gzip", "user-agent": "comfy-apps"}
+        if key:
+            headers["authorization"] = f"Bearer {key}"
+        if body is not None:
+            headers |= {"content-type": "application/json", "content-length": str(len(body))}
+        content = _in_chunks(body, progress) if body and progress else body
+        seconds = seconds or SECONDS
+        try:
+            async with (
+                asyncio.timeout(seconds),
+                self.http.stream(method, self.base + path, params=params, headers=headers, content=content) as reply,
+            ):
+                if 300 <= reply.status_code < 400:
+                    raise RegistryError(f"{self.base} answered with a redirect, which is never followed")
+                raw = await read_bounded(reply, limit, None if body else progress)
+        except TimeoutError:
+            raise RegistryError(f"{self.base} took more than {seconds:g} s to answer") from None
+        except InvalidApp as error:
+            raise RegistryError(f"the registry's reply {error}") from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            cause = excerpt(str(error) or type(error).__name__, 200)
+            raise RegistryError(f"cannot reach the registry at {self.base}: {cause}") from None
+        if not reply.is_success:
+            raise RegistryError(_sentence(raw, reply.status_code), reply.status_code)
+        return raw
+
+
+async def read_bounded(reply: httpx.Response, limit: int, progress: Progress | None = None) -> bytes:
+    """The decoded body. httpx would inflate each chunk whole, and one chunk can hold 60 MB."""
+    too_large = InvalidApp(f"is larger than {limit >> 20} MiB")
+    declared = int(reply.headers["content-length"]) if reply.headers.get("content-length", "").isdecimal() else None
+    if declared and declared > limit:
+        raise too_large
+    encoding = reply.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise InvalidApp(f'has the encoding "{excerpt(encoding)}", which was not asked for')
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 16) if encoding == "gzip" else None
+    body = bytearray()
+    async for chunk in reply.aiter_raw():
+        try:
+            body += inflater.decompress(chunk, limit + 1 - len(body)) if inflater else chunk
+        except zlib.error:
+            raise InvalidApp("is damaged gzip") from None
+        if max(len(body), reply.num_bytes_downloaded) > limit:
+            raise too_large
+        if progress:
+            progress(reply.num_bytes_downloaded, declared)
+    if inflater and not inflater.eof:
+        raise InvalidApp("was cut off")
+    return bytes(body)
+
+
+async def _in_chunks(body: bytes, progress: Progress) -> AsyncIterator[bytes]:
+    for start in range(0, len(body), _UPLOAD_CHUNK):
+        yield body[start : start + _UPLOAD_CHUNK]
+        progress(min(start + _UPLOAD_CHUNK, len(body)), len(body))
+
+
+def _sentence(raw: bytes, status: int) -> str:
+    try:
+        return excerpt(jsonio.loads_object(raw, "")["error"], 1000)
+    except (InvalidApp, KeyError):
+        return f"the registry answered with HTTP status {status}"
