@@ -1,0 +1,46 @@
+from tests.support.builders import bundle, node
+
+VAE = {"name": "ae.safetensors", "url": "https://example.com/ae", "directory": "vae"}
+
+
+def test_the_prompt_decides_and_the_workflow_annotates():
+    unused = {"name": "unused.safetensors", "url": "https://example.com/unused", "directory": "loras"}
+    inner = [
+        {"id": 1, "type": "VAELoader", "properties": {"cnr_id": "comfy-core", "models": [VAE]}},
+        {"id": 2, "type": "Resize", "properties": {"cnr_id": "comfyui-kjnodes", "ver": "1.1.0"}},
+        {"id": 3, "type": "Lora", "mode": 4, "properties": {"aux_id": "a/bypassed", "models": [unused]}},
+    ]
+    workflow = {"nodes": [], "definitions": {"subgraphs": [{"definitions": {"subgraphs": [{"nodes": inner}]}}]}}
+    nodes = {"5:1": node("VAELoader", vae_name="flux\\ae.safetensors"), "5:2": node("Resize")}
+    app = bundle(nodes=nodes, workflow=workflow)
+    assert app.requirements == {
+        "models": [{**VAE, "name": "flux\\ae.safetensors"}],
+        "node_packs": [{"name": "comfyui-kjnodes", "version": "1.1.0"}],
+        "node_classes": ["Resize", "VAELoader"],
+    }
+    assert app.manifest["deps"]["models"][0].items() >= {"directory": "vae", "url": VAE["url"]}.items()
+    assert app.manifest["deps"]["customNodes"] == [{"pack": "comfyui-kjnodes", "version": "1.1.0"}]
+
+
+def test_what_the_creator_sent_is_kept_and_completed():
+    sent = {
+        "models": [{"fileName": "ae.safetensors", "directory": "mine", "note": 1}, {"name": "extra.pt"}],
+        "customNodes": ["Custom", {"pack": "theirs"}],
+        "other": True,
+    }
+    workflow = {"nodes": [{"type": "VAELoader", "properties": {"models": [VAE]}}]}
+    app = bundle(nodes={"1": node("VAELoader", vae_name="ae.safetensors")}, workflow=workflow, deps=sent)
+    assert app.manifest["deps"] == {**sent, "models": [{**sent["models"][0], "url": VAE["url"]}, sent["models"][1]]}
+    assert [model["name"] for model in app.requirements["models"]] == ["ae.safetensors", "extra.pt"]
+    assert app.requirements["node_classes"] == ["Custom", "VAELoader"]
+
+
+def test_only_model_inputs_count():
+    stack = node("Stack", a={"on": True, "lora": "on.safetensors"}, b={"on": False, "lora": "off.safetensors"})
+    nodes = {"1": stack, "2": node("CLIPTextEncode", text="a poster of example.pt")}
+    assert [model["name"] for model in bundle(nodes=nodes).requirements["models"]] == ["on.safetensors"]
+
+
+def test_a_source_is_a_web_address_or_nothing():
+    app = bundle(deps={"models": [{"name": "m.pt", "url": "javascript:alert(1)"}]})
+    assert app.requirements["models"] == [{"name": "m.pt", "directory": None, "url": None}]

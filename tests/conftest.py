@@ -1,0 +1,99 @@
+import itertools
+import os
+import socket
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from registry.services.context import open_registry
+from registry.services.settings import Settings
+from registry.storage.embedded import embedded_postgres
+from tests.support.processes import reachable_folder
+from tests.support.site import ADMIN_TOKEN, in_own_loop, serving, sql
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """No test may reach the developer's own registry, ComfyUI or cloud account."""
+    for name in list(os.environ):
+        if name.startswith(("COMFY", "AWS_")) and name != "COMFY_APPS_POSTGRES_BIN":
+            del os.environ[name]
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
+    # Bound but not listening, so that the defaults are refused at once and are nobody else's.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("COMFY_APPS_REGISTRY", "COMFYUI_URL"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        yield
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def new_database():
+    """Makes databases in one real Postgres: copies of one that went through the migrations, or blank ones."""
+    speed = {"fsync": "off", "shared_buffers": "128MB"}
+    programs = Settings().postgres_bin
+    with reachable_folder() as folder, embedded_postgres(folder / "data", programs, **speed) as url:
+        numbers = itertools.count()
+
+        def create(migrated=True, name=None):
+            name = name or f"test_{next(numbers)}"
+            sql(url, f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'} STRATEGY FILE_COPY")
+            return url.replace("/postgres?", f"/{name}?")
+
+        async def migrate():
+            async with open_registry(Settings(database_url=create(False, "migrated"), data_dir=folder)):
+                pass
+
+        in_own_loop(migrate())
+        yield create
+
+
+@pytest.fixture
+def start(new_database, tmp_path):
+    """Starts a registry with the given settings. Its rate limits are off unless asked for."""
+    with ExitStack() as stack:
+        numbers = itertools.count()
+
+        def start(**given):
+            defaults = {"rate_limits": False, "admin_token": ADMIN_TOKEN, "access_log": False}
+            defaults["data_dir"] = tmp_path / f"data-{next(numbers)}"
+            defaults["database_url"] = given.get("database_url") or new_database()
+            return stack.enter_context(serving(Settings(**defaults | given)))
+
+        yield start
+
+
+@pytest.fixture
+def site(start):
+    return start()
+
+
+@pytest.fixture(scope="module")
+def shared_site(new_database, tmp_path_factory):
+    """One registry for a whole module, for tests that do not mind each other's apps."""
+    data_dir = tmp_path_factory.mktemp("data")
+    given = {"rate_limits": False, "admin_token": ADMIN_TOKEN, "access_log": False}
+    with serving(Settings(database_url=new_database(), data_dir=data_dir, **given)) as site:
+        yield site
+
+
+@pytest.fixture
+def open_folder():
+    with reachable_folder() as folder:
+        yield folder
