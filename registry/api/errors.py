@@ -40,6 +40,8 @@ def explain(request: Request, error: Exception) -> Failure:
     headers, request_id = {"cache-control": PRIVATE}, request.scope.get("request_id")
     if isinstance(error, HTTPException) and error.status_code in (404, 405):
         return Failure(404, "not found", headers)
+    if isinstance(error, HTTPException) and error.status_code < 500:  # Litestar's own, such as for a bad Host
+        return Failure(error.status_code, error.detail, headers)
     status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
     if status == 500:
         log.error("request failed", request_id=request_id, exc_info=error)

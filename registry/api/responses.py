@@ -4,7 +4,7 @@ import asyncio
 import gzip
 import hashlib
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -43,6 +43,20 @@ class Content:
         return gzip.compress(self.body, compresslevel=4, mtime=0)
 
 
+class _Ready(Response):
+    """Bytes that go out as they are. Litestar's general way of sending them costs a cached page a tenth of its time."""
+
+    def to_asgi_response(self, *_: Any, **__: Any) -> Any:
+        return self._send
+
+    async def _send(self, _scope: Any, _receive: Any, send: Callable[[Any], Awaitable[None]]) -> None:
+        kind = f"{self.media_type}; charset=utf-8" if str(self.media_type).startswith("text/") else self.media_type
+        headers = {**self.headers, "content-type": kind, "content-length": str(len(self.content))}
+        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+        await send({"type": "http.response.start", "status": 200, "headers": encoded})
+        await send({"type": "http.response.body", "body": self.content})
+
+
 def as_json(value: Any) -> Content:
     try:
         return Content(msgspec.json.encode(value))
@@ -62,7 +76,7 @@ async def cacheable(request: Request, content: Content, cache_control: str = FRE
     if len(body) > _WORTH_COMPRESSING and _compresses(request, content.media_type):
         headers["content-encoding"] = "gzip"
         body = content.gzipped if len(body) < _QUICK_TO_COMPRESS else await asyncio.to_thread(lambda: content.gzipped)
-    return Response(body, media_type=content.media_type, headers=headers)
+    return _Ready(body, media_type=content.media_type, headers=headers)
 
 
 async def blob(request: Request, stored: StoredBlob, media_type: str, cache_control: str) -> Response:
@@ -93,12 +107,19 @@ def _validators(etag: str, cache_control: str) -> dict[str, str]:
 
 
 def _is_current(request: Request, etag: str) -> bool:
-    held = request.headers.get("if-none-match", "")
+    held = _header(request, b"if-none-match")
     return held == "*" or f'"{etag}"' in held
 
 
 def _compresses(request: Request, media_type: str) -> bool:
-    return media_type != "image/webp" and _accepts_gzip(request.headers.get("accept-encoding", ""))
+    return media_type != "image/webp" and _accepts_gzip(_header(request, b"accept-encoding"))
+
+
+def _header(request: Request, wanted: bytes) -> str:
+    for name, value in request.scope["headers"]:
+        if name == wanted:
+            return value.decode("latin-1")
+    return ""
 
 
 @lru_cache(maxsize=64)

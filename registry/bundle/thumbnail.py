@@ -51,6 +51,13 @@ def make_thumbnail(raw: bytes) -> bytes:
     return encoded.getvalue()
 
 
+def is_thumbnail(raw: bytes) -> bool:
+    """Whether it is already as `make_thumbnail` would leave it."""
+    with open_image(raw, "the thumbnail") as image:
+        bare = not image.info.keys() & {"exif", "xmp"} and len(raw) == 8 + int.from_bytes(raw[4:8], "little")
+        return image.format == "WEBP" and max(image.size) <= THUMBNAIL_EDGE and bare
+
+
 def decode_thumbnail(value: Any) -> bytes | None:
     """The bytes of a `thumbnail_b64` field, which may be a data: URL."""
     if value is None or value == "":

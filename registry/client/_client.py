@@ -168,7 +168,7 @@ class RegistryClient:
         if wanted is None or wanted == app.version:
             return app.version, app.sha256
         if app.sha256 is None:  # the Worker, which would ignore ?version and send the latest
-            raise RegistryError(f"this registry keeps only the latest version of an app, which is {app.version}")
+            raise RegistryError(f"this registry keeps only the latest version of an app, which is {app.version}", 404)
         for version in await self.versions(app.id):
             if version.version == wanted:
                 return wanted, version.sha256

@@ -54,7 +54,7 @@ class Version(BaseModel):
     sha256: _Digest
     size: int = Field(ge=0, lt=2**31)
     changelog: _Text = ""
-    created_at: int
+    created_at: int = Field(ge=0, lt=2**40)
     yanked: bool = False
     withdrawn: bool = False
 

@@ -27,9 +27,13 @@ def _certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+def is_loopback(url: str) -> bool:
+    return httpx.URL(url).host in ("127.0.0.1", "::1", "localhost")
+
+
 def http_client(base: str) -> httpx.AsyncClient:
-    local = httpx.URL(base).host in ("127.0.0.1", "::1", "localhost")  # a proxy's loopback is not ours
-    return httpx.AsyncClient(verify=_certificates(), trust_env=not local, timeout=None, follow_redirects=False)
+    through_proxy = not is_loopback(base)  # a proxy's loopback is not ours
+    return httpx.AsyncClient(verify=_certificates(), trust_env=through_proxy, timeout=None, follow_redirects=False)
 
 
 class Transport:
@@ -77,7 +81,7 @@ class Transport:
         except TimeoutError:
             raise RegistryError(f"{self.base} took more than {seconds:g} s to answer") from None
         except InvalidApp as error:
-            raise RegistryError(f"the registry's reply {error}") from None
+            raise RegistryError(f"the registry's reply {error}") from error
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             cause = excerpt(str(error) or type(error).__name__, 200)
             raise RegistryError(f"cannot reach the registry at {self.base}: {cause}") from None

@@ -70,13 +70,14 @@ async def versions(connection: Connection, app: int) -> Sequence[Record]:
     )
 
 
-async def withdraw_open_versions(transaction: Connection, app: int) -> list[int]:
-    """Withdraw the versions that hold a workflow, and name them."""
+async def withdraw_open_versions(transaction: Connection, app: int, before: int) -> list[int]:
+    """Withdraw the earlier versions that hold a workflow, and name them."""
     return await column(
         transaction,
         """UPDATE versions SET withdrawn = true
-           WHERE app = :app AND NOT hide_workflow AND NOT withdrawn RETURNING version""",
+           WHERE app = :app AND version < :before AND NOT hide_workflow AND NOT withdrawn RETURNING version""",
         app=app,
+        before=before,
     )
 
 

@@ -37,7 +37,9 @@ async def page(connection: Connection, order: Order, nsfw: bool, after: Position
 
 
 async def by_numbers(connection: Connection, numbers: list[int]) -> dict[int, Record]:
-    found = await rows(connection, f"SELECT {_CARD} FROM {_JOINED} WHERE a.number = ANY(:all)", all=numbers)
+    one = f"SELECT {_CARD} FROM {_JOINED} WHERE a.number = wanted OFFSET 0"
+    sql = f"SELECT card.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) card"
+    found = await rows(connection, sql, all=numbers)
     return {record[0]: record for record in found}
 
 

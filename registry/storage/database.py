@@ -26,14 +26,11 @@ _statement = lru_cache(maxsize=1024)(text)
 
 class Database:
     def __init__(self, url: str, pool_size: int, command_timeout: float | None) -> None:
-        dsn = _asyncpg_dsn(url)
-
-        async def connect() -> "asyncpg.Connection[Any]":
-            return await asyncpg.connect(dsn, timeout=_WAIT_SECONDS, command_timeout=command_timeout)
-
+        options = {"dsn": _asyncpg_dsn(url), "timeout": _WAIT_SECONDS, "command_timeout": command_timeout}
         self.engine = create_async_engine(
             "postgresql+asyncpg://",
-            async_creator=connect,
+            # A search has a statement for each shape of query.
+            connect_args={**options, "prepared_statement_cache_size": 400},
             isolation_level="AUTOCOMMIT",
             pool_size=pool_size,
             max_overflow=0,

@@ -18,7 +18,7 @@ class FileStore:
         folder = self._root / digest[:2]
         if not folder.is_dir():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _sync(self._root)
+            sync_to_disk(self._root)
         write_durably(folder / digest, data)
 
     def open(self, digest: str) -> Stream:
@@ -52,11 +52,11 @@ def write_durably(path: Path, data: bytes) -> None:
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
-    _sync(path.parent)
+    sync_to_disk(path.parent)
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

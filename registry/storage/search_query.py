@@ -38,8 +38,8 @@ def terms(query: str) -> list[str]:
 def anywhere(query_terms: list[str], facets: list[list[int]]) -> Match:
     """Apps with every term, and with one facet of every group."""
     match = _with_facets(facets)
-    # The longest term is the likeliest to fail, which spares the other checks.
-    for term in sorted(query_terms, key=len, reverse=True):
+    # First the terms that the index is least sure of: one that fails spares the other checks.
+    for term in sorted(query_terms, key=lambda term: (len(text.tokens(term)), len(term)), reverse=True):
         tokens = text.tokens(term)
         lexemes, check = _prose_lexemes(term, ""), _prose_check(match, "prose", term)
         if tokens:

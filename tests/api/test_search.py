@@ -59,7 +59,7 @@ FLUX_DEV = {"flux_dev one", "Flux-Dev two", "Flux Dev three"}
 @pytest.mark.parametrize("first_walk", [300, 1], ids=["walked", "indexed"])
 def test_a_query_finds_exactly(catalogue, monkeypatch, queries, found, first_walk):
     monkeypatch.setattr(search, "_FIRST_WALK", first_walk)
-    monkeypatch.setattr(search, "_LONGEST_WALK", first_walk)
+    monkeypatch.setattr(search, "_STEPS_PER_CANDIDATE", 0)
     for query in queries:
         for sort in ("trending", "relevance"):
             page = catalogue.page(q=query, sort=sort, limit=50 + first_walk % 7)
@@ -150,7 +150,7 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
     matched = 0
     for _ in range(160):
         monkeypatch.setattr(search, "_FIRST_WALK", chance.choice([1, 5, 300]))
-        monkeypatch.setattr(search, "_LONGEST_WALK", chance.choice([0, 20, 5000]))
+        monkeypatch.setattr(search, "_STEPS_PER_CANDIDATE", chance.choice([0, 1, 1000]))
         query, sort = text(chance.randint(1, 4)), chance.choice(sorted(ranked))
         words = query.split()
         expected = [
@@ -170,7 +170,7 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
 
 
 def test_any_substring_of_any_script_finds_its_app(site, monkeypatch):
-    monkeypatch.setattr(search, "_LONGEST_WALK", 0)
+    monkeypatch.setattr(search, "_FIRST_WALK", 0)
     chance = random.Random(5)
     alphabet = "aZ9éßЖй猫图のガ한글कि่ไمİ²½ﬁ™’“，。-_./\\%'\"&|!:*()🎨"
     for _ in range(25):

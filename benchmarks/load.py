@@ -1,0 +1,64 @@
+"""Starts servers, and drives them with wrk."""
+
+import json
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+
+@dataclass(frozen=True)
+class Result:
+    per_second: float
+    p50: float  # milliseconds
+    p99: float
+
+
+def wrk(url: str, paths: Sequence[str], seconds: int, mode: str = "plain", connections: int = 16) -> Result:
+    with tempfile.NamedTemporaryFile("w") as listing:
+        listing.write("\n".join(paths))
+        listing.flush()
+        script = Path(__file__).with_name("requests.lua")
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", "-s", str(script), url]
+        output = subprocess.run([*command, "--", listing.name, mode], capture_output=True, text=True, check=True)
+    figures = json.loads(output.stdout.splitlines()[-1])
+    if errors := figures.pop("errors"):
+        raise SystemExit(f"{errors} requests such as {paths[0]} failed, so there is nothing to report")
+    return Result(**figures)
+
+
+@contextmanager
+def server(command: Sequence[str], environment: dict[str, str] | None = None) -> Iterator[tuple[str, int]]:
+    """Runs a command that takes --port, and yields its URL and process id. Its log goes to a file."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen([*command, "--port", str(port)], env=environment, stdout=log, stderr=log)
+        try:
+            for _ in range(600):
+                with suppress(httpx.TransportError):
+                    httpx.get(f"{url}/healthz", trust_env=False)
+                    break
+                time.sleep(0.1)
+            yield url, process.pid
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def peak_megabytes(pid: int) -> tuple[float, float]:
+    """The most memory that a process has held, and the same added up for its children. Linux only."""
+
+    def peak(process: int | str) -> float:
+        lines = Path(f"/proc/{process}/status").read_text().splitlines()
+        return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
+
+    children = [child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()]
+    return peak(pid), sum(map(peak, children))

@@ -1,0 +1,133 @@
+"""Fills a registry by COPY, with the rows that publishing, starring and running would have written."""
+
+import asyncio
+import hashlib
+import json
+import math
+import random
+import uuid
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import asyncpg
+
+from registry.services.context import open_registry
+from registry.services.naming import slugify
+from registry.services.settings import Settings
+from registry.storage import search_index, vocabulary
+from registry.storage.engagement import DAY
+
+from . import catalogue
+
+_BATCH = 2_000
+_EVENTS_PER_APP = 10
+_FORM = [
+    {"nodeId": n, "widget": name, "label": name.title(), "kind": "number", "default": 20, "min": 1, "max": 4096}
+    for n, name in enumerate(("seed", "steps", "width", "height"))
+]
+_COLUMNS = {
+    "apps": "number id creator_id creator_name handle slug tags nsfw_declared created_at updated_at version",
+    "slugs": "slug app",
+    "versions": "app version sha256 size changelog created_at name description hide_workflow hosted_only detail",
+    "ranks": "app listed nsfw created_at stars runs score",
+    "search": "app facets name prose parts terms",
+    "stars": "app key_hash created_at",
+    "points": "app event points expires_at",
+    "daily": "app day stars runs",
+}
+
+
+async def seed(settings: Settings, count: int) -> None:
+    async with open_registry(settings) as registry:
+        now = registry.now()
+    db = await asyncpg.connect(settings.database_url)
+    index = await db.fetchval("SELECT pg_get_indexdef('ix_search_terms'::regclass)")
+    await db.execute("DROP INDEX ix_search_terms; SET maintenance_work_mem = '2GB'")
+    creators = {_creator_id(name): name for name in catalogue.CREATORS.items}
+    await db.copy_records_to_table("creators", records=[(key, now, None) for key in creators])
+    await db.copy_records_to_table("handles", records=[(slugify(name), key, name) for key, name in creators.items()])
+    words: Counter[str] = Counter()
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        jobs = [(settings.database_url, first, count, now) for first in range(1, count + 1, _BATCH)]
+        for found in pool.map(_load_batch, jobs):
+            words.update(found)
+    rows = [(word, min(uses, vocabulary.ENOUGH_USES), vocabulary.variants(word)) for word, uses in words.items()]
+    await db.copy_records_to_table("words", records=rows)
+    await db.execute(f"{index}; SELECT setval(pg_get_serial_sequence('apps', 'number'), {count})")
+    await db.execute("VACUUM ANALYZE")
+    await db.execute("CHECKPOINT")
+    await db.close()
+
+
+def _creator_id(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()
+
+
+def _load_batch(job: tuple[Any, int, int, int]) -> Counter[str]:
+    url, first, count, now = job
+    tables: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
+    words: Counter[str] = Counter()
+    for number in range(first, min(first + _BATCH, count + 1)):
+        words.update(_add_app(tables, number, count, now))
+
+    async def load() -> None:
+        db = await asyncpg.connect(url)
+        await db.execute(
+            "CREATE TEMP TABLE new_search (app int8, facets int8[], name text, prose text, parts text, terms text[])"
+        )
+        for table, columns in _COLUMNS.items():
+            target = "new_search" if table == "search" else table
+            await db.copy_records_to_table(target, records=tables[table], columns=columns.split())
+        await db.execute(
+            "INSERT INTO search SELECT app, facets, name, prose, parts, array_to_tsvector(terms) FROM new_search"
+        )
+        await db.close()
+
+    asyncio.run(load())
+    return words
+
+
+def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, now: int) -> list[str]:
+    app, chance = catalogue.make_app(number), random.Random(f"events {number}")
+    born, nsfw, handle = now - (count - number) * 365 * DAY // count, chance.random() < 0.05, slugify(app.creator)
+    app_id, slug = str(uuid.UUID(int=chance.getrandbits(128), version=4)), f"{handle}/{slugify(app.name)}-{number}"
+    detail = json.dumps({"inputs": _FORM, "outputs": [{"nodeId": 9, "kind": app.output}], "requirements": app.needs})
+    entry = search_index.make_entry(
+        name=app.name,
+        description=app.description,
+        creator=app.creator,
+        handle=handle,
+        tags=app.tags,
+        outputs=[app.output],
+        needs=app.needs,
+    )
+    creator_id, digest = _creator_id(app.creator), chance.randbytes(32).hex()
+    tables["apps"].append((number, app_id, creator_id, app.creator, handle, slug, app.tags, nsfw, born, born, 1))
+    tables["slugs"].append((slug, number))
+    tables["versions"].append((number, 1, digest, 50_000, "", born, app.name, app.description, False, False, detail))
+    tables["search"].append((number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms))
+    tables["ranks"].append((number, True, nsfw, born, *_add_events(tables, chance, number, count, now)))
+    return vocabulary.words_of(entry)
+
+
+def _add_events(
+    tables: dict[str, list[tuple[Any, ...]]], chance: random.Random, number: int, count: int, now: int
+) -> tuple[int, int, int]:
+    """Over the last two weeks, so that about half are scored and some expire during the run."""
+    rank = number * 7_919 % count + 1
+    events = int(_EVENTS_PER_APP * count / (math.log(count) + 0.5772) / rank + chance.random())
+    days: dict[int, list[int]] = defaultdict(lambda: [0, 0])
+    score = 0
+    for _ in range(events):
+        at, key, is_star = now - chance.randrange(14 * DAY), chance.randbytes(32), chance.random() < 0.3
+        points, expires_at = (3, at + 7 * DAY) if is_star else (1, (at // DAY + 7) * DAY)
+        days[at // DAY][not is_star] += 1
+        if is_star:
+            tables["stars"].append((number, key, at))
+        if expires_at > now:
+            tables["points"].append((number, key, points, expires_at))
+            score += points
+    tables["daily"] += [(number, day, stars, runs) for day, (stars, runs) in days.items()]
+    return sum(day[0] for day in days.values()), sum(day[1] for day in days.values()), score
