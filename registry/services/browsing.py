@@ -8,7 +8,6 @@ from ..bundle.fields import printable
 from ..bundle.requirements import file_name
 from ..storage import cards, search, search_query
 from ..storage.cards import START, Order
-from ..storage.database import Connection
 from ..storage.search_text import facet
 from . import cursors, spelling
 from .context import Registry
@@ -66,11 +65,11 @@ async def browse(registry: Registry, query: Query) -> Page:
 async def _search(registry: Registry, query: Query) -> Page:
     corrected = query.cursor.corrected_query if search_query.terms(query.cursor.corrected_query) else ""
     async with registry.db.snapshot() as snapshot:
-        await search.prepare(snapshot)
-        hits = await _find(snapshot, query, corrected or query.words)
+        session = await search.begin(snapshot)
+        hits = await _find(session, query, corrected or query.words)
         if not hits and query.cursor == Cursor():
             for attempt in await spelling.mendings(snapshot, query.words, nothing_else=not query.filters):
-                if hits := await _find(snapshot, query, attempt):
+                if hits := await _find(session, query, attempt):
                     corrected = attempt
                     break
         numbers = [hit.after[1] for hit in hits[: query.limit]]
@@ -83,7 +82,7 @@ async def _search(registry: Registry, query: Query) -> Page:
     return page
 
 
-async def _find(snapshot: Connection, query: Query, words: str) -> list[Cursor]:
+async def _find(session: search.Session, query: Query, words: str) -> list[Cursor]:
     """The position of each match, up to one more than a page."""
     terms, facets = search_query.terms(words), [_facets(name, value) for name, value in query.filters]
     tiered = query.sort == "relevance" and terms
@@ -94,7 +93,7 @@ async def _find(snapshot: Connection, query: Query, words: str) -> list[Cursor]:
             after = query.cursor.after if tier == query.cursor.tier else START
             wanted = query.limit + 1 - len(hits)
             rare = bool(tiered) and tier == 0
-            found = await search.find(snapshot, match, ORDERS[query.sort], query.nsfw, after, wanted, rare)
+            found = await search.find(session, match, ORDERS[query.sort], query.nsfw, after, wanted, rare)
             hits += [Cursor(tier, position) for position in found]
     return hits
 

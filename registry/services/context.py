@@ -20,6 +20,7 @@ Progress = Callable[[str, int, int | None], None]
 _REQUEST_STATEMENT_SECONDS = 10
 # Bounds the memory that bundles take, and the connections that a slow blob store can tie up.
 _PUBLISHES_AT_ONCE = 4
+_WORKFLOWS_READ_AT_ONCE = 2
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Registry:
     clock: Callable[[], float] = time.time
     writes: int = 0  # made by this process; what was cached at another count is stale
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
+    reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))
 
     def now(self) -> int:
         return int(self.clock())

@@ -44,6 +44,7 @@ async def report_queue(registry: Registry) -> list[ReportedApp]:
     return [
         ReportedApp(app=by_number[g.app], count=g.total, reasons=g.reasons, first_at=g.first_at, last_at=g.last_at)
         for g in groups
+        if g.app in by_number  # not one that an import had to leave out
     ]
 
 

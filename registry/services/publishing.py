@@ -4,7 +4,7 @@ from ..storage.database import Connection, Record
 from . import blocklist, listing, naming, owners
 from .context import Registry
 from .errors import Forbidden
-from .releases import store_blobs, thumbnail_columns
+from .releases import add_version, store_blobs, thumbnail_columns
 from .replies import Published
 from .submissions import Submission
 
@@ -30,18 +30,14 @@ async def publish(registry: Registry, submission: Submission) -> Published:
         name = naming.slugify(release.columns["name"])
         slug = await naming.claim_slug(transaction, number, release.app_id, f"{handle}/{name}")
         version = max(extras.version, await apps.last_version(transaction, number) + 1)
-        await apps.add_version(
-            transaction, number, version=version, changelog=extras.changelog, created_at=now, **release.columns
-        )
-        withdrawn = await apps.withdraw_open_versions(transaction, number) if release.columns["hide_workflow"] else []
+        news = await add_version(transaction, number, release, version, changelog=extras.changelog, created_at=now)
         restored = await listing.refresh(transaction, number, index=True)
         await moderation.audit(transaction, now, owner.actor, "publish", release.app_id, f"version {version}")
-        news: list[changes.Change] = [(number, "publish", version), *((number, "withdraw", v) for v in withdrawn)]
         await changes.record(transaction, restored + news, now)
 
     if handle != wanted:
         warnings.append(f'The handle "{wanted}" belongs to another key, so yours is "{handle}".')
-    if withdrawn:
+    if any(kind == "withdraw" for _, kind, _ in news):
         warnings.append("Earlier versions held the workflow and can no longer be downloaded.")
     if restored:
         warnings.append("The app was unpublished, and is now listed again.")

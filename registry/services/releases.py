@@ -7,8 +7,9 @@ from ..bundle import jsonio
 from ..bundle.limits import MIB
 from ..bundle.requirements import Requirements
 from ..bundle.validate import Bundle, encode_bundle, pricing
-from ..storage import locks
+from ..storage import apps, locks
 from ..storage.blobs import digest_of
+from ..storage.changes import Change
 from ..storage.database import Connection
 from .context import Registry
 
@@ -58,6 +59,15 @@ async def store_blobs(registry: Registry, transaction: Connection, *blobs: Blob 
     for blob in filter(None, blobs):
         await locks.take(transaction, locks.BLOB, blob.digest, shared=True)
         await registry.blobs.put(blob.digest, blob.data)
+
+
+async def add_version(
+    transaction: Connection, app: int, release: Release, version: int, **columns: Any
+) -> list[Change]:
+    """A version that hides the workflow withdraws the earlier ones that show it. Returns both for the feed."""
+    await apps.add_version(transaction, app, version=version, **columns, **release.columns)
+    withdrawn = await apps.withdraw_open_versions(transaction, app, version) if release.columns["hide_workflow"] else []
+    return [(app, "publish", version), *((app, "withdraw", earlier) for earlier in withdrawn)]
 
 
 def _detail(bundle: Bundle) -> str:

@@ -65,21 +65,23 @@ class Settings(BaseSettings):
 
     data_dir: Path = Field(default_factory=_default_data_dir)
     postgres_bin: Path | None = None
-    database_url: Annotated[str, _url("postgresql", "postgres", "postgresql+asyncpg")] | None = Field(None, repr=False)
-    database_pool_size: int = Field(16, ge=6, le=200)
+    database_url: Annotated[str, _url("postgresql", "postgres", "postgresql+asyncpg")] | None = Field(
+        default=None, repr=False
+    )
+    database_pool_size: int = Field(default=16, ge=6, le=200)
 
     s3_bucket: str | None = None
     s3_prefix: str = ""
     s3_endpoint_url: _WebUrl | None = None
-    s3_region: str = Field("us-east-1", pattern=r"^[A-Za-z0-9-]+$")
+    s3_region: str = Field(default="us-east-1", pattern=r"^[A-Za-z0-9-]+$")
     s3_access_key_id: str | None = None
-    s3_secret_access_key: str | None = Field(None, repr=False)
+    s3_secret_access_key: str | None = Field(default=None, repr=False)
     s3_addressing_style: Literal["auto", "path", "virtual"] = "auto"
 
     public_url: _WebUrl | None = None
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_networks)] = []
-    admin_token: str | None = Field(None, repr=False)
-    address_key: str | None = Field(None, repr=False)
+    admin_token: str | None = Field(default=None, repr=False)
+    address_key: str | None = Field(default=None, repr=False)
     read_only: bool = False
     access_log: bool = True
 
@@ -90,8 +92,8 @@ class Settings(BaseSettings):
     report_limit: _Rate = Rate(30, 3600)
     search_limit: _Rate = Rate(1200, 60)
     manage_limit: _Rate = Rate(300, 600)
-    quota_mb: int = Field(1024, ge=1)
-    upload_seconds: float = Field(180, gt=0)
+    quota_mb: int = Field(default=1024, ge=1)
+    upload_seconds: float = Field(default=180, gt=0)
 
     @model_validator(mode="after")
     def _s3_is_whole(self) -> Self:

@@ -1,0 +1,26 @@
+# Run before each rollout. Replicas would migrate too, but this has no time limit and fails before any is replaced.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: comfy-app-registry-migrate
+spec:
+  backoffLimit: 2
+  ttlSecondsAfterFinished: 300
+  template:
+    spec:
+      restartPolicy: Never
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: migrate
+          image: comfy-app-registry:0.1.0
+          args: [admin, migrate]
+          envFrom:
+            - secretRef: {name: comfy-app-registry}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}

@@ -1,0 +1,165 @@
+"""backup, restore, verify and gc."""
+
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from registry.services import backup, integrity
+from registry.services.context import connect
+from registry.services.settings import Settings
+from registry.storage.blobs import digest_of
+from registry.storage.errors import SetupError
+from registry.storage.file_store import FileStore
+from tests.support import s3
+from tests.support.builders import ADA, BOB, b64, picture
+from tests.support.processes import as_json, comfy_apps, failure, serve
+from tests.support.site import ADMIN, bearer, in_own_loop, wait_until
+
+
+def quiet(*_):
+    pass
+
+
+def fill(site):
+    app_id = site.publish("Tab\tand \\N 猫", description="a\nb", tags=["x,y"], thumbnail_b64=b64(picture()))["id"]
+    site.publish("Renamed", id=app_id, changelog="Two")
+    site.publish("Hidden", key=BOB, creator="Bob", hidden=True)
+    site.star(app_id, "abcd")
+    site.ok(f"/v1/apps/{app_id}/ran")
+    return app_id
+
+
+def view(site):
+    parts = ("", "/versions", "/bundle", "/bundle?version=1", "/thumbnail")
+    paths = [f"/v1/apps/{app['id']}{part}" for app in site.everything() for part in parts]
+    return [site.get(path).content for path in (*paths, "/v1/apps?q=renamd", "/v1/changes")]
+
+
+@pytest.fixture
+def restored(new_database, tmp_path, start):
+    def restored(folder):
+        place = {"database_url": new_database(migrated=False), "data_dir": tmp_path / "restored"}
+
+        async def restore():
+            async with connect(Settings(**place)) as registry:
+                await backup.restore(registry, folder, quiet)
+
+        in_own_loop(restore())
+        return start(**place)
+
+    return restored
+
+
+def test_an_embedded_registry_grows_up_into_postgres_and_s3(open_folder, tmp_path, new_database, start):
+    with serve(tmp_path / "log", "--data-dir", open_folder / "data") as small:
+        app_id = fill(small)
+        assert as_json("admin", "backup", tmp_path / "backup", "--data-dir", open_folder / "data")["blobs"] == 4
+        before = view(small)
+    with s3.moto() as endpoint:
+        grown = {"database_url": new_database(migrated=False), **s3.new_bucket(endpoint)}
+        env = {f"COMFY_APPS_{name.upper()}": value for name, value in grown.items()}
+        comfy_apps("admin", "restore", tmp_path / "backup", env=env)
+        assert "already holds data" in failure("admin", "restore", tmp_path / "backup", env=env)
+        assert as_json("admin", "verify", env=env) == {"ok": True, "blobs": 4, "problems": []}
+        site = start(**grown, read_only=True)
+        assert view(site) == before
+        site = start(**grown)
+        assert site.publish("Again", id=app_id)["version"] == 3 and site.publish("New")["slug"] == "ada/new"
+
+
+def test_data_from_the_first_schema_opens_through_all_migrations(restored):
+    """The folder was written by `admin backup` at the first schema. It is never to be made again."""
+    site = restored(Path(__file__).with_name("first_schema_backup"))
+    [hidden, app] = site.everything()
+    assert (hidden["slug"], hidden["hide_workflow"]) == ("bob/hidden", True)
+    assert (
+        app.items() >= {"slug": "ada/renamed", "version": 2, "stars": 1, "runs": 1, "score": 4, "tags": ["x,y"]}.items()
+    )
+    assert site.get("/v1/apps/by-slug/ada/tab-and-n-mao").json()["app"]["id"] == app["id"]
+    assert site.bundle(app["id"], version=1)["manifest"]["name"] == "Tab and \\N 猫"
+    assert site.names(q="renamd") == site.names(tag="x,y", node="KSampler") == ["Renamed"]
+    assert site.get(f"/v1/apps/{app['id']}/starred?key=abcd").json()["starred"]
+    assert [own["status"] for own in site.get("/v1/me/apps", headers=bearer(ADA)).json()["apps"]] == ["removed", "live"]
+    assert site.get("/v1/admin/reports", headers=ADMIN).json()["reports"][0]["reasons"] == ["Odd"]
+    assert site.call(integrity.verify, quiet).problems == []
+    assert site.publish(id=app["id"])["version"] == 3
+
+
+def test_an_interrupted_backup_leaves_the_earlier_one_and_can_be_run_again(site, tmp_path, restored):
+    fill(site)
+    site.call(backup.back_up, tmp_path / "backup", quiet)
+    site.publish("Later")
+
+    def interrupt(stage, *_):
+        if stage == "Copying blobs":
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        site.call(backup.back_up, tmp_path / "backup", interrupt)
+    assert restored(tmp_path / "backup").names() == ["Hidden", "Renamed"]
+    site.call(backup.back_up, tmp_path / "backup", quiet)
+    assert view(restored(tmp_path / "backup")) == view(site)
+    assert len(list(tmp_path.glob("backup/tables-*"))) == 1
+
+
+@pytest.mark.parametrize("victim", ["tables-*/apps.tsv", "blobs/*/*", "backup.json"])
+def test_a_damaged_backup_restores_nothing(start, tmp_path, victim):
+    site, empty = start(), start()
+    fill(site)
+    site.call(backup.back_up, tmp_path / "backup", quiet)
+    shutil.copytree(tmp_path / "backup", tmp_path / "damaged")
+    next((tmp_path / "damaged").glob(victim)).write_bytes(b"")
+    with pytest.raises(SetupError, match="damaged"):
+        empty.call(backup.restore, tmp_path / "damaged", quiet)
+    assert empty.names() == []
+    empty.call(backup.restore, tmp_path / "backup", quiet)
+    assert view(empty) == view(site)
+
+
+def test_verify_names_what_is_wrong(site):
+    app_id = fill(site)
+    [new, old] = [version["sha256"] for version in site.get(f"/v1/apps/{app_id}/versions").json()["versions"]]
+    store = FileStore(site.settings.data_dir / "blobs")
+    store.delete(old)
+    store.put(new, b"rot")
+    site.sql("UPDATE ranks SET stars = 5, score = 9 WHERE stars = 1")
+    assert set(site.call(integrity.verify, quiet).problems) == {
+        f"blob {old} is missing: it is ada/renamed@1",
+        f"blob {new} is damaged: it is ada/renamed@2",
+        "the star count of ada/renamed is 5 and should be 1",
+        "the score of ada/renamed is 9 and should be 4",
+    }
+
+
+def test_gc_takes_only_orphans(site):
+    app_id = fill(site)
+    site.publish(id=app_id, hidden=True, thumbnail_b64=b64(picture(colour="red")))
+    site.delete(f"/v1/apps/{app_id}", headers=bearer(ADA))
+    assert [site.call(integrity.collect_garbage, quiet, dry=dry) for dry in (True, False, False)] == [1, 1, 0]
+    assert site.call(integrity.verify, quiet) == integrity.Verdict(blobs=5)
+    for n in range(101):
+        FileStore(site.settings.data_dir / "blobs").put(digest_of(bytes(n)), bytes(n))
+    with pytest.raises(SetupError, match="wrong database"):
+        site.call(integrity.collect_garbage, quiet)
+    assert site.call(integrity.collect_garbage, quiet, force=True) == 101
+
+
+def test_gc_spares_the_blob_of_a_publish_that_has_not_committed(site, monkeypatch):
+    written, go_on, put = threading.Event(), threading.Event(), FileStore.put
+
+    def put_and_pause(*arguments):
+        put(*arguments)
+        written.set()
+        go_on.wait(60)
+
+    monkeypatch.setattr(FileStore, "put", put_and_pause)
+    with ThreadPoolExecutor(2) as threads:
+        publish = threads.submit(site.publish)
+        assert written.wait(60)
+        gc = threads.submit(site.call, integrity.collect_garbage, quiet)
+        wait_until(lambda: gc.done() or site.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        go_on.set()
+    assert gc.result() == 0 and site.bundle(publish.result()["id"])
