@@ -1,6 +1,7 @@
 """The whole server as one ASGI application."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -12,6 +13,10 @@ from ..api.routing import Request, Response
 from ..services import upkeep
 from ..services.context import Registry, open_registry
 from ..services.settings import Settings
+from . import app_pages, browse_pages, site_pages
+
+_GROUPS = [*openapi.GROUPS, browse_pages.routes, app_pages.routes, site_pages.routes]
+_FOR_PROGRAMS = re.compile(r"/(?:v1(?:/|$)|healthz|readyz|metrics|openapi\.json)")
 
 
 def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda registry: None) -> edge.AsgiApp:
@@ -30,7 +35,7 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
                 await asyncio.wait(tasks)
 
     app = Litestar(
-        route_handlers=[route.for_litestar() for group in openapi.GROUPS for route in group.all],
+        route_handlers=[route.for_litestar() for group in _GROUPS for route in group.all],
         exception_handlers={Exception: _failed},
         lifespan=[lifespan],
         openapi_config=None,
@@ -41,4 +46,5 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
 
 
 def _failed(request: Request, error: Exception) -> Response:
-    return errors.as_response(errors.explain(request, error))
+    failure = errors.explain(request, error)
+    return errors.as_response(failure) if _FOR_PROGRAMS.match(request.scope["path"]) else site_pages.error_page(failure)

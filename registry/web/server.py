@@ -42,12 +42,11 @@ def uvicorn_options(settings: Settings) -> dict[str, Any]:
     }
 
 
-def serve(settings: Settings, host: str, port: int, workers: int, demo: bool, announce: Callable[[str], None]) -> None:
+def serve(settings: Settings, listener: socket.socket, workers: int, demo: bool, announce: Callable[[], None]) -> None:
     # uvicorn raises the signal again once it has drained. As an exit, it also stops the embedded database.
     for stop_signal in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop_signal, lambda *_: sys.exit(0))
     with ExitStack() as stack:
-        listener = stack.enter_context(_bind(host, port))
         settings = stack.enter_context(with_database(settings))
         asyncio.run(_prepare(settings, demo))
         # Workers are new processes, which read their settings from the environment.
@@ -57,7 +56,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, demo: bool, an
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
         config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=workers, **uvicorn_options(settings))
         listener.listen(config.backlog)
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        announce()
         if workers > 1:
             Multiprocess(config, sockets=[listener]).run()
         else:
@@ -86,17 +85,6 @@ def _follow(parent: multiprocessing.process.BaseProcess) -> None:
     """A worker whose parent was killed would otherwise keep the port."""
     parent.join()
     os.kill(os.getpid(), signal.SIGTERM)
-
-
-def _bind(host: str, port: int) -> socket.socket:
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind((host, port))
-    except OSError as error:
-        listener.close()
-        raise SetupError(f"cannot listen on {host} port {port}: {error.strerror}") from None
-    return listener
 
 
 async def _prepare(settings: Settings, demo: bool) -> None:

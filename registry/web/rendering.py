@@ -1,0 +1,88 @@
+"""Templates, and the headers that every page gets."""
+
+import re
+import zlib
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+
+from ..api import responses
+from ..api.requests import registry_of
+from ..api.responses import Content
+from ..api.routing import Request, Response
+from ..bundle.fields import printable
+from ..services.naming import slugify
+from . import markdown
+
+HTML = "text/html"
+SECURITY_HEADERS = {
+    "content-security-policy": "default-src 'none'; img-src 'self'; style-src 'self'; script-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "referrer-policy": "same-origin",
+}
+
+_HERE = Path(__file__).parent
+_STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HOST = re.compile(r"(?:[A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::[0-9]{1,5})?")
+
+
+@cache
+def static_files() -> dict[str, Content]:
+    files = (path for path in (_HERE / "static").iterdir() if path.suffix in _STATIC_TYPES)
+    return {path.name: Content(path.read_bytes(), _STATIC_TYPES[path.suffix]) for path in files}
+
+
+def link(path: str, params: dict[str, Any] | None = None, **changes: Any) -> str:
+    query = urlencode({name: value for name, value in {**(params or {}), **changes}.items() if value})
+    return f"{path}?{query}" if query else path
+
+
+def _count(number: int) -> str:
+    return (
+        f"{number / 1e6:.1f}M" if number >= 999_500 else f"{number / 1e3:.0f}k" if number >= 10_000 else f"{number:,}"
+    )
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_HERE / "templates"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.globals |= {"link": link, "static": lambda name: f"/static/{name}?v={static_files()[name].etag[:10]}"}
+_TEMPLATES.filters |= {
+    "markdown": markdown.to_html,
+    "summary": markdown.to_summary,
+    "count": _count,
+    "date": lambda seconds: f"{(day := datetime.fromtimestamp(seconds, UTC)).day} {day:%b %Y}",
+    "timestamp": lambda seconds: datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    "initials": lambda name: "".join(word[0] for word in re.findall(r"[^\W\d_]+", name)[:2]).upper() or name[0],
+    "host": lambda url: re.split(r"[/\\?#]", url.partition("://")[2])[0].rpartition("@")[2],
+    "slugify": slugify,
+    "hue": lambda text: zlib.crc32(text.encode()) % 8,
+}
+
+
+def render(template: str, media_type: str = HTML, **values: Any) -> Content:
+    # A form's defaults and a workflow's titles are stored as they came, control characters and all.
+    return Content(printable(_TEMPLATES.get_template(template).render(values)).encode(), media_type)
+
+
+def origin(request: Request) -> str:
+    """Where this registry is, for what is read away from it: previews, feeds, the install command."""
+    if public_url := registry_of(request).settings.public_url:
+        return public_url
+    host = request.headers.get("host", "")
+    return f"{request.scope['scheme']}://{host if _HOST.fullmatch(host) else 'localhost'}"
+
+
+async def send(request: Request, content: Content, cache_control: str = responses.FRESH) -> Response:
+    response = await responses.cacheable(request, content, cache_control)
+    response.headers.update(SECURITY_HEADERS)
+    return response

@@ -1,0 +1,78 @@
+"""The feed, the sitemap, the API reference, static files and error pages."""
+
+from http import HTTPStatus
+from typing import Any
+
+from ..api import openapi, requests
+from ..api.errors import Failure
+from ..api.requests import registry_of
+from ..api.routing import Request, Response, Routes
+from ..bundle.errors import NotFound
+from ..services import browsing, catalogue
+from .rendering import HTML, SECURITY_HEADERS, origin, render, send, static_files
+
+routes = Routes("Site")
+_XML = "application/xml"
+
+
+@routes("GET", "/feed.xml")
+async def feed(request: Request) -> Response:
+    registry = registry_of(request)
+    apps = (await browsing.browse(registry, browsing.read_query({"limit": "50"})))["apps"]
+    updated = max((app["updated_at"] for app in apps), default=0)
+    return await send(
+        request, render("feed.xml", "application/atom+xml", apps=apps, updated=updated, origin=origin(request))
+    )
+
+
+@routes("GET", "/sitemap.xml")
+async def sitemap(request: Request) -> Response:
+    """The list of pages, or an index of its parts once one file would be too long."""
+    registry, part = registry_of(request), requests.number(request.query_params.get("part"), "part")
+    parts = await catalogue.sitemap_count(registry)
+    if part is None and parts > 1:
+        return await send(request, render("sitemap_index.xml", _XML, parts=parts, origin=origin(request)))
+    if (part or 0) >= parts:
+        raise NotFound("the sitemap has no such part")
+    apps = await catalogue.sitemap(registry, part or 0)
+    return await send(request, render("sitemap.xml", _XML, apps=apps, first=not part, origin=origin(request)))
+
+
+@routes("GET", "/robots.txt")
+async def robots(request: Request) -> Response:
+    return await send(request, render("robots.txt", "text/plain", origin=origin(request)))
+
+
+@routes("GET", "/docs")
+async def api_reference(request: Request) -> Response:
+    groups = [group.title for group in openapi.GROUPS]
+    return await send(request, render("docs.html", api=openapi.document(), groups=groups, describe=_describe))
+
+
+def _describe(schema: dict[str, Any]) -> list[tuple[str, str]]:
+    """A schema as words, each with the name of the schema that it links to, if any."""
+    if "$ref" in schema:
+        return [(name := schema["$ref"].rpartition("/")[2], name)]
+    if "anyOf" in schema:
+        return [word for option in schema["anyOf"] for word in [("or", ""), *_describe(option)]][1:]
+    if "enum" in schema or "const" in schema:
+        return [(" | ".join(str(value).lower() for value in schema.get("enum", [schema.get("const")])), "")]
+    if schema.get("type") == "array":
+        return [("list of", ""), *_describe(schema["items"])]
+    if isinstance(values := schema.get("additionalProperties"), dict):
+        return [("object of", ""), *_describe(values)]
+    return [(schema.get("type", "any"), "")]
+
+
+@routes("GET", "/static/{name}")
+async def static_file(request: Request) -> Response:
+    if (content := static_files().get(request.path_params["name"])) is None:
+        raise NotFound("not found")
+    # During a rollout, an old replica may be asked for the new file; its answer must not be kept.
+    current = request.query_params.get("v") == content.etag[:10]
+    return await send(request, content, "public, max-age=31536000, immutable" if current else "no-cache")
+
+
+def error_page(failure: Failure) -> Response:
+    page = render("error.html", failure=failure, heading=HTTPStatus(failure.status).phrase)
+    return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | SECURITY_HEADERS)

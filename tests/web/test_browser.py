@@ -1,0 +1,130 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from registry.services.demo import add_demo_apps
+from tests.support import builders
+from tests.support.browser import SIZES, chromium, serious_findings
+from tests.support.mock_server import mock_server
+from tests.support.site import ADMIN
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def site(site):
+    for n in range(50):
+        site.publish(
+            ("Видео из фото ", "图像放大器", "Unbroken" * 14)[n % 3] + str(n), description="Описание 说明 " * 30
+        )
+    site.publish("Spicy", nsfw=True)
+    site.call(add_demo_apps)
+    return site
+
+
+def open_page(browser, site, **options):
+    page = browser.new_context(base_url=site.url, **options).new_page()
+    page.problems = []
+    page.on("console", lambda message: message.type == "error" and page.problems.append(message.text))
+    page.on("pageerror", lambda error: page.problems.append(str(error)))
+    page.on("request", lambda request: request.url.startswith(site.url) or page.problems.append(request.url))
+    return page
+
+
+def search_star_and_report(page, site, check):
+    page.get_by_role("searchbox").fill("upscael")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Results for “upscale”")
+    check()
+    page.get_by_role("link", name="Quick Upscale").click()
+    for button, stars in (("Star · 0", 1), ("Unstar · 1", 0), ("Star · 0", 1)):
+        with page.expect_navigation():
+            page.get_by_role("button", name=button).click()
+        assert site.page(q="quick upscale")["apps"][0]["stars"] == stars
+    page.get_by_text("Report this app").click()
+    page.get_by_label("What is wrong with it?").fill("Сломано")
+    check()
+    page.get_by_role("button", name="Send report").click()
+    expect(page.get_by_role("status")).to_contain_text("Thank you")
+    assert site.get("/v1/admin/reports", headers=ADMIN).json()["reports"][0]["reasons"] == ["Сломано"]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("size", SIZES)
+def test_browse_search_open_star_and_report(browser, site, size, scheme):
+    permissions = ["clipboard-read", "clipboard-write"]
+    page = open_page(browser, site, viewport=SIZES[size], color_scheme=scheme, permissions=permissions)
+
+    def check():
+        page.wait_for_load_state()
+        assert serious_findings(page) == []
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    page.goto("/")
+    check()
+    page.get_by_role("link", name="More apps").click()
+    expect(page.locator(".card")).to_have_count(48)
+    page.locator(".card a").nth(41).scroll_into_view_if_needed()
+    page.locator(".card a").nth(41).click()
+    page.wait_for_url("**/apps/**")
+    check()
+    page.go_back()
+    expect(page.locator(".card a").nth(41)).to_be_in_viewport()
+
+    page.get_by_text("Filters").click()
+    page.get_by_label("Tag").fill("effect")
+    check()
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator(".card h2")).to_have_text(["Soft Focus", "Negative"])
+    page.get_by_role("link", name="remove this filter").click()
+
+    search_star_and_report(page, site, check)
+    page.get_by_role("button", name="Copy").click()
+    command = f"comfy-apps install examples/quick-upscale --registry {site.url}"
+    assert page.evaluate("navigator.clipboard.readText()") == command
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download workflow").click()
+    assert len(json.loads(download.value.path().read_text())["nodes"]) == 3
+
+    for path in ("/creators/examples", "/docs", "/?q=zzzz", "/apps/ada/spicy"):
+        page.goto(path)
+        check()
+    page.get_by_role("link", name="Show it").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Spicy")
+    assert page.problems == []
+    assert page.goto("/nothing").status == 404
+    check()
+
+
+def test_it_all_works_without_javascript(browser, site):
+    page = open_page(browser, site, viewport=SIZES["phone"], java_script_enabled=False)
+    page.goto("/")
+    first = page.locator(".card h2").all_inner_texts()
+    page.get_by_role("link", name="More apps").click()
+    page.wait_for_url("**cursor=**")
+    assert len({*first, *page.locator(".card h2").all_inner_texts()}) == 48
+    search_star_and_report(page, site, lambda: None)
+
+
+def test_a_page_on_another_origin_can_use_the_api_as_the_panel_does(browser, site):
+    script = """async ([base, body]) => {
+        const headers = {"content-type": "application/json"};
+        const post = (path, json) => fetch(base + path, {method: "POST", headers, body: JSON.stringify(json)});
+        const {id} = await (await post("/v1/apps", body)).json();
+        await post(`/v1/apps/${id}/star`, {star_key: "panel-key"});
+        const {apps} = await (await fetch(`${base}/v1/apps?sort=trending&q=portrait`)).json();
+        const bundle = await (await fetch(`${base}/v1/apps/${id}/bundle`)).json();
+        return [apps[0].score, bundle.manifest.name, (await (await post("/v1/apps", {})).json()).error];
+    }"""
+    with mock_server({"/": lambda h: h.reply(b"<title>Panel</title>", content_type="text/html")}) as panel:
+        page = browser.new_page()
+        page.goto(panel.url)
+        score, name, error = page.evaluate(script, [site.url, builders.request()])
+    assert (score, name, "creator_key" in error) == (3, "Portrait Studio", True)
