@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from registry.services.context import open_registry
 from registry.services.settings import Settings
 from registry.storage.embedded import embedded_postgres
+from tests.support import comfyui
 from tests.support.processes import reachable_folder
 from tests.support.site import ADMIN_TOKEN, in_own_loop, serving, sql
 
@@ -91,6 +92,24 @@ def shared_site(new_database, tmp_path_factory):
     given = {"rate_limits": False, "admin_token": ADMIN_TOKEN, "access_log": False}
     with serving(Settings(database_url=new_database(), data_dir=data_dir, **given)) as site:
         yield site
+
+
+@pytest.fixture(scope="session", params=["stand-in", pytest.param("real", marks=pytest.mark.comfyui)])
+def comfy_server(request, new_database, tmp_path_factory):
+    """A ComfyUI with the node pack in it, and a registry. The stand-in passes the same tests as the real one."""
+    base = tmp_path_factory.mktemp("comfyui")
+    settings = Settings(database_url=new_database(), data_dir=base / "registry", rate_limits=False, access_log=False)
+    with serving(settings) as site, comfyui.serving(request.param == "real", base, site) as server:
+        yield server
+
+
+@pytest.fixture
+def comfy(comfy_server, monkeypatch):
+    monkeypatch.setenv("COMFYUI_URL", comfy_server.url)
+    monkeypatch.setenv("COMFY_APPS_REGISTRY", comfy_server.site.url)
+    monkeypatch.setenv("COMFYUI_MCP_APPS_DIR", str(comfy_server.store.root))
+    yield comfy_server
+    comfy_server.reset()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import click
 
 from . import options
 
-_MODULES = ("moderating",)
+_MODULES = ("operating", "moderating")
 
 
 class _Admin(click.Group):

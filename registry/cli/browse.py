@@ -46,6 +46,7 @@ async def search(words: tuple[str, ...], sort: str | None, as_json: bool, **filt
 
 @click.command()
 @click.argument("ref")
+@options.comfyui
 @options.registry
 @options.as_json
 @options.asynchronous
@@ -57,11 +58,13 @@ async def show(ref: str, as_json: bool) -> None:
         if app.requirements is None or split_version(ref)[1] not in (None, app.version):
             app = await _from_bundle(client, ref)
     assert app.requirements is not None
+    lacks = await needs.lacking(app.requirements)
     if as_json:
         listed = [version.model_dump() for version in versions]
-        return output.print_json({**app.model_dump(exclude_unset=True), "versions": listed})
+        return output.print_json({**app.model_dump(exclude_unset=True), "versions": listed, "missing": lacks})
     _describe(app)
     needs.show(app.requirements)
+    needs.show_lacking(lacks)
     if versions:
         output.say()
         rows = [(v.version, output.date(v.created_at), v.sha256[:12], _state(v), v.changelog) for v in versions]

@@ -14,6 +14,7 @@ from . import needs, options, output
 @click.argument("ref")
 @options.apps_dir
 @options.yes
+@options.comfyui
 @options.registry
 @options.as_json
 @options.asynchronous
@@ -27,16 +28,18 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
     if store._has(download.app.id):
         raise Conflict(f"app id already exists: {download.app.slug} is installed, and `comfy-apps update` updates it")
     output.warn(download.bundle.warnings)
+    lacks = await needs.lacking(download.bundle.requirements)
     if not as_json or (not yes and output.can_ask()):
         output.say(f"{download.bundle.manifest['name']} ({title}) by {download.app.creator}", "bold", as_json)
         needs.show(download.bundle.requirements, stderr=as_json)
+        needs.show_lacking(lacks, stderr=as_json)
     if not yes and not output.can_ask():
         raise click.ClickException("there is no terminal to ask on: add --yes to install")
     if not yes:
         output.confirm("Install this app? Models and node packs are not installed.")
     app = store.install(download)
     facts = {"id": app.id, "slug": app.slug, "version": app.version, "path": str(app.path)}
-    output.done(as_json, f"Installed {title} in {app.path}", **facts, deps=app.manifest["deps"])
+    output.done(as_json, f"Installed {title} in {app.path}", **facts, deps=app.manifest["deps"], missing=lacks)
 
 
 @click.command()

@@ -1,6 +1,8 @@
-"""Shows what an app needs."""
+"""Shows what an app needs, and what of that ComfyUI lacks."""
 
 from ..bundle.requirements import Requirements
+from ..local import ComfyUI
+from ..local._missing import ask_missing, in_words
 from . import output
 
 
@@ -14,3 +16,23 @@ def show(needs: Requirements, stderr: bool = False) -> None:
     if not needs["models"] and not needs["node_packs"]:
         output.say("It names no model and no node pack.", stderr=stderr)
     output.say(f"Node classes: {', '.join(needs['node_classes'])}", "dim", stderr)
+
+
+async def lacking(needs: Requirements) -> Requirements | None:
+    """What ComfyUI lacks of it, or None if there is no ComfyUI to ask."""
+    async with ComfyUI() as comfyui:
+        return (await ask_missing(comfyui, [needs]))[0]
+
+
+def show_lacking(lacks: Requirements | None, stderr: bool = False) -> None:
+    if lacks is None:
+        output.say("ComfyUI was not reached, so it is not known what it lacks.", "dim", stderr)
+    elif words := in_words(lacks):
+        output.say(f"Missing from your ComfyUI: {words}", "yellow", stderr)
+    else:
+        output.say("Your ComfyUI has all that it needs.", "green", stderr)
+
+
+def warn_of(lacks: Requirements | None) -> None:
+    if lacks and (words := in_words(lacks)):
+        output.warn([f"This ComfyUI lacks {words}."])

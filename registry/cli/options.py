@@ -32,6 +32,7 @@ registry = _setting("--registry", "COMFY_APPS_REGISTRY", "URL", "The registry.")
 apps_dir = _setting("--apps-dir", "COMFYUI_MCP_APPS_DIR", "D", "The folder of local apps.")
 comfyui = _setting("--comfyui", "COMFYUI_URL", "URL", "ComfyUI's address.")
 data_dir = _setting("--data-dir", "COMFY_APPS_DATA_DIR", "D", "The folder of the embedded database and the blobs.")
+token = _setting("--token", "COMFY_APPS_MCP_TOKEN", "T", "With --http, a bearer token that clients must send.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 

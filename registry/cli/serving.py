@@ -1,6 +1,7 @@
 import click
 
 from . import options, output
+from .listening import bind
 
 
 @click.command()
@@ -17,7 +18,8 @@ def serve(host: str, port: int, workers: int, demo: bool) -> None:
     settings = load_settings()
     is_embedded = not settings.database_url or not settings.s3_bucket
     data = f", with its data in {settings.data_dir}" if is_embedded else ""
-    server.serve(settings, host, port, workers, demo, lambda url: output.say(f"Serving on {url}{data}"))
+    with bind(host, port) as (listener, url):
+        server.serve(settings, listener, workers, demo, lambda: output.say(f"Serving on {url}{data}"))
 
 
 COMMANDS = [serve]

@@ -117,6 +117,7 @@ def write_files(folder: Path, files: dict[str, bytes | None]) -> None:
         if data is None:
             (folder / name).unlink(missing_ok=True)
             continue
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as file:
             file.write(data)
             file.flush()

@@ -37,6 +37,26 @@ def change_folder(target: Path, files: dict[str, bytes | None]) -> None:
         draft.rename(target)
 
 
+def put_folder(target: Path, files: dict[str, bytes | None]) -> None:
+    """Just these files, in place of whatever is there."""
+    with _workspace(target.parent) as workspace:
+        write_files(draft := workspace / "new", files)
+        if target.exists():
+            target.rename(workspace / f"old-{target.name}")
+        draft.rename(target)
+
+
+def replace_files(target: Path, files: dict[str, bytes | None]) -> None:
+    """For a folder of the user's own, which may be their working directory and so must stay where it is."""
+    with _workspace(target) as workspace:
+        write_files(workspace, files)
+        for name, data in files.items():
+            if data is None:
+                (target / name).unlink(missing_ok=True)
+            else:
+                (workspace / name).replace(target / name)
+
+
 def delete_folder(target: Path) -> None:
     with _workspace(target.parent) as workspace:
         target.rename(workspace / "deleted")

@@ -1,6 +1,6 @@
 """S3 servers on loopback: moto, and SeaweedFS, which unlike moto checks signatures and checksums."""
 
-import json
+import os
 import shutil
 import uuid
 from contextlib import ExitStack, contextmanager
@@ -25,6 +25,7 @@ def new_bucket(url):
     """The settings for a new, empty bucket."""
     bucket = f"apps-{uuid.uuid4().hex[:12]}"
     s3_client(url).create_bucket(Bucket=bucket)
+    s3_client(url).put_object(Bucket=bucket, Key="ready", Body=b"yes")  # a new SeaweedFS takes 20 s over this
     return {"s3_bucket": bucket, "s3_endpoint_url": url, "s3_addressing_style": "path", **CREDENTIALS}
 
 
@@ -47,12 +48,9 @@ class Seaweed:
         for part in ("master", "volume", "filer", "s3"):
             ports |= {f"{part}.port": free_port(), f"{part}.port.grpc": free_port()}
         self.url = f"http://127.0.0.1:{ports['s3.port']}"
-        credentials = [{"accessKey": "test-id", "secretKey": "test-secret"}]
-        identity = {"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         self._command = [
             *("weed", "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}"),
-            *(f"-s3.config={folder / 's3.json'}", "-master.telemetry=false", "-s3.port.iceberg=0"),
+            *("-master.telemetry=false", "-s3.port.iceberg=0"),
             *("-master.volumeSizeLimitMB=64", "-volume.max=200", "-volume.preStopSeconds=0"),
             *(f"-{name}={port}" for name, port in ports.items()),
         ]
@@ -66,7 +64,10 @@ class Seaweed:
         self._stack.close()
 
     def start(self):
-        self.process = self._stack.enter_context(running(self._command, self.folder / "weed.log", cwd=self.folder))
+        env = os.environ | dict(zip(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), CREDENTIALS.values(), strict=True))
+        self.process = self._stack.enter_context(
+            running(self._command, self.folder / "weed.log", cwd=self.folder, env=env)
+        )
         wait_until(self._stores, seconds=120, pause=0.3)
 
     def stop(self):

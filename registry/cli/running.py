@@ -1,0 +1,75 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..bundle.fields import excerpt
+from ..client import Bundle
+from ..local import AppStore, ComfyUI, LocalApp, run
+from ..local._folder import MANIFEST, read_app
+from ..local._values import find_target
+from . import needs, options, output
+
+
+@click.command("run")
+@click.argument("ref")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="KEY is a label or <nodeId>.<widget>. A file is uploaded, and a seed can be `random`. Repeatable.",
+)
+@click.option("--dry", is_flag=True, help="Print the patched prompt, and queue nothing.")
+@click.option("--out", default="outputs", type=options.FOLDER, metavar="D", show_default=True, help="Where to save.")
+@click.option("--no-report", is_flag=True, help="Do not tell the app's registry that it ran.")
+@options.apps_dir
+@options.comfyui
+@options.registry
+@options.as_json
+@options.asynchronous
+async def run_app(ref: str, settings: tuple[str, ...], dry: bool, out: Path, no_report: bool, as_json: bool) -> None:
+    """Run a local app, by id, slug, name or folder, and save its outputs."""
+    app = _find(ref)
+    values = _read_settings(app.bundle(), settings)
+    async with ComfyUI() as comfyui:
+        with output.progress_bar() as progress:
+            result = await run(app, values, comfyui=comfyui, out=out, dry=dry, report=not no_report, progress=progress)
+    if dry:
+        needs.warn_of(await needs.lacking(app.bundle().requirements))
+        return output.print_json(result.prompt)
+    saved = list(zip(result.outputs, result.files, strict=True))
+    if as_json:
+        outputs = [{**asdict(item), "path": str(path)} for item, path in saved]
+        return output.print_json(
+            {"ok": True, "prompt_id": result.prompt_id, "values": result.values, "outputs": outputs}
+        )
+    for (key, given), used in zip(values.items(), result.values.values(), strict=True):
+        if given == "random" != used:
+            output.say(f"{key} was {used}", "dim")
+    for item, path in saved:
+        output.say(f"Saved {path}" + (f": {excerpt(item.text, 500)}" if item.text else ""))
+    return None if saved else output.say("The run finished, and made no output.")
+
+
+def _find(ref: str) -> LocalApp:
+    store = AppStore()
+    return read_app(Path(ref)) if (Path(ref) / MANIFEST).is_file() and not store._matching(ref) else store.get(ref)
+
+
+def _read_settings(bundle: Bundle, settings: tuple[str, ...]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals or key in values:
+            raise click.UsageError(f'--set takes KEY=VALUE, each KEY once, and got "{excerpt(setting)}"')
+        values[key] = text
+        # Any other name is taken for a file that ComfyUI already has.
+        if find_target(bundle, key, {}).upload:
+            path = Path(text).expanduser()
+            values[key] = path if path.is_file() or path.is_absolute() or text.startswith(".") else text
+    return values
+
+
+COMMANDS = [run_app]

@@ -1,0 +1,90 @@
+"""What ComfyUI's /object_info says about a node class's inputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..bundle.jsonio import Json, member, objects
+from ..bundle.prompt import is_link
+
+DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"
+_WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR", DYNAMIC_COMBO}
+_UPLOADS = {"image_upload": "image", "animated_image_upload": "image", "video_upload": "video"}
+_UPLOADS |= {"audio_upload": "audio", "file_upload": "file"}
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    type: str
+    options: Json
+    required: bool
+
+    @property
+    def is_widget(self) -> bool:
+        return not self.options.get("forceInput") and (
+            self.type in _WIDGET_TYPES or bool(self.options.get("socketless"))
+        )
+
+    @property
+    def choices(self) -> list[Any] | None:
+        """None if there is no fixed list, as for a combo that the frontend fills."""
+        listed = self.options.get("options")
+        if self.type == DYNAMIC_COMBO:
+            return [option.get("key") for option in objects(listed)]
+        fixed = self.type == "COMBO" and isinstance(listed, list) and not self.options.get("remote")
+        return listed if fixed and not self.options.get("multiselect") else None
+
+    @property
+    def upload(self) -> str | None:
+        return next((kind for flag, kind in _UPLOADS.items() if self.options.get(flag)), None)
+
+    def branch(self, value: Any) -> list["Spec"]:
+        """The further inputs that a dynamic combo has at this value."""
+        chosen = [option for option in objects(self.options.get("options")) if option.get("key") == value]
+        return _specs(member(chosen[0], "inputs"), {}, f"{self.name}.") if self.type == DYNAMIC_COMBO and chosen else []
+
+
+def class_specs(node_class: Json) -> list[Spec]:
+    return _specs(member(node_class, "input"), member(node_class, "input_order"), "")
+
+
+def node_specs(object_info: Json, node: Json) -> dict[str, Spec]:
+    """A prompt node's declared inputs, with those that its dynamic combos add."""
+
+    def expand(specs: list[Spec]) -> Iterator[Spec]:
+        for spec in specs:
+            yield spec
+            yield from expand(spec.branch(node["inputs"].get(spec.name)))
+
+    return {spec.name: spec for spec in expand(class_specs(member(object_info, node["class_type"])))}
+
+
+def needed_nodes(prompt: Json, object_info: Json) -> list[str]:
+    """The nodes that an output depends on. ComfyUI neither checks nor runs the others."""
+    pending = [
+        node_id
+        for node_id, node in prompt.items()
+        if node["class_type"] not in object_info or member(object_info, node["class_type"]).get("output_node")
+    ]
+    needed = set()
+    while pending:
+        if (node_id := pending.pop()) in prompt and node_id not in needed:
+            needed.add(node_id)
+            pending += [value[0] for value in prompt[node_id]["inputs"].values() if is_link(value)]
+    return [node_id for node_id in prompt if node_id in needed]
+
+
+def _specs(groups: Json, order: Json, prefix: str) -> list[Spec]:
+    specs = []
+    for group in ("required", "optional"):
+        declared = member(groups, group)
+        for name in order.get(group) or declared:
+            if isinstance(entry := declared.get(name), list) and entry:
+                kind, options = entry[0], entry[1] if len(entry) > 1 and isinstance(entry[1], dict) else {}
+                if isinstance(kind, list):
+                    kind, options = "COMBO", {**options, "options": kind}
+                if options.get("widgetType") in _WIDGET_TYPES:
+                    kind = options["widgetType"]
+                specs.append(Spec(prefix + name, str(kind), options, group == "required"))
+    return specs

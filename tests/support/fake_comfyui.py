@@ -1,0 +1,202 @@
+"""A stand-in for ComfyUI that really runs a few nodes, and has the traps of the real one's API."""
+
+import asyncio
+import json
+import uuid
+from contextlib import suppress
+
+from aiohttp import web
+from PIL import Image, ImageOps
+
+
+def whole(default, low=1, high=16384):
+    return ["INT", {"default": default, "min": low, "max": high, "step": 1}]
+
+
+def definitions(images=(), checkpoints=()):
+    size, text, image = {"width": whole(512), "height": whole(512)}, ["STRING", {"multiline": True}], ["IMAGE"]
+    methods = [["nearest-exact", "bilinear", "area", "bicubic", "lanczos"]]
+    inputs = {
+        "EmptyImage": {**size, "batch_size": whole(1), "color": whole(0, 0, 0xFFFFFF)},
+        "ImageInvert": {"image": image},
+        "ImageScale": {"image": image, "upscale_method": methods, **size, "crop": [["disabled", "center"]]},
+        "LoadImage": {"image": [sorted(images), {"image_upload": True}]},
+        "SaveImage": {"images": image, "filename_prefix": ["STRING", {"default": "ComfyUI"}]},
+        "StringConcatenate": {"string_a": text, "string_b": text, "delimiter": ["STRING", {"default": ""}]},
+        "PreviewAny": {"source": ["*"]},
+        "Slow": {"image": image, "steps": whole(1, 0, 10_000), "seed": whole(0, 0, 2**64 - 1), "crash": ["BOOLEAN"]},
+        "ModelName": {"ckpt_name": [sorted(checkpoints)]},
+    }
+    return {
+        name: {
+            "input": {"required": required},
+            "output_node": name in ("SaveImage", "PreviewAny"),
+            "python_module": "nodes",
+        }
+        for name, required in inputs.items()
+    }
+
+
+class Stopped(Exception):
+    pass
+
+
+class FakeComfyUI:
+    def __init__(self, base):
+        self.base, self.history, self.cache, self.sockets = base, {}, {}, {}
+        self.pending, self.running, self.interrupted, self.turn, self.tasks = {}, {}, set(), asyncio.Lock(), set()
+        self.app = web.Application(client_max_size=100 * 2**20)
+        gets = {"/object_info": self.object_info, "/object_info/{name}": self.object_info, "/ws": self.socket}
+        gets |= {"/history/{id}": self.get_history, "/queue": self.queue, "/view": self.view, "/models": self.models}
+        gets |= {"/models/{folder}": self.models, "/userdata": self.saved, "/userdata/{file}": self.saved}
+        posts = {
+            "/prompt": self.submit,
+            "/queue": self.dequeue,
+            "/interrupt": self.interrupt,
+            "/upload/image": self.upload,
+        }
+        self.app.add_routes([*(web.get(*route) for route in gets.items()), *(web.post(*r) for r in posts.items())])
+
+    def files(self, folder):
+        return [path.relative_to(self.base / folder).as_posix() for path in (self.base / folder).rglob("*.*")]
+
+    async def object_info(self, request):
+        known, name = definitions(self.files("input"), self.files("models/checkpoints")), request.match_info.get("name")
+        return web.json_response({key: value for key, value in known.items() if name in (None, key)})
+
+    async def models(self, request):
+        folder = request.match_info.get("folder")
+        return web.json_response(
+            self.files(f"models/{folder}") if folder else ["checkpoints", "custom_nodes", "configs"]
+        )
+
+    async def saved(self, request):
+        if "file" in request.match_info:
+            return web.FileResponse(self.base / "user/default" / request.match_info["file"])
+        return web.json_response(found) if (found := self.files("user/default/workflows")) else web.Response(status=404)
+
+    async def view(self, request):
+        return web.FileResponse(
+            self.base / request.query["type"] / request.query["subfolder"] / request.query["filename"]
+        )
+
+    async def upload(self, request):
+        form = await request.post()
+        data, path = form["image"].file.read(), self.base / "input" / form["image"].filename
+        while form.get("overwrite") != "true" and path.exists() and path.read_bytes() != data:
+            path = path.with_stem(f"{path.stem} (1)")
+        path.write_bytes(data)
+        return web.json_response({"name": path.name, "subfolder": "", "type": "input"})
+
+    async def get_history(self, request):
+        return web.json_response({key: value for key, value in self.history.items() if key == request.match_info["id"]})
+
+    async def queue(self, _):
+        places = {"queue_running": self.running, "queue_pending": self.pending}
+        return web.json_response({name: [[0, *job] for job in jobs.items()] for name, jobs in places.items()})
+
+    async def dequeue(self, request):
+        for prompt_id in (await request.json())["delete"]:
+            self.pending.pop(prompt_id, None)
+        return web.Response()
+
+    async def interrupt(self, _):
+        self.interrupted.update(self.running)  # whichever is running, as older versions do
+        return web.Response()
+
+    async def socket(self, request):
+        socket = self.sockets[request.query["clientId"]] = web.WebSocketResponse()
+        await socket.prepare(request)
+        async for _ in socket:
+            pass
+        return socket
+
+    async def submit(self, request):
+        body = await request.json()
+        prompt, prompt_id = body["prompt"], body.get("prompt_id") or str(uuid.uuid4())
+        problem = {"message": "Custom validation failed for node", "details": "image - Invalid image file"}
+        errors = {
+            node_id: {"class_type": "LoadImage", "errors": [problem]}
+            for node_id, node in prompt.items()
+            if node["class_type"] == "LoadImage" and not (self.base / "input" / node["inputs"]["image"]).exists()
+        }
+        outputs = [key for key, node in prompt.items() if definitions()[node["class_type"]]["output_node"]]
+        valid = [key for key in outputs if not errors.keys() & set(upstream(prompt, key))]
+        if not valid:
+            return web.json_response(
+                {"error": {"message": "Prompt outputs failed validation"}, "node_errors": errors}, status=400
+            )
+        self.pending[prompt_id] = prompt
+        self.tasks.add(asyncio.create_task(self.execute(prompt_id, valid, body.get("client_id"))))
+        return web.json_response({"prompt_id": prompt_id, "number": len(self.tasks), "node_errors": errors})
+
+    async def execute(self, prompt_id, output_nodes, client_id):
+        async with self.turn:
+            if prompt_id not in self.pending:
+                return
+            prompt = self.running[prompt_id] = self.pending.pop(prompt_id)
+            outputs, cached, ending = {}, [], ["execution_success", {}]
+            try:
+                for node_id in output_nodes:
+                    key = json.dumps([prompt[earlier] for earlier in upstream(prompt, node_id)])
+                    if key in self.cache:
+                        cached.append(node_id)
+                    else:
+                        self.cache[key] = await self.evaluate(prompt_id, node_id, client_id)
+                    outputs[node_id] = self.cache[key]
+            except Stopped as stop:
+                ending = list(stop.args)
+            await self.tell(client_id, *ending)
+            status = {"status_str": "success" if ending[0] == "execution_success" else "error"}
+            status["messages"] = [["execution_cached", {"nodes": cached}], ending]
+            self.history[prompt_id] = {
+                "prompt": [0, prompt_id, self.running.pop(prompt_id)],
+                "outputs": outputs,
+                "status": status,
+            }
+
+    async def tell(self, client_id, kind, data):
+        with suppress(KeyError, ConnectionError, RuntimeError):
+            await self.sockets[client_id].send_json({"type": kind, "data": data})
+
+    async def evaluate(self, prompt_id, node_id, client_id):
+        node = self.running[prompt_id][node_id]
+        given = {
+            name: await self.evaluate(prompt_id, value[0], client_id) if isinstance(value, list) else value
+            for name, value in node["inputs"].items()
+        }
+        where = {"node_id": node_id, "node_type": node["class_type"]}
+        match node["class_type"]:
+            case "EmptyImage":
+                return Image.new("RGB", (given["width"], given["height"]), f"#{given['color']:06x}")
+            case "ImageInvert":
+                return ImageOps.invert(given["image"])
+            case "ImageScale":
+                return given["image"].resize((given["width"], given["height"]))
+            case "LoadImage":
+                return Image.open(self.base / "input" / given["image"]).convert("RGB")
+            case "SaveImage":
+                subfolder, _, prefix = given["filename_prefix"].rpartition("/")
+                (folder := self.base / "output" / subfolder).mkdir(exist_ok=True)
+                given["images"].save(folder / (name := f"{prefix}_{len(self.cache):05}_.png"))
+                return {"images": [{"filename": name, "subfolder": subfolder, "type": "output"}]}
+            case "StringConcatenate":
+                return given["delimiter"].join([given["string_a"], given["string_b"]])
+            case "PreviewAny":
+                return {"text": [given["source"]]}
+            case "ModelName":
+                assert given["ckpt_name"] in self.files("models/checkpoints")
+                return given["ckpt_name"]
+        if given["crash"]:
+            raise Stopped("execution_error", {**where, "exception_message": "it broke on purpose\n"})
+        for step in range(given["steps"]):
+            await asyncio.sleep(0.1)
+            await self.tell(client_id, "progress", {"node": node_id, "value": step + 1, "max": given["steps"]})
+            if prompt_id in self.interrupted:
+                raise Stopped("execution_interrupted", where)
+        return given["image"]
+
+
+def upstream(prompt, node_id):
+    links = (value[0] for value in prompt[node_id]["inputs"].values() if isinstance(value, list))
+    return [node_id, *(earlier for link in links for earlier in upstream(prompt, link))]

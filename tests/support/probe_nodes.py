@@ -1,0 +1,41 @@
+"""Custom nodes that the tests put into the real ComfyUI."""
+
+import time
+
+import comfy.model_management
+import comfy.utils
+import folder_paths
+
+
+class Slow:
+    RETURN_TYPES, FUNCTION, CATEGORY = ("IMAGE",), "run", "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        steps = ("INT", {"default": 1, "min": 0, "max": 10_000})
+        seed = ("INT", {"default": 0, "min": 0, "max": 2**64 - 1})
+        return {"required": {"image": ("IMAGE",), "steps": steps, "seed": seed, "crash": ("BOOLEAN", {})}}
+
+    def run(self, image, steps, seed, crash):
+        if crash:
+            raise RuntimeError("it broke on purpose")
+        bar = comfy.utils.ProgressBar(steps)
+        for _ in range(steps):
+            comfy.model_management.throw_exception_if_processing_interrupted()
+            time.sleep(0.1)
+            bar.update(1)
+        return (image,)
+
+
+class ModelName:
+    RETURN_TYPES, FUNCTION, CATEGORY = ("STRING",), "run", "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"ckpt_name": (folder_paths.get_filename_list("checkpoints"),)}}
+
+    def run(self, ckpt_name):
+        return (ckpt_name,)
+
+
+NODE_CLASS_MAPPINGS = {"Slow": Slow, "ModelName": ModelName}
