@@ -1,0 +1,55 @@
+"""A finished run, as an agent reads it."""
+
+import re
+
+from ..bundle.jsonio import Json
+from ..local import Output
+from ..local._jobs import failure
+from ..local._outputs import read_outputs
+from .calls import Call
+from .templates import output_name
+
+
+def by_name(history: Json, form: Json | None = None) -> dict[str, list[Output]]:
+    named: dict[str, list[Output]] = {}
+    for output in read_outputs(history, form or {"outputs": []}):
+        named.setdefault(output_name(output.node_id, history["nodes"]), []).append(output)
+    return named
+
+
+def describe(call: Call, prompt_id: str, history: Json, form: Json, source: str | None = None) -> Json:
+    """`source` is what the hints name in place of the prompt id: a pipeline's step."""
+    if cause := failure(history):
+        return {"status": "failed", "prompt_id": prompt_id, "error": cause}
+    outputs = {name: _output(call, name, items) for name, items in by_name(history, form).items()}
+    hints = {
+        name: {
+            "from": source or prompt_id,
+            "output": name,
+            "type": "image" if "media" in output else "text",
+            "index": 0,
+        }
+        for name, output in outputs.items()
+    }
+    return {"status": "completed", "prompt_id": prompt_id, "outputs": outputs, "binding_hint": hints}
+
+
+def _output(call: Call, name: str, items: list[Output]) -> Json:
+    media = [
+        {
+            "url": call.media_url(o),
+            "type": o.kind,
+            "filename": o.filename,
+            "subfolder": o.subfolder,
+            "item_type": o.type,
+        }
+        for o in items
+        if o.text is None
+    ]
+    label = re.sub(r"[\\\[\]<`]", r"\\\g<0>", name)
+    parts = {
+        "text": [item.text for item in items if item.text is not None],
+        "media": media,
+        "markdown": "\n".join(f"{'!' * (file['type'] == 'image')}[{label}]({file['url']})" for file in media),
+    }
+    return {part: value for part, value in parts.items() if value}

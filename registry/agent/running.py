@@ -1,0 +1,112 @@
+"""Runs one template, and waits for it."""
+
+import asyncio
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from ..bundle import jsonio
+from ..bundle.errors import InvalidApp, NotFound
+from ..bundle.jsonio import Json
+from ..local import ComfyUIError, _tracking
+from ..local._comfyui import PROMPT_ID
+from ..local._outputs import read_outputs
+from ..local._run import prepare, refresh_prompt
+from . import bindings, results, templates
+from .bindings import Binding
+from .calls import Call, Tools
+from .templates import Named, Template
+
+tools = Tools()
+
+
+def _from_text(value: Any) -> Any:
+    try:
+        return jsonio.loads(value.encode(errors="replace") or b"{}", "it") if isinstance(value, str) else value or {}
+    except InvalidApp as error:
+        raise ValueError(str(error)) from None
+
+
+OR_JSON_TEXT = BeforeValidator(_from_text, json_schema_input_type=dict[str, Any] | str)
+Params = Annotated[dict[str, Any], OR_JSON_TEXT]
+Bindings = Annotated[dict[str, Binding], OR_JSON_TEXT]
+Seconds = Annotated[float, Field(gt=0, le=86_400, description="Seconds to wait.")]
+
+
+class RunArguments(Named):
+    params: Params = Field({}, description='By input name, such as {"prompt": "a cat", "seed": "random"}.')
+    wait: bool = True
+    bindings: Bindings = Field({}, description="By input name, each a value from an earlier result's binding_hint.")
+    timeout: Seconds = 300
+
+
+class ResultArguments(Named):
+    prompt_id: str = Field(pattern=f"^{PROMPT_ID.pattern}$")
+    wait: bool = False
+    timeout: Seconds = 300
+
+
+@tools(RunArguments)
+async def run_template(call: Call, given: RunArguments) -> Json:
+    """Run a template and return its outputs. Omitted inputs keep their defaults.
+    To use an earlier result as an input, copy its binding_hint into bindings; never download and upload it.
+    If the status is not completed, go on with get_template_result.
+    """
+    template = await templates.find(call, given.name)
+    aimed = bindings.aim(template, given.bindings, given.params)
+    return await execute(call, template, given.params, aimed, given.timeout, given.wait)
+
+
+@tools(ResultArguments, read_only=True)
+async def get_template_result(call: Call, given: ResultArguments) -> Json:
+    """A run's status (pending, running, completed or failed) and outputs. With wait, it waits up to timeout."""
+    template = await templates.find(call, given.name)
+    try:
+        async with asyncio.timeout(given.timeout):
+            prompt = template.bundle.prompt if given.wait else None
+            state, history = await _tracking.look_up(call.store, call.comfyui, given.prompt_id, prompt, call.progress)
+    except TimeoutError:
+        return _timed_out(given.prompt_id)
+    if state == "unknown":
+        raise NotFound(f"ComfyUI has no job {given.prompt_id}")
+    if state != "done":
+        return {"status": state, "prompt_id": given.prompt_id}
+    return results.describe(call, given.prompt_id, history, template.bundle.manifest["appMode"])
+
+
+async def execute(
+    call: Call,
+    template: Template,
+    params: Json,
+    aimed: dict[str, Binding],
+    seconds: float,
+    wait: bool = True,
+    steps: dict[str, str] | None = None,
+    step_id: str | None = None,
+) -> Json:
+    """`steps` has the prompt id of each earlier step in a pipeline."""
+    form, prompt_id = template.bundle.manifest["appMode"], None
+    try:
+        async with asyncio.timeout(seconds):
+            bound = {
+                key: await bindings.value(call, b, (steps or {}).get(b.source, b.source)) for key, b in aimed.items()
+            }
+            prompt = (await prepare(template.bundle, params | bound, call.comfyui)).prompt
+            for _ in range(2):  # the second time, only if ComfyUI's cache named files that are gone
+                prompt_id = (await _tracking.start_prompt(call.store, template.app, prompt, call.comfyui)).prompt_id
+                if not wait:
+                    return {"status": "pending", "prompt_id": prompt_id}
+                history = (await _tracking.look_up(call.store, call.comfyui, prompt_id, prompt, call.progress))[1]
+                if not (
+                    prompt := await refresh_prompt(call.comfyui, history, read_outputs(history, form), prompt) or {}
+                ):
+                    break
+    except TimeoutError:
+        if prompt_id is None:
+            raise ComfyUIError(f"the job could not be queued within {seconds:g} s") from None
+        return _timed_out(prompt_id)
+    return results.describe(call, str(prompt_id), history, form, step_id)
+
+
+def _timed_out(prompt_id: str) -> Json:
+    return {"status": "timeout", "prompt_id": prompt_id, "next": "It goes on: call get_template_result with wait."}

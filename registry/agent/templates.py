@@ -1,0 +1,114 @@
+"""A template is a local app, seen by name, with its inputs named by label."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from ..bundle.errors import NotFound
+from ..bundle.fields import excerpt
+from ..bundle.jsonio import Json, member, objects
+from ..client import Bundle
+from ..local import LocalApp, _notes
+from ..local._form_maker import titles_in_prompt
+from ..local._values import input_names
+from .calls import Arguments, Call, Tools, disabled
+
+tools = Tools()
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    app: LocalApp
+    bundle: Bundle
+
+    @property
+    def outputs(self) -> dict[str, Json]:
+        declared = self.bundle.manifest["appMode"]["outputs"]
+        return {output_name(str(item["nodeId"]), self.bundle.prompt): item for item in declared}
+
+
+class Named(Arguments):
+    name: str
+
+
+class DocArguments(Named):
+    title: str
+
+
+def output_name(node_id: str, nodes: Json) -> str:
+    """It follows from the node alone, so that it is the same when read from a run's history."""
+    title = titles_in_prompt({node_id: nodes[node_id]}, {}).get(node_id) or nodes[node_id]["class_type"]
+    return f"{excerpt(title)}_{node_id}_output"
+
+
+async def find(call: Call, name: str) -> Template:
+    """By its listed name; or else by that name in any case, its id, its slug or its saved workflow's name."""
+    named = _by_name(await asyncio.to_thread(call.store.apps))
+    matches = [name] if name in named else [key for key, app in named.items() if name.casefold() in _aliases(app)]
+    if len(matches) != 1:
+        usable = [key for key in matches or named if not named[key].disabled]
+        raise NotFound(
+            f'no single template is called "{excerpt(name)}": there are {excerpt(", ".join(usable), 1000) or "none"}'
+        )
+    if (app := named[matches[0]]).disabled:
+        raise disabled(app)
+    return Template(matches[0], app, await asyncio.to_thread(app.bundle))
+
+
+def _by_name(apps: list[LocalApp]) -> dict[str, LocalApp]:
+    uses = Counter(app.name for app in apps)
+    return {app.name if uses[app.name] == 1 else f"{app.name} ({app.id})": app for app in apps}
+
+
+def _aliases(app: LocalApp) -> set[str]:
+    saved = app.saved_workflow and PurePosixPath(app.saved_workflow).stem
+    return {alias.casefold() for alias in (app.name, app.id, app.slug, saved) if alias}
+
+
+@tools(Arguments, read_only=True)
+async def list_templates(call: Call, _: Arguments) -> Json:
+    """List the ComfyUI templates that can be run. Next, get_template for one's inputs; if none fits, apps search."""
+    return {
+        "templates": [
+            {
+                "name": name,
+                "title": app.name,
+                "input_count": len(objects(member(app.manifest, "appMode").get("inputs"))),
+                "output_count": len(objects(member(app.manifest, "appMode").get("outputs"))),
+            }
+            for name, app in _by_name(await asyncio.to_thread(call.store.apps)).items()
+            if not app.disabled
+        ]
+    }
+
+
+@tools(Named, read_only=True)
+async def get_template(call: Call, given: Named) -> Json:
+    """A template's description, inputs, outputs and document titles. Pass the inputs, by name, to run_template."""
+    template = await find(call, given.name)
+    bundle = template.bundle
+    inputs = [
+        {"name": name, "type": item["kind"], "default": bundle.prompt[str(item["nodeId"])]["inputs"][item["widget"]]}
+        | {key: item[key] for key in ("choices", "min", "max") if key in item}
+        for name, item in input_names(bundle).items()
+    ]
+    return {
+        "name": template.name,
+        "title": _notes.title(bundle.workflow) or template.app.name,
+        "description": bundle.manifest["description"] or _notes.description(bundle.workflow),
+        "inputs": inputs,
+        "outputs": [{"name": name, "type": item["kind"]} for name, item in template.outputs.items()],
+        "docs": list(_notes.documents(bundle.workflow)),
+    }
+
+
+@tools(DocArguments, read_only=True)
+async def read_template_doc(call: Call, given: DocArguments) -> Json:
+    """Read one of the documents that get_template lists, such as usage, examples or tips."""
+    template = await find(call, given.name)
+    if not (content := _notes.note(template.bundle.workflow, given.title)):
+        titles = ", ".join(_notes.documents(template.bundle.workflow)) or "none"
+        raise NotFound(f'the template has no document "{excerpt(given.title)}": it has {titles}')
+    return {"name": template.name, "title": given.title, "content": content}

@@ -1,0 +1,106 @@
+"""Serves MCP over standard input and output, or over Streamable HTTP."""
+
+import hashlib
+import hmac
+import os
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack
+from typing import Any
+
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ..local import AppStore, ComfyUI, ComfyUIError, Output
+from ..local._outputs import location, view_url
+from . import guard
+from .calls import Call
+from .files import MAX_IMAGE_BYTES
+from .server import create_server
+
+PATHS = ("/mcp", "/app-mcp")
+
+
+async def serve_stdio(store: AppStore) -> None:
+    def new_call(_: None) -> Call:
+        comfyui = ComfyUI()
+        return Call(store, comfyui, lambda output: view_url(comfyui.url, output), from_network=False)
+
+    server = create_server(new_call)
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def http_sessions(new_call: Callable[[Request], Call]) -> StreamableHTTPSessionManager:
+    """Stateless, so that clients outlive a restart. The caller applies `guard`, which unlike the SDK's knows a LAN."""
+    return StreamableHTTPSessionManager(
+        create_server(new_call),
+        stateless=True,
+        security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        max_request_body_size=MAX_IMAGE_BYTES * 3 // 2,
+    )
+
+
+def origin_of(request: Request) -> str:
+    """This server as the client reached it."""
+    secure = request.headers.get("x-forwarded-proto") == "https" or request.url.scheme == "https"
+    return f"http{'s' * secure}://{request.headers['host']}"
+
+
+def http_app(store: AppStore) -> tuple[ASGIApp, StreamableHTTPSessionManager]:
+    """MCP, and ComfyUI's output files, since a remote client may have no way to ComfyUI itself."""
+    secret = (os.environ.get("COMFY_APPS_MCP_TOKEN") or secrets.token_hex(32)).encode()
+
+    def signature(file: dict[str, str]) -> str:
+        """A link cannot carry the token, so it carries proof that we gave it out."""
+        return hmac.new(secret, repr(sorted(file.items())).encode(), hashlib.sha256).hexdigest()[:32]
+
+    def new_call(request: Request) -> Call:
+        def media_url(output: Output) -> str:
+            return f"{view_url(origin_of(request), output)}&signature={signature(location(output))}"
+
+        # Also on loopback, which is where a proxy's or a tunnel's clients seem to be.
+        return Call(store, ComfyUI(), media_url, from_network=True)
+
+    sessions = http_sessions(new_call)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        request, answer = Request(scope), sessions.handle_request
+        if scope["path"] == "/view":
+            file = {name: request.query_params.get(name, "") for name in ("filename", "subfolder", "type")}
+            signed = hmac.compare_digest(request.query_params.get("signature", "").encode(), signature(file).encode())
+            response: Any = (
+                await _relay(file) if signed else _error(403, "that link is not one that this server gave out")
+            )
+        elif refusal := guard.refusal(request.headers) or guard.token_refusal(request.headers):
+            response = _error(*refusal)
+        else:
+            response = answer if scope["path"].rstrip("/") in PATHS else _error(404, "MCP is at /mcp")
+        await response(scope, receive, send)
+
+    return app, sessions
+
+
+async def _relay(file: dict[str, str]) -> Response:
+    stack = AsyncExitStack()
+    try:
+        reply = await stack.enter_async_context((await stack.enter_async_context(ComfyUI()))._view(file))
+    except ComfyUIError as error:
+        await stack.aclose()
+        return _error(404 if error.detail == 404 else 502, str(error))
+
+    async def chunks() -> AsyncIterator[bytes]:
+        async with stack:
+            async for chunk in reply.aiter_bytes():
+                yield chunk
+
+    inert = {"content-security-policy": "sandbox", "x-content-type-options": "nosniff"}
+    return StreamingResponse(chunks(), media_type=reply.headers.get("content-type"), headers=inert)
+
+
+def _error(status: int, sentence: str) -> Response:
+    return JSONResponse({"error": sentence}, status, {"www-authenticate": "Bearer"} if status == 401 else None)
