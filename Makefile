@@ -2,8 +2,9 @@
 SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
+export RIG ?= $(CURDIR)/.tools/comfyui
 
-.PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging
+.PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui node-pack bench
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -17,6 +18,26 @@ test-s3: install postgres
 
 test-fuzz: install postgres
 	$(PYTEST) -m fuzz $(ARGS)
+
+test-browser: install postgres
+	scripts/need chromium axe-core
+	$(PYTEST) -m browser $(ARGS)
+
+test-comfyui: install postgres
+	scripts/need chromium axe-core
+	scripts/comfyui-rig
+	$(PYTEST) -m comfyui $(ARGS)
+
+node-pack: install
+	.venv/bin/comfy-apps node-pack --zip dist/comfy-apps-node-pack.zip
+
+test-deploy: install postgres
+	scripts/need weed caddy docker-compose
+	$(PYTEST) -m 'deploy or faults' $(ARGS)
+
+bench: install postgres
+	@scripts/need wrk
+	@.venv/bin/python -m benchmarks $(ARGS)
 
 test-packaging: install postgres
 	$(PYTEST) -m packaging $(ARGS)
