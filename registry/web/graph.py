@@ -3,6 +3,7 @@
 import unicodedata
 import zlib
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from ..bundle.fields import is_number, one_line
@@ -63,12 +64,19 @@ def lay_out(workflow: Json) -> Picture:
 
 
 def _arrange(panels: list[Panel]) -> Picture:
-    """In rows, as wide as gives about the shape of the frame that the page shows it in."""
-    area = sum(panel.width * panel.height for panel in panels)
-    row_width = max([int((2.2 * area) ** 0.5), *(panel.width for panel in panels)])
+    """In rows, of whichever width lets the page's 8:5 frame show them largest."""
+
+    def frame_needed(row_width: int) -> float:
+        picture = _in_rows(panels, row_width)
+        return max(picture.width / 8, picture.height / 5)
+
+    return _in_rows(panels, min(accumulate(panel.width for panel in panels), key=frame_needed, default=0))
+
+
+def _in_rows(panels: list[Panel], row_width: int) -> Picture:
     x = y = row_height = 0
     for panel in panels:
-        if x + panel.width > row_width:
+        if x and x + panel.width > row_width:
             x, y, row_height = 0, y + row_height, 0
         panel.x, panel.y = x, y
         x, row_height = x + panel.width, max(row_height, panel.height)

@@ -76,7 +76,7 @@ def test_create_run_publish_delete_find_install_and_run_again(comfy, page):
     press(tab, "Publish now")
     expect(tab).to_contain_text("version 1")
     press(tab, "Delete")
-    press(page.get_by_role("dialog"), "Confirm")
+    page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
     expect(tab).to_contain_text("No apps yet")
 
     press(tab, "Explore")
@@ -139,7 +139,7 @@ def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
     press(tab, "Disable for agents")
     press(tab, "Hide workflow")
     expect(page.get_by_role("dialog")).to_contain_text("no protection")
-    press(page.get_by_role("dialog"), "Confirm")
+    page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
     expect(tab).to_contain_text("The workflow is hidden")
     assert comfy.store.get(app.id).disabled and not (app.path / "workflow.json").exists()
 
