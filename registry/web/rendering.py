@@ -62,7 +62,9 @@ _TEMPLATES.filters |= {
     "count": _count,
     "date": lambda seconds: f"{(day := datetime.fromtimestamp(seconds, UTC)).day} {day:%b %Y}",
     "timestamp": lambda seconds: datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-    "initials": lambda name: "".join(word[0] for word in re.findall(r"(?<![^\W_])[^\W\d_]+", name)[:2]).upper() or name[0],
+    "initials": lambda name: (
+        "".join(word[0] for word in re.findall(r"(?<![^\W_])[^\W\d_]+", name)[:2]).upper() or name[0]
+    ),
     "host": lambda url: re.split(r"[/\\?#]", url.partition("://")[2])[0].rpartition("@")[2],
     "slugify": slugify,
     "hue": lambda text: zlib.crc32(text.encode()) % 8,

@@ -27,5 +27,5 @@ function reportList(reports) {
   if (!reports.length) return note("There was nothing to do.");
   const row = ({ workflow, status, detail }) =>
     h("li", {}, h("b", {}, workflow), h("span", { class: status }, status), detail && h("small", {}, sentence(detail)));
-  return h("ul", { class: "list", role: "status" }, reports.map(row));
+  return h("div", { role: "status" }, h("ul", { class: "list" }, reports.map(row)));
 }
