@@ -1,0 +1,106 @@
+"""What programs may rely on. A name or parameter may be added here, and never removed, renamed or moved."""
+
+import dataclasses
+import inspect
+
+import pytest
+
+from registry import client, local
+
+SIGNATURES = {
+    "client.creator_key": "",
+    "client.star_key": "",
+    "client.make_bundle": "manifest prompt workflow=",
+    "client.RegistryClient": "url=",
+    "client.RegistryClient.account": "creator_key",
+    "client.RegistryClient.aclose": "",
+    "client.RegistryClient.add_key": "new_key creator_key",
+    "client.RegistryClient.at": "url",
+    "client.RegistryClient.download": "ref *progress=",
+    "client.RegistryClient.get": "ref",
+    "client.RegistryClient.own_apps": "creator_key",
+    "client.RegistryClient.publish": "bundle *creator_key *creator_name= *thumbnail= *tags= *license= *changelog= "
+    "*nsfw= *version= *progress=",
+    "client.RegistryClient.ran": "ref star_key=",
+    "client.RegistryClient.report": "ref reason=",
+    "client.RegistryClient.restore": "ref creator_key",
+    "client.RegistryClient.revoke_key": "key_id creator_key",
+    "client.RegistryClient.search": "q= *sort= *creator= *handle= *tag= *model= *node= *output= *nsfw= *limit= "
+    "*cursor=",
+    "client.RegistryClient.star": "ref star_key",
+    "client.RegistryClient.starred": "ref star_key",
+    "client.RegistryClient.unpublish": "ref creator_key",
+    "client.RegistryClient.unstar": "ref star_key",
+    "client.RegistryClient.versions": "ref",
+    "client.RegistryClient.yank": "ref version creator_key *undo=",
+    "local.find_update": "client app",
+    "local.install": "client store ref",
+    "local.missing": "needs object_info",
+    "local.pack": "*sources *name= *description= *app_id= *creator_name= *hide_workflow= *thumbnail= *object_info= "
+    "*comfyui=",
+    "local.run": "app values= *comfyui *out= *dry= *report= *progress=",
+    "local.AppStore": "root=",
+    "local.AppStore.add": "bundle thumbnail=",
+    "local.AppStore.apps": "",
+    "local.AppStore.get": "ref",
+    "local.AppStore.install": "download *upgrade=",
+    "local.AppStore.remove": "ref",
+    "local.AppStore.set_disabled": "ref disabled",
+    "local.ComfyUI": "url=",
+    "local.ComfyUI.aclose": "",
+    "local.ComfyUI.object_info": "classes=",
+    "local.LocalApp.bundle": "",
+    "local.LocalApp.thumbnail": "",
+    "local.Packed.save": "folder",
+}
+FIELDS = {
+    client.Account: "creator_id handles keys ban_reason stored_bytes quota_bytes",
+    client.App: "id slug name description creator version hide_workflow nsfw hosted_only pricing stars runs score "
+    "created_at updated_at sha256 has_thumbnail handle tags license inputs outputs requirements status reason",
+    client.Bundle: "manifest prompt workflow warnings",
+    client.Download: "registry app version sha256 bundle thumbnail",
+    client.Page: "apps next_cursor corrected_query",
+    client.Published: "id slug version sha256 warnings",
+    client.Version: "version sha256 size changelog created_at yanked withdrawn",
+    local.LocalApp: "path manifest registry version sha256 disabled saved_workflow",
+    local.Output: "node_id kind text filename subfolder type",
+    local.Packed: "bundle thumbnail",
+    local.Run: "prompt values prompt_id outputs files",
+}
+
+
+def spelled(function):
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    return " ".join(
+        "*" * (p.kind != p.POSITIONAL_OR_KEYWORD) + p.name + "=" * (p.default is not p.empty) for p in parameters
+    )
+
+
+def public_callables():
+    for prefix, module in (("client", client), ("local", local)):
+        for name in module.__all__:
+            member = getattr(module, name)
+            if inspect.isfunction(member):
+                yield f"{prefix}.{name}", member
+            elif not issubclass(member, Exception):
+                if member not in FIELDS:
+                    yield f"{prefix}.{name}", member
+                for method, function in vars(member).items():
+                    if inspect.isfunction(function) and not method.startswith("_"):
+                        yield f"{prefix}.{name}.{method}", function
+
+
+def test_functions_and_methods():
+    assert {name: spelled(function) for name, function in public_callables()} == SIGNATURES
+
+
+@pytest.mark.parametrize("kind", FIELDS, ids=lambda kind: kind.__name__)
+def test_fields(kind):
+    names = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else kind.model_fields
+    assert " ".join(names) == FIELDS[kind]
+
+
+def test_errors():
+    members = [getattr(module, name) for module in (client, local) for name in module.__all__]
+    errors = {kind.__name__ for kind in members if inspect.isclass(kind) and issubclass(kind, client.AppError)}
+    assert errors == {"AppError", "ComfyUIError", "Conflict", "InvalidApp", "NotAllowed", "NotFound", "RegistryError"}
