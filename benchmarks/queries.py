@@ -21,6 +21,8 @@ HOSTILE = [
     {"q": "safetensors ksampler vaedecode saveimage vaeloader unetloadr e-t s-s", "sort": "relevance"},
     {"q": "fp safetensors s v e a i a-s", "sort": "relevance"},
     {"q": "s v e a i o r e-s", "sort": "relevance", "output": "images"},
+    {"q": "c e clip f unetloadr e-t g s", "sort": "relevance"},
+    {"q": "comfyui clip fp-8 cliptextencode loader saveimage safetensors vae", "sort": "relevance"},
     {"q": "safetensors", "sort": "relevance", "limit": "100"},
     {"q": "imgae vidoe genrate portriat upscael charcter backgroud cinemtic", "sort": "relevance"},
     {"q": "e " * 7 + "x" * 200, "output": "images"},

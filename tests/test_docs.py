@@ -31,10 +31,12 @@ def commands(group=comfy_apps, prefix=""):
 
 def test_settings():
     variable = r"\bCOMFY(?:_APPS|UI)_[A-Z0-9_]+"
-    quoted = {name for file in ROOT.glob("registry/**/*.py") for name in re.findall(f'"({variable})"', file.read_text())}
-    assert set(re.findall(variable, page("settings.md"))) == quoted | {
-        PREFIX + name.upper() for name in Settings.model_fields
+    quoted = {
+        name for file in ROOT.glob("registry/**/*.py") for name in re.findall(f'"({variable})"', file.read_text())
     }
+    client_side = quoted - {"COMFYUI_DIR", "COMFY_APPS_VERSION"}  # an argument's name, and a file's
+    server_side = {PREFIX + name.upper() for name in Settings.model_fields}
+    assert set(re.findall(variable, page("settings.md"))) == client_side | server_side
 
 
 def test_commands():

@@ -81,12 +81,13 @@ async def _walk(
 async def _look_up(
     snapshot: Connection, match: Match, order: Order, nsfw: bool, after: Position, limit: int
 ) -> list[Position]:
+    # As one expression, the checks keep their order. Apart, the planner would run the likeliest to fail last.
     found = await rows(
         snapshot,
         f"""SELECT {order}, app FROM (
                 SELECT * FROM ranks WHERE app = ANY(ARRAY(
                     SELECT app FROM search s
-                    WHERE terms @@ CAST(CAST(:lexemes AS text) AS tsquery) AND {" AND ".join(match.checks)}
+                    WHERE terms @@ CAST(CAST(:lexemes AS text) AS tsquery) AND ({" AND ".join(match.checks)}) IS TRUE
                 )) OFFSET 0
             ) hits WHERE {ranked(order, nsfw)} ORDER BY {order} DESC, app DESC LIMIT :limit""",
         lexemes=" & ".join(match.lexemes),

@@ -55,8 +55,9 @@ def _prose(fields: list[str]) -> tuple[str, set[str]]:
         distinct = set(tokens)
         lines.append(text.phrase(tokens))
         compounds.update(dict.fromkeys(word for word in folded.split() if word not in distinct))
-        terms.update(*map(text.all_grams, distinct), text.junctions(tokens))
+        terms.update(*map(text.all_grams, distinct), text.junctions(tokens), text.whole_lexemes(distinct))
         terms.update(separator for separator in text.SEPARATORS if separator in folded)
+    terms.update(*map(text.seams, compounds))
     return "\n".join([*lines, *compounds]), terms
 
 
@@ -67,7 +68,7 @@ def _parts(names: list[str]) -> tuple[str, set[str]]:
             break
         tokens = text.tokens(folded)
         lines.append(text.phrase(tokens))
-        terms.update(text.pair_lexemes([*tokens, ""]))
+        terms.update(text.pair_lexemes([*tokens, ""]), *map(text.initial_lexemes, tokens))
     return "\n".join(lines), terms
 
 

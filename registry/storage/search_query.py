@@ -43,8 +43,7 @@ def anywhere(query_terms: list[str], facets: list[list[int]]) -> Match:
         tokens = text.tokens(term)
         lexemes, check = _prose_lexemes(term, ""), _prose_check(match, "prose", term)
         if tokens:
-            pairs = [_quote(pair) for pair in text.pair_lexemes(tokens)] or [_quote(text.start_lexeme(tokens[0]))]
-            lexemes = f"({lexemes} | {' & '.join(pairs[-_MAX_GRAMS:])}:*)"
+            lexemes = f"({lexemes} | {_part_lexemes(tokens)})"
             check += f" OR strpos(s.parts, {match.bind(text.phrase(tokens)[:-1])}) > 0"
         match.lexemes.append(lexemes)
         match.checks.append(f"({check})")
@@ -84,7 +83,21 @@ def _prose_lexemes(term: str, prefix: str) -> str:
     grams = list(dict.fromkeys([*longest, *text.junctions(tokens)] or term))
     # Neighbouring grams say much the same, and each costs a walk of its posting list.
     spread = grams[:: -(-len(grams) // _MAX_GRAMS)]
-    return " & ".join(_quote(prefix + gram) for gram in dict.fromkeys([*spread, grams[-1]]))
+    required = _all_of([*spread, grams[-1]], prefix)
+    if len(tokens) > 1 and (wholes := text.whole_lexemes(tokens)):  # or "e-t" would fetch every "the tree"
+        required += f" & ({_all_of(text.seams(term)[:2], prefix)} | {_all_of(wholes[:2], prefix)})"
+    return required
+
+
+def _part_lexemes(tokens: list[str]) -> str:
+    if len(tokens) == 1 and len(tokens[0]) <= text.SHORT_START:
+        return _quote(text.initial_lexemes(tokens[0])[-1])
+    pairs = text.pair_lexemes(tokens) or [text.start_lexeme(tokens[0])]
+    return " & ".join(map(_quote, pairs[-_MAX_GRAMS:])) + ":*"
+
+
+def _all_of(lexemes: list[str], prefix: str) -> str:
+    return " & ".join(_quote(prefix + lexeme) for lexeme in dict.fromkeys(lexemes))
 
 
 def _quote(lexeme: str) -> str:

@@ -16,6 +16,7 @@ SEPARATORS = "_./-"
 
 _TOKEN = re.compile(rf"[{UNSPACED}]+|[^\W\d_{UNSPACED}]+|\d+|[^\s{SEPARATORS}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
+SHORT_START = 2
 _LEXEME_CHARS = 64
 
 
@@ -66,9 +67,24 @@ def junctions(parts: list[str]) -> Iterator[str]:
     return (f"{left[-1]} {right[0]}" for left, right in pairwise(parts))
 
 
+def seams(word: str) -> list[str]:
+    """The same, with each gap as it was written."""
+    return [word[left.end() - 1 : right.start() + 1][:_LEXEME_CHARS] for left, right in pairwise(_TOKEN.finditer(word))]
+
+
+def whole_lexemes(parts: Iterable[str]) -> list[str]:
+    """Marks the short tokens as whole ones. Their grams would not: those are inside most longer words too."""
+    return [f"w:{token}" for token in parts if len(token) <= 3]
+
+
 def pair_lexemes(parts: list[str]) -> list[str]:
     return [f"p:{left} {right}"[:_LEXEME_CHARS] for left, right in pairwise(parts)]
 
 
 def start_lexeme(token: str) -> str:
     return f"p:{token}"[:_LEXEME_CHARS]
+
+
+def initial_lexemes(token: str) -> list[str]:
+    """For a query of one or two characters, which as a prefix would gather half the index."""
+    return [f"i:{token[:length]}" for length in range(1, min(len(token), SHORT_START) + 1)]

@@ -44,7 +44,7 @@ FLUX_DEV = {"flux_dev one", "Flux-Dev two", "Flux Dev three"}
         (["cafe", "CAFÉ", "cafe\u0301"], {"Café"}),
         (["full"], {"ＦＵＬＬ width"}),
         (["strasse"], {"Straße"}),
-        (["ae.safetensors", "KSampler", "comfyui kjnodes", "sci-fi", "lowin"], {"Parts"}),
+        (["ae.safetensors", "KSampler", "comfyui kjnodes", "sci-fi", "lowin", "ks", "kj k", "i-f"], {"Parts"}),
         (["борис", "realistic", "majicmixrealistic"], {"Others"}),
         (["100%", "%"], {"100% cotton"}),
         (["a_b"], {"a_b test"}),
