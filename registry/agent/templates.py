@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ..bundle.errors import NotFound
-from ..bundle.fields import excerpt
+from ..bundle.fields import caseless, excerpt
 from ..bundle.jsonio import Json, member, objects
 from ..client import Bundle
 from ..local import LocalApp, _notes
@@ -46,7 +46,7 @@ def output_name(node_id: str, nodes: Json) -> str:
 async def find(call: Call, name: str) -> Template:
     """By its listed name; or else by that name in any case, its id, its slug or its saved workflow's name."""
     named = _by_name(await asyncio.to_thread(call.store.apps))
-    matches = [name] if name in named else [key for key, app in named.items() if name.casefold() in _aliases(app)]
+    matches = [name] if name in named else [key for key, app in named.items() if caseless(name) in _aliases(app)]
     if len(matches) != 1:
         usable = [key for key in matches or named if not named[key].disabled]
         raise NotFound(
@@ -64,7 +64,7 @@ def _by_name(apps: list[LocalApp]) -> dict[str, LocalApp]:
 
 def _aliases(app: LocalApp) -> set[str]:
     saved = app.saved_workflow and PurePosixPath(app.saved_workflow).stem
-    return {alias.casefold() for alias in (app.name, app.id, app.slug, saved) if alias}
+    return {caseless(alias) for alias in (app.name, app.id, app.slug, saved) if alias}
 
 
 @tools(Arguments, read_only=True)

@@ -1,6 +1,7 @@
 """Readers for single fields. Each takes an untrusted value and the name to blame."""
 
 import re
+import unicodedata
 from typing import Any
 
 from .errors import InvalidApp
@@ -23,6 +24,11 @@ def printable(value: str) -> str:
 
 def one_line(value: str) -> str:
     return _BREAK.sub(" ", printable(value)).strip()
+
+
+def caseless(name: str) -> str:
+    """For comparing names. macOS spells a file name's accents as separate characters."""
+    return unicodedata.normalize("NFC", name.casefold())
 
 
 def excerpt(value: Any, limit: int = 60) -> str:

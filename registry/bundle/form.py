@@ -14,7 +14,7 @@ OUTPUT_KINDS = ("images", "video", "text")
 
 
 def named_ids(form: Json) -> set[str]:
-    return {str(item.get("nodeId")) for part in ("inputs", "outputs") for item in objects(form.get(part))}
+    return {_node_id(item) for part in ("inputs", "outputs") for item in objects(form.get(part))}
 
 
 def check_form(form: Json, prompt: Json, ids: dict[str, str], warnings: list[str]) -> Json:
@@ -26,7 +26,7 @@ def check_form(form: Json, prompt: Json, ids: dict[str, str], warnings: list[str
             if not isinstance(item, dict):
                 warnings.append(f"An entry of the form's {part} is not an object and was dropped.")
             elif entry := check(item, prompt, warnings):
-                node_id = int(ids[str(item["nodeId"])])
+                node_id = int(ids[_node_id(item)])
                 entries.setdefault((node_id, entry.get("widget")), {"nodeId": node_id, **entry})
         checked[part] = list(entries.values())
     if "importedFromFrontend" in form:
@@ -34,8 +34,13 @@ def check_form(form: Json, prompt: Json, ids: dict[str, str], warnings: list[str
     return checked
 
 
+def _node_id(item: Json) -> str:
+    value = item.get("nodeId")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def _input(item: Json, prompt: Json, warnings: list[str]) -> Json | None:
-    node_id, widget = str(item.get("nodeId")), item.get("widget")
+    node_id, widget = _node_id(item), item.get("widget")
     place = f"{excerpt(node_id)}.{excerpt(widget)}"
     if problem := _why_unsettable(prompt.get(node_id), widget):
         warnings.append(f"The form input {place} was dropped: {problem}.")
@@ -70,7 +75,7 @@ def _why_unsettable(node: Json | None, widget: Any) -> str | None:
 
 
 def _output(item: Json, prompt: Json, warnings: list[str]) -> Json | None:
-    node_id = str(item.get("nodeId"))
+    node_id = _node_id(item)
     if node_id not in prompt:
         warnings.append(f"The form output {excerpt(node_id)} was dropped: the prompt has no such node.")
         return None

@@ -1,6 +1,7 @@
 """JSON in and out, bounded, with big integers and key order intact."""
 
 import json
+import math
 from itertools import accumulate
 from typing import Any
 
@@ -34,9 +35,19 @@ def dumps(value: Any, what: str = "the app", indent: int | None = None) -> bytes
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, separators=separators)
     except ValueError:
-        raise InvalidApp(f"{what} holds NaN or an infinite number, which JSON cannot carry") from None
+        place = repr("/".join(key[:40] for key in _path_to_nan(value) or ()))
+        raise InvalidApp(f"{what} holds NaN or an infinite number at {place}, which JSON cannot carry") from None
     # Half a surrogate pair has no UTF-8 form, and its backslash form is its JSON escape.
     return text.encode(errors="backslashreplace")
+
+
+def _path_to_nan(value: Any) -> list[str] | None:
+    if isinstance(value, float):
+        return None if math.isfinite(value) else []
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        if (rest := _path_to_nan(item)) is not None:
+            return [str(key), *rest]
+    return None
 
 
 def check_shape(raw: bytes, what: str, max_depth: int = MAX_DEPTH) -> None:

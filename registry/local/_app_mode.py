@@ -25,7 +25,7 @@ class Pick:
 class AppMode:
     def __init__(self, workflow: Json, prompt: Json) -> None:
         self._prompt, self._scopes = prompt, list(root_scope(workflow).active())
-        self._data = member(member(workflow, "extra"), "linearData")
+        self._data = member(member(self._scopes[0].graph, "extra"), "linearData")
         self._ids = dict(_prompt_ids(self._scopes[0], "", prompt))
 
     def titles(self) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """A workflow's Markdown notes: `title`, `description` or `README`, and the rest as its documents."""
 
-from ..bundle.fields import one_line
+from ..bundle.fields import caseless, one_line
 from ..bundle.jsonio import Json
 from ..bundle.workflow import all_nodes
 from ._names import distinct
@@ -17,7 +17,7 @@ def _notes(workflow: Json | None) -> dict[str, str]:
 
 
 def note(workflow: Json | None, title: str) -> str:
-    return next((text for name, text in _notes(workflow).items() if name.casefold() == title.casefold()), "")
+    return next((text for name, text in _notes(workflow).items() if caseless(name) == caseless(title)), "")
 
 
 def title(workflow: Json | None) -> str:

@@ -110,7 +110,7 @@ def assemble(found: Sources, usual_name: str, object_info: Json | None, creator_
 def derived_id(creator_name: str, app_name: str) -> str:
     """The key is part of it, since anyone can call themselves anything, and most are `anonymous`."""
     creator = hashlib.sha256(_identity.creator_key().encode()).hexdigest()
-    names = [fields.line(text, "the name", MAX_NAME).casefold() for text in (creator_name, app_name)]
+    names = [fields.caseless(fields.line(text, "the name", MAX_NAME)) for text in (creator_name, app_name)]
     return str(uuid.uuid5(_ID_NAMESPACE, "\n".join([creator, *names])))
 
 

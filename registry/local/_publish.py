@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ..bundle.fields import caseless
 from ..client import App, Bundle, Published, RegistryClient, RegistryError, _identity
 from ._pack import derived_id
 
@@ -34,6 +35,6 @@ async def _earlier(client: RegistryClient, key: str, bundle: Bundle, creator_nam
     app_id, name = bundle.manifest["id"], bundle.manifest["name"]
     matches = [app for app in own if app.id == app_id]
     if not matches and app_id == derived_id(creator_name, name):
-        names = (creator_name.casefold(), name.casefold())
-        matches = [app for app in own if (app.creator.casefold(), app.name.casefold()) == names]
+        names = (caseless(creator_name), caseless(name))
+        matches = [app for app in own if (caseless(app.creator), caseless(app.name)) == names]
     return matches[0] if matches else None

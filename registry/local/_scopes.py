@@ -1,5 +1,6 @@
 """A workflow as a tree of scopes: the root graph, and each instance of a subgraph."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -64,7 +65,9 @@ class Scope:
                 yield from child.active()
 
 
-def root_scope(workflow: Json) -> Scope:
+def root_scope(saved: Json) -> Scope:
+    # To the frontend, 3.0 is 3: the same id, slot or size.
+    workflow = json.loads(json.dumps(saved), parse_float=lambda text: json.loads(text.removesuffix(".0")))
     definitions = {str(graph.get("id")): graph for graph in subgraphs(workflow)}
     root = Scope(workflow)
     pending, size = [root], 0

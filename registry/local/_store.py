@@ -91,7 +91,7 @@ class AppStore:
                 return [read_app(self.root / name.lower())] if self._has(name) else []
         apps = self.apps()
         by_slug = [app for app in apps if app.slug == name.lower()]
-        return by_slug or [app for app in apps if app.name.casefold() == name.casefold()]
+        return by_slug or [app for app in apps if fields.caseless(app.name) == fields.caseless(name)]
 
     def _create(self, bundle: Bundle, thumbnail: bytes | None, local: Json, state: Json) -> LocalApp:
         now = datetime.now(UTC).isoformat()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..bundle.errors import InvalidApp
-from ..bundle.fields import excerpt, is_number
+from ..bundle.fields import caseless, excerpt, is_number
 from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_CHOICES
 from ..bundle.prompt import is_link
@@ -80,7 +80,7 @@ def _locate(bundle: Bundle, key: str) -> tuple[str, str]:
     named = input_names(bundle)
     for matches in (
         [item for name, item in named.items() if name == key],
-        [item for name, item in named.items() if name.casefold() == key.casefold()],
+        [item for name, item in named.items() if caseless(name) == caseless(key)],
         [item for item in named.values() if item["widget"] == key],
     ):
         if len(matches) == 1:

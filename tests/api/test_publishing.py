@@ -98,7 +98,7 @@ def test_what_is_no_node_or_cannot_be_set_is_dropped_with_a_warning(shared_site)
         ({"prompt": {"nodes": [], "links": []}}, "UI workflow"),
         ({"prompt": {}}, "empty"),
         ({"prompt": None}, "prompt is required"),
-        ({"prompt": {"1": node("A", cfg=float("nan"))}}, "NaN"),
+        ({"prompt": {"1": node("A", cfg=float("nan"))}}, "NaN or an infinite number at 'prompt/1/inputs/cfg'"),
         ({"prompt": {str(n): node("A") for n in range(5001)}}, "5,000 nodes"),
         ({"prompt": {"1": node("A", many=[0] * 1_000_001)}}, "1,000,000 JSON values"),
         ({"id": "-" * 36}, "UUID"),

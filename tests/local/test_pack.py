@@ -89,6 +89,19 @@ async def test_the_id_follows_from_creator_and_name_alone(write, monkeypatch):
     monkeypatch.setenv("COMFY_APPS_CREATOR_KEY", builders.BOB)
     assert len({first, await id_of(), *others}) == 4
     assert await id_of(app_id=first.upper()) == first
+    assert await id_of(name="Café") == await id_of(name="CAFE\u0301")
+
+
+async def test_whole_numbers_saved_with_a_point_are_the_same_ids(write, tmp_path):
+    def with_points(value):
+        return json.loads(json.dumps(value), parse_int=float)
+
+    clean = await pack(write("w.json", WORKFLOW), object_info=KNOWN)
+    pointed = (await pack(write("w.json", with_points(WORKFLOW)), object_info=KNOWN)).bundle
+    assert json.dumps([pointed.manifest, pointed.prompt]) == json.dumps([clean.bundle.manifest, clean.bundle.prompt])
+    clean.save(tmp_path / "app")
+    write("app/manifest.json", with_points(clean.bundle.manifest))
+    assert (await pack(tmp_path / "app")).bundle == clean.bundle
 
 
 async def test_a_prompt_alone_is_a_hidden_app_with_the_usual_inputs(write):
