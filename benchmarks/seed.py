@@ -16,7 +16,7 @@ import asyncpg
 from registry.services.context import open_registry
 from registry.services.naming import slugify
 from registry.services.settings import Settings
-from registry.storage import search_index, vocabulary
+from registry.storage import cards, search_index, vocabulary
 from registry.storage.engagement import DAY
 
 from . import catalogue
@@ -56,6 +56,7 @@ async def seed(settings: Settings, count: int) -> None:
     rows = [(word, min(uses, vocabulary.ENOUGH_USES), vocabulary.variants(word)) for word, uses in words.items()]
     await db.copy_records_to_table("words", records=rows)
     await db.execute(f"{index}; SELECT setval(pg_get_serial_sequence('apps', 'number'), {count})")
+    await db.execute(f"INSERT INTO cards {cards.FRESH}")
     await db.execute("VACUUM ANALYZE")
     await db.execute("CHECKPOINT")
     await db.close()

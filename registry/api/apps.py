@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+
 from ..services import browsing, catalogue, feed, publishing, replies, submissions, throttle
 from . import bodies, requests, responses, schemas
 from .requests import app_id, registry_of
@@ -36,13 +38,13 @@ async def list_apps(request: Request) -> Response:
     """List or search apps."""
 
     async def load() -> Content:
-        return as_json(await browse(request, browsing.read_query(request.query_params)))
+        return Content(await browse(request, request.query_params))
 
     return await cacheable(request, await request.app.state.pages.get(request.scope["query_string"], load))
 
 
-async def browse(request: Request, query: browsing.Query) -> replies.Page:
-    registry = registry_of(request)
+async def browse(request: Request, params: Mapping[str, str]) -> bytes:
+    registry, query = registry_of(request), browsing.read_query(params)
     if query.is_search:
         await throttle.admit(registry, "search", requests.address(request))
     return await browsing.browse(registry, query)

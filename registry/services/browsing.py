@@ -12,7 +12,7 @@ from ..storage.search_text import facet
 from . import cursors, spelling
 from .context import Registry
 from .cursors import Cursor
-from .replies import Page, card
+from .replies import page_json
 
 ORDERS: dict[str, Order] = {"new": "created_at", "stars": "stars", "trending": "score", "relevance": "popularity"}
 FILTERS = ("creator", "handle", "tag", "model", "node", "output")
@@ -51,18 +51,17 @@ def read_query(params: Mapping[str, str]) -> Query:
     )
 
 
-async def browse(registry: Registry, query: Query) -> Page:
+async def browse(registry: Registry, query: Query) -> bytes:
+    """A `replies.Page`, as JSON."""
     if search_query.terms(query.words) or query.filters:
         return await _search(registry, query)
     async with registry.db.autocommit() as connection:
         rows = await cards.page(connection, ORDERS[query.sort], query.nsfw, query.cursor.after, query.limit + 1)
-    page = Page(apps=list(map(card, rows[: query.limit])), next_cursor=None)
-    if len(rows) > query.limit:
-        page["next_cursor"] = cursors.encode(query.sort, Cursor(after=(rows[-2].key, rows[-2].number)))
-    return page
+    last = Cursor(after=(rows[-2].key, rows[-2].number)) if len(rows) > query.limit else None
+    return page_json(rows[: query.limit], next_cursor=cursors.encode(query.sort, last) if last else None)
 
 
-async def _search(registry: Registry, query: Query) -> Page:
+async def _search(registry: Registry, query: Query) -> bytes:
     corrected = query.cursor.corrected_query if search_query.terms(query.cursor.corrected_query) else ""
     async with registry.db.snapshot() as snapshot:
         session = await search.begin(snapshot)
@@ -74,12 +73,10 @@ async def _search(registry: Registry, query: Query) -> Page:
                     break
         numbers = [hit.after[1] for hit in hits[: query.limit]]
         rows = await cards.by_numbers(snapshot, numbers) if numbers else {}
-    page = Page(apps=[card(rows[number]) for number in numbers], next_cursor=None)
-    if len(hits) > query.limit:
-        page["next_cursor"] = cursors.encode(query.sort, Cursor(hits[-2].tier, hits[-2].after, corrected))
-    if corrected:
-        page["corrected_query"] = corrected
-    return page
+    last = Cursor(hits[-2].tier, hits[-2].after, corrected) if len(hits) > query.limit else None
+    mended = {"corrected_query": corrected} if corrected else {}
+    found = [rows[number] for number in numbers]
+    return page_json(found, next_cursor=cursors.encode(query.sort, last) if last else None, **mended)
 
 
 async def _find(session: search.Session, query: Query, words: str) -> list[Cursor]:

@@ -40,6 +40,7 @@ async def verify(registry: Registry, progress: Progress) -> Verdict:
     async with registry.db.autocommit() as connection:
         for slug, name, stored, counted in await integrity.wrong_counters(connection):
             verdict.problems.append(f"the {name} of {slug} is {stored} and should be {counted}")
+        verdict.problems += [f"the card of {slug} is out of date" for slug in await integrity.stale_cards(connection)]
     return verdict
 
 

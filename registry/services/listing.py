@@ -2,7 +2,7 @@
 
 import json
 
-from ..storage import apps, search_index, vocabulary
+from ..storage import apps, cards, search_index, vocabulary
 from ..storage.changes import Change
 from ..storage.database import Connection, Record
 from .replies import Status
@@ -18,6 +18,7 @@ async def refresh(transaction: Connection, number: int, index: bool = False) -> 
     await apps.change(transaction, number, status=status, version=app.latest or app.version)
     nsfw = app.nsfw_declared or app.nsfw_marked
     await apps.set_rank(transaction, number, listed=status == "live", nsfw=nsfw, created_at=app.created_at)
+    await cards.store(transaction, number)
     if index and app.latest:
         detail = json.loads(app.detail)
         entry = search_index.make_entry(

@@ -1,8 +1,10 @@
 """The shapes that services return and the API serves. The OpenAPI document is made from them."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Literal, NotRequired, cast
 
+import msgspec
 from typing_extensions import TypedDict
 
 from ..bundle.requirements import Requirements
@@ -169,29 +171,18 @@ class Changes(TypedDict):
     next_cursor: str
 
 
-def card(row: Record) -> Card:
+def card_json(row: Record) -> bytes:
     # By position, which is several times faster than by name, and this runs for every card on a page.
-    return {
-        "id": row[1],
-        "slug": row[2],
-        "name": row[3],
-        "description": row[4],
-        "creator": row[5],
-        "version": row[6],
-        "hide_workflow": row[7],
-        "nsfw": row[8],
-        "hosted_only": row[9],
-        "pricing": row[10] and json.loads(row[10]),
-        "stars": row[11],
-        "runs": row[12],
-        "score": row[13],
-        "created_at": row[14],
-        "updated_at": row[15],
-        "sha256": row[16],
-        "has_thumbnail": row[17],
-        "handle": row[18],
-        "tags": row[19],
-    }
+    return b'%b,"stars":%d,"runs":%d,"score":%d}' % (row[1][:-1], row[2], row[3], row[4])
+
+
+def card(row: Record) -> Card:
+    return cast(Card, json.loads(card_json(row)))
+
+
+def page_json(rows: Sequence[Record], **rest: str | None) -> bytes:
+    """A `Page`, whose cards are never parsed."""
+    return msgspec.json.encode({"apps": [msgspec.Raw(card_json(row)) for row in rows], **rest})
 
 
 def owned_app(row: Record) -> OwnedApp:

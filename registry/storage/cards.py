@@ -3,18 +3,28 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from .database import Connection, Record, row, rows
+from .database import Connection, Record, execute, row, rows
 
 Order = Literal["created_at", "stars", "score", "popularity"]
 Position = tuple[int, int]  # an app's sort key, then its number
 START: Position = (2**63 - 1, 2**63 - 1)
 
-# In the order of services.replies.card().
-_CARD = """a.number, a.id, a.slug, v.name, v.description, a.creator_name, a.version, v.hide_workflow, r.nsfw,
-    v.hosted_only, v.pricing, r.stars, r.runs, r.score, a.created_at, a.updated_at, v.sha256,
-    a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags"""
+# In the order of services.replies.card_json().
+_CARD = "r.app AS number, convert_to(c.card, 'UTF8') AS card, r.stars, r.runs, r.score"
 _LATEST = "JOIN versions v ON v.app = a.number AND v.version = a.version"
-_JOINED = f"apps a JOIN ranks r ON r.app = a.number {_LATEST}"
+_JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.number"
+# What the table should hold. A change to it needs a migration that writes every card again.
+FRESH = f"""SELECT a.number AS app, CAST(row_to_json(fields) AS text) AS card
+    FROM apps a JOIN ranks r ON r.app = a.number {_LATEST}, LATERAL (
+        SELECT a.id, a.slug, v.name, v.description, a.creator_name AS creator, a.version, v.hide_workflow, r.nsfw,
+               v.hosted_only, CAST(v.pricing AS json) AS pricing, a.created_at, a.updated_at, v.sha256,
+               a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags
+    ) fields"""
+
+
+async def store(transaction: Connection, app: int) -> None:
+    sql = f"INSERT INTO cards {FRESH} WHERE a.number = :app ON CONFLICT (app) DO UPDATE SET card = excluded.card"
+    await execute(transaction, sql, app=app)
 
 
 def ranked(order: Order, nsfw: bool) -> str:
@@ -30,15 +40,15 @@ async def page(connection: Connection, order: Order, nsfw: bool, after: Position
         f"""SELECT {_CARD}, r.{order} AS key
             FROM (SELECT * FROM ranks WHERE {ranked(order, nsfw)}
                   ORDER BY {order} DESC, app DESC LIMIT {limit:d}) r
-            JOIN apps a ON a.number = r.app {_LATEST} ORDER BY r.{order} DESC, r.app DESC""",
+            JOIN cards c ON c.app = r.app ORDER BY r.{order} DESC, r.app DESC""",
         key=after[0],
         app=after[1],
     )
 
 
 async def by_numbers(connection: Connection, numbers: list[int]) -> dict[int, Record]:
-    one = f"SELECT {_CARD} FROM {_JOINED} WHERE a.number = wanted OFFSET 0"
-    sql = f"SELECT card.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) card"
+    one = f"SELECT {_CARD} FROM ranks r, cards c WHERE r.app = wanted AND c.app = wanted OFFSET 0"
+    sql = f"SELECT one.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) one"
     found = await rows(connection, sql, all=numbers)
     return {record[0]: record for record in found}
 
@@ -46,7 +56,7 @@ async def by_numbers(connection: Connection, numbers: list[int]) -> dict[int, Re
 async def detail(connection: Connection, **by: str) -> Record | None:
     """A live app by its `id`, or by any `slug` that it ever had."""
     chosen = "a.id = :id" if "id" in by else "a.number = (SELECT app FROM slugs WHERE slug = :slug)"
-    sql = f"SELECT {_CARD}, a.license, v.detail FROM {_JOINED} WHERE {chosen} AND a.status = 'live'"
+    sql = f"SELECT {_CARD}, a.license, v.detail FROM {_JOINED} {_LATEST} WHERE {chosen} AND a.status = 'live'"
     return await row(connection, sql, **by)
 
 
@@ -55,8 +65,8 @@ async def with_status(connection: Connection, **by: Any) -> Sequence[Record]:
     chosen = "a.creator_id = :creator" if "creator" in by else "a.number = ANY(:numbers)"
     return await rows(
         connection,
-        f"""SELECT {_CARD}, a.status, coalesce(a.takedown_reason, c.ban_reason) AS reason, a.creator_id
-            FROM {_JOINED} LEFT JOIN creators c ON c.id = a.creator_id WHERE {chosen} ORDER BY a.number DESC""",
+        f"""SELECT {_CARD}, a.status, coalesce(a.takedown_reason, o.ban_reason) AS reason, a.creator_id
+            FROM {_JOINED} LEFT JOIN creators o ON o.id = a.creator_id WHERE {chosen} ORDER BY a.number DESC""",
         **by,
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from . import cards
 from .database import Connection, Record, column, rows
 
 PREFIXES = [f"{number:02x}" for number in range(256)]
@@ -24,6 +25,15 @@ async def users_of(connection: Connection, digest: str) -> list[str]:
         """SELECT a.slug || '@' || v.version FROM versions v JOIN apps a ON a.number = v.app WHERE v.sha256 = :digest
            UNION ALL SELECT 'the thumbnail of ' || slug FROM apps WHERE thumbnail = :digest LIMIT 5""",
         digest=digest,
+    )
+
+
+async def stale_cards(connection: Connection) -> list[str]:
+    """The slugs of apps whose stored card is not what their other rows say."""
+    return await column(
+        connection,
+        f"""SELECT slug FROM ({cards.FRESH}) fresh FULL JOIN cards USING (app) JOIN apps ON number = app
+            WHERE fresh.card IS DISTINCT FROM cards.card ORDER BY app""",
     )
 
 

@@ -131,6 +131,9 @@ ranks = Table(
     ),
 )
 
+# JSON for all of an app's card but its counters. Building cards took a third of a list page's time.
+cards = Table("cards", metadata, _app(primary_key=True), _required("card", Text))
+
 search = Table(
     "search",
     metadata,

@@ -1,5 +1,6 @@
 """The catalogue and the creators' pages."""
 
+import json
 from typing import Any
 
 from ..api.apps import browse
@@ -28,9 +29,7 @@ async def creator_page(request: Request) -> Response:
     handle = request.path_params["handle"].lower()
     results = await _results(request, _chosen(request, "sort", "nsfw"), "new", handle=handle)
     # Asked apart, so that a creator whose apps are all NSFW still has a page.
-    any_app = (
-        results["page"]["apps"] or (await browse(request, browsing.read_query({"handle": handle, "nsfw": "1"})))["apps"]
-    )
+    any_app = results["page"]["apps"] or json.loads(await browse(request, {"handle": handle, "nsfw": "1"}))["apps"]
     if not any_app or any_app[0]["handle"] != handle:
         raise NotFound("no creator with that handle has a listed app")
     name = handle if handle in ("anonymous", "app") else any_app[0]["creator"]
@@ -45,5 +44,5 @@ def _chosen(request: Request, *names: str) -> dict[str, str]:
 async def _results(request: Request, chosen: dict[str, str], usual_sort: str, **fixed: str) -> dict[str, Any]:
     sort = chosen["sort"] if chosen["sort"] in browsing.ORDERS else usual_sort
     cursor = request.query_params.get("cursor", "")
-    page = await browse(request, browsing.read_query({**chosen, **fixed, "sort": sort, "cursor": cursor}))
+    page = json.loads(await browse(request, {**chosen, **fixed, "sort": sort, "cursor": cursor}))
     return {"page": page, "chosen": chosen, "sort": sort, "continued": bool(cursor), "origin": origin(request)}

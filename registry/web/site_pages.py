@@ -1,5 +1,6 @@
 """The feed, the sitemap, the API reference, static files and error pages."""
 
+import json
 from http import HTTPStatus
 from typing import Any
 
@@ -18,7 +19,7 @@ _XML = "application/xml"
 @routes("GET", "/feed.xml")
 async def feed(request: Request) -> Response:
     registry = registry_of(request)
-    apps = (await browsing.browse(registry, browsing.read_query({"limit": "50"})))["apps"]
+    apps = json.loads(await browsing.browse(registry, browsing.read_query({"limit": "50"})))["apps"]
     updated = max((app["updated_at"] for app in apps), default=0)
     return await send(
         request, render("feed.xml", "application/atom+xml", apps=apps, updated=updated, origin=origin(request))

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from sqlalchemy import event
 
@@ -66,6 +68,16 @@ def test_an_app_whose_rank_holds_appears_once_while_others_move(site):
     assert [app["id"] for app in first["apps"] + rest["apps"]] == ids[:0:-1]
 
 
+def test_a_card_keeps_any_text_and_is_the_same_everywhere(site):
+    text, pricing = 'a "b" \\n %d %b } 猫 😀', {"note": "\x00 \ud83d \\", "large": 2**70, "small": 1e-7}
+    app_id = site.publish(text, description=f"{text}\n\tmore", tags=["{x,y}"], pricing_json=json.dumps(pricing))["id"]
+    [card] = site.everything()
+    assert (card["name"], card["description"]) == (text, f"{text}\n\tmore")
+    assert (card["tags"], card["pricing"]) == (["{x,y}"], pricing)
+    assert site.everything(q="more") == [card] and site.app(app_id).items() >= card.items()
+    assert site.get("/").status_code == 200
+
+
 def test_a_page_is_one_query_and_then_none(many):
     statements = []
 
@@ -76,7 +88,7 @@ def test_a_page_is_one_query_and_then_none(many):
     for _ in range(20):
         many.page(limit=77)
     event.remove(many.registry.db.engine.sync_engine, "before_cursor_execute", count)
-    pages = [statement for statement in statements if "versions" in statement]
+    pages = [statement for statement in statements if "cards" in statement]
     assert 1 <= len(pages) < 10 and len(set(pages)) == 1
 
 

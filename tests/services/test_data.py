@@ -126,11 +126,13 @@ def test_verify_names_what_is_wrong(site):
     store.delete(old)
     store.put(new, b"rot")
     site.sql("UPDATE ranks SET stars = 5, score = 9 WHERE stars = 1")
+    site.sql("UPDATE apps SET tags = '{other}' WHERE id = $1", app_id)
     assert set(site.call(integrity.verify, quiet).problems) == {
         f"blob {old} is missing: it is ada/renamed@1",
         f"blob {new} is damaged: it is ada/renamed@2",
         "the star count of ada/renamed is 5 and should be 1",
         "the score of ada/renamed is 9 and should be 4",
+        "the card of ada/renamed is out of date",
     }
 
 
