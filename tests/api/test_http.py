@@ -1,5 +1,6 @@
 import hashlib
 import json
+import select
 import socket
 import uuid
 
@@ -104,8 +105,11 @@ def test_stalled_uploads_hold_up_no_other_and_are_limited_in_number(site, monkey
     stalled = [connect(site, STALLED) for _ in range(8)]
     assert site.publish()["ok"]
     stalled += [connect(site, STALLED) for _ in range(3)]
-    busy = wait_until(lambda: (reply := site.try_publish()).status_code == 503 and reply)
-    assert busy.headers["retry-after"]
+    # Publishing before all eleven have arrived would take one of the ten places from them.
+    [refused], _, _ = select.select(stalled, [], [], 15)
+    assert refused.recv(100).startswith(b"HTTP/1.1 503")
+    busy = site.try_publish()
+    assert busy.status_code == 503 and busy.headers["retry-after"]
     for connection in stalled:
         connection.close()
     assert wait_until(lambda: site.try_publish().is_success)
