@@ -31,7 +31,7 @@ def files() -> dict[str, bytes]:
     texts = {"__init__.py": _ENTRY, "requirements.txt": _REQUIREMENTS, _MARKER: version("comfy-app-registry") + "\n"}
     return {name: text.encode() for name, text in texts.items()} | {
         f"comfy_apps/{path.relative_to(_SOURCE).as_posix()}": path.read_bytes()
-        for path in sorted([_SOURCE / "__init__.py", *sources])
+        for path in sorted([_SOURCE / "__init__.py", _SOURCE / "disk.py", *sources])
     }
 
 
