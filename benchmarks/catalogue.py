@@ -4,7 +4,9 @@ import random
 from dataclasses import dataclass
 from itertools import accumulate
 
-from registry.bundle.requirements import Model, NodePack, Requirements
+from registry.bundle.needs import RequiredModel as Model
+from registry.bundle.needs import RequiredPack as NodePack
+from registry.bundle.needs import Requirements
 
 _COMMON = {
     "en": "image the and with video to a for from text generate of edit using model style in prompt quality high "

@@ -9,7 +9,7 @@ import httpx
 
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
-from ..client._transport import _certificates, read_bounded
+from ..client.transport import certificates, read_bounded
 
 AddressRule = Callable[[str], bool]
 
@@ -53,7 +53,7 @@ async def _fetch_one(url: httpx.URL, limit: int, allowed: AddressRule | None) ->
     pinned = url.copy_with(host=await _address(host, allowed)) if allowed else url
     headers = {"host": url.netloc.decode(), "accept-encoding": "gzip", "user-agent": "comfy-apps"}
     async with (
-        httpx.AsyncClient(verify=_certificates(), trust_env=not allowed, timeout=None) as http,
+        httpx.AsyncClient(verify=certificates(), trust_env=not allowed, timeout=None) as http,
         http.stream("GET", pinned, headers=headers, extensions={"sni_hostname": host}) as reply,
     ):
         if reply.has_redirect_location:

@@ -51,6 +51,10 @@ def flag(value: Any, name: str) -> bool:
     return bool(value)
 
 
+def optional_flag(value: Any, name: str) -> bool | None:
+    return None if value is None else flag(value, name)
+
+
 def mapping(value: Any, name: str) -> Json:
     if value is not None and not isinstance(value, dict):
         raise InvalidApp(f"{name} must be an object")

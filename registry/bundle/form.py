@@ -1,65 +1,83 @@
 """The run form (`appMode`): which inputs a user sets and which outputs they get."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar, get_args
 
 from . import fields
 from .fields import excerpt
 from .jsonio import Json, objects
 from .limits import MAX_CHOICES, MAX_FORM_FIELDS, MAX_IDENTIFIER, MAX_NAME
+from .model import Form, FormInput, FormOutput, InputKind, OutputKind
 from .prompt import is_link
 
-INPUT_KINDS = ("text", "number", "combo", "toggle", "image", "video", "model", "seed", "color")
-OUTPUT_KINDS = ("images", "video", "text")
+_Kind = TypeVar("_Kind")
 
 
 def named_ids(form: Json) -> set[str]:
-    return {_node_id(item) for part in ("inputs", "outputs") for item in objects(form.get(part))}
+    return {node_of(item) for part in ("inputs", "outputs") for item in objects(form.get(part))}
 
 
-def check_form(form: Json, prompt: Json, ids: dict[str, str], warnings: list[str]) -> Json:
-    """The form with the prompt's new `ids`, less the entries that could not be set or shown."""
-    checked: Json = {}
-    for part, check in (("inputs", _input), ("outputs", _output)):
-        entries: dict[tuple[int, str | None], Json] = {}
-        for item in fields.sequence(form.get(part), f"the form's {part}", MAX_FORM_FIELDS):
-            if not isinstance(item, dict):
-                warnings.append(f"An entry of the form's {part} is not an object and was dropped.")
-            elif entry := check(item, prompt, warnings):
-                node_id = int(ids[_node_id(item)])
-                entries.setdefault((node_id, entry.get("widget")), {"nodeId": node_id, **entry})
-        checked[part] = list(entries.values())
-    if "importedFromFrontend" in form:
-        checked["importedFromFrontend"] = bool(form["importedFromFrontend"])
-    return checked
-
-
-def _node_id(item: Json) -> str:
+def node_of(item: Json) -> str:
+    """The prompt key that an unchecked entry names."""
     value = item.get("nodeId")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _input(item: Json, prompt: Json, warnings: list[str]) -> Json | None:
-    node_id, widget = _node_id(item), item.get("widget")
+def check_form(form: Json, prompt: Json, ids: dict[str, str], warnings: list[str]) -> Form:
+    """The form with the prompt's new `ids`, less the entries that could not be set or shown."""
+    inputs: dict[str, FormInput] = {}
+    outputs: dict[int, FormOutput] = {}
+    for item in _entries(form, "inputs", warnings):
+        if checked := _input(item, prompt, ids, warnings):
+            inputs.setdefault(checked.key, checked)
+    for item in _entries(form, "outputs", warnings):
+        if output := _output(item, ids, warnings):
+            outputs.setdefault(output.node_id, output)
+    from_app_mode = bool(form["importedFromFrontend"]) if "importedFromFrontend" in form else None
+    return Form(inputs=list(inputs.values()), outputs=list(outputs.values()), from_app_mode=from_app_mode)
+
+
+def _entries(form: Json, part: str, warnings: list[str]) -> list[Json]:
+    listed = fields.sequence(form.get(part), f"the form's {part}", MAX_FORM_FIELDS)
+    if len(entries := objects(listed)) < len(listed):
+        warnings.append(f"An entry of the form's {part} is not an object and was dropped.")
+    return entries
+
+
+def _input(item: Json, prompt: Json, ids: dict[str, str], warnings: list[str]) -> FormInput | None:
+    node_id, widget = node_of(item), item.get("widget")
     place = f"{excerpt(node_id)}.{excerpt(widget)}"
     if problem := _why_unsettable(prompt.get(node_id), widget):
         warnings.append(f"The form input {place} was dropped: {problem}.")
         return None
     label = fields.line(item.get("label"), f"the label of form input {place}", MAX_NAME)
-    entry = {
-        "widget": widget,
-        "label": label or fields.line(widget, place, MAX_NAME),
-        "kind": _kind(item, INPUT_KINDS, f"form input {place}", warnings),
-    }
-    if isinstance(item.get("choices"), list):
-        entry["choices"] = [choice for choice in item["choices"][:MAX_CHOICES] if _is_scalar(choice)]
-    if "default" in item and item["default"] is not None:
-        entry["default"] = item["default"]
-    entry |= {key: item[key] for key in ("min", "max", "step") if _is_finite(item.get(key))}
-    for key in ("seedBehavior", "control_after_generate", "nodeType"):
-        if isinstance(item.get(key), str):
-            entry[key] = fields.line(item[key], key, MAX_IDENTIFIER)
-    return entry
+    # A run starts from the prompt, so a default that differed would show one value and use another.
+    value, default = prompt[node_id]["inputs"][widget], item.get("default")
+    if default is not None and default != value:
+        warnings.append(f"The default of form input {place} was not the prompt's value, which is used instead.")
+        default = value
+    choices = item.get("choices")
+
+    def bound(key: str) -> Any:
+        return item[key] if _is_finite(item.get(key)) else None
+
+    def word(key: str) -> str | None:
+        return fields.line(item[key], key, MAX_IDENTIFIER) if isinstance(item.get(key), str) else None
+
+    return FormInput(
+        node_id=int(ids[node_id]),
+        widget=str(widget),
+        label=label or fields.line(widget, place, MAX_NAME),
+        kind=_kind(item, get_args(InputKind), f"form input {place}", warnings),
+        choices=list(filter(_is_scalar, choices[:MAX_CHOICES])) if isinstance(choices, list) else None,
+        default=default,
+        min=bound("min"),
+        max=bound("max"),
+        step=bound("step"),
+        seed_behavior=word("seedBehavior"),
+        control_after_generate=word("control_after_generate"),
+        node_type=word("nodeType"),
+    )
 
 
 def _why_unsettable(node: Json | None, widget: Any) -> str | None:
@@ -74,18 +92,18 @@ def _why_unsettable(node: Json | None, widget: Any) -> str | None:
     return None
 
 
-def _output(item: Json, prompt: Json, warnings: list[str]) -> Json | None:
-    node_id = _node_id(item)
-    if node_id not in prompt:
-        warnings.append(f"The form output {excerpt(node_id)} was dropped: the prompt has no such node.")
+def _output(item: Json, ids: dict[str, str], warnings: list[str]) -> FormOutput | None:
+    place = f"form output {excerpt(node_id := node_of(item))}"
+    if node_id not in ids:
+        warnings.append(f"The {place} was dropped: the prompt has no such node.")
         return None
-    return {"kind": _kind(item, OUTPUT_KINDS, f"form output {excerpt(node_id)}", warnings)}
+    return FormOutput(node_id=int(ids[node_id]), kind=_kind(item, get_args(OutputKind), place, warnings))
 
 
-def _kind(item: Json, kinds: tuple[str, ...], place: str, warnings: list[str]) -> str:
+def _kind(item: Json, kinds: tuple[_Kind, ...], place: str, warnings: list[str]) -> _Kind:
     kind = item.get("kind") or kinds[0]
     if kind in kinds:
-        return str(kind)
+        return kind
     warnings.append(f'The {place} has the unknown kind "{excerpt(kind)}" and is shown as {kinds[0]}.')
     return kinds[0]
 

@@ -7,9 +7,10 @@ from . import fields, jsonio
 from .errors import AppError, InvalidApp, TooLarge
 from .jsonio import Json
 from .limits import MAX_BUNDLE_BYTES, MAX_CHANGELOG, MAX_CREATOR_NAME, MAX_LICENSE, MAX_TAG, MAX_TAGS
+from .model import CheckedApp
 from .secrets import check_secrets
 from .thumbnail import decode_thumbnail
-from .validate import Bundle, make_bundle, shorten
+from .validate import check_app, shorten
 
 # A manifest's keys, and what a request's `app` calls them.
 REQUEST_NAMES = {
@@ -21,6 +22,7 @@ REQUEST_NAMES = {
     "deps": "deps",
     "pricing_json": "pricing_json",
     "hosted_only": "hosted_only",
+    "edited": "edited",
 }
 
 
@@ -34,7 +36,7 @@ class Extras:
 
     creator_name: str
     version: int
-    nsfw: bool
+    nsfw: bool | None
     tags: list[str] | None
     license: str | None
     changelog: str
@@ -44,7 +46,7 @@ class Extras:
 class PublishRequest:
     creator_key: str
     extras: Extras
-    bundle: Bundle
+    app: CheckedApp
     thumbnail: bytes | None
     warnings: list[str]
 
@@ -60,13 +62,13 @@ def parse_request(raw: bytes) -> PublishRequest:
     parts = {"prompt": prompt, "workflow": workflow, "manifest": app, "creator name": body.get("creator_name")}
     # First, so that no other complaint can quote a secret.
     warnings = check_secrets(parts, key)
-    bundle = make_bundle({ours: app.get(theirs) for ours, theirs in REQUEST_NAMES.items()}, prompt, workflow)
+    checked = check_app({ours: app.get(theirs) for ours, theirs in REQUEST_NAMES.items()}, prompt, workflow)
     return PublishRequest(
         creator_key=key,
         extras=read_extras(app, body.get("creator_name")),
-        bundle=bundle,
+        app=checked,
         thumbnail=decode_thumbnail(body.get("thumbnail_b64")),
-        warnings=shorten(warnings + bundle.warnings),
+        warnings=shorten(warnings + checked.warnings),
     )
 
 
@@ -80,7 +82,7 @@ def read_extras(app: Json, creator_name: Any) -> Extras:
     return Extras(
         creator_name=fields.line(creator_name, "creator_name", MAX_CREATOR_NAME) or "anonymous",
         version=fields.version(app.get("version"), "app.version"),
-        nsfw=fields.flag(app.get("nsfw"), "app.nsfw"),
+        nsfw=fields.optional_flag(app.get("nsfw"), "app.nsfw"),
         tags=None if app.get("tags") is None else _tags(app["tags"]),
         license=None if app.get("license") is None else fields.line(app["license"], "app.license", MAX_LICENSE),
         changelog=fields.text(app.get("changelog"), "app.changelog", MAX_CHANGELOG),

@@ -1,66 +1,69 @@
 """The one validator. What it returns, the panel installs; and it returns its own output unchanged."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from . import fields, jsonio
+from .deps import fill_deps
 from .errors import InvalidApp, TooLarge
 from .form import check_form, named_ids
 from .jsonio import Json
-from .limits import MAX_BUNDLE_BYTES, MAX_DESCRIPTION, MAX_NAME, MAX_PRICING, MAX_PRICING_DEPTH, MAX_WARNINGS
+from .limits import (
+    MAX_BUNDLE_BYTES,
+    MAX_DESCRIPTION,
+    MAX_EDIT,
+    MAX_EDITS,
+    MAX_NAME,
+    MAX_PRICING,
+    MAX_PRICING_DEPTH,
+    MAX_WARNINGS,
+)
+from .model import CheckedApp, Manifest
 from .prompt import check_prompt
 from .renumber import new_ids, renumber
-from .requirements import Requirements, fill_deps, requirements
-from .workflow import all_nodes, check_workflow
+from .workflow import check_workflow, node_ids
 
 FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Bundle:
-    """An app: its manifest, API prompt and, unless hidden, UI workflow. Make one with `make_bundle`."""
-
-    manifest: Json
-    prompt: Json
-    workflow: Json | None
-    warnings: list[str] = field(default_factory=list, compare=False)
-
-    @property
-    def requirements(self) -> Requirements:
-        return requirements(self.manifest["deps"], self.prompt)
-
-
-def make_bundle(manifest: Any, prompt: Any, workflow: Any = None) -> Bundle:
+def check_app(manifest: Any, prompt: Any, workflow: Any = None) -> CheckedApp:
     """Check an app's parts and bring them into the form that installs, or raise `InvalidApp`."""
     warnings: list[str] = []
     sent = fields.mapping(manifest, "the manifest")
-    checked = _identity(sent)
-    nodes = check_prompt(prompt, warnings)
-    graph = check_workflow(workflow, checked["hideWorkflow"])
+    app_id = fields.app_id(sent.get("id"))
+    if not (name := fields.line(sent.get("name"), "the app name", MAX_NAME)):
+        raise InvalidApp("the app name is required")
+    description = fields.text(sent.get("description"), "the description", MAX_DESCRIPTION)
+    hidden = fields.flag(sent.get("hideWorkflow"), "hide_workflow")
+    nodes, graph = check_prompt(prompt, warnings), check_workflow(workflow, hidden)
     form = fields.mapping(sent.get("appMode"), "the form (app mode)")
-    ids = new_ids(nodes, named_ids(form) | {str(node.get("id")) for node in all_nodes(graph)})
-    checked["appMode"] = check_form(form, nodes, ids, warnings)
-    checked["deps"] = fill_deps(fields.mapping(sent.get("deps"), "deps"), nodes, graph)
-    if sent.get("pricing_json") is not None:
-        pricing(sent["pricing_json"])
-        checked["pricing_json"] = sent["pricing_json"]
-    if sent.get("hosted_only") is not None:
-        checked["hosted_only"] = fields.flag(sent["hosted_only"], "hosted_only")
-    return Bundle(checked, renumber(nodes, ids), graph, shorten(warnings))
+    ids = new_ids(nodes, named_ids(form) | node_ids(graph))
+    pricing(sent.get("pricing_json"))
+    checked = Manifest(
+        id=app_id,
+        name=name,
+        description=description,
+        hide_workflow=hidden,
+        form=check_form(form, nodes, ids, warnings),
+        deps=fill_deps(fields.mapping(sent.get("deps"), "deps"), nodes, graph),
+        pricing_json=sent.get("pricing_json"),
+        hosted_only=fields.optional_flag(sent.get("hosted_only"), "hosted_only"),
+        edited=_edited(sent.get("edited")),
+    )
+    return CheckedApp(checked, renumber(nodes, ids), graph, shorten(warnings))
 
 
-def parse_bundle(raw: bytes) -> Bundle:
+def parse_bundle(raw: bytes) -> CheckedApp:
     document = jsonio.loads_object(raw, "the bundle")
     if document.get("format", FORMAT) != FORMAT:
         raise InvalidApp(f"the bundle has format {fields.excerpt(document['format'])}: upgrade comfy-apps")
-    return make_bundle(document.get("manifest"), document.get("prompt"), document.get("workflow"))
+    return check_app(document.get("manifest"), document.get("prompt"), document.get("workflow"))
 
 
-def encode_bundle(bundle: Bundle) -> bytes:
+def encode_bundle(app: CheckedApp) -> bytes:
     """The bytes that are stored and served. They are within every limit that an importer applies."""
-    document = {"format": FORMAT, "manifest": bundle.manifest, "prompt": bundle.prompt}
-    if bundle.workflow is not None:
-        document["workflow"] = bundle.workflow
+    document: Json = {"format": FORMAT, "manifest": app.manifest.as_json(), "prompt": app.prompt}
+    if app.workflow is not None:
+        document["workflow"] = app.workflow
     raw = jsonio.dumps(document)
     if len(raw) > MAX_BUNDLE_BYTES:
         raise TooLarge("the bundle is larger than 16 MiB, so it could not be installed")
@@ -85,14 +88,8 @@ def shorten(warnings: list[str]) -> list[str]:
     return [*distinct[: MAX_WARNINGS - 1], f"There are {len(distinct) - MAX_WARNINGS + 1:,} more warnings."]
 
 
-def _identity(sent: Json) -> Json:
-    app_id = fields.app_id(sent.get("id"))
-    name = fields.line(sent.get("name"), "the app name", MAX_NAME)
-    if not name:
-        raise InvalidApp("the app name is required")
-    return {
-        "id": app_id,
-        "name": name,
-        "description": fields.text(sent.get("description"), "the description", MAX_DESCRIPTION),
-        "hideWorkflow": fields.flag(sent.get("hideWorkflow"), "hide_workflow"),
-    }
+def _edited(sent: Any) -> list[str] | None:
+    """Only packing writes it, so anything else under that name is dropped like any unknown key."""
+    if not isinstance(sent, list):
+        return None
+    return sorted({fields.line(mark, "", MAX_EDIT) for mark in sent[:MAX_EDITS] if isinstance(mark, str)})

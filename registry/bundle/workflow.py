@@ -33,6 +33,10 @@ def all_nodes(workflow: Json | None) -> list[Json]:
     return [node for graph in (workflow, *subgraphs(workflow)) for node in objects(graph.get("nodes"))]
 
 
+def node_ids(workflow: Json | None) -> set[str]:
+    return {str(node.get("id")) for node in all_nodes(workflow)}
+
+
 def links(graph: Json) -> list[Json]:
     """A graph's links as objects. The root graph saves them as arrays, subgraphs as objects."""
     names = ("id", "origin_id", "origin_slot", "target_id", "target_slot", "type")

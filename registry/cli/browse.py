@@ -4,7 +4,7 @@ import click
 
 from ..bundle.fields import excerpt
 from ..client import App, RegistryClient, Version, star_key
-from ..client._refs import split_version
+from ..client.refs import split_version
 from . import needs, options, output
 
 

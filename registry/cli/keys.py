@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ..client import RegistryClient, _identity, creator_key
+from ..client import RegistryClient, creator_key, identity
 from . import options, output
 
 
@@ -27,9 +27,9 @@ def show_key(as_json: bool) -> None:
 def import_key(key: str | None, as_json: bool) -> None:
     """Use another key from now on, such as the panel's. Without KEY it is read from standard input."""
     typed = key or (click.prompt("Key", hide_input=True, err=True) if output.can_ask() else sys.stdin.read(1024))
-    kept = _identity.replace_creator_key(_identity.checked_key(typed, "what you gave"))
-    if os.environ.get(_identity.KEY_VARIABLE):
-        output.warn([f"{_identity.KEY_VARIABLE} is set, and is used in place of this key."])
+    kept = identity.replace_creator_key(identity.checked_key(typed, "what you gave"))
+    if os.environ.get(identity.KEY_VARIABLE):
+        output.warn([f"{identity.KEY_VARIABLE} is set, and is used in place of this key."])
     note = f" The previous one is kept in {kept}" if kept else ""
     output.done(as_json, f"Imported the key.{note}", previous=kept and str(kept))
 
@@ -58,7 +58,7 @@ async def list_keys(as_json: bool) -> None:
 @options.asynchronous
 async def add_key(key: str | None, as_json: bool) -> None:
     """Add a second key: KEY, or a new one that is printed once."""
-    new_key = _identity.checked_key(key, "what you gave") if key else secrets.token_hex(32)
+    new_key = identity.checked_key(key, "what you gave") if key else secrets.token_hex(32)
     async with RegistryClient() as client:
         key_id = await client.add_key(new_key, creator_key())
     shown = "" if key else f" Keep it somewhere safe:\n{new_key}"

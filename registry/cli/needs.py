@@ -1,6 +1,6 @@
 """Shows what an app needs, and what of that ComfyUI lacks."""
 
-from ..bundle.requirements import Requirements
+from ..bundle.needs import Requirements
 from ..local import ComfyUI
 from ..local._missing import ask_missing, in_words
 from . import output

@@ -1,7 +1,7 @@
 import click
 
 from ..client import RegistryClient, creator_key
-from ..client._refs import split_version
+from ..client.refs import split_version
 from . import options, output
 
 

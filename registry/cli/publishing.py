@@ -8,7 +8,7 @@ import click
 from ..bundle import fields
 from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_CREATOR_NAME, MAX_TAGS
-from ..client import RegistryClient, _identity
+from ..client import RegistryClient, identity
 from ..local import ComfyUI, Packed, _publish, pack
 from ..local._folder import MANIFEST, read_json
 from . import options, output
@@ -69,7 +69,7 @@ async def publish(
 ) -> None:
     """Publish a bundle folder, or whatever pack takes. Publishing again under the same name updates the app."""
     named = fields.line(packing["creator"], "--creator", MAX_CREATOR_NAME)
-    creator = packing["creator"] = named or _identity.creator_name()
+    creator = packing["creator"] = named or identity.creator_name()
     packed, saved = await _pack(**packing), _saved_manifest(packing["sources"])
     async with RegistryClient() as client:
         with output.progress_bar(of_bytes=True) as report:

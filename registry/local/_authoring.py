@@ -12,7 +12,7 @@ from ..bundle.jsonio import Json, member, objects
 from ..bundle.prompt import check_prompt
 from ..bundle.renumber import new_ids
 from ..bundle.workflow import check_workflow
-from ..client import _identity
+from ..client import identity
 from . import _notes
 from ._comfyui import ComfyUI
 from ._convert import convert
@@ -101,7 +101,7 @@ def _extract(store: AppStore, path: str, workflow: Json, object_info: Json) -> J
         if not twin.saved_workflow:
             raise Conflict(f'there is already an app called "{twin.name}"')
         # Two workflows with one title are two apps.
-        own_id = {"id": derived_id(_identity.creator_name(), f"{len(apps)} {path}")}
+        own_id = {"id": derived_id(identity.creator_name(), f"{len(apps)} {path}")}
         packed = replace(packed, bundle=replace(packed.bundle, manifest=packed.bundle.manifest | own_id))
     app = save(store, packed, path)
     return {"status": "created", "detail": " ".join([f'"{app.name}".', *packed.bundle.warnings])}

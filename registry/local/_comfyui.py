@@ -17,8 +17,8 @@ from ..bundle import jsonio
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
-from ..client._allowlist import base_url
-from ..client._transport import http_client, is_loopback
+from ..client.allowlist import base_url
+from ..client.transport import http_client, is_loopback
 
 PROMPT_ID = re.compile(r"[0-9a-zA-Z-]{1,64}")
 _TIMEOUT = httpx.Timeout(60, connect=4)

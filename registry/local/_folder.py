@@ -9,7 +9,7 @@ from ..bundle import jsonio
 from ..bundle.errors import InvalidApp, TooLarge
 from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_BUNDLE_BYTES
-from ..bundle.validate import Bundle, make_bundle
+from ..bundle.public import Bundle, make_bundle
 
 MANIFEST, PROMPT, WORKFLOW, THUMBNAIL = "manifest.json", "prompt.json", "workflow.json", "thumbnail.png"
 # The panel drops manifest keys that it does not know, so what only we need is in a file of our own.

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..bundle.fields import is_number
 from ..bundle.jsonio import Json, member
+from ..bundle.model_files import is_model_file
 from ..bundle.prompt import is_link
-from ..bundle.requirements import is_model_file
 from ._app_mode import AppMode, Pick
 from ._object_info import Spec, node_specs
 

@@ -4,7 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from ..bundle.jsonio import Json, member
-from ..bundle.requirements import Model, NodePack, Requirements, file_name, is_model_file, model_inputs
+from ..bundle.model_files import is_model_file, model_uses
+from ..bundle.needs import RequiredModel as Model
+from ..bundle.needs import RequiredPack as NodePack
+from ..bundle.needs import Requirements, file_name
 from ._comfyui import ComfyUI, ComfyUIError
 from ._object_info import class_specs, needed_nodes, node_specs
 
@@ -40,7 +43,7 @@ def match_models(prompt: Json, needs: Requirements, object_info: Json) -> Requir
     for node_id in needed_nodes(prompt, object_info):
         node = prompt[node_id]
         specs = node_specs(object_info, node)
-        for widget, name in model_inputs(node):
+        for widget, name in ((use.widget, use.value) for use in model_uses({node_id: node})):
             choices = specs[widget].choices if widget in specs else None
             listed = {_with_slashes(str(choice)): choice for choice in choices or ()}
             if _with_slashes(name) in listed:

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 
 from ..bundle.fields import one_line
 from ..bundle.jsonio import Json, member
-from ..bundle.requirements import file_name
+from ..bundle.needs import file_name
 from ._comfyui import ComfyUI
 
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

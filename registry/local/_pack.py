@@ -12,10 +12,11 @@ from ..bundle.errors import Conflict, InvalidApp
 from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_NAME
 from ..bundle.prompt import check_prompt
+from ..bundle.public import Bundle, checked, make_bundle
 from ..bundle.thumbnail import make_thumbnail
-from ..bundle.validate import Bundle, encode_bundle, make_bundle, shorten
+from ..bundle.validate import encode_bundle, shorten
 from ..bundle.workflow import check_workflow
-from ..client import _identity
+from ..client import identity
 from . import _notes, _swap
 from ._comfyui import ComfyUI, ComfyUIError
 from ._convert import convert
@@ -95,7 +96,7 @@ def assemble(found: Sources, usual_name: str, object_info: Json | None, creator_
     if "appMode" not in manifest:
         manifest["appMode"] = make_form(prompt, workflow, object_info or {}, warnings)
     if "id" not in manifest:
-        manifest["id"] = derived_id(creator_name or _identity.creator_name(), manifest["name"])
+        manifest["id"] = derived_id(creator_name or identity.creator_name(), manifest["name"])
     if workflow is None and not manifest.get("hideWorkflow"):
         warnings.append("There is no workflow beside the prompt, so the app is a hidden one.")
     # First with the workflow, even to hide it: that is where the models' folders and sources are.
@@ -103,13 +104,13 @@ def assemble(found: Sources, usual_name: str, object_info: Json | None, creator_
     warnings = shorten(warnings + bundle.warnings)
     hidden = workflow is None or fields.flag(manifest.get("hideWorkflow"), "hideWorkflow")
     bundle = Bundle({**bundle.manifest, "hideWorkflow": hidden}, bundle.prompt, None if hidden else workflow, warnings)
-    encode_bundle(bundle)
+    encode_bundle(checked(bundle))
     return Packed(bundle, None if found.picture is None else make_thumbnail(found.picture))
 
 
 def derived_id(creator_name: str, app_name: str) -> str:
     """The key is part of it, since anyone can call themselves anything, and most are `anonymous`."""
-    creator = hashlib.sha256(_identity.creator_key().encode()).hexdigest()
+    creator = hashlib.sha256(identity.creator_key().encode()).hexdigest()
     names = [fields.caseless(fields.line(text, "the name", MAX_NAME)) for text in (creator_name, app_name)]
     return str(uuid.uuid5(_ID_NAMESPACE, "\n".join([creator, *names])))
 

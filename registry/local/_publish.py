@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..bundle.fields import caseless
-from ..client import App, Bundle, Published, RegistryClient, RegistryError, _identity
+from ..client import App, Bundle, Published, RegistryClient, RegistryError, identity
 from ._pack import derived_id
 
 
@@ -14,13 +14,13 @@ async def publish(
     client: RegistryClient, bundle: Bundle, creator_name: str, nsfw: bool | None = None, **extras: Any
 ) -> Published:
     """With `nsfw` None, an update stays as it was."""
-    key = await asyncio.to_thread(_identity.creator_key)
+    key = await asyncio.to_thread(identity.creator_key)
     if earlier := await _earlier(client, key, bundle, creator_name):
         bundle = replace(bundle, manifest={**bundle.manifest, "id": earlier.id})
     nsfw = bool(earlier and earlier.nsfw) if nsfw is None else nsfw
     published = await client.publish(bundle, creator_key=key, creator_name=creator_name, nsfw=nsfw, **extras)
     with suppress(OSError):  # the publish has happened, even if the config folder is read-only
-        await asyncio.to_thread(_identity.remember_creator_name, creator_name)
+        await asyncio.to_thread(identity.remember_creator_name, creator_name)
     return published
 
 

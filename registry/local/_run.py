@@ -14,7 +14,7 @@ from PIL import Image
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
-from ..bundle.validate import Bundle
+from ..bundle.public import Bundle
 from ..client import RegistryClient, star_key
 from . import _jobs
 from ._comfyui import ComfyUI, ComfyUIError, Unreachable

@@ -10,9 +10,9 @@ import platformdirs
 from ..bundle import fields, jsonio
 from ..bundle.errors import AppError, Conflict, InvalidApp, NotFound
 from ..bundle.jsonio import Json
-from ..bundle.validate import Bundle
+from ..bundle.public import Bundle
 from ..client import Download
-from ..client._refs import split_version
+from ..client.refs import split_version
 from . import _swap
 from ._folder import MANIFEST, STATE, THUMBNAIL, LocalApp, bundle_files, read_app, state_of
 

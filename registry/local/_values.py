@@ -15,7 +15,7 @@ from ..bundle.fields import caseless, excerpt, is_number
 from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_CHOICES
 from ..bundle.prompt import is_link
-from ..bundle.validate import Bundle
+from ..bundle.public import Bundle
 from ._form_maker import input_kind, upload_kind
 from ._names import distinct
 from ._object_info import Spec, node_specs

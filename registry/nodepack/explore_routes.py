@@ -8,7 +8,7 @@ from ..bundle import fields
 from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_CREATOR_NAME, MAX_TAGS
 from ..client import RegistryClient
-from ..client._download import fetch_thumbnail
+from ..client.download import fetch_thumbnail
 from ..local import _publish, find_update, install
 from ..local._missing import ask_missing
 from .plumbing import OwnComfyUI, app_of, body_of, guarded, id_of, picture, store_of

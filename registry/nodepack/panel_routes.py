@@ -8,8 +8,9 @@ from aiohttp import web
 from ..bundle import fields
 from ..bundle.errors import InvalidApp
 from ..bundle.jsonio import Json
+from ..bundle.public import Bundle, checked, make_bundle
 from ..bundle.thumbnail import decode_thumbnail, make_thumbnail
-from ..bundle.validate import Bundle, encode_bundle, make_bundle
+from ..bundle.validate import encode_bundle
 from ..local import AppStore, LocalApp, _tracking
 from ..local._folder import PROMPT, WORKFLOW, read_json, with_facts
 from ..local._run import prepare
@@ -110,7 +111,7 @@ def _bundle(manifest: Json, graphs: Json) -> Bundle:
     bundle = make_bundle(
         manifest, graphs.get("prompt"), None if manifest.get("hideWorkflow") else graphs.get("workflow")
     )
-    encode_bundle(bundle)
+    encode_bundle(checked(bundle))
     return bundle
 
 

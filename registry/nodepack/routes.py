@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from ..client._transport import _certificates
+from ..client.transport import certificates
 from ..local import AppStore
 from . import explore_routes, panel_routes, tab_routes
 from .loading import log
@@ -11,7 +11,7 @@ from .plumbing import MCP_PROBLEM, STORE
 
 def attach(app: web.Application, store: AppStore) -> None:
     app[STORE] = store
-    _certificates()  # slow the first time, and now there is no request to hold up
+    certificates()  # slow the first time, and now there is no request to hold up
     _add(app, tab_routes.routes, explore_routes.routes)
     app.on_startup.append(_stand_in_for_the_panel)
     try:

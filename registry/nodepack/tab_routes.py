@@ -10,8 +10,8 @@ from ..bundle import fields
 from ..bundle.jsonio import Json, member
 from ..bundle.limits import MAX_FORM_FIELDS
 from ..bundle.thumbnail import decode_thumbnail
-from ..client import Bundle, _identity
-from ..client._allowlist import own_registry
+from ..client import Bundle, identity
+from ..client.allowlist import own_registry
 from ..local import LocalApp, _authoring, _jobs, _tracking
 from ..local._folder import is_from_registry, with_facts
 from ..local._missing import in_words, match_models
@@ -38,7 +38,7 @@ async def get_status(request: web.Request) -> Json:
         "mcp_needs_token": bool(os.environ.get("COMFY_APPS_MCP_TOKEN")),
         "registry": own_registry(),
         "apps_dir": str(store_of(request).root),
-        "creator_name": await asyncio.to_thread(_identity.creator_name),
+        "creator_name": await asyncio.to_thread(identity.creator_name),
     }
 
 

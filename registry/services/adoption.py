@@ -8,7 +8,7 @@ from ..bundle.errors import InvalidApp
 from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_BUNDLE_BYTES
 from ..bundle.secrets import check_secrets
-from ..bundle.validate import make_bundle
+from ..bundle.validate import check_app
 from ..storage import apps, changes
 from ..storage.database import Connection, Record
 from . import blocklist, naming
@@ -36,7 +36,7 @@ def worker_release(raw: bytes, app_id: str, creator_name: str, listed: Json) -> 
     manifest = {**jsonio.member(document, "manifest"), **listed, "id": app_id}
     prompt, workflow = document.get("prompt"), document.get("workflow")
     check_secrets({"prompt": prompt, "workflow": workflow, "manifest": manifest, "creator name": creator_name})
-    return release_of(make_bundle(manifest, prompt, workflow))
+    return release_of(check_app(manifest, prompt, workflow))
 
 
 def checked_slug(slug: Any) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from ..bundle import fields
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.limits import MAX_IDENTIFIER, MAX_REASON
-from ..bundle.requirements import Requirements, file_name
+from ..bundle.needs import Requirements, file_name
 from ..storage import cards, moderation, search_index
 from ..storage.database import Connection
 from ..storage.search_text import facet, fold

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..bundle.fields import printable
-from ..bundle.requirements import file_name
+from ..bundle.needs import file_name
 from ..storage import cards, search, search_query
 from ..storage.cards import START, Order
 from ..storage.search_text import facet

@@ -10,7 +10,7 @@ from ..bundle import jsonio
 from ..bundle.errors import InvalidApp
 from ..bundle.thumbnail import is_thumbnail, make_thumbnail
 from ..client import App, RegistryClient, RegistryError, Version
-from ..client._download import check_bundle, fetch_bundle, fetch_thumbnail
+from ..client.download import check_bundle, fetch_bundle, fetch_thumbnail
 from . import adoption
 from .releases import Blob, Release, blob_of, release_of
 

@@ -62,7 +62,7 @@ async def _save_app(
     columns = {
         "creator_name": extras.creator_name,
         "handle": handle,
-        "nsfw_declared": extras.nsfw,
+        "nsfw_declared": bool(extras.nsfw),
         "unpublished": False,
         "updated_at": now,
         **{name: value for name, value in given.items() if value is not None},

@@ -5,8 +5,9 @@ from typing import Any
 
 from ..bundle import jsonio
 from ..bundle.limits import MIB
-from ..bundle.requirements import Requirements
-from ..bundle.validate import Bundle, encode_bundle, pricing
+from ..bundle.model import CheckedApp
+from ..bundle.needs import Requirements
+from ..bundle.validate import encode_bundle, pricing
 from ..storage import apps, locks
 from ..storage.blobs import digest_of
 from ..storage.changes import Change
@@ -34,9 +35,9 @@ def blob_of(data: bytes) -> Blob:
     return Blob(data, digest_of(data))
 
 
-def release_of(bundle: Bundle, raw: bytes | None = None) -> Release:
+def release_of(bundle: CheckedApp, raw: bytes | None = None) -> Release:
     """`raw` is for a mirror, which must keep the bytes that it was given."""
-    blob, manifest = blob_of(raw or encode_bundle(bundle)), bundle.manifest
+    blob, manifest = blob_of(raw or encode_bundle(bundle)), bundle.manifest.as_json()
     columns = {
         "sha256": blob.digest,
         "size": len(blob.data),
@@ -47,7 +48,7 @@ def release_of(bundle: Bundle, raw: bytes | None = None) -> Release:
         "pricing": pricing(manifest.get("pricing_json")),
         "detail": _detail(bundle),
     }
-    return Release(manifest["id"], blob, bundle.requirements, columns)
+    return Release(manifest["id"], blob, bundle.needs.as_json(), columns)
 
 
 def thumbnail_columns(thumbnail: Blob | None) -> dict[str, Any]:
@@ -70,9 +71,9 @@ async def add_version(
     return [(app, "publish", version), *((app, "withdraw", earlier) for earlier in withdrawn)]
 
 
-def _detail(bundle: Bundle) -> str:
-    form = bundle.manifest["appMode"]
-    detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": bundle.requirements}
+def _detail(bundle: CheckedApp) -> str:
+    form = bundle.manifest.form.as_json()
+    detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": bundle.needs.as_json()}
     if len(jsonio.dumps(form["inputs"])) > _DETAIL_BYTES:  # such as an image in base64 as a default
         bulky = ("default", "choices")
         detail["inputs"] = [{k: v for k, v in item.items() if k not in bulky} for item in form["inputs"]]

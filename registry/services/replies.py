@@ -7,7 +7,7 @@ from typing import Any, Literal, NotRequired, cast
 import msgspec
 from typing_extensions import TypedDict
 
-from ..bundle.requirements import Requirements
+from ..bundle.needs import Requirements
 from ..storage.changes import Kind
 from ..storage.database import Record
 

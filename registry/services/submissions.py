@@ -26,4 +26,4 @@ def _check(body: bytes) -> Submission:
     request = parse_request(body)
     thumbnail = None if request.thumbnail is None else blob_of(make_thumbnail(request.thumbnail))
     key_hash = digest_of(request.creator_key.encode())
-    return Submission(key_hash, request.extras, release_of(request.bundle), thumbnail, request.warnings)
+    return Submission(key_hash, request.extras, release_of(request.app), thumbnail, request.warnings)

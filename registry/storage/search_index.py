@@ -7,7 +7,8 @@ the start of a token, or "cat" would find every app with a StringConcatenate nod
 import re
 from dataclasses import dataclass
 
-from ..bundle.requirements import MODEL_SUFFIX, Requirements, file_name
+from ..bundle.model_files import MODEL_SUFFIX
+from ..bundle.needs import Requirements, file_name
 from . import search_text as text
 from .database import Connection, column, execute
 

@@ -10,7 +10,7 @@ from registry.bundle import jsonio
 from registry.bundle.errors import AppError, InvalidApp
 from registry.bundle.renumber import new_ids
 from registry.bundle.request import parse_request
-from registry.bundle.validate import encode_bundle, make_bundle, parse_bundle
+from registry.bundle.validate import check_app, encode_bundle, parse_bundle
 from tests.support import builders
 from tests.support.graphs import panel_installs, shape
 
@@ -31,7 +31,7 @@ def prompts(draw):
 
 
 def bundle_of(prompt, form=None, workflow=None):
-    return make_bundle({"id": str(uuid.UUID(int=1)), "name": "n", "appMode": form}, prompt, workflow or {"nodes": []})
+    return check_app({"id": str(uuid.UUID(int=1)), "name": "n", "appMode": form}, prompt, workflow or {"nodes": []})
 
 
 @given(prompts())
@@ -40,10 +40,10 @@ def test_renumbering_keeps_the_graph_the_form_and_decimal_ids(prompt):
     bundle = bundle_of(prompt, form)
     assert panel_installs(json.loads(encode_bundle(bundle)))
     assert shape(bundle.prompt) == shape(prompt)
-    assert len(bundle.manifest["appMode"]["inputs"]) == len(prompt)
-    for item in bundle.manifest["appMode"]["inputs"]:
-        assert bundle.prompt[str(item["nodeId"])]["inputs"]["was"] == item["default"]
-        assert item["nodeId"] < 2**53
+    assert len(bundle.manifest.form.inputs) == len(prompt)
+    for item in bundle.manifest.form.inputs:
+        assert bundle.value_of(item) == item.default
+        assert item.node_id < 2**53
     assert all(bundle.prompt[str(n)]["inputs"]["was"] == str(n) for n in range(131) if str(n) in prompt)
 
 
@@ -59,7 +59,7 @@ def test_a_new_id_avoids_those_of_the_workflow_and_the_form(prompt):
     workflow = {"nodes": [], "definitions": {"subgraphs": [{"nodes": [{"id": n} for n in usual[::2]]}]}}
     bundle = bundle_of(prompt, {"outputs": [{"nodeId": n} for n in usual[1::2]]}, workflow)
     assert not set(map(str, usual)) & set(bundle.prompt)
-    assert bundle.manifest["appMode"]["outputs"] == []
+    assert bundle.manifest.form.outputs == []
 
 
 def test_the_new_id_of_a_path_never_changes_between_releases():
@@ -96,13 +96,13 @@ def test_whatever_the_validator_accepts_installs_and_is_stable(path, value):
     holder[path[-1]] = value
     try:
         request = parse_request(json.dumps(body).encode())
-        raw = encode_bundle(request.bundle)
+        raw = encode_bundle(request.app)
     except AppError as refusal:
         assert str(refusal).encode()
         return
     assert panel_installs(json.loads(raw, parse_constant=pytest.fail))
     assert encode_bundle(parse_bundle(raw)) == raw
-    assert json.dumps([request.bundle.requirements, request.warnings], ensure_ascii=False).encode()
+    assert json.dumps([request.app.needs.as_json(), request.warnings], ensure_ascii=False).encode()
 
 
 def depth(value):

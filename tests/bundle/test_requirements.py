@@ -44,3 +44,29 @@ def test_only_model_inputs_count():
 def test_a_source_is_a_web_address_or_nothing():
     app = bundle(deps={"models": [{"name": "m.pt", "url": "javascript:alert(1)"}]})
     assert app.requirements["models"] == [{"name": "m.pt", "directory": None, "url": None}]
+
+
+def test_files_of_one_name_in_two_places_are_two_models_each_with_its_own_link():
+    paths = ["high/model.safetensors", "low/model.safetensors"]
+    nodes = {str(n): node("UNETLoader", unet_name=path) for n, path in enumerate(paths)}
+    nodes["2"] = node("VAELoader", vae_name=paths[0])
+    declared = [{"name": "model.safetensors", "url": f"https://example.com/{path}"} for path in paths]
+    on_canvas = [
+        {"type": "UNETLoader", "widgets_values": [path], "properties": {"models": [model]}}
+        for path, model in zip(paths, declared, strict=True)
+    ]
+    # As a bundle that was stored with only the first of them has it.
+    for sent in ([], [{"name": paths[0], "directory": "diffusion_models"}]):
+        app = bundle(nodes=nodes, workflow={"nodes": on_canvas}, deps={"models": sent})
+        assert [tuple(model.values()) for model in app.requirements["models"]] == [
+            (paths[0], "diffusion_models", declared[0]["url"]),
+            (paths[1], "diffusion_models", declared[1]["url"]),
+            (paths[0], "vae", None),
+        ]
+        assert bundle(nodes=nodes, workflow=app.workflow, deps=app.manifest["deps"]).requirements == app.requirements
+
+
+def test_a_default_is_the_prompts_value():
+    form = {"inputs": [{"nodeId": 1, "widget": "denoise", "default": 0.4}]}
+    app = bundle(nodes={"1": node("KSampler", denoise=0.1)}, appMode=form)
+    assert app.manifest["appMode"]["inputs"][0]["default"] == 0.1 and "1.denoise" in app.warnings[0]

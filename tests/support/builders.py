@@ -8,7 +8,7 @@ import uuid
 
 from PIL import Image, PngImagePlugin
 
-from registry.bundle.validate import make_bundle
+from registry.client import make_bundle
 
 
 def key(name):

@@ -16,7 +16,7 @@ import uvicorn
 from jsonschema import Draft202012Validator
 
 from registry.api.openapi import document
-from registry.client._transport import _certificates
+from registry.client.transport import certificates
 from registry.services import upkeep
 from registry.web.app import create_app
 from registry.web.server import uvicorn_options
@@ -57,7 +57,7 @@ class Api:
     def __init__(self, url):
         self.url = url
         hooks = {"response": [_check_against_openapi]}
-        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, verify=_certificates(), event_hooks=hooks)
+        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, verify=certificates(), event_hooks=hooks)
         self.get, self.delete = self.http.get, self.http.delete
 
     def post(self, path, body=None, **options):

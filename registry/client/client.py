@@ -8,16 +8,16 @@ from pydantic import BaseModel, ValidationError
 
 from ..bundle import fields
 from ..bundle.errors import AppError
+from ..bundle.public import Bundle, as_bundle
 from ..bundle.request import creator_key as checked_key
-from ..bundle.validate import Bundle
-from . import _transport
-from ._allowlist import base_url, own_registry, require_allowed
-from ._download import check_bundle, fetch_bundle, fetch_thumbnail
-from ._errors import RegistryError
-from ._models import Account, App, Download, Page, Published, Version
-from ._refs import app_path, split_version
-from ._transport import Progress, Transport
-from ._upload import publish_body
+from . import transport
+from .allowlist import base_url, own_registry, require_allowed
+from .download import check_bundle, fetch_bundle, fetch_thumbnail
+from .errors import RegistryError
+from .models import Account, App, Download, Page, Published, Version
+from .refs import app_path, split_version
+from .transport import Progress, Transport
+from .upload import publish_body
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _UPLOAD_SECONDS = 300
@@ -76,7 +76,7 @@ class RegistryClient:
 
     async def download(self, ref: str, *, progress: Progress | None = None) -> Download:
         """Fetch and check an app, at `ref@version` if so written: at most 16 MiB, in at most 30 s."""
-        seconds, clock = _transport.SECONDS, asyncio.get_running_loop().time
+        seconds, clock = transport.SECONDS, asyncio.get_running_loop().time
         deadline = clock() + seconds
         try:
             async with asyncio.timeout_at(deadline):
@@ -85,7 +85,7 @@ class RegistryClient:
                 raw = await fetch_bundle(self._transport, await self._id(ref, app), version, sha256, progress)
         except TimeoutError:
             raise RegistryError(f"{self.url} took more than {seconds:g} s to send the app") from None
-        bundle = await asyncio.to_thread(check_bundle, raw, await self._id(ref, app))
+        bundle = as_bundle(await asyncio.to_thread(check_bundle, raw, await self._id(ref, app)))
         thumbnail = None
         if app.has_thumbnail is not False:
             try:

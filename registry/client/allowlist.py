@@ -6,7 +6,7 @@ import httpx
 
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
-from ._errors import NotAllowed
+from .errors import NotAllowed
 
 DEFAULT_REGISTRY = "http://127.0.0.1:8100"
 PANEL_REGISTRY = "https://cmcp-apps-registry.artokun.workers.dev"

@@ -13,7 +13,7 @@ from ..bundle import jsonio
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.limits import MAX_BUNDLE_BYTES
-from ._errors import RegistryError
+from .errors import RegistryError
 
 # Told the bytes moved so far, and the total if it is known.
 Progress = Callable[[int, int | None], None]
@@ -23,7 +23,7 @@ _UPLOAD_CHUNK = 256 * 1024
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
@@ -33,7 +33,7 @@ def is_loopback(url: str) -> bool:
 
 def http_client(base: str) -> httpx.AsyncClient:
     through_proxy = not is_loopback(base)  # a proxy's loopback is not ours
-    return httpx.AsyncClient(verify=_certificates(), trust_env=through_proxy, timeout=None, follow_redirects=False)
+    return httpx.AsyncClient(verify=certificates(), trust_env=through_proxy, timeout=None, follow_redirects=False)
 
 
 class Transport:

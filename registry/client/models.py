@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from ..bundle.fields import printable
-from ..bundle.requirements import Requirements
-from ..bundle.validate import Bundle
+from ..bundle.needs import Requirements
+from ..bundle.public import Bundle
 
 _Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
 _Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]

@@ -2,9 +2,10 @@ import base64
 from typing import Any
 
 from ..bundle import jsonio
+from ..bundle.public import Bundle
 from ..bundle.request import REQUEST_NAMES, parse_request
 from ..bundle.thumbnail import make_thumbnail
-from ..bundle.validate import Bundle, encode_bundle
+from ..bundle.validate import encode_bundle
 
 
 def publish_body(bundle: Bundle, key: str, creator_name: str, thumbnail: bytes | None, **extras: Any) -> bytes:
@@ -17,5 +18,5 @@ def publish_body(bundle: Bundle, key: str, creator_name: str, thumbnail: bytes |
     if thumbnail is not None:  # shrunk here, which also keeps an embedded workflow from being uploaded
         body["thumbnail_b64"] = base64.b64encode(make_thumbnail(thumbnail)).decode()
     raw = jsonio.dumps(body)
-    encode_bundle(parse_request(raw).bundle)
+    encode_bundle(parse_request(raw).app)
     return raw

@@ -5,10 +5,11 @@ import hashlib
 from ..bundle import fields
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_THUMBNAIL_BYTES
+from ..bundle.model import CheckedApp
 from ..bundle.thumbnail import open_image
-from ..bundle.validate import Bundle, parse_bundle
-from ._errors import RegistryError
-from ._transport import Progress, Transport
+from ..bundle.validate import parse_bundle
+from .errors import RegistryError
+from .transport import Progress, Transport
 
 THUMBNAIL_SECONDS = 15.0
 
@@ -24,9 +25,9 @@ async def fetch_bundle(
     return raw
 
 
-def check_bundle(raw: bytes, app_id: str) -> Bundle:
+def check_bundle(raw: bytes, app_id: str) -> CheckedApp:
     bundle = parse_bundle(raw)
-    if bundle.manifest["id"] != app_id.lower():
+    if bundle.manifest.id != app_id.lower():
         raise InvalidApp("the bundle that came belongs to another app id")
     return bundle
 

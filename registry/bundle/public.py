@@ -1,0 +1,38 @@
+"""An app as the Python API hands it out: in plain dicts, which programs may read, change and hand back."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .deps import read_needs
+from .jsonio import Json
+from .model import CheckedApp
+from .needs import Requirements
+from .validate import check_app, shorten
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """An app: its manifest, API prompt and, unless hidden, UI workflow. Make one with `make_bundle`."""
+
+    manifest: Json
+    prompt: Json
+    workflow: Json | None
+    warnings: list[str] = field(default_factory=list, compare=False)
+
+    @property
+    def requirements(self) -> Requirements:
+        return read_needs(self.manifest["deps"], self.prompt).as_json()
+
+
+def make_bundle(manifest: Any, prompt: Any, workflow: Any = None) -> Bundle:
+    """Check an app's parts and bring them into the form that installs, or raise `InvalidApp`."""
+    return as_bundle(check_app(manifest, prompt, workflow))
+
+
+def as_bundle(app: CheckedApp) -> Bundle:
+    return Bundle(app.manifest.as_json(), app.prompt, app.workflow, list(app.warnings))
+
+
+def checked(bundle: Bundle) -> CheckedApp:
+    app = check_app(bundle.manifest, bundle.prompt, bundle.workflow)
+    return replace(app, warnings=shorten(bundle.warnings + app.warnings))
