@@ -1,8 +1,8 @@
-"""Run by registry.storage.migrate, which supplies the connection and its transaction."""
+"""Run by registry.storage.database.migrate, which supplies the connection and its transaction."""
 
 from alembic import context
 
-from registry.storage.tables import metadata
+from registry.storage.database.tables import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 with context.begin_transaction():

@@ -13,11 +13,12 @@ from typing import Any
 
 import asyncpg
 
+from registry.services.catalogue.naming import slugify
 from registry.services.context import open_registry
-from registry.services.naming import slugify
 from registry.services.settings import Settings
-from registry.storage import cards, search_index, vocabulary
+from registry.storage import cards
 from registry.storage.engagement import DAY
+from registry.storage.search import entries, vocabulary
 
 from . import catalogue
 
@@ -95,7 +96,7 @@ def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, 
     born, nsfw, handle = now - (count - number) * 365 * DAY // count, chance.random() < 0.05, slugify(app.creator)
     app_id, slug = str(uuid.UUID(int=chance.getrandbits(128), version=4)), f"{handle}/{slugify(app.name)}-{number}"
     detail = json.dumps({"inputs": _FORM, "outputs": [{"nodeId": 9, "kind": app.output}], "requirements": app.needs})
-    entry = search_index.make_entry(
+    entry = entries.make_entry(
         name=app.name,
         description=app.description,
         creator=app.creator,

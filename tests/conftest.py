@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from registry.services.context import open_registry
 from registry.services.settings import Settings
-from registry.storage.embedded import embedded_postgres
+from registry.storage.database.embedded import embedded_postgres
 from tests.support import comfyui
 from tests.support.processes import reachable_folder
 from tests.support.site import ADMIN_TOKEN, in_own_loop, serving, sql

@@ -1,9 +1,12 @@
 from collections.abc import Mapping
 
-from ..services import browsing, catalogue, feed, publishing, replies, submissions, throttle
-from . import bodies, requests, responses, schemas
-from .requests import app_id, registry_of
-from .responses import Content, as_json, cacheable
+from ..services import throttle
+from ..services.catalogue import browsing, details, feed, replies
+from ..services.publishing import submissions, uploads
+from . import schemas
+from .http import bodies, requests, responses
+from .http.requests import app_id, registry_of
+from .http.responses import Content, as_json, cacheable
 from .routing import Param, Request, Response, Routes
 
 routes = Routes("Apps")
@@ -30,7 +33,7 @@ async def publish(request: Request) -> Response:
     registry.require_writable()
     await throttle.admit(registry, "publish", requests.address(request))
     async with bodies.upload(request) as body:
-        return responses.private(await publishing.publish(registry, await submissions.check(body)))
+        return responses.private(await uploads.publish(registry, await submissions.check(body)))
 
 
 @routes("GET", "/v1/apps", query=_LIST_QUERY, reply=replies.Page, errors=(429,))
@@ -53,14 +56,14 @@ async def browse(request: Request, params: Mapping[str, str]) -> bytes:
 @routes("GET", "/v1/apps/{id}", reply=schemas.DetailReply)
 async def get_app(request: Request) -> Response:
     """An app with its form and requirements."""
-    return await cacheable(request, as_json({"app": await catalogue.detail(registry_of(request), app_id(request))}))
+    return await cacheable(request, as_json({"app": await details.detail(registry_of(request), app_id(request))}))
 
 
 @routes("GET", "/v1/apps/by-slug/{creator}/{name}", reply=schemas.DetailReply)
 async def get_app_by_slug(request: Request) -> Response:
     """The same, by any slug that the app has had."""
     slug = "{creator}/{name}".format_map(request.path_params)
-    return await cacheable(request, as_json({"app": await catalogue.detail(registry_of(request), slug)}))
+    return await cacheable(request, as_json({"app": await details.detail(registry_of(request), slug)}))
 
 
 @routes(
@@ -73,28 +76,28 @@ async def get_app_by_slug(request: Request) -> Response:
 async def get_bundle(request: Request) -> Response:
     """The bundle to install. Its ETag holds the SHA-256 of its bytes."""
     version = requests.version(request.query_params.get("version"))
-    stored = await catalogue.bundle(registry_of(request), app_id(request), version)
+    stored = await details.bundle(registry_of(request), app_id(request), version)
     return await responses.blob(request, stored, responses.JSON, responses.BUNDLE)
 
 
 @routes("GET", "/v1/apps/{id}/thumbnail", reply="image/webp")
 async def get_thumbnail(request: Request) -> Response:
     """The thumbnail, at most 768 pixels on a side."""
-    stored = await catalogue.thumbnail(registry_of(request), app_id(request))
+    stored = await details.thumbnail(registry_of(request), app_id(request))
     return await responses.blob(request, stored, "image/webp", responses.PICTURE)
 
 
 @routes("GET", "/v1/apps/{id}/versions", reply=schemas.Versions)
 async def list_versions(request: Request) -> Response:
     """Every version, newest first."""
-    versions = await catalogue.versions(registry_of(request), app_id(request))
+    versions = await details.versions(registry_of(request), app_id(request))
     return await cacheable(request, as_json({"versions": versions}))
 
 
 @routes("GET", "/v1/apps/{id}/activity", reply=schemas.Activity)
 async def get_activity(request: Request) -> Response:
     """Stars and runs for each of the last 30 UTC days, oldest first."""
-    return await cacheable(request, as_json({"days": await catalogue.activity(registry_of(request), app_id(request))}))
+    return await cacheable(request, as_json({"days": await details.activity(registry_of(request), app_id(request))}))
 
 
 @routes(

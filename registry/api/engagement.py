@@ -1,8 +1,8 @@
-from ..services import engagement, replies
+from ..services.catalogue import engagement, replies
 from . import schemas
-from .bodies import small_json
-from .requests import address, app_id, registry_of
-from .responses import private
+from .http.bodies import small_json
+from .http.requests import address, app_id, registry_of
+from .http.responses import private
 from .routing import Param, Request, Response, Routes
 
 routes = Routes("Stars, runs and reports")

@@ -9,12 +9,12 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ..bundle.jsonio import Json
-from . import admin, apps, engagement, owners, probes, schemas
-from .responses import JSON, as_json, cacheable
+from . import apps, engagement, moderators, owners, probes, schemas
+from .http.responses import JSON, as_json, cacheable
 from .routing import Request, Response, Route, Routes
 
 routes = Routes("Reference")
-GROUPS = [apps.routes, engagement.routes, owners.routes, admin.routes, probes.routes, routes]
+GROUPS = [apps.routes, engagement.routes, owners.routes, moderators.routes, probes.routes, routes]
 
 _PATH_SCHEMAS = {"id": {"type": "string", "format": "uuid"}, "version": {"type": "integer", "minimum": 1}}
 _SECURITY = {

@@ -1,11 +1,14 @@
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import CREATOR_KEY
-from ..services import accounts, owners, replies, throttle
-from ..storage.blobs import digest_of
-from . import requests, schemas
-from .bodies import small_json
-from .requests import app_id, registry_of
-from .responses import private
+from ..services import throttle
+from ..services.accounts import keys, owners
+from ..services.catalogue import replies
+from ..storage.blobs.store import digest_of
+from . import schemas
+from .http import requests
+from .http.bodies import small_json
+from .http.requests import app_id, registry_of
+from .http.responses import private
 from .routing import Request, Response, Routes
 
 routes = Routes("Owners", auth="owner")
@@ -20,7 +23,7 @@ async def _key_hash(request: Request) -> str:
 @routes("GET", "/v1/me", reply=replies.Account)
 async def get_account(request: Request) -> Response:
     """Your creator id, handles, keys and storage."""
-    return private(await accounts.account(registry_of(request), await _key_hash(request)))
+    return private(await keys.account(registry_of(request), await _key_hash(request)))
 
 
 @routes("GET", "/v1/me/apps", reply=schemas.OwnApps)
@@ -33,17 +36,17 @@ async def list_own_apps(request: Request) -> Response:
 async def add_key(request: Request) -> Response:
     """Add a key that has never been used here. It can do all that your others can."""
     key_hash = await _key_hash(request)
-    await accounts.account(registry_of(request), key_hash)
+    await keys.account(registry_of(request), key_hash)
     key = (await small_json(request)).get("key")
     if not isinstance(key, str) or not CREATOR_KEY.fullmatch(key):
         raise InvalidApp("key must be 64 lowercase hex characters")
-    return private({"ok": True, "id": await accounts.add_key(registry_of(request), key_hash, digest_of(key.encode()))})
+    return private({"ok": True, "id": await keys.add_key(registry_of(request), key_hash, digest_of(key.encode()))})
 
 
 @routes("DELETE", "/v1/me/keys/{key_id}", reply=replies.Ok, errors=(409,))
 async def revoke_key(request: Request) -> Response:
     """Revoke a key for good, by its id. The last one cannot be revoked."""
-    await accounts.revoke_key(registry_of(request), await _key_hash(request), request.path_params["key_id"])
+    await keys.revoke_key(registry_of(request), await _key_hash(request), request.path_params["key_id"])
     return private({"ok": True})
 
 

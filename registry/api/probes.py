@@ -1,11 +1,11 @@
 import asyncio
 from contextlib import suppress
 
-from ..services import replies, upkeep
+from ..services.catalogue import replies
+from ..services.operations import metrics, upkeep
 from ..storage.errors import Unavailable
-from . import metrics
-from .requests import registry_of
-from .responses import PRIVATE, private
+from .http.requests import registry_of
+from .http.responses import PRIVATE, private
 from .routing import Request, Response, Routes
 
 routes = Routes("Probes")

@@ -6,7 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from ..bundle import limits
-from ..services import replies
+from ..services.catalogue import replies
 
 CreatorKey = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 StarKey = Annotated[str, Field(pattern="^[0-9a-zA-Z-]{4,64}$")]

@@ -7,7 +7,7 @@ import click
 
 from ..bundle.errors import AppError
 from ..bundle.fields import one_line
-from . import admin, agents, browse, installing, keys, options, owning, publishing, running, serving
+from . import admin, agents, browse, installing, keys, options, owning, publishing, running
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -17,7 +17,7 @@ def comfy_apps() -> None:
     """Publish, find, install and run ComfyUI apps, or host a registry of them."""
 
 
-for module in (serving, browse, publishing, owning, keys, installing, running, agents, admin):
+for module in (browse, publishing, owning, keys, installing, running, agents, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)
 

@@ -6,12 +6,13 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
-from ..storage import facts, migrate
-from ..storage.blobs import Blobs, Store
-from ..storage.database import Connection, Database
-from ..storage.embedded import embedded_postgres
+from ..storage import shared_values
+from ..storage.blobs.file_store import FileStore
+from ..storage.blobs.store import Blobs, Store
+from ..storage.database import migrate
+from ..storage.database.connections import Connection, Database
+from ..storage.database.embedded import embedded_postgres
 from ..storage.errors import SetupError, Unavailable
-from ..storage.file_store import FileStore
 from .settings import Settings
 
 # Told what is being done, how much of it is, and out of how much if that is known.
@@ -88,7 +89,7 @@ async def open_registry(settings: Settings, serving: bool = False) -> AsyncItera
                 await migrate.upgrade(transaction)
             elif await migrate.current_revision(transaction) != migrate.revisions()[-1]:
                 raise SetupError("the schema needs migrating, which COMFY_APPS_READ_ONLY forbids")
-            key = settings.address_key or await facts.get(transaction, "address_key") or ""
+            key = settings.address_key or await shared_values.get(transaction, "address_key") or ""
         registry.address_key = key.encode()
         yield registry
 
@@ -98,7 +99,7 @@ def _blob_store(settings: Settings) -> Store:
         root = settings.data_dir / "blobs"
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         return FileStore(root)
-    from ..storage.s3_store import S3Store  # boto3 is slow to import and large
+    from ..storage.blobs.s3_store import S3Store  # boto3 is slow to import and large
 
     return S3Store(
         settings.s3_bucket,

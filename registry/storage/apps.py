@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import insert, update
 
-from . import locks, tables
-from .database import Connection, Record, column, execute, row, rows, scalar
+from .database import locks, tables
+from .database.connections import Connection, Record, column, execute, row, rows, scalar
 
 
 async def lock(transaction: Connection, app_id: str) -> Record | None:

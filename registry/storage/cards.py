@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from .database import Connection, Record, execute, row, rows
+from .database.connections import Connection, Record, execute, row, rows
 
 Order = Literal["created_at", "stars", "score", "popularity"]
 Position = tuple[int, int]  # an app's sort key, then its number

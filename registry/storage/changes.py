@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from . import locks
-from .database import Connection, Record, execute, rows
+from .database import locks
+from .database.connections import Connection, Record, execute, rows
 
 Kind = Literal["publish", "yank", "unyank", "withdraw", "remove", "restore", "update"]
 Change = tuple[int, Kind, int | None]  # app, kind, version

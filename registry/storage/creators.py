@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .database import Connection, Record, column, execute, row, rows, scalar
+from .database.connections import Connection, Record, column, execute, row, rows, scalar
 
 
 async def by_key(connection: Connection, key_hash: str) -> Record | None:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .database import Connection, Record, row, rows, scalar
+from .database.connections import Connection, Record, row, rows, scalar
 
 DAY = 86_400
 WINDOW_DAYS = 7

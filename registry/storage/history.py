@@ -5,8 +5,8 @@ from collections import Counter
 
 from sqlalchemy import insert
 
-from . import tables
-from .database import Connection, execute
+from .database import tables
+from .database.connections import Connection, execute
 from .engagement import DAY, RUN_POINTS, STAR_POINTS, WINDOW_DAYS
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from . import cards
-from .database import Connection, Record, column, rows
+from .database.connections import Connection, Record, column, rows
 
 PREFIXES = [f"{number:02x}" for number in range(256)]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .database import Connection, Record, execute, row, rows
+from .database.connections import Connection, Record, execute, row, rows
 
 
 async def add_report(connection: Connection, app: int, reason: str, now: int) -> None:

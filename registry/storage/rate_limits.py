@@ -1,6 +1,6 @@
 """Token buckets shared by all processes. A bucket is stored as the time at which it is full again."""
 
-from .database import Connection, execute
+from .database.connections import Connection, execute
 
 
 async def take(connection: Connection, bucket: bytes, now: float, interval: float, burst: int) -> bool:

@@ -1,6 +1,6 @@
 """Takes aged events out of the scores. Any number of processes may sweep at once."""
 
-from .database import Connection, execute, scalar
+from .database.connections import Connection, execute, scalar
 
 BATCH = 1_000
 

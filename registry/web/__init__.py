@@ -1,1 +1,1 @@
-"""The server-rendered pages, and the application that serves them beside the API. Internal."""
+"""The server-rendered pages. Internal."""

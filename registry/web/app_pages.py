@@ -5,14 +5,15 @@ from urllib.parse import parse_qsl
 
 from litestar.datastructures import Cookie
 
-from ..api import bodies, responses
-from ..api.requests import address, registry_of
-from ..api.responses import Content
+from ..api.http import bodies, responses
+from ..api.http.requests import address, registry_of
+from ..api.http.responses import Content
 from ..api.routing import Request, Response, Routes
 from ..bundle.errors import NotFound
-from ..services import catalogue, engagement, throttle, workflows
+from ..services import throttle
+from ..services.catalogue import details, engagement, workflows
+from ..services.catalogue.replies import Detail
 from ..services.errors import Forbidden
-from ..services.replies import Detail
 from . import graph
 from .rendering import link, origin, render, send
 
@@ -34,8 +35,8 @@ async def app_page(request: Request) -> Response:
         "app.html",
         app=app,
         asked=asked,
-        versions=await catalogue.versions(registry, app["id"]),
-        days=await catalogue.activity(registry, app["id"]),
+        versions=await details.versions(registry, app["id"]),
+        days=await details.activity(registry, app["id"]),
         starred=bool(star_key) and await engagement.is_starred(registry, app["id"], star_key),
         reported="reported" in request.query_params,
         origin=origin(request),
@@ -89,7 +90,7 @@ def _slug(request: Request) -> str:
 
 
 async def _app(request: Request) -> Detail:
-    return await catalogue.detail(registry_of(request), _slug(request))
+    return await details.detail(registry_of(request), _slug(request))
 
 
 async def _app_with_workflow(request: Request) -> Detail:

@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from ..api.apps import browse
-from ..api.responses import Content
+from ..api.http.responses import Content
 from ..api.routing import Request, Response, Routes
 from ..bundle.errors import NotFound
-from ..services import browsing
+from ..services.catalogue import browsing
 from .rendering import origin, render, send
 
 routes = Routes("Browsing")

@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 
 import jinja2
 
-from ..api import responses
-from ..api.requests import registry_of
-from ..api.responses import Content
+from ..api.http import responses
+from ..api.http.requests import registry_of
+from ..api.http.responses import Content
 from ..api.routing import Request, Response
 from ..bundle.fields import printable
-from ..services.naming import slugify
+from ..services.catalogue.naming import slugify
 from . import markdown
 
 HTML = "text/html"

@@ -4,12 +4,13 @@ import json
 from http import HTTPStatus
 from typing import Any
 
-from ..api import openapi, requests
-from ..api.errors import Failure
-from ..api.requests import registry_of
+from ..api import openapi
+from ..api.http import requests
+from ..api.http.errors import Failure
+from ..api.http.requests import registry_of
 from ..api.routing import Request, Response, Routes
 from ..bundle.errors import NotFound
-from ..services import browsing, catalogue
+from ..services.catalogue import browsing, details
 from .rendering import HTML, SECURITY_HEADERS, origin, render, send, static_files
 
 routes = Routes("Site")
@@ -30,12 +31,12 @@ async def feed(request: Request) -> Response:
 async def sitemap(request: Request) -> Response:
     """The list of pages, or an index of its parts once one file would be too long."""
     registry, part = registry_of(request), requests.number(request.query_params.get("part"), "part")
-    parts = await catalogue.sitemap_count(registry)
+    parts = await details.sitemap_count(registry)
     if part is None and parts > 1:
         return await send(request, render("sitemap_index.xml", _XML, parts=parts, origin=origin(request)))
     if (part or 0) >= parts:
         raise NotFound("the sitemap has no such part")
-    apps = await catalogue.sitemap(registry, part or 0)
+    apps = await details.sitemap(registry, part or 0)
     return await send(request, render("sitemap.xml", _XML, apps=apps, first=not part, origin=origin(request)))
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from registry.storage.tables import metadata
+from registry.storage.database.tables import metadata
 from tests.support import builders
 from tests.support.builders import ADA, BOB, node
 from tests.support.site import bearer

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from registry.services import upkeep
+from registry.services.operations import upkeep
 from registry.storage import trending
 
 DAY = 86_400

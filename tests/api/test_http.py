@@ -7,7 +7,7 @@ import uuid
 import pytest
 from openapi_spec_validator import validate
 
-from registry.api import bodies
+from registry.api.http import bodies
 from tests.support import builders
 from tests.support.builders import node
 from tests.support.site import wait_until

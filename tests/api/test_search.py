@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from registry.storage import search
+from registry.storage.search import matches
 from tests.support.builders import BOB, node
 from tests.support.site import bearer
 
@@ -58,8 +58,8 @@ FLUX_DEV = {"flux_dev one", "Flux-Dev two", "Flux Dev three"}
 )
 @pytest.mark.parametrize("first_walk", [300, 1], ids=["walked", "indexed"])
 def test_a_query_finds_exactly(catalogue, monkeypatch, queries, found, first_walk):
-    monkeypatch.setattr(search, "_FIRST_WALK", first_walk)
-    monkeypatch.setattr(search, "_STEPS_PER_CANDIDATE", 0)
+    monkeypatch.setattr(matches, "_FIRST_WALK", first_walk)
+    monkeypatch.setattr(matches, "_STEPS_PER_CANDIDATE", 0)
     for query in queries:
         for sort in ("trending", "relevance"):
             page = catalogue.page(q=query, sort=sort, limit=50 + first_walk % 7)
@@ -149,8 +149,8 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
     ranked = {sort: site.everything(sort=sort) for sort in ("new", "stars", "trending", "relevance")}
     matched = 0
     for _ in range(160):
-        monkeypatch.setattr(search, "_FIRST_WALK", chance.choice([1, 5, 300]))
-        monkeypatch.setattr(search, "_STEPS_PER_CANDIDATE", chance.choice([0, 1, 1000]))
+        monkeypatch.setattr(matches, "_FIRST_WALK", chance.choice([1, 5, 300]))
+        monkeypatch.setattr(matches, "_STEPS_PER_CANDIDATE", chance.choice([0, 1, 1000]))
         query, sort = text(chance.randint(1, 4)), chance.choice(sorted(ranked))
         words = query.split()
         expected = [
@@ -170,7 +170,7 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
 
 
 def test_any_substring_of_any_script_finds_its_app(site, monkeypatch):
-    monkeypatch.setattr(search, "_FIRST_WALK", 0)
+    monkeypatch.setattr(matches, "_FIRST_WALK", 0)
     chance = random.Random(5)
     alphabet = "aZ9éßЖй猫图のガ한글कि่ไمİ²½ﬁ™’“，。-_./\\%'\"&|!:*()🎨"
     for _ in range(25):

@@ -12,7 +12,7 @@ from threading import Event
 import httpx
 import pytest
 
-from registry.storage.embedded import embedded_postgres
+from registry.storage.database.embedded import embedded_postgres
 from tests.support import builders, s3
 from tests.support.processes import as_json, free_port, running, serve
 from tests.support.shared import ROOT

@@ -47,5 +47,7 @@ def test_the_dockerfiles_build_step_gives_a_working_program(tmp_path):
     arguments = build.partition("uv sync")[2].split()
     run("uv", "sync", "--directory", tmp_path, *arguments, UV_PROJECT_ENVIRONMENT=str(tmp_path / "app"))
     run("rm", "-r", tmp_path / "registry", tmp_path / "alembic")
-    script = "from registry.storage.migrate import revisions; import registry.web.app; print(revisions()[0])"
+    script = (
+        "from registry.storage.database.migrate import revisions; import registry.server.app; print(revisions()[0])"
+    )
     assert run(tmp_path / "app/bin/python", "-I", "-c", script) == "0001\n"

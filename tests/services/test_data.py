@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from registry.services import backup, integrity
 from registry.services.context import connect
+from registry.services.operations import backup, integrity
 from registry.services.settings import Settings
-from registry.storage.blobs import digest_of
+from registry.storage.blobs.file_store import FileStore
+from registry.storage.blobs.store import digest_of
 from registry.storage.errors import SetupError
-from registry.storage.file_store import FileStore
 from tests.support import s3
 from tests.support.builders import ADA, BOB, b64, picture
 from tests.support.processes import as_json, comfy_apps, failure, serve

@@ -3,7 +3,8 @@ import uuid
 import pytest
 
 from registry.client import RegistryError
-from registry.services import feed, integrity, mirror
+from registry.services.catalogue import feed
+from registry.services.operations import integrity, mirror
 from tests.support.builders import ADA, BOB, b64, key, node, picture, prompt
 from tests.support.mock_server import add_worker_app, mock_server
 from tests.support.processes import as_json

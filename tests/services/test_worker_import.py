@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from registry.services import integrity, worker_import
+from registry.services.operations import integrity, worker_import
 from registry.storage.errors import SetupError
 from tests.support.builders import ADA, BOB, key, node, picture, prompt
 from tests.support.site import ADMIN, NOON

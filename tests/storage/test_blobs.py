@@ -4,7 +4,7 @@ import pytest
 
 from registry.services.context import connect
 from registry.services.settings import Settings
-from registry.storage.blobs import MissingBlob, digest_of
+from registry.storage.blobs.store import MissingBlob, digest_of
 from registry.storage.errors import SetupError
 from tests.support import s3
 from tests.support.builders import b64, node, opened, picture

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from registry.storage.embedded import embedded_postgres
+from registry.storage.database.embedded import embedded_postgres
 from registry.storage.errors import SetupError
 from tests.support.site import sql
 

@@ -6,9 +6,9 @@ from alembic.runtime.migration import MigrationContext
 
 from registry.services.context import connect, open_registry
 from registry.services.settings import Settings
-from registry.storage import migrate
+from registry.storage.database import migrate
+from registry.storage.database.tables import metadata
 from registry.storage.errors import SetupError
-from registry.storage.tables import metadata
 from tests.support.site import sql
 
 pytestmark = pytest.mark.anyio

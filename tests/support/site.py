@@ -17,9 +17,9 @@ from jsonschema import Draft202012Validator
 
 from registry.api.openapi import document
 from registry.client.transport import certificates
-from registry.services import upkeep
-from registry.web.app import create_app
-from registry.web.server import uvicorn_options
+from registry.server.app import create_app
+from registry.server.processes import uvicorn_options
+from registry.services.operations import upkeep
 
 from . import builders
 

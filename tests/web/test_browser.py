@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from registry.services.demo import add_demo_apps
+from registry.services.operations.demo import add_demo_apps
 from tests.support import builders
 from tests.support.browser import SIZES, chromium, serious_findings
 from tests.support.mock_server import mock_server

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from registry.services import catalogue
+from registry.services.catalogue import details
 from tests.support import builders
 from tests.support.builders import ADA, b64, node, picture
 from tests.support.shared import needs_shared, pairs
@@ -117,7 +117,7 @@ def test_the_sitemap_splits_and_names_every_app(site, monkeypatch):
 
     pages = [f"{site.url}/", *(f"{site.url}/apps/{site.publish(f'App {n}')['slug']}" for n in range(5))]
     assert locations("/sitemap.xml") == pages
-    monkeypatch.setattr(catalogue, "SITEMAP_SPAN", 2)
+    monkeypatch.setattr(details, "SITEMAP_SPAN", 2)
     assert [page for part in locations("/sitemap.xml") for page in locations(part)] == pages
 
 

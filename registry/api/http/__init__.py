@@ -1,0 +1,1 @@
+"""How the API and the pages read requests and send replies."""

@@ -1,0 +1,128 @@
+"""Replies, with ETags and compression."""
+
+import asyncio
+import gzip
+import hashlib
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import msgspec
+from litestar.response import Stream
+
+from ...bundle import jsonio
+from ...services.catalogue.details import StoredBlob
+from ..routing import Request, Response
+from .requests import registry_of
+
+JSON = "application/json"
+# Browsers ask again, so that a creator sees their own publish; a CDN drops a removed app within minutes.
+FRESH = "public, max-age=0, s-maxage=30"
+BUNDLE = "public, max-age=0, s-maxage=120"
+PICTURE = "public, max-age=60, s-maxage=120"
+PRIVATE = "no-store"
+
+_WORTH_COMPRESSING = 500
+_QUICK_TO_COMPRESS = 64 * 1024
+_HELD_IN_MEMORY = 1024 * 1024
+
+
+@dataclass
+class Content:
+    body: bytes
+    media_type: str = JSON
+
+    @cached_property
+    def etag(self) -> str:
+        return hashlib.sha256(self.body).hexdigest()
+
+    @cached_property
+    def gzipped(self) -> bytes:
+        return gzip.compress(self.body, compresslevel=4, mtime=0)
+
+
+class _Ready(Response):
+    """Bytes that go out as they are. Litestar's general way of sending them costs a cached page a tenth of its time."""
+
+    def to_asgi_response(self, *_: Any, **__: Any) -> Any:
+        return self._send
+
+    async def _send(self, _scope: Any, _receive: Any, send: Callable[[Any], Awaitable[None]]) -> None:
+        kind = f"{self.media_type}; charset=utf-8" if str(self.media_type).startswith("text/") else self.media_type
+        headers = {**self.headers, "content-type": kind, "content-length": str(len(self.content))}
+        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+        await send({"type": "http.response.start", "status": 200, "headers": encoded})
+        await send({"type": "http.response.body", "body": self.content})
+
+
+def as_json(value: Any) -> Content:
+    try:
+        return Content(msgspec.json.encode(value))
+    except UnicodeEncodeError:  # half a surrogate pair in a creator's value, which must come back as it was sent
+        return Content(jsonio.dumps(value))
+
+
+def private(value: Any) -> Response:
+    return Response(as_json(value).body, media_type=JSON, headers={"cache-control": PRIVATE})
+
+
+async def cacheable(request: Request, content: Content, cache_control: str = FRESH) -> Response:
+    headers = _validators(content.etag, cache_control)
+    if _is_current(request, content.etag):
+        return Response(b"", status_code=304, headers=headers)
+    body = content.body
+    if len(body) > _WORTH_COMPRESSING and _compresses(request, content.media_type):
+        headers["content-encoding"] = "gzip"
+        body = content.gzipped if len(body) < _QUICK_TO_COMPRESS else await asyncio.to_thread(lambda: content.gzipped)
+    return _Ready(body, media_type=content.media_type, headers=headers)
+
+
+async def blob(request: Request, stored: StoredBlob, media_type: str, cache_control: str) -> Response:
+    headers, blobs = _validators(stored.digest, cache_control), registry_of(request).blobs
+    if _is_current(request, stored.digest):
+        return Response(b"", status_code=304, headers=headers)
+    if stored.size <= _HELD_IN_MEMORY:
+        content = Content(await blobs.get(stored.digest), media_type)
+        content.etag = stored.digest
+        return await cacheable(request, content, cache_control)
+    compress = _compresses(request, media_type)
+    headers |= {"content-encoding": "gzip"} if compress else {"content-length": str(stored.size)}
+    if "head" in request.scope:
+        return Stream([b""], media_type=media_type, headers=headers)
+    chunks = await blobs.chunks(stored.digest)
+    return Stream(_gzip(chunks) if compress else chunks, media_type=media_type, headers=headers)
+
+
+async def _gzip(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    packer = zlib.compressobj(level=1, wbits=zlib.MAX_WBITS | 16)
+    async for chunk in chunks:
+        yield await asyncio.to_thread(packer.compress, chunk)
+    yield packer.flush()
+
+
+def _validators(etag: str, cache_control: str) -> dict[str, str]:
+    return {"etag": f'"{etag}"', "cache-control": cache_control, "vary": "accept-encoding"}
+
+
+def _is_current(request: Request, etag: str) -> bool:
+    held = _header(request, b"if-none-match")
+    return held == "*" or f'"{etag}"' in held
+
+
+def _compresses(request: Request, media_type: str) -> bool:
+    return media_type != "image/webp" and _accepts_gzip(_header(request, b"accept-encoding"))
+
+
+def _header(request: Request, wanted: bytes) -> str:
+    for name, value in request.scope["headers"]:
+        if name == wanted:
+            return value.decode("latin-1")
+    return ""
+
+
+@lru_cache(maxsize=64)
+def _accepts_gzip(header: str) -> bool:
+    offers = (offer.replace(" ", "").partition(";q=") for offer in header.lower().split(","))
+    return any(name == "gzip" and (not weight or weight.strip("0.")) for name, _, weight in offers)

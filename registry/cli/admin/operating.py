@@ -1,0 +1,98 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from ...services.context import Registry
+from ...services.operations import backup, integrity, mirror, worker_import
+from ...services.publishing.copied_apps import Outcome
+from .. import options, output
+from .command import admin_command
+
+_EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@admin_command("migrate")
+async def migrate(registry: Registry, as_json: bool) -> None:
+    """Check the settings and bring the schema up to date, as serve does when it starts."""
+    output.done(as_json, "The schema is up to date.")
+
+
+@admin_command("backup", migrate=False)
+@click.argument("folder", metavar="DIR", type=options.FOLDER)
+async def back_up(registry: Registry, folder: Path, as_json: bool) -> None:
+    """Copy the database and the blobs into a folder, also while serving. Into an earlier backup it is quicker."""
+    with output.progress_bar() as progress:
+        index, lost = await backup.back_up(registry, folder, progress)
+    if lost:
+        raise click.ClickException(
+            f"the backup in {folder} is made, but {len(lost):,} blobs were already missing or damaged: "
+            "`comfy-apps admin verify` names them"
+        )
+    output.done(as_json, f"Backed up the database and {index.blobs:,} blobs to {folder}", blobs=index.blobs)
+
+
+@admin_command("restore", migrate=False)
+@click.argument("folder", metavar="DIR", type=_EXISTING_FOLDER)
+@click.option("--force", is_flag=True, help="Restore even if some blobs are lost.")
+async def restore(registry: Registry, folder: Path, force: bool, as_json: bool) -> None:
+    """Load a backup into an empty registry, of any kind. To undo a takedown, see reinstate."""
+    with output.progress_bar() as progress:
+        lost = await backup.restore(registry, folder, progress, accept_loss=force)
+    output.warn(f"Blob {digest} is lost." for digest in lost)
+    output.done(as_json, f"Restored {folder}", lost=lost)
+
+
+@admin_command("verify")
+async def verify(registry: Registry, as_json: bool) -> None:
+    """Check every referenced blob against its digest, and every counter against its events."""
+    with output.progress_bar() as progress:
+        verdict = await integrity.verify(registry, progress)
+    if as_json:
+        output.print_json({"ok": not verdict.problems, **asdict(verdict)})
+    else:
+        output.say("\n".join(verdict.problems) or f"All is well: {verdict.blobs:,} blobs and the counters agree.")
+    if verdict.problems:
+        raise click.ClickException(f"problems found: {len(verdict.problems):,}")
+
+
+@admin_command("gc")
+@click.option("--dry", is_flag=True, help="Only count them.")
+@click.option("--force", is_flag=True, help="Go on even if most blobs look orphaned.")
+async def gc(registry: Registry, dry: bool, force: bool, as_json: bool) -> None:
+    """Delete the blobs that nothing refers to. Safe while serving."""
+    with output.progress_bar() as progress:
+        count = await integrity.collect_garbage(registry, progress, dry, force)
+    output.done(as_json, f"Orphans {'found' if dry else 'deleted'}: {count:,}.", orphans=count)
+
+
+@admin_command("mirror")
+@click.argument("url")
+@click.option("--from-start", is_flag=True, help="Read all changes again, as after the source was restored.")
+async def mirror_from(registry: Registry, url: str, from_start: bool, as_json: bool) -> None:
+    """Copy another registry's apps, or what has changed there since the last time."""
+    with output.progress_bar() as progress:
+        outcome = await mirror.mirror(registry, url, progress, from_start)
+    _report(outcome, as_json)
+
+
+@admin_command("import-worker")
+@click.argument("export", metavar="EXPORT.sql", type=options.FILE)
+@click.argument("objects", metavar="R2_DIR", type=_EXISTING_FOLDER)
+async def import_worker(registry: Registry, export: Path, objects: Path, as_json: bool) -> None:
+    """Take over a Worker, from its D1 export and a folder with its bundles/ and thumbs/."""
+    with output.progress_bar() as progress:
+        outcome = await worker_import.import_worker(registry, export, objects, progress)
+    _report(outcome, as_json)
+
+
+def _report(outcome: Outcome, as_json: bool) -> None:
+    if outcome.left_out and not as_json:
+        output.table(("Left out", "Id", "Why"), [(app["slug"], app["id"], app["reason"]) for app in outcome.left_out])
+    counts = (
+        f"Versions copied: {outcome.versions:,}. Removed: {outcome.removals:,}. Left out: {len(outcome.left_out):,}."
+    )
+    output.done(as_json, counts, **asdict(outcome))
+
+
+COMMANDS = [migrate, back_up, restore, verify, gc, mirror_from, import_worker]

@@ -1,0 +1,1 @@
+"""Creators: their keys, and what they can do with their own apps."""

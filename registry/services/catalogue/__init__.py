@@ -1,0 +1,1 @@
+"""The listed apps: finding, reading and starring them, and keeping their cards and index in step."""

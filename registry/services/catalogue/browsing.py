@@ -1,0 +1,104 @@
+"""Lists and searches."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...bundle.fields import printable
+from ...bundle.needs import file_name
+from ...storage import cards
+from ...storage.cards import START, Order
+from ...storage.search import conditions, matches
+from ...storage.search.text import facet
+from ..context import Registry
+from . import cursors, spelling
+from .cursors import Cursor
+from .replies import page_json
+
+ORDERS: dict[str, Order] = {"new": "created_at", "stars": "stars", "trending": "score", "relevance": "popularity"}
+FILTERS = ("creator", "handle", "tag", "model", "node", "output")
+DEFAULT_LIMIT, MAX_LIMIT = 24, 100
+
+
+@dataclass(frozen=True)
+class Query:
+    sort: str
+    words: str
+    filters: tuple[tuple[str, str], ...]
+    nsfw: bool
+    limit: int
+    cursor: Cursor
+
+    @property
+    def is_search(self) -> bool:
+        return bool(self.words or self.filters)
+
+
+def read_query(params: Mapping[str, str]) -> Query:
+    """Nothing here is an error: what cannot be read is ignored."""
+
+    def text(name: str) -> str:
+        return printable(params[name]).strip() if name in params else ""
+
+    sort = text("sort") if text("sort") in ORDERS else "new"
+    limit = int(text("limit")) if re.fullmatch(r"[+-]?[0-9]{1,100}", text("limit")) else DEFAULT_LIMIT
+    return Query(
+        sort=sort,
+        words=" ".join(text("q").split()),
+        filters=tuple((name, value) for name in FILTERS if (value := text(name))),
+        nsfw=text("nsfw") == "1",
+        limit=min(max(limit, 1), MAX_LIMIT),
+        cursor=cursors.decode(sort, text("cursor")),
+    )
+
+
+async def browse(registry: Registry, query: Query) -> bytes:
+    """A `replies.Page`, as JSON."""
+    if conditions.terms(query.words) or query.filters:
+        return await _search(registry, query)
+    async with registry.db.autocommit() as connection:
+        rows = await cards.page(connection, ORDERS[query.sort], query.nsfw, query.cursor.after, query.limit + 1)
+    last = Cursor(after=(rows[-2].key, rows[-2].number)) if len(rows) > query.limit else None
+    return page_json(rows[: query.limit], next_cursor=cursors.encode(query.sort, last) if last else None)
+
+
+async def _search(registry: Registry, query: Query) -> bytes:
+    corrected = query.cursor.corrected_query if conditions.terms(query.cursor.corrected_query) else ""
+    async with registry.db.snapshot() as snapshot:
+        session = await matches.begin(snapshot)
+        hits = await _find(session, query, corrected or query.words)
+        if not hits and query.cursor == Cursor():
+            for attempt in await spelling.mendings(snapshot, query.words, nothing_else=not query.filters):
+                if hits := await _find(session, query, attempt):
+                    corrected = attempt
+                    break
+        numbers = [hit.after[1] for hit in hits[: query.limit]]
+        rows = await cards.by_numbers(snapshot, numbers) if numbers else {}
+    last = Cursor(hits[-2].tier, hits[-2].after, corrected) if len(hits) > query.limit else None
+    mended = {"corrected_query": corrected} if corrected else {}
+    found = [rows[number] for number in numbers]
+    return page_json(found, next_cursor=cursors.encode(query.sort, last) if last else None, **mended)
+
+
+async def _find(session: matches.Session, query: Query, words: str) -> list[Cursor]:
+    """The position of each match, up to one more than a page."""
+    terms, facets = conditions.terms(words), [_facets(name, value) for name, value in query.filters]
+    tiered = query.sort == "relevance" and terms
+    tiers = conditions.relevance_tiers(words, terms, facets) if tiered else [conditions.anywhere(terms, facets)]
+    hits: list[Cursor] = []
+    for tier, match in enumerate(tiers):
+        if tier >= query.cursor.tier and len(hits) <= query.limit:
+            after = query.cursor.after if tier == query.cursor.tier else START
+            wanted = query.limit + 1 - len(hits)
+            rare = bool(tiered) and tier == 0
+            found = await matches.find(session, match, ORDERS[query.sort], query.nsfw, after, wanted, rare)
+            hits += [Cursor(tier, position) for position in found]
+    return hits
+
+
+def _facets(name: str, value: str) -> list[int]:
+    if name == "node":
+        return [facet("class", value), facet("pack", value)]
+    if name == "model":
+        return [facet(name, file_name(value))]
+    return [facet(name, "images" if (name, value) == ("output", "image") else value)]

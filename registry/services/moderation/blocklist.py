@@ -1,0 +1,68 @@
+"""Node packs and classes that may not be published."""
+
+from typing import Any
+
+from ...bundle import fields
+from ...bundle.errors import InvalidApp, NotFound
+from ...bundle.limits import MAX_IDENTIFIER, MAX_REASON
+from ...bundle.needs import Requirements, file_name
+from ...storage import cards, moderation
+from ...storage.database.connections import Connection
+from ...storage.search import entries
+from ...storage.search.text import facet, fold
+from ..catalogue.replies import Blocked, OwnedApp, owned_app
+from ..context import Registry
+from ..errors import Forbidden
+
+_APPS_SHOWN = 1_000
+
+
+async def refuse_blocked(connection: Connection, needs: Requirements) -> None:
+    packs = [_entry_name("pack", pack["name"]) for pack in needs["node_packs"]]
+    classes = [_entry_name("class", name) for name in needs["node_classes"]]
+    if entry := await moderation.first_blocked(connection, packs, classes):
+        reason = f": {entry.reason}" if entry.reason else ""
+        raise Forbidden(f'the node {entry.kind} "{entry.name}" is blocked on this registry{reason}')
+
+
+async def block(registry: Registry, actor: str, kind: Any, name: Any, reason: Any) -> Blocked:
+    """Returns the entry with the apps that already use it. They stay until a moderator takes them down."""
+    name, reason = _checked_name(kind, name), fields.line(reason, "reason", MAX_REASON)
+    async with registry.write() as transaction:
+        await moderation.block(transaction, kind, name, reason, registry.now())
+        await moderation.audit(transaction, registry.now(), actor, "block", f"{kind}:{name}", reason)
+        return Blocked(kind=kind, name=name, reason=reason, apps=await _users(transaction, kind, name))
+
+
+async def unblock(registry: Registry, actor: str, kind: Any, name: Any) -> None:
+    name = _checked_name(kind, name)
+    async with registry.write() as transaction:
+        if not await moderation.unblock(transaction, kind, name):
+            raise NotFound(f"that node {kind} is not on the blocklist")
+        await moderation.audit(transaction, registry.now(), actor, "unblock", f"{kind}:{name}")
+
+
+async def list_blocked(registry: Registry) -> list[Blocked]:
+    async with registry.db.autocommit() as connection:
+        return [
+            Blocked(kind=row.kind, name=row.name, reason=row.reason, apps=await _users(connection, row.kind, row.name))
+            for row in await moderation.blocklist(connection)
+        ]
+
+
+async def _users(connection: Connection, kind: str, name: str) -> list[OwnedApp]:
+    numbers = await entries.apps_with_facet(connection, facet(kind, name), _APPS_SHOWN)
+    return [owned_app(row) for row in await cards.with_status(connection, numbers=numbers)]
+
+
+def _checked_name(kind: Any, name: Any) -> str:
+    if kind not in ("pack", "class"):
+        raise InvalidApp('kind must be "pack" or "class"')
+    if not (checked := _entry_name(kind, fields.line(name, "name", MAX_IDENTIFIER))[:MAX_IDENTIFIER]):
+        raise InvalidApp("name is required")
+    return checked
+
+
+def _entry_name(kind: str, name: str) -> str:
+    """A pack goes by its registry id or by owner/repository, whose last part is nearly always that id."""
+    return fold(file_name(name) if kind == "pack" else name).strip()

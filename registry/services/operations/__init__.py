@@ -1,0 +1,1 @@
+"""What operators run, and what the server does by itself."""

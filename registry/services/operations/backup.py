@@ -1,0 +1,150 @@
+"""A backup is a folder: `backup.json`, the tables that it names, and `blobs/`.
+
+`backup.json` is replaced last, so an interrupted backup leaves the one before it whole.
+"""
+
+import asyncio
+import hashlib
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ...storage import integrity
+from ...storage.blobs.file_store import FileStore, sync_to_disk, write_durably
+from ...storage.blobs.store import Blobs, MissingBlob, digest_of
+from ...storage.database import dump, locks, migrate
+from ...storage.database.connections import Connection
+from ...storage.errors import SetupError
+from ..context import Progress, Registry
+from .integrity import BLOBS_AT_ONCE, blob_fault
+
+_INDEX = "backup.json"
+_Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
+
+
+class _Table(BaseModel):
+    name: _Name
+    columns: list[_Name]
+    sha256: str
+
+
+class Index(BaseModel):
+    format: Literal[1]
+    revision: str
+    created_at: int
+    blobs: int
+    folder: _Name
+    tables: list[_Table]
+
+
+async def back_up(registry: Registry, target: Path, progress: Progress) -> tuple[Index, list[str]]:
+    """Returns the new index, and the blobs that were already lost. Blobs from an earlier run are kept."""
+    target.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if any(not item.name.startswith((_INDEX, "blobs", "tables-", ".", "lost+found")) for item in target.iterdir()):
+        raise SetupError(f"{target} holds other files: give an empty folder or an earlier backup")
+    async with registry.db.transaction() as job:
+        await locks.take(job, locks.BLOB_JOB)  # before the snapshot, so that gc cannot take a blob that it names
+        folder, tables = Path(tempfile.mkdtemp(prefix="tables-", dir=target)), []
+        async with registry.db.snapshot() as snapshot:
+            revision = await migrate.current_revision(snapshot)
+            if revision != migrate.revisions()[-1]:
+                raise SetupError("there is no registry of this version here: back up with the version that serves")
+            for done, table in enumerate(dump.TABLES):
+                progress("Copying tables", done, len(dump.TABLES))
+                columns, file = [c.name for c in table.columns if not c.computed], folder / f"{table.name}.tsv"
+                await dump.export_table(snapshot, table.name, columns, file)
+                sync_to_disk(file)
+                tables.append(_Table(name=table.name, columns=columns, sha256=_file_digest(file)))
+            with closing(Blobs(FileStore(target / "blobs"))) as kept:
+                count, lost = await _copy_blobs(snapshot, registry.blobs, kept, progress)
+        sync_to_disk(folder)
+        index = Index(
+            format=1, revision=revision, created_at=registry.now(), blobs=count, folder=folder.name, tables=tables
+        )
+        write_durably(target / _INDEX, index.model_dump_json(indent=1).encode())
+        for earlier in set(target.glob("tables-*")) - {folder}:
+            shutil.rmtree(earlier)
+    return index, lost
+
+
+async def restore(registry: Registry, source: Path, progress: Progress, accept_loss: bool = False) -> list[str]:
+    """Into an empty registry, in one transaction. Returns the blobs that were lost, if that is accepted."""
+    index = _read_index(source)
+    async with registry.write() as transaction:
+        await locks.take(transaction, locks.BLOB_JOB)
+        await _prepare_schema(transaction, index.revision)
+        for done, table in enumerate(index.tables):
+            progress("Loading tables", done, len(index.tables))
+            file = source / index.folder / f"{table.name}.tsv"
+            if _file_digest(file) != table.sha256:
+                raise SetupError(f"the backup is damaged: {file} does not match its digest")
+            await dump.import_table(transaction, table.name, table.columns, file)
+        await migrate.upgrade(transaction)
+        await dump.finish_import(transaction)
+        with closing(Blobs(FileStore(source / "blobs"))) as kept:
+            _, lost = await _copy_blobs(transaction, kept, registry.blobs, progress)
+        if lost and not accept_loss:
+            raise SetupError(
+                f"the backup is damaged: {len(lost):,} of its blobs, such as {lost[0]}, are missing or changed; "
+                "--force restores the rest"
+            )
+    return lost
+
+
+def _read_index(source: Path) -> Index:
+    try:
+        index = Index.model_validate_json((source / _INDEX).read_bytes())
+    except FileNotFoundError:
+        raise SetupError(f"{source} is not a finished backup: it has no {_INDEX}") from None
+    except ValidationError:
+        raise SetupError(f"{source / _INDEX} is damaged, or from a newer version of comfy-apps") from None
+    if index.revision not in migrate.revisions():
+        raise SetupError(f"the backup's schema ({index.revision}) is newer than this program: upgrade comfy-apps")
+    return index
+
+
+async def _prepare_schema(transaction: Connection, revision: str) -> None:
+    """The schema as it was when the backup was made. The later migrations then run on its data."""
+    current = await migrate.current_revision(transaction)
+    if current and await dump.holds_data(transaction):
+        raise SetupError("this registry already holds data: restore into a new database or data folder")
+    if current and migrate.revisions().index(current) > migrate.revisions().index(revision):
+        raise SetupError("this database has a newer schema than the backup: restore into one that has never been used")
+    await migrate.upgrade(transaction, revision)
+    await dump.clear_facts(transaction)
+
+
+async def _copy_blobs(
+    connection: Connection, source: Blobs, target: Blobs, progress: Progress
+) -> tuple[int, list[str]]:
+    count, lost, turns = 0, [], asyncio.Semaphore(BLOBS_AT_ONCE)
+
+    async def copy(digest: str, present: set[str]) -> None:
+        async with turns:
+            if digest in present and not await blob_fault(target, digest):
+                return
+            try:
+                data = await source.get(digest)
+            except MissingBlob:
+                data = b""
+            if digest_of(data) == digest:
+                await target.put(digest, data)
+            else:
+                lost.append(digest)
+
+    for done, prefix in enumerate(integrity.PREFIXES):
+        progress("Copying blobs", done, len(integrity.PREFIXES))
+        if digests := await integrity.referenced(connection, prefix):
+            present = set(await target.digests(prefix))
+            await asyncio.gather(*(copy(digest, present) for digest in digests))
+            count += len(digests)
+    return count, lost
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,86 @@
+"""`verify` and `gc`. Both are safe while the registry serves."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from ...storage import integrity
+from ...storage.blobs.store import Blobs, MissingBlob, digest_of
+from ...storage.database import locks
+from ...storage.errors import SetupError
+from ...storage.integrity import PREFIXES
+from ..context import Progress, Registry
+
+BLOBS_AT_ONCE = 8
+_ALWAYS_PLAUSIBLE_ORPHANS = 100
+
+
+@dataclass
+class Verdict:
+    blobs: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+async def verify(registry: Registry, progress: Progress) -> Verdict:
+    verdict, turns = Verdict(), asyncio.Semaphore(BLOBS_AT_ONCE)
+
+    async def check(digest: str) -> None:
+        async with turns:
+            fault = await blob_fault(registry.blobs, digest)
+            if fault:
+                async with registry.db.autocommit() as connection:
+                    users = await integrity.users_of(connection, digest)  # none, if it was just replaced and collected
+                verdict.problems += [f"blob {digest} is {fault}: it is {user}" for user in users]
+        verdict.blobs += 1
+
+    for done, prefix in enumerate(PREFIXES):
+        progress("Checking blobs", done, len(PREFIXES))
+        async with registry.db.autocommit() as connection:
+            digests = await integrity.referenced(connection, prefix)
+        await asyncio.gather(*map(check, digests))
+    progress("Checking counters", 0, None)
+    async with registry.db.autocommit() as connection:
+        for slug, name, stored, counted in await integrity.wrong_counters(connection):
+            verdict.problems.append(f"the {name} of {slug} is {stored} and should be {counted}")
+        verdict.problems += [f"the card of {slug} is out of date" for slug in await integrity.stale_cards(connection)]
+    return verdict
+
+
+async def blob_fault(blobs: Blobs, digest: str) -> str | None:
+    try:
+        return None if await asyncio.to_thread(digest_of, await blobs.get(digest)) == digest else "damaged"
+    except MissingBlob:
+        return "missing"
+
+
+async def collect_garbage(registry: Registry, progress: Progress, dry: bool = False, force: bool = False) -> int:
+    """Delete the blobs that no row refers to, and say how many."""
+    async with registry.write() as job:
+        await locks.take(job, locks.BLOB_JOB)  # a backup may still want a blob that has since been orphaned
+        orphans: list[str] = []
+        in_use = 0
+        for done, prefix in enumerate(PREFIXES):
+            progress("Looking for orphans", done, len(PREFIXES))
+            referenced = set(await integrity.referenced(job, prefix))
+            orphans += set(await registry.blobs.digests(prefix)) - referenced
+            in_use += len(referenced)
+        if dry:
+            return len(orphans)
+        if len(orphans) > max(in_use, _ALWAYS_PLAUSIBLE_ORPHANS) and not force:
+            raise SetupError(
+                f"{len(orphans):,} blobs look orphaned and only {in_use:,} are in use, as with the wrong database: "
+                "check the settings, or add --force"
+            )
+        deleted = 0
+        for done, digest in enumerate(orphans):
+            progress("Deleting orphans", done, len(orphans))
+            deleted += await _delete_if_orphan(registry, digest)
+        return deleted
+
+
+async def _delete_if_orphan(registry: Registry, digest: str) -> bool:
+    async with registry.db.transaction() as transaction:
+        await locks.take(transaction, locks.BLOB, digest)  # waits for a publish that has written it
+        if await integrity.referenced(transaction, digest):
+            return False
+        await registry.blobs.delete(digest)
+        return True

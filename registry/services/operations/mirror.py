@@ -1,0 +1,183 @@
+"""Keeps a copy of another registry's apps. They have no owner here, so nobody can change them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ...bundle import fields
+from ...bundle.errors import Conflict, InvalidApp
+from ...bundle.limits import MAX_CHANGELOG
+from ...bundle.request import read_extras
+from ...client import App, RegistryClient, RegistryError, Version
+from ...storage import apps, changes, shared_values
+from ...storage.database.connections import Connection, Record
+from ..catalogue import indexing, naming
+from ..context import Progress, Registry
+from ..errors import Forbidden
+from ..publishing import copied_apps
+from ..publishing.copied_apps import Outcome
+from ..publishing.releases import Blob, Release, store_blobs, thumbnail_columns
+from . import mirror_sources
+from .mirror_sources import RemoteApp
+
+_NO_BUNDLE = {"name": "", "description": "", "hide_workflow": False, "hosted_only": False}
+
+
+async def mirror(registry: Registry, url: str, progress: Progress, from_start: bool = False) -> Outcome:
+    """Every step can be repeated, so an interrupted run is simply run again."""
+    registry.require_writable()
+    async with RegistryClient(url) as client:
+        job, bookmark = _Job(registry, client), f"mirror {client.url}"
+        async with registry.db.autocommit() as connection:
+            cursor = "" if from_start else await shared_values.get(connection, bookmark) or ""
+        page, done = await mirror_sources.changes_after(client, cursor), 0
+        if page is None:
+            await job.follow_worker(progress)
+        while page and page.changes and page.next_cursor != cursor:
+            for change in page.changes:
+                progress("Applying changes", done := done + 1, None)
+                with job.leaving_out(change.id, change.app.slug if change.app else ""):
+                    await job.apply(fields.app_id(change.id), change.app)
+            async with registry.write() as transaction:
+                await shared_values.put(transaction, bookmark, cursor := page.next_cursor)
+            page = await mirror_sources.changes_after(client, cursor)
+        return job.outcome
+
+
+class _Job:
+    def __init__(self, registry: Registry, client: RegistryClient) -> None:
+        self.registry, self.client, self.outcome = registry, client, Outcome()
+
+    @contextmanager
+    def leaving_out(self, app_id: str, slug: str | None) -> Iterator[None]:
+        """One app's fault does not stop the rest. A fault of the connection does, so that nothing is skipped."""
+        try:
+            yield
+        except (InvalidApp, Conflict, Forbidden) as error:
+            self.outcome.leave_out(app_id, slug, error)
+        except RegistryError as error:
+            if error.status not in (404, 410) and not isinstance(error.__cause__, InvalidApp):
+                raise
+            self.outcome.leave_out(app_id, slug, error)
+
+    async def apply(self, app_id: str, remote: RemoteApp | None) -> None:
+        if remote is None:
+            return await self.remove(app_id)
+        local, held = await self.local(app_id)
+        thumbnail = None
+        if remote.thumbnail_sha256 and (local is None or local.thumbnail != remote.thumbnail_sha256):
+            thumbnail = await mirror_sources.thumbnail(self.client, app_id)
+        for version in sorted(remote.versions, key=lambda version: version.version):
+            with self.leaving_out(app_id, f"{remote.slug}@{version.version}"):
+                if held.get(version.version, version.sha256) != version.sha256:
+                    raise Conflict("other bytes were mirrored under this version before")
+                wanted = version.version not in held and not version.withdrawn
+                release = await mirror_sources.exact_release(self.client, app_id, version) if wanted else None
+                await self.save(app_id, remote, thumbnail, version, release)
+        if local and not remote.versions:
+            await self.save(app_id, remote, thumbnail)
+        return None
+
+    async def follow_worker(self, progress: Progress) -> None:
+        listed = set()
+        async for card in mirror_sources.worker_cards(self.client):
+            listed.add(card.id)
+            progress("Reading the list", len(listed), None)
+            with self.leaving_out(card.id, card.slug):
+                await self.apply_card(card)
+        async with self.registry.db.autocommit() as connection:
+            unlisted = set(await apps.mirrored_live_ids(connection, self.client.url)) - listed
+        for app_id in unlisted:
+            try:
+                await self.client.get(app_id)  # a list that moved under us can miss an app
+            except RegistryError as error:
+                if error.status != 404:
+                    raise
+                await self.remove(app_id)
+
+    async def apply_card(self, card: App) -> None:
+        app_id, remote = fields.app_id(card.id), mirror_sources.remote_app(card)
+        local, held = await self.local(app_id)
+        if fields.version(card.version, "its version") not in held:
+            release = await mirror_sources.worker_release(self.client, card)
+            version = Version(
+                version=max(card.version, 1), sha256=release.blob.digest, size=0, created_at=remote.updated_at
+            )
+            await self.save(app_id, remote, await mirror_sources.thumbnail(self.client, app_id), version, release)
+        elif local and (local.unpublished or local.nsfw_declared != card.nsfw):
+            await self.save(app_id, remote, None)
+
+    async def local(self, app_id: str) -> tuple[Record | None, dict[int, str]]:
+        """Our copy of the app, and the digests of the versions that we hold."""
+        async with self.registry.db.autocommit() as connection:
+            app = self.ours(await apps.find(connection, app_id))
+            return app, {row.version: row.sha256 for row in await apps.versions(connection, app.number)} if app else {}
+
+    def ours(self, app: Record | None) -> Record | None:
+        if app and app.origin != self.client.url:
+            raise Conflict("its id is taken here by an app that is not from that registry")
+        return app
+
+    async def remove(self, app_id: str) -> None:
+        async with self.registry.write() as transaction:
+            app = await apps.lock(transaction, app_id)
+            if app and app.origin == self.client.url and not app.unpublished:
+                await apps.change(transaction, app.number, unpublished=True)
+                await changes.record(transaction, await indexing.refresh(transaction, app.number), self.registry.now())
+                self.outcome.removals += 1
+
+    async def save(
+        self,
+        app_id: str,
+        remote: RemoteApp,
+        thumbnail: Blob | None,
+        version: Version | None = None,
+        release: Release | None = None,
+    ) -> None:
+        async with self.registry.write() as transaction:
+            existing = self.ours(await apps.lock(transaction, app_id))
+            await store_blobs(self.registry, transaction, thumbnail)
+            columns = await _columns(transaction, remote) | thumbnail_columns(thumbnail) | {"origin": self.client.url}
+            # Under a handle that is someone else's here, the app would pass for theirs.
+            slug = copied_apps.checked_slug(remote.slug)
+            displaced = columns["handle"] != remote.handle
+            slug = f"{columns['handle']}/{slug.partition('/')[2]}" if displaced else slug
+            number = await copied_apps.save_app(transaction, existing, app_id, slug, **columns)
+            for earlier in [] if displaced else sorted(remote.slugs):
+                await apps.claim_slug(transaction, number, copied_apps.checked_slug(earlier))
+            news = await self.save_version(transaction, number, version, release) if version else []
+            news += await indexing.refresh(transaction, number, index=True)
+            await changes.record(transaction, news or [(number, "update", None)], self.registry.now())
+        self.outcome.versions += bool(release)
+
+    async def save_version(
+        self, transaction: Connection, number: int, version: Version, release: Release | None
+    ) -> list[changes.Change]:
+        flags = {"yanked": version.yanked, "withdrawn": version.withdrawn}
+        if any(row.version == version.version for row in await apps.versions(transaction, number)):
+            await apps.change_version(transaction, number, version.version, **flags)
+            kind: changes.Kind = "withdraw" if version.withdrawn else "yank" if version.yanked else "unyank"
+            return [(number, kind, version.version)]
+        columns = {"changelog": version.changelog[:MAX_CHANGELOG], "created_at": version.created_at, **flags}
+        if release:
+            return await copied_apps.save_release(
+                self.registry, transaction, number, release, version.version, **columns
+            )
+        known = {"version": version.version, "sha256": version.sha256, "size": version.size}
+        await apps.add_version(transaction, number, **known, **columns, **_NO_BUNDLE)
+        return [(number, "withdraw", version.version)]
+
+
+async def _columns(transaction: Connection, remote: RemoteApp) -> dict[str, Any]:
+    extras = read_extras({"tags": remote.tags, "license": remote.license}, remote.creator)
+    wanted = copied_apps.checked_slug(f"{remote.handle}/app").partition("/")[0]
+    return {
+        "creator_name": extras.creator_name,
+        "handle": await naming.claim_handle(transaction, wanted, None, extras.creator_name),
+        "tags": extras.tags,
+        "license": extras.license,
+        "nsfw_declared": remote.nsfw,
+        "unpublished": False,
+        "created_at": remote.created_at,
+        "updated_at": remote.updated_at,
+    }

@@ -1,0 +1,63 @@
+"""Takes in an app that was published somewhere else, under its own id, slug and version numbers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...bundle import fields, jsonio
+from ...bundle.errors import InvalidApp
+from ...bundle.jsonio import Json
+from ...bundle.limits import MAX_BUNDLE_BYTES
+from ...bundle.secrets import check_secrets
+from ...bundle.validate import check_app
+from ...storage import apps, changes
+from ...storage.database.connections import Connection, Record
+from ..catalogue import naming
+from ..context import Registry
+from ..moderation import blocklist
+from .releases import Release, add_version, release_of, store_blobs
+
+
+@dataclass
+class Outcome:
+    """What a mirror or an import did."""
+
+    versions: int = 0
+    removals: int = 0
+    left_out: list[Json] = field(default_factory=list)
+
+    def leave_out(self, app_id: Any, slug: Any, reason: object) -> None:
+        self.left_out.append({"id": fields.excerpt(app_id), "slug": fields.excerpt(slug, 200), "reason": str(reason)})
+
+
+def worker_release(raw: bytes, app_id: str, creator_name: str, listed: Json) -> Release:
+    """A Worker's bundle, checked as a publish is. `listed` has the manifest keys that the Worker keeps apart."""
+    if len(raw) > MAX_BUNDLE_BYTES:
+        raise InvalidApp("the bundle is larger than 16 MiB")
+    document = jsonio.loads_object(raw, "the bundle")
+    manifest = {**jsonio.member(document, "manifest"), **listed, "id": app_id}
+    prompt, workflow = document.get("prompt"), document.get("workflow")
+    check_secrets({"prompt": prompt, "workflow": workflow, "manifest": manifest, "creator name": creator_name})
+    return release_of(check_app(manifest, prompt, workflow))
+
+
+def checked_slug(slug: Any) -> str:
+    if not isinstance(slug, str) or not naming.SLUG.fullmatch(slug):
+        raise InvalidApp("its slug is not of the form creator/name")
+    return slug
+
+
+async def save_app(transaction: Connection, existing: Record | None, app_id: str, slug: str, **columns: Any) -> int:
+    if existing:
+        await apps.change(transaction, number := existing.number, **columns)
+    else:
+        number = await apps.create(transaction, id=app_id, slug="", **columns)
+    await naming.claim_slug(transaction, number, app_id, slug)
+    return int(number)
+
+
+async def save_release(
+    registry: Registry, transaction: Connection, number: int, release: Release, version: int, **columns: Any
+) -> list[changes.Change]:
+    await blocklist.refuse_blocked(transaction, release.needs)
+    await store_blobs(registry, transaction, release.blob)
+    return await add_version(transaction, number, release, version, **columns)

@@ -1,0 +1,1 @@
+"""Immutable bytes, in a folder or in S3."""

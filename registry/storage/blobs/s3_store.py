@@ -1,0 +1,63 @@
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from .store import MissingBlob, Stream
+
+
+class S3Store:
+    """Blobs as `<prefix><digest>` in a bucket. It keeps to what AWS, R2, MinIO, B2 and SeaweedFS share."""
+
+    failures: tuple[type[Exception], ...] = (BotoCoreError, ClientError, OSError)
+
+    def __init__(
+        self,
+        bucket: str,
+        *,
+        prefix: str,
+        endpoint_url: str | None,
+        region: str,
+        access_key_id: str | None,
+        secret_access_key: str | None,
+        addressing_style: Literal["auto", "path", "virtual"],
+    ) -> None:
+        self._bucket, self._prefix = bucket, prefix
+        config = Config(
+            # Other stores refuse, or store as content, the checksums that AWS's clients send by default.
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+            s3={"addressing_style": addressing_style},
+            # An outage should be a quick 503: clients retry.
+            connect_timeout=2,
+            read_timeout=4,
+            retries={"mode": "standard", "total_max_attempts": 2},
+            max_pool_connections=32,
+        )
+        session = boto3.Session(access_key_id, secret_access_key, region_name=region)
+        self._client = session.client("s3", endpoint_url=endpoint_url, config=config)
+
+    def put(self, digest: str, data: bytes) -> None:
+        self._client.put_object(Bucket=self._bucket, Key=self._prefix + digest, Body=data)
+
+    def open(self, digest: str) -> Stream:
+        try:
+            return self._client.get_object(Bucket=self._bucket, Key=self._prefix + digest)["Body"]
+        except self._client.exceptions.NoSuchKey:
+            raise MissingBlob(f"blob {digest} is missing") from None
+
+    def delete(self, digest: str) -> None:
+        self._client.delete_object(Bucket=self._bucket, Key=self._prefix + digest)
+
+    def digests(self, prefix: str) -> Iterator[str]:
+        pages = self._client.get_paginator("list_objects_v2")
+        for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
+            names = (item["Key"].removeprefix(self._prefix) for item in page.get("Contents", []))
+            yield from (name for name in names if re.fullmatch("[0-9a-f]{64}", name))
+
+    def check(self) -> None:
+        # Unlike HEAD, a listing's failure says whether the bucket or the credential is wrong.
+        self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)

@@ -1,0 +1,1 @@
+"""Postgres itself: connections, the schema, locks, dumps and the embedded cluster."""

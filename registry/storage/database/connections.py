@@ -1,0 +1,123 @@
+"""Connections, and helpers that run SQL on them."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import lru_cache
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import asyncpg
+from sqlalchemy import Row, exc, text
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.pool import QueuePool
+
+from ..errors import Unavailable
+
+Connection = AsyncConnection
+Record = Row[*tuple[Any, ...]]
+
+_WAIT_SECONDS = 3
+# SQLSTATE classes that say nothing against the request: connection, rollback (deadlock), read-only
+# standby, resources, shutdown, I/O.
+_PASSING = ("08", "40", "25006", "53", "57", "58")
+
+_statement = lru_cache(maxsize=1024)(text)
+
+
+class Database:
+    def __init__(self, url: str, pool_size: int, command_timeout: float | None) -> None:
+        options = {"dsn": _asyncpg_dsn(url), "timeout": _WAIT_SECONDS, "command_timeout": command_timeout}
+        self.engine = create_async_engine(
+            "postgresql+asyncpg://",
+            # A search has a statement for each shape of query.
+            connect_args={**options, "prepared_statement_cache_size": 400},
+            isolation_level="AUTOCOMMIT",
+            pool_size=pool_size,
+            max_overflow=0,
+            pool_timeout=_WAIT_SECONDS,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        self._committing = self.engine.execution_options(isolation_level="READ COMMITTED")
+        self._frozen = self.engine.execution_options(isolation_level="REPEATABLE READ")
+
+    def autocommit(self) -> AbstractAsyncContextManager[Connection]:
+        """Each statement stands alone, which saves two round trips."""
+        return _connection(self.engine)
+
+    def transaction(self) -> AbstractAsyncContextManager[Connection]:
+        return _connection(self._committing, commit=True)
+
+    def snapshot(self) -> AbstractAsyncContextManager[Connection]:
+        """For reads that must all see the same moment."""
+        return _connection(self._frozen)
+
+    def connections_in_use(self) -> int:
+        pool = self.engine.pool
+        assert isinstance(pool, QueuePool)
+        return pool.checkedout()
+
+    async def close(self) -> None:
+        await self.engine.dispose()
+
+
+@asynccontextmanager
+async def _connection(engine: AsyncEngine, commit: bool = False) -> AsyncIterator[Connection]:
+    try:
+        connection = await engine.connect()
+    except (OSError, ValueError, exc.SQLAlchemyError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+        raise _unavailable(error) from error
+    try:
+        try:
+            yield connection
+            if commit:
+                await connection.commit()
+        finally:
+            await connection.close()
+    except (ConnectionError, TimeoutError) as error:
+        raise _unavailable(error) from error
+    except exc.DBAPIError as error:
+        if error.connection_invalidated or str(getattr(error.orig, "sqlstate", "")).startswith(_PASSING):
+            raise _unavailable(error) from error
+        raise
+
+
+def _unavailable(error: Exception) -> Unavailable:
+    cause = error.orig if isinstance(error, exc.DBAPIError) else error
+    detail = str(cause).partition("\n")[0] or "it did not answer in time"
+    return Unavailable("the registry's database is unavailable: try again shortly", detail)
+
+
+def _asyncpg_dsn(url: str) -> str:
+    """asyncpg reads libpq's URLs, sslmode included, but would send channel_binding on as a setting."""
+    parts = urlsplit(url)
+    query = urlencode([(key, value) for key, value in parse_qsl(parts.query) if key != "channel_binding"])
+    return f"postgresql://{parts.netloc}{parts.path}?{query}"
+
+
+async def rows(connection: Connection, sql: str, /, **params: Any) -> Sequence[Record]:
+    return (await connection.execute(_statement(sql), params)).all()
+
+
+async def row(connection: Connection, sql: str, /, **params: Any) -> Record | None:
+    return (await connection.execute(_statement(sql), params)).first()
+
+
+async def scalar(connection: Connection, sql: str, /, **params: Any) -> Any:
+    return (await connection.execute(_statement(sql), params)).scalar()
+
+
+async def column(connection: Connection, sql: str, /, **params: Any) -> list[Any]:
+    return list((await connection.execute(_statement(sql), params)).scalars())
+
+
+async def execute(connection: Connection, sql: str, /, **params: Any) -> int:
+    """Returns the number of rows changed."""
+    return (await connection.execute(_statement(sql), params)).rowcount
+
+
+async def driver(connection: Connection) -> "asyncpg.Connection[Any]":
+    """The asyncpg connection underneath, for COPY. It shares a transaction that has run a statement."""
+    raw = (await connection.get_raw_connection()).driver_connection
+    assert raw is not None
+    return raw  # type: ignore[no-any-return]

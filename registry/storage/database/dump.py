@@ -1,0 +1,34 @@
+"""Whole tables in and out, in COPY's text format, which every version of Postgres reads."""
+
+from pathlib import Path
+
+from .connections import Connection, column, driver, execute, scalar
+from .tables import metadata
+
+# Parents first. Rate limits are not worth keeping.
+TABLES = [table for table in metadata.sorted_tables if table.name != "rate_limits"]
+
+
+async def export_table(snapshot: Connection, table: str, columns: list[str], file: Path) -> None:
+    await (await driver(snapshot)).copy_from_table(table, columns=columns, output=file)
+
+
+async def import_table(transaction: Connection, table: str, columns: list[str], file: Path) -> None:
+    await (await driver(transaction)).copy_to_table(table, columns=columns, source=file)
+
+
+async def holds_data(connection: Connection) -> bool:
+    return bool(await scalar(connection, "SELECT EXISTS (SELECT FROM apps) OR EXISTS (SELECT FROM audit_log)"))
+
+
+async def clear_facts(transaction: Connection) -> None:
+    await execute(transaction, "DELETE FROM facts")
+
+
+async def finish_import(transaction: Connection) -> None:
+    """Move each sequence past the rows that came, and tell the planner about them."""
+    for table in TABLES:
+        for serial in (col.name for col in table.columns if col.identity):
+            sequence = f"pg_get_serial_sequence('{table.name}', '{serial}')"
+            await column(transaction, f"SELECT setval({sequence}, max({serial})) FROM {table.name}")
+        await execute(transaction, f"ANALYZE {table.name}")

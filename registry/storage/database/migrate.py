@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import sqlalchemy
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from ..errors import SetupError
+from . import locks
+from .connections import Connection, scalar
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+# A wheel carries the migrations inside the package; a checkout has them beside it.
+_SCRIPTS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "alembic"
+
+
+def revisions() -> list[str]:
+    """Every schema revision that this program knows, oldest first."""
+    return [script.revision for script in ScriptDirectory(str(_SCRIPTS)).walk_revisions()][::-1]
+
+
+async def current_revision(connection: Connection) -> str | None:
+    revision = await connection.run_sync(lambda sync: MigrationContext.configure(sync).get_current_revision())
+    if revision is not None and revision not in revisions():
+        raise SetupError(f"the database's schema ({revision}) is newer than this program: upgrade comfy-apps")
+    return revision
+
+
+async def upgrade(transaction: Connection, target: str = "head") -> bool:
+    """Migrate inside the caller's transaction, one process at a time. Says whether there was work."""
+    await locks.take(transaction, locks.MIGRATION)
+    if (encoding := await scalar(transaction, "SHOW server_encoding")) != "UTF8":
+        raise SetupError(f"the database's encoding is {encoding}: create one with ENCODING 'UTF8'")
+    if await current_revision(transaction) == (revisions()[-1] if target == "head" else target):
+        return False
+
+    def run(sync: sqlalchemy.Connection) -> None:
+        config = Config(attributes={"connection": sync})
+        config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+        command.upgrade(config, target)
+
+    try:
+        await transaction.run_sync(run)
+    except sqlalchemy.exc.ProgrammingError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise SetupError(f"the database's schema could not be migrated: {cause}") from error
+    return True

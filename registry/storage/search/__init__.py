@@ -1,0 +1,1 @@
+"""The search index: what is stored for an app, and how a query finds it."""

@@ -1,0 +1,56 @@
+"""The catalogue's own words, from which typos are mended.
+
+Two words are near when deleting at most one letter from each makes them equal. That covers a letter
+missed, added, changed or swapped, in any alphabet, with one index look-up.
+"""
+
+import re
+import zlib
+from collections.abc import Sequence
+
+from ..database.connections import Connection, Record, column, execute, rows
+from .entries import Entry
+from .text import UNSPACED
+
+WORD = re.compile(rf"(?<![^\W\d_{UNSPACED}])[^\W\d_{UNSPACED}]{{3,24}}(?![^\W\d_{UNSPACED}])")
+# Counting stops here, so that publishes do not queue on the rows of common words.
+ENOUGH_USES = 50
+_WORDS_PER_APP = 300
+
+
+def words_of(entry: Entry) -> list[str]:
+    return list(dict.fromkeys(WORD.findall(f"{entry.name} {entry.parts} {entry.prose}")))[:_WORDS_PER_APP]
+
+
+def variants(word: str) -> list[int]:
+    spellings = {word, *(word[:index] + word[index + 1 :] for index in range(len(word)))}
+    return [zlib.crc32(spelling.encode()) >> 1 for spelling in spellings]
+
+
+async def learn(transaction: Connection, words: list[str]) -> None:
+    sql = f"SELECT word FROM words WHERE word = ANY(:words) AND uses >= {ENOUGH_USES}"
+    # Sorted, so that two publishes take their row locks in the same order.
+    uncommon = sorted(set(words) - set(await column(transaction, sql, words=words)))
+    await execute(
+        transaction,
+        """INSERT INTO words SELECT word, 1, CAST(variants AS int[])
+           FROM unnest(CAST(:words AS text[]), CAST(:variants AS text[])) AS new (word, variants)
+           ON CONFLICT (word) DO UPDATE SET uses = words.uses + 1""",
+        words=uncommon,
+        variants=["{" + ",".join(map(str, variants(word))) + "}" for word in uncommon],
+    )
+
+
+async def known(connection: Connection, words: list[str]) -> list[str]:
+    """Those that are a catalogue word or the start of one."""
+    return await column(
+        connection,
+        """SELECT typed FROM unnest(CAST(:words AS text[])) AS typed
+           WHERE starts_with((SELECT min(word) FROM words WHERE word >= typed COLLATE "C"), typed)""",
+        words=words,
+    )
+
+
+async def near(connection: Connection, word: str) -> Sequence[Record]:
+    sql = "SELECT word, uses FROM words WHERE variants && :variants AND word <> :word"
+    return await rows(connection, sql, variants=variants(word), word=word)
