@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
 export RIG ?= $(CURDIR)/.tools/comfyui
 
-.PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui node-pack bench
+.PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui node-pack bench
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -27,6 +27,10 @@ test-comfyui: install postgres
 	scripts/need chromium axe-core
 	scripts/comfyui-rig
 	$(PYTEST) -m comfyui $(ARGS)
+
+test-release: install postgres
+	scripts/release
+	$(PYTEST) -m release $(ARGS)
 
 node-pack: install
 	.venv/bin/comfy-apps node-pack --zip dist/comfy-apps-node-pack.zip
