@@ -13,6 +13,8 @@ from typing import Any
 
 import asyncpg
 
+from registry.bundle.needs import Needs
+from registry.services.catalogue.derived import RULES_REVISION
 from registry.services.catalogue.naming import slugify
 from registry.services.context import open_registry
 from registry.services.settings import Settings
@@ -31,7 +33,9 @@ _FORM = [
 _COLUMNS = {
     "apps": "number id creator_id creator_name handle slug tags nsfw_declared created_at updated_at version",
     "slugs": "slug app",
-    "versions": "app version sha256 size changelog created_at name description hide_workflow hosted_only detail",
+    "versions": "app version sha256 size changelog created_at name description hide_workflow hosted_only detail "
+    "rules_revision",
+    "blob_uses": "app kind version digest size",
     "ranks": "app listed nsfw created_at stars runs score",
     "search": "app facets name prose parts terms",
     "stars": "app key_hash created_at",
@@ -57,7 +61,7 @@ async def seed(settings: Settings, count: int) -> None:
     rows = [(word, min(uses, vocabulary.ENOUGH_USES), vocabulary.variants(word)) for word, uses in words.items()]
     await db.copy_records_to_table("words", records=rows)
     await db.execute(f"{index}; SELECT setval(pg_get_serial_sequence('apps', 'number'), {count})")
-    await db.execute(f"INSERT INTO cards {cards.FRESH}")
+    await db.execute(f"INSERT INTO cards (app, card) {cards.FRESH}")
     await db.execute("VACUUM ANALYZE")
     await db.execute("CHECKPOINT")
     await db.close()
@@ -103,12 +107,14 @@ def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, 
         handle=handle,
         tags=app.tags,
         outputs=[app.output],
-        needs=app.needs,
+        needs=Needs.from_json(app.needs),
     )
     creator_id, digest = _creator_id(app.creator), chance.randbytes(32).hex()
     tables["apps"].append((number, app_id, creator_id, app.creator, handle, slug, app.tags, nsfw, born, born, 1))
     tables["slugs"].append((slug, number))
-    tables["versions"].append((number, 1, digest, 50_000, "", born, app.name, app.description, False, False, detail))
+    contents = (app.name, app.description, False, False, detail, RULES_REVISION)
+    tables["versions"].append((number, 1, digest, 50_000, "", born, *contents))
+    tables["blob_uses"].append((number, "bundle", 1, digest, 50_000))
     tables["search"].append((number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms))
     tables["ranks"].append((number, True, nsfw, born, *_add_events(tables, chance, number, count, now)))
     return vocabulary.words_of(entry)

@@ -45,7 +45,7 @@ def test_commands():
 
 
 def test_routes():
-    served = {f"{route.method} {route.path}" for group in openapi.GROUPS for route in group.all}
+    served = {f"{method.upper()} {path}" for path, methods in openapi.document()["paths"].items() for method in methods}
     assert set(re.findall(r"`((?:GET|POST|DELETE) /[^`?]*)`", page("api.md"))) == served
 
 

@@ -1,1 +1,1 @@
-"""The HTTP API. A handler parses, calls one service and shapes the reply. Internal."""
+"""The HTTP API. A handler declares what it takes and gives, and calls one service. Internal."""

@@ -1,113 +1,106 @@
-from collections.abc import Mapping
+from litestar import Response, Router, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath
 
+from ..protocol import replies
+from ..protocol.publishing import Bundle, PublishBody
+from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery
 from ..services import throttle
-from ..services.catalogue import browsing, details, feed, replies
+from ..services.catalogue import browsing, details, feed
 from ..services.publishing import submissions, uploads
-from . import schemas
-from .http import bodies, requests, responses
-from .http.requests import app_id, registry_of
-from .http.responses import Content, as_json, cacheable
-from .routing import Param, Request, Response, Routes
-
-routes = Routes("Apps")
-
-_LIST_QUERY = {
-    "sort": Param("new (the default, also for any unknown value), stars, trending or relevance."),
-    "q": Param("Words that must all match; the first 8 count."),
-    "creator": Param("A display name, ignoring case."),
-    "handle": Param("A creator's handle."),
-    "tag": Param("A tag, ignoring case."),
-    "model": Param("A model's file name, with or without its extension."),
-    "node": Param("A node class or a node pack."),
-    "output": Param("images, video or text."),
-    "nsfw": Param("1 includes NSFW apps."),
-    "limit": Param("24 by default, clamped to 1..100; ignored if unreadable."),
-    "cursor": Param("The previous page's next_cursor; ignored if unreadable."),
-}
+from .http import bodies, responses
+from .http.content import JSON, Content, as_json
+from .http.declaring import AppId, IdInPath, post, statuses
+from .http.requests import Request
+from .http.responses import cacheable
 
 
-@routes("POST", "/v1/apps", body=schemas.PublishBody, reply=replies.Published, errors=(401, 403, 409, 429))
-async def publish(request: Request) -> Response:
+# It reads its own body, which is spooled to disk and checked in a helper process.
+@post("/apps", opt={"data": PublishBody}, responses=statuses(401, 403, 409, 429))
+async def publish(request: Request) -> replies.PublishReply:
     """Publish an app, or a new version of one of yours."""
-    registry = registry_of(request)
+    registry = request.registry
     registry.require_writable()
-    await throttle.admit(registry, "publish", requests.address(request))
-    async with bodies.upload(request) as body:
-        return responses.private(await uploads.publish(registry, await submissions.check(body)))
+    await throttle.admit(registry, "publish", request.address)
+    async with bodies.upload(request, registry) as body:
+        return await uploads.publish(registry, await submissions.check(registry, body))
 
 
-@routes("GET", "/v1/apps", query=_LIST_QUERY, reply=replies.Page, errors=(429,))
-async def list_apps(request: Request) -> Response:
+# It reads its own query, and only when the page is not cached.
+@get("/apps", opt={"asked": ListQuery}, responses=statuses(304, 429))
+async def list_apps(request: Request) -> Response[replies.Page]:
     """List or search apps."""
 
     async def load() -> Content:
-        return Content(await browse(request, request.query_params))
+        query = ListQuery.model_validate(request.query_params)
+        return Content(await browsing.page_json(request.registry, query, request.address))
 
-    return await cacheable(request, await request.app.state.pages.get(request.scope["query_string"], load))
-
-
-async def browse(request: Request, params: Mapping[str, str]) -> bytes:
-    registry, query = registry_of(request), browsing.read_query(params)
-    if query.is_search:
-        await throttle.admit(registry, "search", requests.address(request))
-    return await browsing.browse(registry, query)
+    return await cacheable(request, await request.pages.get(request.scope["query_string"], load))
 
 
-@routes("GET", "/v1/apps/{id}", reply=schemas.DetailReply)
-async def get_app(request: Request) -> Response:
+@get("/apps/{id:str}", responses=statuses(304))
+async def get_app(request: Request, app_id: AppId) -> Response[replies.DetailReply]:
     """An app with its form and requirements."""
-    return await cacheable(request, as_json({"app": await details.detail(registry_of(request), app_id(request))}))
+    return await cacheable(request, await _detail(request, app_id))
 
 
-@routes("GET", "/v1/apps/by-slug/{creator}/{name}", reply=schemas.DetailReply)
-async def get_app_by_slug(request: Request) -> Response:
+@get("/apps/by-slug/{creator:str}/{name:str}", responses=statuses(304))
+async def get_app_by_slug(
+    request: Request, creator: FromPath[str], name: FromPath[str]
+) -> Response[replies.DetailReply]:
     """The same, by any slug that the app has had."""
-    slug = "{creator}/{name}".format_map(request.path_params)
-    return await cacheable(request, as_json({"app": await details.detail(registry_of(request), slug)}))
+    return await cacheable(request, await _detail(request, f"{creator}/{name}"))
 
 
-@routes(
-    "GET",
-    "/v1/apps/{id}/bundle",
-    query={"version": Param("An earlier version.", {"type": "integer", "minimum": 1})},
-    reply=schemas.Bundle,
-    errors=(400, 410),
-)
-async def get_bundle(request: Request) -> Response:
+async def _detail(request: Request, ref: str) -> Content:
+    return Content(b'{"app":%b}' % await details.detail_json(request.registry, ref))
+
+
+@get("/apps/{id:str}/bundle", responses=statuses(304, 400, 410))
+async def get_bundle(request: Request, id: IdInPath, asked: NamedDependency[BundleQuery]) -> Response[Bundle]:
     """The bundle to install. Its ETag holds the SHA-256 of its bytes."""
-    version = requests.version(request.query_params.get("version"))
-    stored = await details.bundle(registry_of(request), app_id(request), version)
-    return await responses.blob(request, stored, responses.JSON, responses.BUNDLE)
+    stored = await details.bundle(request.registry, details.app_id(id), asked.version)
+    return await responses.blob(request, stored, JSON, responses.BUNDLE)
 
 
-@routes("GET", "/v1/apps/{id}/thumbnail", reply="image/webp")
-async def get_thumbnail(request: Request) -> Response:
+@get("/apps/{id:str}/thumbnail", media_type="image/webp", responses=statuses(304))
+async def get_thumbnail(request: Request, app_id: AppId) -> Response[bytes]:
     """The thumbnail, at most 768 pixels on a side."""
-    stored = await details.thumbnail(registry_of(request), app_id(request))
+    stored = await details.thumbnail(request.registry, app_id)
     return await responses.blob(request, stored, "image/webp", responses.PICTURE)
 
 
-@routes("GET", "/v1/apps/{id}/versions", reply=schemas.Versions)
-async def list_versions(request: Request) -> Response:
+@get("/apps/{id:str}/versions", responses=statuses(304))
+async def list_versions(request: Request, app_id: AppId) -> Response[replies.Versions]:
     """Every version, newest first."""
-    versions = await details.versions(registry_of(request), app_id(request))
-    return await cacheable(request, as_json({"versions": versions}))
+    versions = await details.list_versions(request.registry, app_id)
+    return await cacheable(request, as_json(replies.Versions(versions=versions)))
 
 
-@routes("GET", "/v1/apps/{id}/activity", reply=schemas.Activity)
-async def get_activity(request: Request) -> Response:
+@get("/apps/{id:str}/activity", responses=statuses(304))
+async def get_activity(request: Request, app_id: AppId) -> Response[replies.Activity]:
     """Stars and runs for each of the last 30 UTC days, oldest first."""
-    return await cacheable(request, as_json({"days": await details.activity(registry_of(request), app_id(request))}))
+    return await cacheable(request, as_json(replies.Activity(days=await details.activity(request.registry, app_id))))
 
 
-@routes(
-    "GET",
-    "/v1/changes",
-    query={"cursor": Param("The previous reply's next_cursor.")},
-    reply=replies.Changes,
-    errors=(400,),
-)
-async def list_changes(request: Request) -> Response:
+@get("/changes", responses=statuses(304, 400))
+async def list_changes(request: Request, asked: NamedDependency[ChangesQuery]) -> Response[replies.Changes]:
     """Changes in commit order, for mirrors. An empty page means up to date: keep its cursor for next time."""
-    seq = requests.number(request.query_params.get("cursor"), "cursor") or 0
-    return await cacheable(request, as_json(await feed.changes_after(registry_of(request), seq)), "no-cache")
+    return await cacheable(request, as_json(await feed.changes_after(request.registry, asked.cursor or 0)), "no-cache")
+
+
+ROUTER = Router(
+    "/v1",
+    tags=["Apps"],
+    route_handlers=[
+        publish,
+        list_apps,
+        get_app,
+        get_app_by_slug,
+        get_bundle,
+        get_thumbnail,
+        list_versions,
+        get_activity,
+        list_changes,
+    ],
+)

@@ -1,55 +1,49 @@
-from ..services.catalogue import engagement, replies
-from . import schemas
-from .http.bodies import small_json
-from .http.requests import address, app_id, registry_of
-from .http.responses import private
-from .routing import Param, Request, Response, Routes
+from litestar import Router, get
+from litestar.params import JSONBody
 
-routes = Routes("Stars, runs and reports")
+from ..protocol.replies import Ok, Starred, StarState
+from ..protocol.requests import RanBody, ReportBody, StarBody, StarQuery
+from ..services.catalogue import engagement
+from .http.declaring import AppId, post, statuses
+from .http.requests import Request
 
 
-@routes("POST", "/v1/apps/{id}/star", body=schemas.StarBody, reply=schemas.Starred, errors=(429,))
-async def star(request: Request) -> Response:
+@post("/star", responses=statuses(429))
+async def star(request: Request, app_id: AppId, data: JSONBody[StarBody]) -> Starred:
     """Star an app. Repeating it with the same key changes nothing."""
-    return await _set_star(request, True)
+    await engagement.set_star(request.registry, app_id, data, request.address, True)
+    return Starred(starred=True)
 
 
-@routes("POST", "/v1/apps/{id}/unstar", body=schemas.StarBody, reply=schemas.Starred, errors=(429,))
-async def unstar(request: Request) -> Response:
+@post("/unstar", responses=statuses(429))
+async def unstar(request: Request, app_id: AppId, data: JSONBody[StarBody]) -> Starred:
     """Take a star back."""
-    return await _set_star(request, False)
+    await engagement.set_star(request.registry, app_id, data, request.address, False)
+    return Starred(starred=False)
 
 
-async def _set_star(request: Request, starred: bool) -> Response:
-    key = (await small_json(request)).get("star_key")
-    await engagement.set_star(registry_of(request), app_id(request), key, address(request), starred)
-    return private({"ok": True, "starred": starred})
-
-
-@routes(
-    "GET",
-    "/v1/apps/{id}/starred",
-    query={"key": Param("The star key.", {"type": "string", "pattern": "^[0-9a-zA-Z-]{4,64}$"}, required=True)},
-    reply=schemas.StarState,
-    errors=(400,),
-)
-async def is_starred(request: Request) -> Response:
+# It reads its own query: Litestar would resolve a second dependency in a task of its own, and in no fixed order.
+@get("/starred", opt={"asked": StarQuery}, responses=statuses(400))
+async def is_starred(request: Request, app_id: AppId) -> StarState:
     """Whether a key has starred the app."""
-    key = request.query_params.get("key")
-    return private({"starred": await engagement.is_starred(registry_of(request), app_id(request), key)})
+    asked = StarQuery.model_validate(request.query_params)
+    return StarState(starred=await engagement.is_starred(request.registry, app_id, asked.key))
 
 
-@routes("POST", "/v1/apps/{id}/ran", body=schemas.RanBody, reply=replies.Ok, errors=(429,))
-async def count_run(request: Request) -> Response:
+@post("/ran", responses=statuses(429))
+async def count_run(request: Request, app_id: AppId, data: JSONBody[RanBody]) -> Ok:
     """Report a run. It counts once a UTC day for each key or, without a key, each address."""
-    key = (await small_json(request)).get("star_key")
-    await engagement.count_run(registry_of(request), app_id(request), key, address(request))
-    return private({"ok": True})
+    await engagement.count_run(request.registry, app_id, data, request.address)
+    return Ok()
 
 
-@routes("POST", "/v1/apps/{id}/report", body=schemas.ReportBody, reply=replies.Ok, errors=(429,))
-async def report(request: Request) -> Response:
+@post("/report", responses=statuses(429))
+async def report(request: Request, app_id: AppId, data: JSONBody[ReportBody]) -> Ok:
     """Report an app to the moderators."""
-    reason = (await small_json(request)).get("reason")
-    await engagement.report(registry_of(request), app_id(request), reason, address(request))
-    return private({"ok": True})
+    await engagement.report(request.registry, app_id, data, request.address)
+    return Ok()
+
+
+ROUTER = Router(
+    "/v1/apps/{id:str}", tags=["Stars, runs and reports"], route_handlers=[star, unstar, is_starred, count_run, report]
+)

@@ -1,101 +1,148 @@
-"""The OpenAPI document, made from the same declarations that make the routes."""
+"""The API as one router, and the OpenAPI document that Litestar makes of it."""
 
-import re
+from dataclasses import dataclass
 from functools import cache
 from http import HTTPStatus
 from importlib.metadata import version
 from typing import Any
 
-from pydantic import TypeAdapter
+from litestar import Litestar, Response, Router, get
+from litestar.handlers import HTTPRouteHandler
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.spec import Components, Schema, SecurityScheme, Tag
+from litestar.plugins import OpenAPISchemaPlugin
+from litestar.routes import HTTPRoute
+from litestar.typing import FieldDefinition
+from pydantic import BaseModel, TypeAdapter
+from typing_extensions import is_typeddict
 
 from ..bundle.jsonio import Json
-from . import apps, engagement, moderators, owners, probes, schemas
-from .http.responses import JSON, as_json, cacheable
-from .routing import Request, Response, Route, Routes
+from ..protocol.replies import Error
+from . import apps, engagement, moderators, owners, probes
+from .http import guards
+from .http.content import JSON, as_json
+from .http.declaring import DEPENDENCIES, statuses
+from .http.requests import Request
+from .http.responses import Private, cacheable
 
-routes = Routes("Reference")
-GROUPS = [apps.routes, engagement.routes, owners.routes, moderators.routes, probes.routes, routes]
-
-_PATH_SCHEMAS = {"id": {"type": "string", "format": "uuid"}, "version": {"type": "integer", "minimum": 1}}
-_SECURITY = {
-    "owner": {"type": "http", "scheme": "bearer", "description": "A creator key."},
-    "moderator": {"type": "http", "scheme": "bearer", "description": "The registry's admin token."},
+_REFERENCE = "#/components/schemas/{model}"
+# For each guard: what its bearer token is, and the statuses with which it refuses.
+_GUARDS: dict[Any, tuple[str, set[int]]] = {
+    guards.owner: ("A creator key.", {401, 403, 429}),
+    guards.moderator: ("The registry's admin token.", {401, 403, 404}),
 }
 
 
-@routes("GET", "/openapi.json", reply=dict[str, Any])
-async def get_openapi(request: Request) -> Response:
+@get("/openapi.json", responses=statuses(304))
+async def get_openapi(request: Request) -> Response[Json]:
     """This API as an OpenAPI 3.1 document."""
     return await cacheable(request, as_json(document()))
 
 
+_GROUPS = [
+    *(module.ROUTER for module in (apps, engagement, owners, moderators, probes)),
+    Router("/", tags=["Reference"], route_handlers=[get_openapi]),
+]
+ROUTER = Router(
+    "/",
+    route_handlers=[*_GROUPS, owners.unpublish],
+    request_class=Request,
+    response_class=Private,
+    dependencies=DEPENDENCIES,
+)
+
+
+@dataclass
+class _Named(Schema):
+    name: str = ""
+
+    def to_schema(self) -> Json:
+        return {"$ref": _REFERENCE.format(model=self.name)}
+
+
+class _ProtocolSchemas(OpenAPISchemaPlugin):
+    """Leaves the protocol's models to pydantic, since Litestar's own reading of them would miss `DocumentedAs`."""
+
+    def __init__(self) -> None:
+        self._seen: set[Any] = set()
+
+    @staticmethod
+    def is_plugin_supported_type(value: Any) -> bool:
+        return is_typeddict(value) or (isinstance(value, type) and issubclass(value, BaseModel))
+
+    def to_openapi_schema(self, field_definition: FieldDefinition, schema_creator: Any) -> Schema:
+        return self._named(field_definition.annotation)
+
+    def content(self, model: Any) -> Json:
+        return {JSON: {"schema": self._named(model).to_schema()}}
+
+    def definitions(self) -> Json:
+        adapters = [TypeAdapter[Any](model) for model in self._seen]
+        _, found = TypeAdapter.json_schemas(
+            [(n, "validation", a) for n, a in enumerate(adapters)], ref_template=_REFERENCE
+        )
+        return dict(found["$defs"])
+
+    def _named(self, model: Any) -> _Named:
+        self._seen.add(model)
+        return _Named(name=model.__name__)
+
+
 @cache
 def document() -> Json:
-    shapes = {schemas.Error, *(shape for group in GROUPS for r in group.all for shape in (r.body, r.reply))}
-    adapters = [(shape, TypeAdapter[Any](shape)) for shape in shapes if shape and not isinstance(shape, str)]
-    found, definitions = TypeAdapter.json_schemas(
-        [(shape, "validation", adapter) for shape, adapter in adapters], ref_template="#/components/schemas/{model}"
+    schemes = {guard.__name__: SecurityScheme("http", text, scheme="bearer") for guard, (text, _) in _GUARDS.items()}
+    config = OpenAPIConfig(
+        title="comfy-app-registry",
+        version=version("comfy-app-registry"),
+        description="Success is 200, also for POST. Every GET answers HEAD. Times are Unix seconds.",
+        tags=[Tag(tag) for group in _GROUPS for tag in group.tags],
+        components=Components(security_schemes=dict(schemes)),
+        operation_id_creator=lambda handler, *_: handler.handler_name,
     )
-    content = {shape: {JSON: {"schema": schema}} for (shape, _), schema in found.items()}
-    paths: Json = {}
-    for group in GROUPS:
-        for route in group.all:
-            operation = {"tags": [group.title], **_operation(route, content)}
-            paths.setdefault(route.path, {})[route.method.lower()] = operation
-    return {
-        "openapi": "3.1.0",
-        "info": {
-            "title": "comfy-app-registry",
-            "version": version("comfy-app-registry"),
-            "description": "Success is 200, also for POST. Every GET answers HEAD. Times are Unix seconds.",
-        },
-        "paths": paths,
-        "components": {"schemas": definitions["$defs"], "securitySchemes": _SECURITY},
-    }
+    # An application of its own, since the one that serves would also get Litestar's routes under /schema.
+    models = _ProtocolSchemas()
+    app = Litestar([ROUTER], openapi_config=config, plugins=[models], logging_config=None)
+    found: Json = app.openapi_schema.to_schema()
+    for route in (route for route in app.routes if isinstance(route, HTTPRoute)):
+        for method, (handler, _) in route.route_handler_map.items():
+            if operation := found["paths"].get(route.path_format, {}).get(method.lower()):
+                _complete(operation, route.path_format, handler, models)
+    found["components"]["schemas"] = models.definitions()
+    return found
 
 
-def _operation(route: Route, content: dict[Any, Json]) -> Json:
-    in_path = [
-        {"name": name, "in": "path", "required": True, "schema": _PATH_SCHEMAS.get(name, {"type": "string"})}
-        for name in re.findall(r"\{(\w+)\}", route.path)
+def _complete(operation: Json, path: str, handler: HTTPRouteHandler, models: _ProtocolSchemas) -> None:
+    """Add what Litestar does not work out: a query's model, and what follows from the guards and the body."""
+    takes = {name: field.annotation for name, field in handler.parsed_fn_signature.parameters.items()} | handler.opt
+    refusals = {404} if "{" in path else set()
+    if path.startswith("/v1"):
+        refusals.add(503)
+    operation["summary"] = handler.fn.__doc__
+    operation.setdefault("parameters", []).extend(_parameters(takes["asked"]) if "asked" in takes else [])
+    if body := takes.get("data"):
+        required = "required" in TypeAdapter(body).json_schema()
+        operation["requestBody"] = {"required": required, "content": models.content(body)}
+        refusals |= {400, 408, 413}
+    for guard in filter(_GUARDS.__contains__, handler.resolve_guards()):
+        operation["security"] = [{guard.__name__: []}]
+        refusals |= _GUARDS[guard][1]
+    replies = operation["responses"]
+    if 400 not in (handler.responses or {}):
+        replies.pop("400", None)  # Litestar's own, in a shape that is never sent
+    for status in refusals:
+        replies[str(status)] = {"description": HTTPStatus(status).phrase, "content": models.content(Error)}
+    operation["responses"] = dict(sorted(replies.items()))
+
+
+def _parameters(query: type[BaseModel]) -> list[Json]:
+    described = query.model_json_schema()
+    return [
+        {
+            "name": name,
+            "in": "query",
+            "required": name in described.get("required", ()),
+            "description": schema["description"],
+            "schema": {key: value for key, value in schema.items() if key not in ("title", "description", "default")},
+        }
+        for name, schema in described["properties"].items()
     ]
-    in_query = [
-        {"name": name, "in": "query", "required": p.required, "description": p.description, "schema": dict(p.schema)}
-        for name, p in route.query.items()
-    ]
-    replies = {"200": {"description": "OK", "content": content.get(route.reply) or {route.reply: {}}}}
-    if (
-        route.method == "GET"
-        and not route.auth
-        and route.reply is not schemas.StarState
-        and route not in probes.routes.all
-    ):
-        replies["304"] = {"description": "The ETag in If-None-Match is current"}
-    for status in sorted(_errors(route)):
-        replies[str(status)] = {"description": HTTPStatus(status).phrase, "content": content[schemas.Error]}
-    operation: Json = {
-        "operationId": route.handler.__name__,
-        "summary": route.handler.__doc__,
-        "parameters": in_path + in_query,
-        "responses": replies,
-    }
-    if route.body:
-        operation["requestBody"] = {"required": bool(route.body.__required_keys__), "content": content[route.body]}
-    if route.auth:
-        operation["security"] = [{route.auth: []}]
-    return operation
-
-
-def _errors(route: Route) -> set[int]:
-    errors = {*route.errors}
-    if route.path.startswith("/v1") or route.path == "/readyz":
-        errors.add(503)
-    if "{" in route.path or route.auth == "moderator":
-        errors.add(404)
-    if route.body:
-        errors |= {400, 408, 413}
-    if route.auth:
-        errors |= {401, 403}
-    if route.auth == "owner":
-        errors.add(429)
-    return errors

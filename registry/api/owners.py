@@ -1,82 +1,90 @@
-from ..bundle.errors import InvalidApp
-from ..bundle.fields import CREATOR_KEY
-from ..services import throttle
-from ..services.accounts import keys, owners
-from ..services.catalogue import replies
-from ..storage.blobs.store import digest_of
-from . import schemas
-from .http import requests
-from .http.bodies import small_json
-from .http.requests import app_id, registry_of
-from .http.responses import private
-from .routing import Request, Response, Routes
+from typing import Annotated
 
-routes = Routes("Owners", auth="owner")
+from litestar import Response, Router, get
+from litestar.openapi.spec import OpenAPIType
+from litestar.params import FromPath, JSONBody, PathParameter
 
+from ..protocol.publishing import Bundle
+from ..protocol.replies import Account, KeyAdded, Ok, OwnApps
+from ..protocol.requests import KeyBody, version_number
+from ..services.accounts import keys, own_apps
+from ..services.catalogue import details
+from .http import guards, responses
+from .http.content import JSON
+from .http.declaring import AppId, IdInPath, delete, post, statuses
+from .http.requests import Request
 
-async def _key_hash(request: Request) -> str:
-    key_hash = requests.owner_key_hash(request)
-    await throttle.admit(registry_of(request), "manage", requests.address(request))
-    return key_hash
+_VersionInPath = Annotated[str, PathParameter(schema_extra={"type": OpenAPIType.INTEGER, "minimum": 1})]
 
 
-@routes("GET", "/v1/me", reply=replies.Account)
-async def get_account(request: Request) -> Response:
+@get("/me")
+async def get_account(request: Request) -> Account:
     """Your creator id, handles, keys and storage."""
-    return private(await keys.account(registry_of(request), await _key_hash(request)))
+    return await keys.account(request.registry, request.auth)
 
 
-@routes("GET", "/v1/me/apps", reply=schemas.OwnApps)
-async def list_own_apps(request: Request) -> Response:
+@get("/me/apps")
+async def list_own_apps(request: Request) -> OwnApps:
     """Your apps in any state, with a moderator's reason where there is one."""
-    return private({"apps": await owners.own_apps(registry_of(request), await _key_hash(request))})
+    return OwnApps(apps=await own_apps.list_all(request.registry, request.auth))
 
 
-@routes("POST", "/v1/me/keys", body=schemas.KeyBody, reply=schemas.KeyAdded, errors=(409,))
-async def add_key(request: Request) -> Response:
+@get("/me/apps/{id:str}/bundle", responses=statuses(304))
+async def get_own_bundle(request: Request, app_id: AppId) -> Response[Bundle]:
+    """The latest bundle of your app, also while it is unpublished."""
+    stored = await own_apps.latest_bundle(request.registry, request.auth, app_id)
+    return await responses.blob(request, stored, JSON, responses.PRIVATE)
+
+
+@post("/me/keys", guards=[guards.known_owner], responses=statuses(409))
+async def add_key(request: Request, data: JSONBody[KeyBody]) -> KeyAdded:
     """Add a key that has never been used here. It can do all that your others can."""
-    key_hash = await _key_hash(request)
-    await keys.account(registry_of(request), key_hash)
-    key = (await small_json(request)).get("key")
-    if not isinstance(key, str) or not CREATOR_KEY.fullmatch(key):
-        raise InvalidApp("key must be 64 lowercase hex characters")
-    return private({"ok": True, "id": await keys.add_key(registry_of(request), key_hash, digest_of(key.encode()))})
+    return KeyAdded(id=await keys.add_key(request.registry, request.auth, data))
 
 
-@routes("DELETE", "/v1/me/keys/{key_id}", reply=replies.Ok, errors=(409,))
-async def revoke_key(request: Request) -> Response:
+@delete("/me/keys/{key_id:str}", responses=statuses(409))
+async def revoke_key(request: Request, key_id: FromPath[str]) -> Ok:
     """Revoke a key for good, by its id. The last one cannot be revoked."""
-    await keys.revoke_key(registry_of(request), await _key_hash(request), request.path_params["key_id"])
-    return private({"ok": True})
+    await keys.revoke_key(request.registry, request.auth, key_id)
+    return Ok()
 
 
-@routes("DELETE", "/v1/apps/{id}", reply=replies.Ok)
-async def unpublish(request: Request) -> Response:
+# Not in the router, since Litestar lets no two routers share a path, and this one's GET is public.
+@delete("/v1/apps/{id:str}", tags=["Owners"], guards=[guards.owner])
+async def unpublish(request: Request, app_id: AppId) -> Ok:
     """Unpublish your app. Its id and slugs stay yours."""
-    await owners.set_published(registry_of(request), await _key_hash(request), app_id(request), False)
-    return private({"ok": True})
+    await own_apps.set_published(request.registry, request.auth, app_id, False)
+    return Ok()
 
 
-@routes("POST", "/v1/apps/{id}/restore", reply=replies.Ok)
-async def restore(request: Request) -> Response:
+@post("/apps/{id:str}/restore")
+async def restore(request: Request, app_id: AppId) -> Ok:
     """List your unpublished app again."""
-    await owners.set_published(registry_of(request), await _key_hash(request), app_id(request), True)
-    return private({"ok": True})
+    await own_apps.set_published(request.registry, request.auth, app_id, True)
+    return Ok()
 
 
-@routes("POST", "/v1/apps/{id}/versions/{version}/yank", reply=replies.Ok, errors=(400, 409))
-async def yank(request: Request) -> Response:
+@post("/apps/{id:str}/versions/{version:str}/yank", responses=statuses(400, 409))
+async def yank(request: Request, id: IdInPath, version: _VersionInPath) -> Ok:
     """Skip a version as the latest. It can still be fetched by its number."""
-    return await _set_yanked(request, True)
+    return await _set_yanked(request, id, version, True)
 
 
-@routes("POST", "/v1/apps/{id}/versions/{version}/unyank", reply=replies.Ok, errors=(400,))
-async def unyank(request: Request) -> Response:
+@post("/apps/{id:str}/versions/{version:str}/unyank", responses=statuses(400))
+async def unyank(request: Request, id: IdInPath, version: _VersionInPath) -> Ok:
     """Undo a yank."""
-    return await _set_yanked(request, False)
+    return await _set_yanked(request, id, version, False)
 
 
-async def _set_yanked(request: Request, yanked: bool) -> Response:
-    key_hash, version = await _key_hash(request), requests.version(request.path_params["version"]) or 0
-    await owners.set_yanked(registry_of(request), key_hash, app_id(request), version, yanked)
-    return private({"ok": True})
+async def _set_yanked(request: Request, id: str, version: str, yanked: bool) -> Ok:
+    number = version_number(version) or 0
+    await own_apps.set_yanked(request.registry, request.auth, details.app_id(id), number, yanked)
+    return Ok()
+
+
+ROUTER = Router(
+    "/v1",
+    tags=["Owners"],
+    guards=[guards.owner],
+    route_handlers=[get_account, list_own_apps, get_own_bundle, add_key, revoke_key, restore, yank, unyank],
+)

@@ -1,37 +1,41 @@
 import asyncio
 from contextlib import suppress
 
-from ..services.catalogue import replies
+from litestar import Response, Router, get
+
+from ..protocol.replies import Ok
 from ..services.operations import metrics, upkeep
 from ..storage.errors import Unavailable
-from .http.requests import registry_of
-from .http.responses import PRIVATE, private
-from .routing import Request, Response, Routes
+from .http.declaring import statuses
+from .http.requests import Request
+from .http.responses import PRIVATE
 
-routes = Routes("Probes")
 _READY_SECONDS = 3
 
 
-@routes("GET", "/healthz", reply=replies.Ok)
-async def health(request: Request) -> Response:
+@get("/healthz")
+async def health() -> Ok:
     """The process is alive."""
-    return private({"ok": True})
+    return Ok()
 
 
-@routes("GET", "/readyz", reply=replies.Ok)
-async def readiness(request: Request) -> Response:
+@get("/readyz", responses=statuses(503))
+async def readiness(request: Request) -> Ok:
     """The database and the blob store answer."""
     try:
-        await asyncio.wait_for(upkeep.check_ready(registry_of(request)), _READY_SECONDS)
+        await asyncio.wait_for(upkeep.check_ready(request.registry), _READY_SECONDS)
     except TimeoutError:
         raise Unavailable("the registry's database or file storage did not answer in time") from None
-    return private({"ok": True})
+    return Ok()
 
 
-@routes("GET", "/metrics", reply="text/plain")
-async def read_metrics(request: Request) -> Response:
+@get("/metrics", media_type="text/plain")
+async def read_metrics(request: Request) -> Response[bytes]:
     """Prometheus metrics, summed over this server's workers."""
     with suppress(Unavailable):  # the other metrics matter most during an outage
-        metrics.SWEEP_LAG.set(await upkeep.sweep_lag(registry_of(request)))
+        metrics.SWEEP_LAG.set(await upkeep.sweep_lag(request.registry))
     body = await asyncio.to_thread(metrics.render)
     return Response(body, media_type="text/plain; version=0.0.4", headers={"cache-control": PRIVATE})
+
+
+ROUTER = Router("/", tags=["Probes"], route_handlers=[health, readiness, read_metrics])

@@ -2,10 +2,11 @@
 
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.public import Bundle, make_bundle
+from ..protocol.replies import Account, App, Page, Published, Version
 from .client import RegistryClient
+from .download import Download
 from .errors import NotAllowed, RegistryError
 from .identity import creator_key, star_key
-from .models import Account, App, Download, Page, Published, Version
 
 __all__ = [
     "Account",

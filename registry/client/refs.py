@@ -13,6 +13,12 @@ def split_version(ref: str) -> tuple[str, int | None]:
     return (parts[1], int(parts[2])) if parts else (ref.strip(), None)
 
 
+def named_id(ref: str) -> str | None:
+    """None for a slug."""
+    name = split_version(ref)[0]
+    return name.lower() if UUID.fullmatch(name) else None
+
+
 def app_path(ref: str) -> str:
     name = split_version(ref)[0].lower()
     if UUID.fullmatch(name):

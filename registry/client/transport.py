@@ -5,9 +5,10 @@ import ssl
 import zlib
 from collections.abc import AsyncIterator, Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
+from pydantic import BaseModel, ValidationError
 
 from ..bundle import jsonio
 from ..bundle.errors import InvalidApp
@@ -19,6 +20,7 @@ from .errors import RegistryError
 Progress = Callable[[int, int | None], None]
 
 SECONDS = 30.0
+_Model = TypeVar("_Model", bound=BaseModel)
 _UPLOAD_CHUNK = 256 * 1024
 
 
@@ -44,6 +46,13 @@ class Transport:
     async def json(self, method: str, path: str, body: Any = None, **options: Any) -> jsonio.Json:
         raw = await self.fetch(method, path, None if body is None else jsonio.dumps(body), **options)
         return self.parse(raw)
+
+    def read(self, model: type[_Model], value: Any) -> _Model:
+        try:
+            return model.model_validate(value)
+        except ValidationError as error:
+            field = excerpt(".".join(map(str, error.errors()[0]["loc"])) or model.__name__.lower())
+            raise RegistryError(f'{self.base} does not answer as a registry: "{field}" is missing or wrong') from None
 
     def parse(self, raw: bytes) -> jsonio.Json:
         try:
@@ -88,6 +97,17 @@ class Transport:
         if not reply.is_success:
             raise RegistryError(_sentence(raw, reply.status_code), reply.status_code)
         return raw
+
+
+class Connected:
+    """Holds a transport where programs do not see it. This project's own code gets it from `transport_of`."""
+
+    def __init__(self, base: str) -> None:
+        self._transport = Transport(base)
+
+
+def transport_of(client: Connected) -> Transport:
+    return client._transport
 
 
 async def read_bounded(reply: httpx.Response, limit: int, progress: Progress | None = None) -> bytes:

@@ -1,22 +1,59 @@
 import base64
 from typing import Any
 
-from ..bundle import jsonio
+from ..bundle import fields, jsonio
+from ..bundle.jsonio import Json
 from ..bundle.public import Bundle
-from ..bundle.request import REQUEST_NAMES, parse_request
+from ..bundle.request import REQUEST_NAMES, creator_key, parse_request
 from ..bundle.thumbnail import make_thumbnail
 from ..bundle.validate import encode_bundle
+from ..protocol.replies import App, Page
+from .download import fetch_card
+from .errors import RegistryError
+from .transport import Transport
 
 
-def publish_body(bundle: Bundle, key: str, creator_name: str, thumbnail: bytes | None, **extras: Any) -> bytes:
+def checked_body(bundle: Bundle, key: str, creator_name: str | None, thumbnail: bytes | None, **extras: Any) -> Json:
     """The request, after every check that the server will make, so that a secret never leaves the machine."""
     app = {theirs: bundle.manifest[ours] for ours, theirs in REQUEST_NAMES.items() if ours in bundle.manifest}
     app |= {name: value for name, value in extras.items() if value is not None}
-    body = {"creator_key": key, "creator_name": creator_name, "app": app, "prompt": bundle.prompt}
+    body: Json = {"creator_key": key, "creator_name": creator_name, "app": app, "prompt": bundle.prompt}
     if bundle.workflow is not None:
         body["workflow"] = bundle.workflow
     if thumbnail is not None:  # shrunk here, which also keeps an embedded workflow from being uploaded
         body["thumbnail_b64"] = base64.b64encode(make_thumbnail(thumbnail)).decode()
-    raw = jsonio.dumps(body)
-    encode_bundle(parse_request(raw).app)
-    return raw
+    encode_bundle(parse_request(jsonio.dumps(body)).app)
+    return body
+
+
+async def keep_unsaid(transport: Transport, body: Json) -> None:
+    """Fill in the creator name and NSFW flag that the app has now, since a registry may reset what is not sent."""
+    app = body["app"]
+    if body["creator_name"] is not None and "nsfw" in app:
+        return
+    card = await _present_card(transport, fields.app_id(app["id"]), body["creator_key"])
+    if body["creator_name"] is None:
+        body["creator_name"] = card.creator if card else "anonymous"
+    # A registry that reports the moderators' mark keeps the creator's own flag, which that mark may be hiding.
+    if card is None or card.marked_nsfw is None:
+        app.setdefault("nsfw", bool(card and card.nsfw))
+
+
+async def fetch_own_apps(transport: Transport, key: str) -> list[App]:
+    return transport.read(Page, await transport.json("GET", "/v1/me/apps", key=creator_key(key))).apps
+
+
+async def _present_card(transport: Transport, app_id: str, key: str) -> App | None:
+    try:
+        return next((card for card in await fetch_own_apps(transport, key) if card.id == app_id), None)
+    except RegistryError as error:
+        if error.status == 403:  # the key owns nothing yet
+            return None
+        if error.status != 404:
+            raise
+    try:  # the Worker has no list of one's own apps
+        return await fetch_card(transport, app_id)
+    except RegistryError as error:
+        if error.status != 404:
+            raise
+    return None

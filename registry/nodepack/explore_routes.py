@@ -9,6 +9,7 @@ from ..bundle.jsonio import Json
 from ..bundle.limits import MAX_CREATOR_NAME, MAX_TAGS
 from ..client import RegistryClient
 from ..client.download import fetch_thumbnail
+from ..client.transport import transport_of
 from ..local import _publish, find_update, install
 from ..local._missing import ask_missing
 from .plumbing import OwnComfyUI, app_of, body_of, guarded, id_of, picture, store_of
@@ -43,7 +44,7 @@ async def inspect_app(request: web.Request) -> Json:
 @guarded
 async def explore_thumbnail(request: web.Request) -> web.Response:
     async with RegistryClient() as client:
-        return await picture(await fetch_thumbnail(client._transport, id_of(request)))
+        return await picture(await fetch_thumbnail(transport_of(client), id_of(request)))
 
 
 @routes.post(PREFIX + "/explore/{id}/install")

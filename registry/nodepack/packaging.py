@@ -9,7 +9,7 @@ from ..local import _swap
 
 NAME = "comfy-apps"
 _SOURCE = Path(__file__).resolve().parent.parent
-_LIGHT_HALF = ("bundle", "client", "local", "agent", "nodepack")
+_LIGHT_HALF = ("bundle", "protocol", "client", "local", "agent", "nodepack")
 _MARKER = "COMFY_APPS_VERSION"
 # Pillow, pydantic and aiohttp are ComfyUI's own, and their versions are its business.
 _REQUIREMENTS = "httpx>=0.27\nmcp>=2.4,<3\nplatformdirs>=4\nwebsockets>=15\n"

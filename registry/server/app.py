@@ -5,19 +5,21 @@ import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from litestar import Litestar
+from litestar import Litestar, Response
 
 from ..api import openapi
 from ..api.http import errors
+from ..api.http.bodies import AnyRequest
 from ..api.http.page_cache import PageCache
-from ..api.routing import Request, Response
+from ..api.http.requests import Request
 from ..services.context import Registry, open_registry
 from ..services.operations import metrics, upkeep
 from ..services.settings import Settings
 from ..web import app_pages, browse_pages, site_pages
 from . import middleware
+from .helpers import Helper
 
-_GROUPS = [*openapi.GROUPS, browse_pages.routes, app_pages.routes, site_pages.routes]
+_ROUTERS = [openapi.ROUTER, browse_pages.ROUTER, app_pages.ROUTER, site_pages.ROUTER]
 _FOR_PROGRAMS = re.compile(r"/(?:v1(?:/|$)|healthz|readyz|metrics|openapi\.json)")
 
 
@@ -25,6 +27,7 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with open_registry(settings, serving=True) as registry:
+            registry.helper = Helper()
             on_open(registry)
             app.state.update(registry=registry, pages=PageCache(registry), uploads=0)
             chores = [metrics.watch_pool] if settings.read_only else [metrics.watch_pool, upkeep.keep_up]
@@ -37,7 +40,8 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
                 await asyncio.wait(tasks)
 
     app = Litestar(
-        route_handlers=[route.for_litestar() for group in _GROUPS for route in group.all],
+        route_handlers=_ROUTERS,
+        request_class=Request,
         exception_handlers={Exception: _failed},
         lifespan=[lifespan],
         openapi_config=None,
@@ -47,6 +51,6 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
     return middleware.wrap(app, settings.access_log)
 
 
-def _failed(request: Request, error: Exception) -> Response:
+def _failed(request: AnyRequest, error: Exception) -> Response[bytes]:
     failure = errors.explain(request, error)
     return errors.as_response(failure) if _FOR_PROGRAMS.match(request.scope["path"]) else site_pages.error_page(failure)

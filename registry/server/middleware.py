@@ -27,7 +27,7 @@ _REQUEST_ID = re.compile(rb"[\w-]{8,40}")
 
 
 def wrap(app: AsgiApp, access_log: bool) -> AsgiApp:
-    async def edge(scope: Message, receive: Any, send: Send) -> None:
+    async def wrapped(scope: Message, receive: Any, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
         started, status, method = time.perf_counter(), 500, scope["method"]
@@ -63,7 +63,7 @@ def wrap(app: AsgiApp, access_log: bool) -> AsgiApp:
                 )
         return None
 
-    return edge
+    return wrapped
 
 
 def _request_id(scope: Message) -> str:

@@ -19,11 +19,13 @@ from uvicorn.supervisors import Multiprocess
 
 from ..services.context import open_registry, with_database
 from ..services.operations.demo import add_demo_apps
+from ..services.operations.rederiving import rederive
 from ..services.settings import PREFIX, Settings, load_settings
 from ..storage.errors import SetupError
 from .bounded_http import BoundedHttp
 
 _DRAIN_SECONDS = 25  # within the 30 that orchestrators allow
+_DERIVED_BEFORE_SERVING = 100  # all of a small registry; upkeep does the rest of a large one
 
 
 def uvicorn_options(settings: Settings) -> dict[str, Any]:
@@ -90,5 +92,7 @@ def _follow(parent: multiprocessing.process.BaseProcess) -> None:
 async def _prepare(settings: Settings, demo: bool) -> None:
     """Migrate, and meet any wrong setting here, where it can be one sentence and not a worker's traceback."""
     async with open_registry(settings) as registry:
+        if not settings.read_only:
+            await rederive(registry, most=_DERIVED_BEFORE_SERVING)
         if demo:
             await add_demo_apps(registry)

@@ -5,6 +5,8 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol, TypeVar
 
 from ..storage import shared_values
 from ..storage.blobs.file_store import FileStore
@@ -18,10 +20,16 @@ from .settings import Settings
 # Told what is being done, how much of it is, and out of how much if that is known.
 Progress = Callable[[str, int, int | None], None]
 
+_T = TypeVar("_T")
+_LIGHT_BYTES = 256 * 1024
 _REQUEST_STATEMENT_SECONDS = 10
 # Bounds the memory that bundles take, and the connections that a slow blob store can tie up.
 _PUBLISHES_AT_ONCE = 4
 _WORKFLOWS_READ_AT_ONCE = 2
+
+
+class Runner(Protocol):
+    async def __call__(self, work: Callable[[], _T], /) -> _T: ...
 
 
 @dataclass
@@ -31,12 +39,17 @@ class Registry:
     blobs: Blobs
     address_key: bytes = b""
     clock: Callable[[], float] = time.time
+    helper: Runner = asyncio.to_thread  # the server puts a process here
     writes: int = 0  # made by this process; what was cached at another count is stale
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))
 
     def now(self) -> int:
         return int(self.clock())
+
+    async def offload(self, work: Callable[[bytes], _T], raw: bytes, heavy: bool = False) -> _T:
+        """Run `work` on a creator's bytes, off the event loop. It may go to another process, so it must pickle."""
+        return await (self.helper if heavy or len(raw) > _LIGHT_BYTES else asyncio.to_thread)(partial(work, raw))
 
     def require_writable(self) -> None:
         if self.settings.read_only:

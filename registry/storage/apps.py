@@ -1,28 +1,97 @@
-"""Apps, their slugs and their versions."""
+"""Apps and their slugs."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple, TypedDict, Unpack
 
 from sqlalchemy import insert, update
 
+from ..protocol.replies import Status
 from .database import locks, tables
-from .database.connections import Connection, Record, column, execute, row, rows, scalar
+from .database.connections import Connection, column, columns_of, execute, row, scalar
 
 
-async def lock(transaction: Connection, app_id: str) -> Record | None:
+class AppRow(NamedTuple):
+    number: int
+    id: str
+    creator_id: str | None
+    origin: str | None
+    slug: str
+    version: int
+    thumbnail: str | None
+    nsfw_declared: bool
+    unpublished: bool
+    takedown_reason: str | None
+
+
+class Columns(TypedDict, total=False):
+    """What can be set on an app."""
+
+    creator_id: str
+    origin: str
+    creator_name: str
+    handle: str
+    slug: str
+    tags: list[str]
+    license: str
+    thumbnail: str
+    thumbnail_size: int
+    nsfw_declared: bool
+    nsfw_marked: bool
+    unpublished: bool
+    takedown_reason: str | None
+    created_at: int
+    updated_at: int
+    version: int
+    status: Status
+
+
+class LiveApp(NamedTuple):
+    number: int
+    thumbnail: str | None
+    thumbnail_size: int
+
+
+class Standing(NamedTuple):
+    """An app with its creator's ban and its latest installable version, whose fields are None if it has none."""
+
+    status: Status
+    version: int
+    creator_name: str
+    handle: str
+    tags: list[str]
+    nsfw: bool
+    unpublished: bool
+    takedown_reason: str | None
+    created_at: int
+    ban_reason: str | None
+    latest: int | None
+    name: str | None
+    description: str | None
+    detail: str | None
+
+
+async def lock(transaction: Connection, app_id: str) -> AppRow | None:
     """The app, held against other writers until the transaction ends, even if it does not exist yet."""
     await locks.take(transaction, locks.APP, app_id)
     return await find(transaction, app_id)
 
 
-async def find(connection: Connection, app_id: str) -> Record | None:
-    return await row(connection, "SELECT * FROM apps WHERE id = :id", id=app_id)
+async def find(connection: Connection, app_id: str) -> AppRow | None:
+    return await row(connection, AppRow, f"SELECT {columns_of(AppRow)} FROM apps WHERE id = :id", id=app_id)
+
+
+async def find_live(connection: Connection, app_id: str) -> LiveApp | None:
+    sql = "SELECT number, thumbnail, thumbnail_size FROM apps WHERE id = :id AND status = 'live'"
+    return await row(connection, LiveApp, sql, id=app_id)
 
 
 async def id_for_slug(connection: Connection, slug: str) -> str | None:
     sql = "SELECT a.id FROM slugs s JOIN apps a ON a.number = s.app WHERE s.slug = :slug"
     app_id: str | None = await scalar(connection, sql, slug=slug)
     return app_id
+
+
+async def last_number(connection: Connection) -> int:
+    return int(await scalar(connection, "SELECT coalesce(max(number), 0) FROM apps"))
 
 
 async def numbers_of_creator(connection: Connection, creator_id: str) -> list[int]:
@@ -33,59 +102,33 @@ async def mirrored_live_ids(connection: Connection, origin: str) -> list[str]:
     return await column(connection, "SELECT id FROM apps WHERE origin = :url AND NOT unpublished", url=origin)
 
 
-async def create(transaction: Connection, **values: Any) -> int:
-    result = await transaction.execute(insert(tables.apps).returning(tables.apps.c.number), values)
-    return int(result.scalar_one())
+async def save(transaction: Connection, existing: AppRow | None, app_id: str, columns: Columns) -> int:
+    """Change the app, or create it with no slug yet. Returns its number."""
+    if existing:
+        await change(transaction, existing.number, **columns)
+        return existing.number
+    statement = insert(tables.apps).returning(tables.apps.c.number)
+    return int((await transaction.execute(statement, {"id": app_id, "slug": "", **columns})).scalar_one())
 
 
-async def change(transaction: Connection, app: int, **values: Any) -> None:
-    await transaction.execute(update(tables.apps).where(tables.apps.c.number == app).values(values))
+async def change(transaction: Connection, app: int, **columns: Unpack[Columns]) -> None:
+    await transaction.execute(update(tables.apps).where(tables.apps.c.number == app).values(**columns))
 
 
 async def claim_slug(transaction: Connection, app: int, slug: str) -> bool:
     """Whether the slug is now, or already was, this app's. Slugs are never released."""
-    await execute(transaction, "INSERT INTO slugs VALUES (:slug, :app) ON CONFLICT DO NOTHING", slug=slug, app=app)
+    sql = "INSERT INTO slugs (slug, app) VALUES (:slug, :app) ON CONFLICT DO NOTHING"
+    await execute(transaction, sql, slug=slug, app=app)
     return bool(await scalar(transaction, "SELECT app = :app FROM slugs WHERE slug = :slug", slug=slug, app=app))
 
 
-async def add_version(transaction: Connection, app: int, **values: Any) -> None:
-    await transaction.execute(insert(tables.versions), {"app": app, **values})
-
-
-async def change_version(transaction: Connection, app: int, version: int, **values: bool) -> None:
-    chosen = (tables.versions.c.app == app) & (tables.versions.c.version == version)
-    await transaction.execute(update(tables.versions).where(chosen).values(values))
-
-
-async def last_version(connection: Connection, app: int) -> int:
-    return int(await scalar(connection, "SELECT coalesce(max(version), 0) FROM versions WHERE app = :app", app=app))
-
-
-async def versions(connection: Connection, app: int) -> Sequence[Record]:
-    return await rows(
-        connection,
-        """SELECT version, sha256, size, changelog, created_at, yanked, withdrawn
-           FROM versions WHERE app = :app ORDER BY version DESC""",
-        app=app,
-    )
-
-
-async def withdraw_open_versions(transaction: Connection, app: int, before: int) -> list[int]:
-    """Withdraw the earlier versions that hold a workflow, and name them."""
-    return await column(
-        transaction,
-        """UPDATE versions SET withdrawn = true
-           WHERE app = :app AND version < :before AND NOT hide_workflow AND NOT withdrawn RETURNING version""",
-        app=app,
-        before=before,
-    )
-
-
-async def standing(connection: Connection, app: int) -> Record:
-    """The app with its creator's ban and its latest installable version: all that its listing follows from."""
+async def standing(connection: Connection, app: int) -> Standing:
     found = await row(
         connection,
-        """SELECT a.*, c.ban_reason, v.version AS latest, v.name, v.description, v.detail
+        Standing,
+        """SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.nsfw_declared OR a.nsfw_marked AS nsfw,
+                  a.unpublished, a.takedown_reason, a.created_at, c.ban_reason,
+                  v.version AS latest, v.name, v.description, v.detail
            FROM apps a LEFT JOIN creators c ON c.id = a.creator_id
            LEFT JOIN LATERAL (
                SELECT * FROM versions WHERE app = a.number AND NOT withdrawn AND NOT yanked

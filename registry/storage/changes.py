@@ -1,13 +1,39 @@
 """The feed that mirrors follow."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable
+from typing import NamedTuple
 
+from ..protocol.replies import ChangeKind
 from .database import locks
-from .database.connections import Connection, Record, execute, rows
+from .database.connections import Connection, execute, rows
 
-Kind = Literal["publish", "yank", "unyank", "withdraw", "remove", "restore", "update"]
-Change = tuple[int, Kind, int | None]  # app, kind, version
+
+class Change(NamedTuple):
+    app: int
+    kind: ChangeKind
+    version: int | None = None
+
+
+class FeedRow(NamedTuple):
+    """A change, and its app as it is now."""
+
+    seq: int
+    kind: ChangeKind
+    version: int | None
+    changed_at: int
+    number: int
+    id: str
+    live: bool
+    slug: str
+    slugs: list[str]
+    creator_name: str
+    handle: str
+    tags: list[str]
+    license: str
+    nsfw: bool
+    thumbnail: str | None
+    created_at: int
+    updated_at: int
 
 
 async def record(transaction: Connection, changes: Iterable[Change], now: int) -> None:
@@ -18,11 +44,14 @@ async def record(transaction: Connection, changes: Iterable[Change], now: int) -
         await execute(transaction, sql, app=app, kind=kind, version=version, now=now)
 
 
-async def after(connection: Connection, seq: int, limit: int) -> Sequence[Record]:
+async def after(connection: Connection, seq: int, limit: int) -> list[FeedRow]:
     return await rows(
         connection,
-        """SELECT c.seq, c.kind, c.version AS changed_version, c.created_at AS changed_at, a.*,
-                  ARRAY(SELECT slug FROM slugs WHERE app = a.number ORDER BY slug) AS slugs
+        FeedRow,
+        """SELECT c.seq, c.kind, c.version, c.created_at AS changed_at, a.number, a.id, a.status = 'live' AS live,
+                  a.slug, ARRAY(SELECT slug FROM slugs WHERE app = a.number ORDER BY slug) AS slugs,
+                  a.creator_name, a.handle, a.tags, a.license, a.nsfw_declared OR a.nsfw_marked AS nsfw,
+                  a.thumbnail, a.created_at, a.updated_at
            FROM changes c JOIN apps a ON a.number = c.app WHERE c.seq > :seq ORDER BY c.seq LIMIT :limit""",
         seq=seq,
         limit=limit,

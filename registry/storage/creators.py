@@ -1,22 +1,41 @@
 """Creators, their keys and their handles."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from .database.connections import Connection, Record, column, execute, row, rows, scalar
+from .database.connections import Connection, column, execute, row, rows
 
 
-async def by_key(connection: Connection, key_hash: str) -> Record | None:
+class KeyHolder(NamedTuple):
+    id: str
+    ban_reason: str | None
+    revoked_at: int | None  # of the key
+
+
+class KeyRow(NamedTuple):
+    key_hash: str
+    created_at: int
+    revoked_at: int | None
+
+
+class Handle(NamedTuple):
+    handle: str
+    creator_id: str | None  # None when mirrored
+    display_name: str
+
+
+async def by_key(connection: Connection, key_hash: str) -> KeyHolder | None:
     return await row(
         connection,
+        KeyHolder,
         """SELECT c.id, c.ban_reason, k.revoked_at FROM creator_keys k JOIN creators c ON c.id = k.creator_id
            WHERE k.key_hash = :hash""",
         hash=key_hash,
     )
 
 
-async def lock(transaction: Connection, creator_id: str) -> Record | None:
+async def lock(transaction: Connection, creator_id: str) -> None:
     """Taken before any app's lock, by whatever changes a creator or their apps."""
-    return await row(transaction, "SELECT * FROM creators WHERE id = :id FOR NO KEY UPDATE", id=creator_id)
+    await execute(transaction, "SELECT FROM creators WHERE id = :id FOR NO KEY UPDATE", id=creator_id)
 
 
 async def enrol(transaction: Connection, key_hash: str, now: int) -> None:
@@ -24,9 +43,10 @@ async def enrol(transaction: Connection, key_hash: str, now: int) -> None:
     await execute(
         transaction,
         """WITH key AS (
-               INSERT INTO creator_keys VALUES (:hash, :hash, :now) ON CONFLICT DO NOTHING RETURNING creator_id
+               INSERT INTO creator_keys (key_hash, creator_id, created_at) VALUES (:hash, :hash, :now)
+               ON CONFLICT DO NOTHING RETURNING creator_id
            )
-           INSERT INTO creators SELECT creator_id, :now FROM key""",
+           INSERT INTO creators (id, created_at) SELECT creator_id, :now FROM key""",
         hash=key_hash,
         now=now,
     )
@@ -36,13 +56,15 @@ async def set_ban(transaction: Connection, creator_id: str, reason: str | None) 
     await execute(transaction, "UPDATE creators SET ban_reason = :why WHERE id = :id", id=creator_id, why=reason)
 
 
-async def keys(connection: Connection, creator_id: str) -> Sequence[Record]:
-    sql = "SELECT * FROM creator_keys WHERE creator_id = :id ORDER BY created_at, key_hash"
-    return await rows(connection, sql, id=creator_id)
+async def keys(connection: Connection, creator_id: str) -> list[KeyRow]:
+    sql = (
+        "SELECT key_hash, created_at, revoked_at FROM creator_keys WHERE creator_id = :id ORDER BY created_at, key_hash"
+    )
+    return await rows(connection, KeyRow, sql, id=creator_id)
 
 
 async def add_key(transaction: Connection, creator_id: str, key_hash: str, now: int) -> bool:
-    sql = "INSERT INTO creator_keys VALUES (:hash, :id, :now) ON CONFLICT DO NOTHING"
+    sql = "INSERT INTO creator_keys (key_hash, creator_id, created_at) VALUES (:hash, :id, :now) ON CONFLICT DO NOTHING"
     return await execute(transaction, sql, hash=key_hash, id=creator_id, now=now) == 1
 
 
@@ -53,26 +75,16 @@ async def revoke_key(transaction: Connection, key_hash: str, now: int) -> None:
 
 async def claim_handle(transaction: Connection, handle: str, creator_id: str | None, display_name: str) -> bool:
     """Whether the handle is now, or already was, this creator's."""
-    sql = "INSERT INTO handles VALUES (:handle, :id, :name) ON CONFLICT DO NOTHING"
+    sql = "INSERT INTO handles (handle, creator_id, display_name) VALUES (:handle, :id, :name) ON CONFLICT DO NOTHING"
     await execute(transaction, sql, handle=handle, id=creator_id, name=display_name)
     owner = await handle_owner(transaction, handle)
     return owner is not None and owner.creator_id == creator_id
 
 
-async def handle_owner(connection: Connection, handle: str) -> Record | None:
-    return await row(connection, "SELECT * FROM handles WHERE handle = :handle", handle=handle)
+async def handle_owner(connection: Connection, handle: str) -> Handle | None:
+    sql = "SELECT handle, creator_id, display_name FROM handles WHERE handle = :handle"
+    return await row(connection, Handle, sql, handle=handle)
 
 
 async def handles(connection: Connection, creator_id: str) -> list[str]:
     return await column(connection, "SELECT handle FROM handles WHERE creator_id = :id ORDER BY 1", id=creator_id)
-
-
-async def stored_bytes(connection: Connection, creator_id: str) -> int:
-    return int(
-        await scalar(
-            connection,
-            """SELECT coalesce(sum(thumbnail_size + (SELECT sum(size) FROM versions WHERE app = number)), 0)
-               FROM apps WHERE creator_id = :id""",
-            id=creator_id,
-        )
-    )

@@ -4,10 +4,14 @@ Every statement here and in `trending` locks in the same order: event, points, r
 """
 
 import os
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from .database.connections import Connection, Record, row, rows, scalar
+from sqlalchemy import insert
+
+from .database import tables
+from .database.connections import Connection, execute, rows, scalar
 
 DAY = 86_400
 WINDOW_DAYS = 7
@@ -22,6 +26,19 @@ class Cap:
     points: int
 
 
+class DayTotals(NamedTuple):
+    day: int
+    stars: int
+    runs: int
+
+
+class WrongCounter(NamedTuple):
+    slug: str
+    name: str
+    stored: int | None
+    counted: int
+
+
 _LIVE = "SELECT number FROM apps WHERE id = :id AND status = 'live'"
 
 
@@ -31,7 +48,8 @@ def _event_statement(insert: str, stars: int, runs: int) -> str:
         WITH live AS ({_LIVE}),
         added AS ({insert} FROM live ON CONFLICT DO NOTHING RETURNING app),
         scored AS (
-            INSERT INTO points SELECT app, :event, :address, {points}, :expires_at FROM added
+            INSERT INTO points (app, event, address, points, expires_at)
+            SELECT app, :event, :address, {points}, :expires_at FROM added
             WHERE CAST(:address AS bytea) IS NULL OR :cap >= {points} + (
                 SELECT coalesce(sum(points), 0) FROM points WHERE app = added.app AND address = :address)
             RETURNING points
@@ -42,14 +60,14 @@ def _event_statement(insert: str, stars: int, runs: int) -> str:
             WHERE app = (SELECT app FROM added) RETURNING app
         ),
         charted AS (
-            INSERT INTO daily SELECT app, :day, {stars}, {runs} FROM counted
+            INSERT INTO daily (app, day, stars, runs) SELECT app, :day, {stars}, {runs} FROM counted
             ON CONFLICT (app, day) DO UPDATE SET stars = daily.stars + {stars}, runs = daily.runs + {runs}
         )
         SELECT number FROM live"""
 
 
-_STAR = _event_statement("INSERT INTO stars SELECT number, :event, :now", stars=1, runs=0)
-_RUN = _event_statement("INSERT INTO run_marks SELECT :day, number, :marker", stars=0, runs=1)
+_STAR = _event_statement("INSERT INTO stars (app, key_hash, created_at) SELECT number, :event, :now", stars=1, runs=0)
+_RUN = _event_statement("INSERT INTO run_marks (day, app, marker) SELECT :day, number, :marker", stars=0, runs=1)
 _UNSTAR = f"""
     WITH live AS ({_LIVE}),
     removed AS (
@@ -88,10 +106,60 @@ def _common(app_id: str, now: int, cap: Cap | None) -> dict[str, object]:
 
 async def starred(connection: Connection, app_id: str, key_hash: bytes) -> bool | None:
     sql = f"SELECT EXISTS (SELECT FROM stars WHERE app = number AND key_hash = :key) FROM ({_LIVE}) live"
-    found = await row(connection, sql, id=app_id, key=key_hash)
-    return found[0] if found else None
+    found: bool | None = await scalar(connection, sql, id=app_id, key=key_hash)
+    return found
 
 
-async def daily_totals(connection: Connection, app: int, first_day: int) -> Sequence[Record]:
+async def daily_totals(connection: Connection, app: int, first_day: int) -> list[DayTotals]:
     sql = "SELECT day, stars, runs FROM daily WHERE app = :app AND day >= :day"
-    return await rows(connection, sql, app=app, day=first_day)
+    return await rows(connection, DayTotals, sql, app=app, day=first_day)
+
+
+async def import_events(
+    transaction: Connection, app: int, stars: dict[bytes, int], runs: set[tuple[int, bytes]], more_runs: int, now: int
+) -> None:
+    """Write a new app's stars and runs from elsewhere as if they had been given here.
+
+    `stars` maps key hashes to times, `runs` holds days and markers, and `more_runs` have no known day.
+    """
+    events = [(key, STAR_POINTS, at + WINDOW_DAYS * DAY) for key, at in stars.items()]
+    events += [(os.urandom(12), RUN_POINTS, (day + WINDOW_DAYS) * DAY) for day, _ in runs]
+    scored = [event for event in events if event[2] > now]
+    star_days = Counter(at // DAY for at in stars.values())
+    run_days = Counter(day for day, _ in runs) + Counter({0: more_runs})
+    for table, new in (
+        (tables.stars, [{"key_hash": key, "created_at": at} for key, at in stars.items()]),
+        (tables.run_marks, [{"day": day, "marker": marker} for day, marker in runs if day >= now // DAY]),
+        (tables.points, [{"event": event, "points": points, "expires_at": at} for event, points, at in scored]),
+        (tables.daily, [{"day": day, "stars": star_days[day], "runs": run_days[day]} for day in star_days | run_days]),
+    ):
+        if new:
+            await transaction.execute(insert(table), [{"app": app, **values} for values in new])
+    await execute(
+        transaction,
+        "UPDATE ranks SET stars = :stars, runs = :runs, score = :score WHERE app = :app",
+        app=app,
+        stars=len(stars),
+        runs=run_days.total(),
+        score=sum(points for _, points, _ in scored),
+    )
+
+
+async def wrong_counters(connection: Connection) -> list[WrongCounter]:
+    return await rows(
+        connection,
+        WrongCounter,
+        """SELECT a.slug, c.name, c.stored, c.counted FROM apps a
+           LEFT JOIN ranks r ON r.app = a.number
+           LEFT JOIN (SELECT app, count(*) AS n FROM stars GROUP BY app) s ON s.app = a.number
+           LEFT JOIN (SELECT app, sum(stars) AS stars, sum(runs) AS runs FROM daily GROUP BY app) d ON d.app = a.number
+           LEFT JOIN (SELECT app, sum(points) AS n FROM points GROUP BY app) p ON p.app = a.number,
+           LATERAL (VALUES
+               ('star count', r.stars, coalesce(s.n, 0)),
+               ('charted star count', coalesce(d.stars, 0), coalesce(s.n, 0)),
+               ('run count', r.runs, coalesce(d.runs, 0)),
+               ('score', r.score, coalesce(p.n, 0)),
+               ('listed flag', CAST(r.listed AS int), CAST(a.status = 'live' AS int))
+           ) c (name, stored, counted)
+           WHERE c.stored IS DISTINCT FROM c.counted ORDER BY a.number""",
+    )

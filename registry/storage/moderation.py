@@ -1,8 +1,32 @@
 """Reports, the blocklist and the audit log."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from .database.connections import Connection, Record, execute, row, rows
+from ..protocol.requests import BlockKind
+from .database.connections import Connection, columns_of, execute, row, rows
+
+
+class OpenReports(NamedTuple):
+    app: int
+    total: int
+    first_at: int
+    last_at: int
+    reasons: list[str]
+
+
+class BlockRow(NamedTuple):
+    kind: BlockKind
+    name: str
+    reason: str
+
+
+class AuditRow(NamedTuple):
+    id: int
+    created_at: int
+    actor: str
+    action: str
+    subject: str
+    detail: str
 
 
 async def add_report(connection: Connection, app: int, reason: str, now: int) -> None:
@@ -10,10 +34,11 @@ async def add_report(connection: Connection, app: int, reason: str, now: int) ->
     await execute(connection, sql, app=app, reason=reason, now=now)
 
 
-async def open_reports(connection: Connection, limit: int, reasons: int) -> Sequence[Record]:
+async def open_reports(connection: Connection, limit: int, reasons: int) -> list[OpenReports]:
     """One row an app, most reported first, with its latest reasons."""
     return await rows(
         connection,
+        OpenReports,
         """SELECT app, count(*) AS total, min(created_at) AS first_at, max(created_at) AS last_at,
                   coalesce((array_agg(reason ORDER BY id DESC) FILTER (WHERE reason <> ''))[1 : :reasons], '{}')
                   AS reasons
@@ -28,10 +53,10 @@ async def resolve_reports(transaction: Connection, app: int, now: int) -> int:
     return await execute(transaction, sql, app=app, now=now)
 
 
-async def block(transaction: Connection, kind: str, name: str, reason: str, now: int) -> None:
+async def block(transaction: Connection, kind: BlockKind, name: str, reason: str, now: int) -> None:
     await execute(
         transaction,
-        """INSERT INTO blocklist VALUES (:kind, :name, :reason, :now)
+        """INSERT INTO blocklist (kind, name, reason, created_at) VALUES (:kind, :name, :reason, :now)
            ON CONFLICT (kind, name) DO UPDATE SET reason = excluded.reason""",
         kind=kind,
         name=name,
@@ -40,20 +65,21 @@ async def block(transaction: Connection, kind: str, name: str, reason: str, now:
     )
 
 
-async def unblock(transaction: Connection, kind: str, name: str) -> bool:
+async def unblock(transaction: Connection, kind: BlockKind, name: str) -> bool:
     sql = "DELETE FROM blocklist WHERE kind = :kind AND name = :name"
     return await execute(transaction, sql, kind=kind, name=name) == 1
 
 
-async def blocklist(connection: Connection) -> Sequence[Record]:
-    return await rows(connection, "SELECT * FROM blocklist ORDER BY kind, name")
+async def blocklist(connection: Connection) -> list[BlockRow]:
+    return await rows(connection, BlockRow, "SELECT kind, name, reason FROM blocklist ORDER BY kind, name")
 
 
-async def first_blocked(connection: Connection, packs: list[str], classes: list[str]) -> Record | None:
+async def first_blocked(connection: Connection, packs: list[str], classes: list[str]) -> BlockRow | None:
     return await row(
         connection,
-        """SELECT * FROM blocklist WHERE (kind = 'pack' AND name = ANY(:packs))
-                                      OR (kind = 'class' AND name = ANY(:classes)) LIMIT 1""",
+        BlockRow,
+        """SELECT kind, name, reason FROM blocklist
+           WHERE (kind = 'pack' AND name = ANY(:packs)) OR (kind = 'class' AND name = ANY(:classes)) LIMIT 1""",
         packs=packs,
         classes=classes,
     )
@@ -72,7 +98,7 @@ async def audit(transaction: Connection, now: int, actor: str, action: str, subj
     )
 
 
-async def audit_entries(connection: Connection, subject: str, before: int, limit: int) -> Sequence[Record]:
+async def audit_entries(connection: Connection, subject: str, before: int, limit: int) -> list[AuditRow]:
     about = "AND subject = :subject" if subject else ""
-    sql = f"SELECT * FROM audit_log WHERE id < :before {about} ORDER BY id DESC LIMIT :limit"
-    return await rows(connection, sql, subject=subject, before=before, limit=limit)
+    sql = f"SELECT {columns_of(AuditRow)} FROM audit_log WHERE id < :before {about} ORDER BY id DESC LIMIT :limit"
+    return await rows(connection, AuditRow, sql, subject=subject, before=before, limit=limit)

@@ -6,7 +6,7 @@ from .database.connections import Connection, execute
 async def take(connection: Connection, bucket: bytes, now: float, interval: float, burst: int) -> bool:
     taken = await execute(
         connection,
-        """INSERT INTO rate_limits AS r VALUES (:bucket, CAST(:now AS float8) + :interval)
+        """INSERT INTO rate_limits AS r (bucket, full_at) VALUES (:bucket, CAST(:now AS float8) + :interval)
            ON CONFLICT (bucket) DO UPDATE SET full_at = greatest(r.full_at, :now) + :interval
            WHERE r.full_at <= :last_chance""",
         bucket=bucket,

@@ -11,7 +11,8 @@ async def get(connection: Connection, name: str) -> str | None:
 async def put(connection: Connection, name: str, value: str) -> None:
     await execute(
         connection,
-        "INSERT INTO facts VALUES (:name, :value) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+        """INSERT INTO facts (name, value) VALUES (:name, :value)
+           ON CONFLICT (name) DO UPDATE SET value = excluded.value""",
         name=name,
         value=value,
     )

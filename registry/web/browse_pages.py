@@ -1,39 +1,52 @@
 """The catalogue and the creators' pages."""
 
-import json
-from typing import Any
+from dataclasses import dataclass
 
-from ..api.apps import browse
-from ..api.http.responses import Content
-from ..api.routing import Request, Response, Routes
+from litestar import Response, Router, get
+from litestar.params import FromPath
+
+from ..api.http.content import Content
+from ..api.http.requests import Request
 from ..bundle.errors import NotFound
+from ..protocol.replies import Page
+from ..protocol.requests import ListQuery
 from ..services.catalogue import browsing
+from ..services.catalogue.naming import SHARED_HANDLES
 from .rendering import origin, render, send
 
-routes = Routes("Browsing")
 _LONGEST_VALUE = 300
 
 
-@routes("GET", "/")
-async def catalogue_page(request: Request) -> Response:
+@dataclass(frozen=True)
+class _Results:
+    page: Page
+    chosen: dict[str, str]  # the visitor's choices, which the page's links carry on
+    sort: str
+    continued: bool
+    origin: str
+
+
+@get("/")
+async def catalogue_page(request: Request) -> Response[bytes]:
     async def load() -> Content:
         chosen = _chosen(request, "q", "sort", "tag", "model", "node", "output", "nsfw")
-        return render("browse.html", **await _results(request, chosen, "relevance" if chosen["q"] else "trending"))
+        results = await _results(request, chosen, "relevance" if chosen["q"] else "trending")
+        return render("browse.html", **vars(results))
 
     key = ("/", origin(request), request.scope["query_string"])
-    return await send(request, await request.app.state.pages.get(key, load))
+    return await send(request, await request.pages.get(key, load))
 
 
-@routes("GET", "/creators/{handle}")
-async def creator_page(request: Request) -> Response:
-    handle = request.path_params["handle"].lower()
+@get("/creators/{handle:str}")
+async def creator_page(request: Request, handle: FromPath[str]) -> Response[bytes]:
+    handle = handle.lower()
     results = await _results(request, _chosen(request, "sort", "nsfw"), "new", handle=handle)
     # Asked apart, so that a creator whose apps are all NSFW still has a page.
-    any_app = results["page"]["apps"] or json.loads(await browse(request, {"handle": handle, "nsfw": "1"}))["apps"]
-    if not any_app or any_app[0]["handle"] != handle:
+    any_app = results.page.apps or (await _page(request, handle=handle, nsfw="1")).apps
+    if not any_app or any_app[0].handle != handle:
         raise NotFound("no creator with that handle has a listed app")
-    name = handle if handle in ("anonymous", "app") else any_app[0]["creator"]
-    return await send(request, render("creator.html", handle=handle, name=name, **results))
+    name = handle if handle in SHARED_HANDLES else any_app[0].creator
+    return await send(request, render("creator.html", handle=handle, name=name, **vars(results)))
 
 
 def _chosen(request: Request, *names: str) -> dict[str, str]:
@@ -41,8 +54,15 @@ def _chosen(request: Request, *names: str) -> dict[str, str]:
     return chosen | {"nsfw": "1" if chosen["nsfw"] == "1" else ""}
 
 
-async def _results(request: Request, chosen: dict[str, str], usual_sort: str, **fixed: str) -> dict[str, Any]:
+async def _results(request: Request, chosen: dict[str, str], usual_sort: str, **fixed: str) -> _Results:
     sort = chosen["sort"] if chosen["sort"] in browsing.ORDERS else usual_sort
     cursor = request.query_params.get("cursor", "")
-    page = json.loads(await browse(request, {**chosen, **fixed, "sort": sort, "cursor": cursor}))
-    return {"page": page, "chosen": chosen, "sort": sort, "continued": bool(cursor), "origin": origin(request)}
+    page = await _page(request, **{**chosen, **fixed, "sort": sort, "cursor": cursor})
+    return _Results(page, chosen, sort, bool(cursor), origin(request))
+
+
+async def _page(request: Request, **query: str) -> Page:
+    return await browsing.page(request.registry, ListQuery(**query), request.address)
+
+
+ROUTER = Router("/", route_handlers=[catalogue_page, creator_page])

@@ -9,11 +9,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
+from litestar import Response
 
 from ..api.http import responses
-from ..api.http.requests import registry_of
-from ..api.http.responses import Content
-from ..api.routing import Request, Response
+from ..api.http.content import Content
+from ..api.http.requests import Request
 from ..bundle.fields import printable
 from ..services.catalogue.naming import slugify
 from . import markdown
@@ -78,13 +78,13 @@ def render(template: str, media_type: str = HTML, **values: Any) -> Content:
 
 def origin(request: Request) -> str:
     """Where this registry is, for what is read away from it: previews, feeds, the install command."""
-    if public_url := registry_of(request).settings.public_url:
+    if public_url := request.registry.settings.public_url:
         return public_url
     host = request.headers.get("host", "")
     return f"{request.scope['scheme']}://{host if _HOST.fullmatch(host) else 'localhost'}"
 
 
-async def send(request: Request, content: Content, cache_control: str = responses.FRESH) -> Response:
+async def send(request: Request, content: Content, cache_control: str = responses.FRESH) -> Response[bytes]:
     response = await responses.cacheable(request, content, cache_control)
     response.headers.update(SECURITY_HEADERS)
     return response

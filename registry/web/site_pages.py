@@ -1,36 +1,35 @@
 """The feed, the sitemap, the API reference, static files and error pages."""
 
-import json
 from http import HTTPStatus
 from typing import Any
 
+from litestar import Response, Router, get
+from litestar.params import FromPath
+
 from ..api import openapi
-from ..api.http import requests
 from ..api.http.errors import Failure
-from ..api.http.requests import registry_of
-from ..api.routing import Request, Response, Routes
+from ..api.http.requests import Request
 from ..bundle.errors import NotFound
+from ..protocol.requests import ListQuery, whole_number
 from ..services.catalogue import browsing, details
 from .rendering import HTML, SECURITY_HEADERS, origin, render, send, static_files
 
-routes = Routes("Site")
 _XML = "application/xml"
 
 
-@routes("GET", "/feed.xml")
-async def feed(request: Request) -> Response:
-    registry = registry_of(request)
-    apps = json.loads(await browsing.browse(registry, browsing.read_query({"limit": "50"})))["apps"]
-    updated = max((app["updated_at"] for app in apps), default=0)
+@get("/feed.xml")
+async def feed(request: Request) -> Response[bytes]:
+    apps = (await browsing.page(request.registry, ListQuery(limit="50"), request.address)).apps
+    updated = max((app.updated_at or 0 for app in apps), default=0)
     return await send(
         request, render("feed.xml", "application/atom+xml", apps=apps, updated=updated, origin=origin(request))
     )
 
 
-@routes("GET", "/sitemap.xml")
-async def sitemap(request: Request) -> Response:
+@get("/sitemap.xml")
+async def sitemap(request: Request) -> Response[bytes]:
     """The list of pages, or an index of its parts once one file would be too long."""
-    registry, part = registry_of(request), requests.number(request.query_params.get("part"), "part")
+    registry, part = request.registry, whole_number(request.query_params.get("part"), "part")
     parts = await details.sitemap_count(registry)
     if part is None and parts > 1:
         return await send(request, render("sitemap_index.xml", _XML, parts=parts, origin=origin(request)))
@@ -40,15 +39,14 @@ async def sitemap(request: Request) -> Response:
     return await send(request, render("sitemap.xml", _XML, apps=apps, first=not part, origin=origin(request)))
 
 
-@routes("GET", "/robots.txt")
-async def robots(request: Request) -> Response:
+@get("/robots.txt")
+async def robots(request: Request) -> Response[bytes]:
     return await send(request, render("robots.txt", "text/plain", origin=origin(request)))
 
 
-@routes("GET", "/docs")
-async def api_reference(request: Request) -> Response:
-    groups = [group.title for group in openapi.GROUPS]
-    return await send(request, render("docs.html", api=openapi.document(), groups=groups, describe=_describe))
+@get("/docs")
+async def api_reference(request: Request) -> Response[bytes]:
+    return await send(request, render("docs.html", api=openapi.document(), describe=_describe))
 
 
 def _describe(schema: dict[str, Any]) -> list[tuple[str, str]]:
@@ -66,15 +64,18 @@ def _describe(schema: dict[str, Any]) -> list[tuple[str, str]]:
     return [(schema.get("type", "any"), "")]
 
 
-@routes("GET", "/static/{name}")
-async def static_file(request: Request) -> Response:
-    if (content := static_files().get(request.path_params["name"])) is None:
+@get("/static/{name:str}")
+async def static_file(request: Request, name: FromPath[str]) -> Response[bytes]:
+    if (content := static_files().get(name)) is None:
         raise NotFound("not found")
     # During a rollout, an old replica may be asked for the new file; its answer must not be kept.
     current = request.query_params.get("v") == content.etag[:10]
     return await send(request, content, "public, max-age=31536000, immutable" if current else "no-cache")
 
 
-def error_page(failure: Failure) -> Response:
+def error_page(failure: Failure) -> Response[bytes]:
     page = render("error.html", failure=failure, heading=HTTPStatus(failure.status).phrase)
     return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | SECURITY_HEADERS)
+
+
+ROUTER = Router("/", route_handlers=[feed, sitemap, robots, api_reference, static_file])

@@ -1,6 +1,6 @@
 import re
 
-from registry.api.openapi import GROUPS
+from registry.api.openapi import document
 from tests.support.builders import ADA, BOB, b64, key, picture
 from tests.support.site import ADMIN, ADMIN_TOKEN, bearer
 
@@ -75,26 +75,30 @@ def test_a_second_key_takes_over_from_a_revoked_one(site):
 PUBLIC_WRITES = {"/v1/apps", *(f"/v1/apps/{{id}}/{action}" for action in ("star", "unstar", "ran", "report"))}
 
 
+def operations():
+    return [(path, *entry) for path, methods in document()["paths"].items() for entry in methods.items()]
+
+
 def test_every_guarded_route_refuses_a_missing_or_wrong_credential(start):
     site = start()
     without_moderators = start(database_url=site.settings.database_url, admin_token=None)
     app_id = site.publish()["id"]
     site.publish(key=BOB, creator="Bob")
     walked = 0
-    for route in (route for group in GROUPS for route in group.all):
-        private = re.match("/v1/(me|admin)", route.path) or (route.method != "GET" and route.path not in PUBLIC_WRITES)
-        assert bool(private) == bool(route.auth), route.path
+    for template, method, operation in operations():
+        private = re.match("/v1/(me|admin)", template) or (method != "get" and template not in PUBLIC_WRITES)
+        assert bool(private) == ("security" in operation), template
         if not private:
             continue
-        path = route.path.format(id=app_id, version=1, key_id="0" * 16, creator="ada")
+        path = template.format(id=app_id, version=1, key_id="0" * 16, creator="ada")
         cases = [({}, 401), ({"authorization": ADA}, 401), (bearer(key("stranger")), 403)]
-        if route.auth == "moderator":
+        if operation["security"] == [{"moderator": []}]:
             cases += [(OWNER, 403), (bearer(ADMIN_TOKEN[:-1]), 403), (bearer(ADMIN_TOKEN + "x"), 403)]
-            assert without_moderators.http.request(route.method, path, headers=ADMIN).status_code == 404
+            assert without_moderators.http.request(method, path, headers=ADMIN).status_code == 404
         else:
-            cases += [(ADMIN, 401), *([(bearer(BOB), 403)] if "{id}" in route.path else [])]
+            cases += [(ADMIN, 401), *([(bearer(BOB), 403)] if "{id}" in template else [])]
         for headers, status in cases:
-            reply = site.http.request(route.method, path, headers=headers)
+            reply = site.http.request(method, path, headers=headers)
             assert (reply.status_code, reply.headers["cache-control"]) == (status, "no-store"), (path, headers)
         walked += 1
     assert walked >= 20

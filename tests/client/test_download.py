@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from registry.client import AppError, NotAllowed, RegistryClient, RegistryError, transport
+from registry.client import AppError, NotAllowed, RegistryClient, RegistryError, download, transport
 from registry.local import AppStore, install
 from tests.support.builders import node, picture, prompt
 from tests.support.mock_server import add_worker_app, mock_server
@@ -100,7 +100,7 @@ async def test_a_bundle_stops_at_16_mib(worker, store, reply):
 
 async def test_a_trickle_stops_at_the_total_deadline(worker, store, monkeypatch):
     assert transport.SECONDS == 30
-    monkeypatch.setattr(transport, "SECONDS", 0.5)
+    monkeypatch.setattr(download, "DOWNLOAD_SECONDS", 0.5)
     worker.routes[BUNDLE] = lambda h: stream(h, b" ", 400, pause=0.05)
     assert "took more than 0.5 s" in await refusal(worker, store)
 

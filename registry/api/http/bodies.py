@@ -4,13 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
-from ...bundle import jsonio
+from litestar import Request
+
 from ...bundle.errors import AppError, InvalidApp, TooLarge
 from ...bundle.limits import MAX_BUNDLE_BYTES
+from ...services.context import Registry
 from ...storage.errors import Unavailable
-from ..routing import Request
-from .requests import registry_of
+
+AnyRequest = Request[Any, Any, Any]
 
 _SMALL_BYTES = 256 * 1024
 _SMALL_SECONDS = 10
@@ -22,20 +25,15 @@ class TooSlow(AppError):
     pass
 
 
-async def small(request: Request) -> bytes:
-    seconds = min(_SMALL_SECONDS, registry_of(request).settings.upload_seconds)
+async def small(request: AnyRequest, registry: Registry) -> bytes:
+    seconds = min(_SMALL_SECONDS, registry.settings.upload_seconds)
     return b"".join([chunk async for chunk in _chunks(request, _SMALL_BYTES, "256 KiB", seconds)])
 
 
-async def small_json(request: Request) -> jsonio.Json:
-    raw = await small(request)
-    return jsonio.loads_object(raw, "the request body") if raw.strip() not in (b"", b"null") else {}
-
-
 @asynccontextmanager
-async def upload(request: Request) -> AsyncIterator[bytes]:
+async def upload(request: AnyRequest, registry: Registry) -> AsyncIterator[bytes]:
     """A publish's body. It waits on disk until it is whole and has its turn, so a slow sender holds nothing up."""
-    registry, state = registry_of(request), request.app.state
+    state = request.app.state
     if state.uploads >= _UPLOADS_AT_ONCE:
         raise Unavailable("the registry is busy with other uploads: try again shortly")
     state.uploads += 1
@@ -50,7 +48,7 @@ async def upload(request: Request) -> AsyncIterator[bytes]:
         state.uploads -= 1
 
 
-async def _chunks(request: Request, limit: int, limit_in_words: str, seconds: float) -> AsyncIterator[bytes]:
+async def _chunks(request: AnyRequest, limit: int, limit_in_words: str, seconds: float) -> AsyncIterator[bytes]:
     too_large = f"the request body is larger than {limit_in_words}"
     if (request.content_length or 0) > limit:
         raise TooLarge(too_large)

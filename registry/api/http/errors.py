@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import structlog
+from litestar import Response
 from litestar.exceptions import HTTPException
 
 from ...bundle.errors import Conflict, InvalidApp, NotFound, TooLarge
 from ...bundle.request import BadKey
+from ...protocol.replies import Error
 from ...services.errors import Forbidden, Gone, RateLimited
 from ...storage.errors import Unavailable
-from ..routing import Request, Response
-from .bodies import TooSlow
-from .responses import JSON, PRIVATE, as_json
+from .bodies import AnyRequest, TooSlow
+from .content import JSON, as_json
+from .responses import PRIVATE
 
 _STATUS = {
     TooLarge: 413,
@@ -36,7 +38,7 @@ class Failure:
     headers: dict[str, str]
 
 
-def explain(request: Request, error: Exception) -> Failure:
+def explain(request: AnyRequest, error: Exception) -> Failure:
     headers, request_id = {"cache-control": PRIVATE}, request.scope.get("request_id")
     if isinstance(error, HTTPException) and error.status_code in (404, 405):
         return Failure(404, "not found", headers)
@@ -58,6 +60,6 @@ def explain(request: Request, error: Exception) -> Failure:
     return Failure(status, str(error), headers)
 
 
-def as_response(failure: Failure) -> Response:
-    body = as_json({"error": failure.sentence}).body
+def as_response(failure: Failure) -> Response[bytes]:
+    body = as_json(Error(error=failure.sentence)).body
     return Response(body, status_code=failure.status, media_type=JSON, headers=failure.headers)

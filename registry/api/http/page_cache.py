@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Hashable
 
 from ...services.context import Registry
-from .responses import Content
+from .content import Content
 
 _SECONDS = 1.0
 _MAX_BYTES = 32 * 1024 * 1024

@@ -1,23 +1,19 @@
 """Replies, with ETags and compression."""
 
 import asyncio
-import gzip
-import hashlib
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
-import msgspec
+from litestar import Response
 from litestar.response import Stream
+from pydantic import BaseModel
 
-from ...bundle import jsonio
 from ...services.catalogue.details import StoredBlob
-from ..routing import Request, Response
-from .requests import registry_of
+from .content import JSON, Content, as_json
+from .requests import Request
 
-JSON = "application/json"
 # Browsers ask again, so that a creator sees their own publish; a CDN drops a removed app within minutes.
 FRESH = "public, max-age=0, s-maxage=30"
 BUNDLE = "public, max-age=0, s-maxage=120"
@@ -29,21 +25,7 @@ _QUICK_TO_COMPRESS = 64 * 1024
 _HELD_IN_MEMORY = 1024 * 1024
 
 
-@dataclass
-class Content:
-    body: bytes
-    media_type: str = JSON
-
-    @cached_property
-    def etag(self) -> str:
-        return hashlib.sha256(self.body).hexdigest()
-
-    @cached_property
-    def gzipped(self) -> bytes:
-        return gzip.compress(self.body, compresslevel=4, mtime=0)
-
-
-class _Ready(Response):
+class _Ready(Response[Any]):
     """Bytes that go out as they are. Litestar's general way of sending them costs a cached page a tenth of its time."""
 
     def to_asgi_response(self, *_: Any, **__: Any) -> Any:
@@ -57,18 +39,14 @@ class _Ready(Response):
         await send({"type": "http.response.body", "body": self.content})
 
 
-def as_json(value: Any) -> Content:
-    try:
-        return Content(msgspec.json.encode(value))
-    except UnicodeEncodeError:  # half a surrogate pair in a creator's value, which must come back as it was sent
-        return Content(jsonio.dumps(value))
+class Private(_Ready):
+    """How a reply goes out when its handler returns a model: as JSON that no cache may keep."""
+
+    def __init__(self, content: BaseModel, **_: Any) -> None:
+        super().__init__(as_json(content).body, media_type=JSON, headers={"cache-control": PRIVATE})
 
 
-def private(value: Any) -> Response:
-    return Response(as_json(value).body, media_type=JSON, headers={"cache-control": PRIVATE})
-
-
-async def cacheable(request: Request, content: Content, cache_control: str = FRESH) -> Response:
+async def cacheable(request: Request, content: Content, cache_control: str = FRESH) -> Response[Any]:
     headers = _validators(content.etag, cache_control)
     if _is_current(request, content.etag):
         return Response(b"", status_code=304, headers=headers)
@@ -79,8 +57,8 @@ async def cacheable(request: Request, content: Content, cache_control: str = FRE
     return _Ready(body, media_type=content.media_type, headers=headers)
 
 
-async def blob(request: Request, stored: StoredBlob, media_type: str, cache_control: str) -> Response:
-    headers, blobs = _validators(stored.digest, cache_control), registry_of(request).blobs
+async def blob(request: Request, stored: StoredBlob, media_type: str, cache_control: str) -> Response[Any]:
+    headers, blobs = _validators(stored.digest, cache_control), request.registry.blobs
     if _is_current(request, stored.digest):
         return Response(b"", status_code=304, headers=headers)
     if stored.size <= _HELD_IN_MEMORY:

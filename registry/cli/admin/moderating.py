@@ -1,13 +1,16 @@
+from typing import get_args
+
 import click
 
 from ...bundle.fields import excerpt
-from ...services.catalogue.replies import Blocked
+from ...protocol.replies import AuditLog, Blocked, Blocklist, Reports
+from ...protocol.requests import BlockBody, BlockKind, BlockQuery, NoteBody, ReasonBody, TransferBody
 from ...services.context import Registry
 from ...services.moderation import actions, blocklist
 from .. import output
 from .command import ACTOR, admin_command
 
-_KIND = click.Choice(["pack", "class"])
+_KIND = click.Choice(get_args(BlockKind))
 
 
 @admin_command("reports")
@@ -15,16 +18,9 @@ async def reports(registry: Registry, as_json: bool) -> None:
     """List open reports, grouped by app."""
     queue = await actions.report_queue(registry)
     if as_json:
-        return output.print_json({"reports": queue})
+        return output.print_json(Reports(reports=queue).model_dump())
     rows = [
-        (
-            r["app"]["slug"],
-            r["app"]["status"],
-            r["count"],
-            output.date(r["last_at"]),
-            excerpt(" | ".join(r["reasons"]), 300),
-        )
-        for r in queue
+        (r.app.slug, r.app.status, r.count, output.date(r.last_at), excerpt(" | ".join(r.reasons), 300)) for r in queue
     ]
     return (
         output.table(("App", "Status", "Reports", "Latest", "Reasons"), rows)
@@ -35,10 +31,12 @@ async def reports(registry: Registry, as_json: bool) -> None:
 
 @admin_command("resolve")
 @click.argument("ref")
-@click.option("--note", help="For the audit log.")
-async def resolve(registry: Registry, ref: str, note: str | None, as_json: bool) -> None:
+@click.option("--note", default="", help="For the audit log.")
+async def resolve(registry: Registry, ref: str, note: str, as_json: bool) -> None:
     """Resolve an app's open reports."""
-    count = await actions.resolve_reports(registry, ACTOR, await actions.resolve_ref(registry, ref), note)
+    count = await actions.resolve_reports(
+        registry, ACTOR, await actions.resolve_ref(registry, ref), NoteBody(note=note)
+    )
     output.done(as_json, f"Reports resolved: {count}.", count=count)
 
 
@@ -47,7 +45,7 @@ async def resolve(registry: Registry, ref: str, note: str | None, as_json: bool)
 @click.option("--reason", required=True, help="The owner sees it.")
 async def takedown(registry: Registry, ref: str, reason: str, as_json: bool) -> None:
     """Remove an app from every route."""
-    await actions.take_down(registry, ACTOR, await actions.resolve_ref(registry, ref), reason)
+    await actions.take_down(registry, ACTOR, await actions.resolve_ref(registry, ref), ReasonBody(reason=reason))
     output.done(as_json, f"Took down {ref}.")
 
 
@@ -73,46 +71,43 @@ async def nsfw(registry: Registry, ref: str, undo: bool, as_json: bool) -> None:
 @click.argument("creator")
 async def transfer(registry: Registry, ref: str, creator: str, as_json: bool) -> None:
     """Give an app to a creator, named by handle, creator id, or the id of one of their apps."""
-    slug = await actions.transfer(registry, ACTOR, await actions.resolve_ref(registry, ref), creator)
+    slug = await actions.transfer(registry, ACTOR, await actions.resolve_ref(registry, ref), TransferBody(to=creator))
     output.done(as_json, f"The app is now {slug}.", slug=slug)
 
 
 @admin_command("ban")
 @click.argument("creator")
-@click.option("--reason", help="The creator sees it.")
+@click.option("--reason", default="", help="The creator sees it.")
 @click.option("--undo", is_flag=True, help="Lift the ban.")
-async def ban(registry: Registry, creator: str, reason: str | None, undo: bool, as_json: bool) -> None:
+async def ban(registry: Registry, creator: str, reason: str, undo: bool, as_json: bool) -> None:
     """Ban a creator and hide their apps."""
-    count = await actions.set_ban(registry, ACTOR, creator, not undo, reason)
+    count = await actions.set_ban(registry, ACTOR, creator, None if undo else ReasonBody(reason=reason))
     output.done(as_json, f"Apps {'listed again' if undo else 'hidden'}: {count}.", count=count)
 
 
 @admin_command("block")
 @click.argument("kind", type=_KIND)
 @click.argument("name")
-@click.option("--reason", help="Shown to whoever is refused.")
+@click.option("--reason", default="", help="Shown to whoever is refused.")
 @click.option("--undo", is_flag=True, help="Take it off the blocklist.")
-async def block(registry: Registry, kind: str, name: str, reason: str | None, undo: bool, as_json: bool) -> None:
+async def block(registry: Registry, kind: BlockKind, name: str, reason: str, undo: bool, as_json: bool) -> None:
     """Refuse new publishes that use a node pack or class, and list the apps that already do."""
     if undo:
-        await blocklist.unblock(registry, ACTOR, kind, name)
+        await blocklist.unblock(registry, ACTOR, BlockQuery(kind=kind, name=name))
         return output.done(as_json, f"Unblocked {name}.")
-    entry = await blocklist.block(registry, ACTOR, kind, name, reason)
-    return output.print_json(entry) if as_json else _show_blocked([entry])
+    entry = await blocklist.block(registry, ACTOR, BlockBody(kind=kind, name=name, reason=reason))
+    return output.print_json(entry.model_dump()) if as_json else _show_blocked([entry])
 
 
 @admin_command("blocklist")
 async def list_blocked(registry: Registry, as_json: bool) -> None:
     """List what is blocked, with the apps that use it."""
     entries = await blocklist.list_blocked(registry)
-    return output.print_json({"blocklist": entries}) if as_json else _show_blocked(entries)
+    return output.print_json(Blocklist(blocklist=entries).model_dump()) if as_json else _show_blocked(entries)
 
 
 def _show_blocked(entries: list[Blocked]) -> None:
-    rows = [
-        (e["kind"], e["name"], e["reason"], ", ".join(f"{app['slug']} ({app['status']})" for app in e["apps"]))
-        for e in entries
-    ]
+    rows = [(e.kind, e.name, e.reason, ", ".join(f"{app.slug} ({app.status})" for app in e.apps)) for e in entries]
     output.table(("Kind", "Name", "Reason", "Used by"), rows)
 
 
@@ -124,10 +119,8 @@ async def audit(registry: Registry, subject: str, before: int | None, limit: int
     """Show owners' and moderators' actions, newest first."""
     entries = await actions.audit_log(registry, subject, before, limit)
     if as_json:
-        return output.print_json({"entries": entries})
-    rows = [
-        (e["id"], output.date(e["created_at"]), e["actor"], e["action"], e["subject"], e["detail"]) for e in entries
-    ]
+        return output.print_json(AuditLog(entries=entries).model_dump())
+    rows = [(e.id, output.date(e.created_at), e.actor, e.action, e.subject, e.detail) for e in entries]
     return output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
 
 

@@ -15,6 +15,7 @@ _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @admin_command("migrate")
 async def migrate(registry: Registry, as_json: bool) -> None:
     """Check the settings and bring the schema up to date, as serve does when it starts."""
+    await integrity.mend_blob_uses(registry)
     output.done(as_json, "The schema is up to date.")
 
 
@@ -88,7 +89,7 @@ async def import_worker(registry: Registry, export: Path, objects: Path, as_json
 
 def _report(outcome: Outcome, as_json: bool) -> None:
     if outcome.left_out and not as_json:
-        output.table(("Left out", "Id", "Why"), [(app["slug"], app["id"], app["reason"]) for app in outcome.left_out])
+        output.table(("Left out", "Id", "Why"), [(app.slug, app.id, app.reason) for app in outcome.left_out])
     counts = (
         f"Versions copied: {outcome.versions:,}. Removed: {outcome.removals:,}. Left out: {len(outcome.left_out):,}."
     )

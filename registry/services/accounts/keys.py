@@ -2,10 +2,11 @@
 
 from ...bundle.errors import Conflict, NotFound
 from ...bundle.limits import MIB
-from ...storage import creators, moderation
-from ..catalogue.replies import Account, Key
+from ...protocol.replies import Account, Key
+from ...protocol.requests import KeyBody
+from ...storage import blob_uses, creators, moderation
 from ..context import Registry
-from .owners import KEY_ID_LENGTH, identify, lock_owner
+from .owners import KEY_ID_LENGTH, hash_of, identify, lock_owner
 
 _MAX_KEYS = 20
 
@@ -27,12 +28,13 @@ async def account(registry: Registry, key_hash: str) -> Account:
             handles=await creators.handles(connection, owner.creator_id),
             keys=keys,
             ban_reason=owner.ban_reason,
-            stored_bytes=await creators.stored_bytes(connection, owner.creator_id),
+            stored_bytes=await blob_uses.bytes_of_creator(connection, owner.creator_id),
             quota_bytes=registry.settings.quota_mb * MIB if registry.settings.rate_limits else None,
         )
 
 
-async def add_key(registry: Registry, key_hash: str, new_hash: str) -> str:
+async def add_key(registry: Registry, key_hash: str, new: KeyBody) -> str:
+    new_hash = hash_of(new.key)
     key_id = new_hash[:KEY_ID_LENGTH]
     async with registry.write() as transaction:
         owner = await lock_owner(transaction, key_hash)

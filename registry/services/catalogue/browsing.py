@@ -1,19 +1,20 @@
 """Lists and searches."""
 
+import json
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ...bundle.fields import printable
 from ...bundle.needs import file_name
+from ...protocol.replies import Page
+from ...protocol.requests import ListQuery
 from ...storage import cards
 from ...storage.cards import START, Order
 from ...storage.search import conditions, matches
 from ...storage.search.text import facet
+from .. import throttle
 from ..context import Registry
-from . import cursors, spelling
+from . import card_json, cursors, spelling
 from .cursors import Cursor
-from .replies import page_json
 
 ORDERS: dict[str, Order] = {"new": "created_at", "stars": "stars", "trending": "score", "relevance": "popularity"}
 FILTERS = ("creator", "handle", "tag", "model", "node", "output")
@@ -21,7 +22,7 @@ DEFAULT_LIMIT, MAX_LIMIT = 24, 100
 
 
 @dataclass(frozen=True)
-class Query:
+class _Query:
     sort: str
     words: str
     filters: tuple[tuple[str, str], ...]
@@ -29,40 +30,38 @@ class Query:
     limit: int
     cursor: Cursor
 
-    @property
-    def is_search(self) -> bool:
-        return bool(self.words or self.filters)
 
-
-def read_query(params: Mapping[str, str]) -> Query:
-    """Nothing here is an error: what cannot be read is ignored."""
-
-    def text(name: str) -> str:
-        return printable(params[name]).strip() if name in params else ""
-
-    sort = text("sort") if text("sort") in ORDERS else "new"
-    limit = int(text("limit")) if re.fullmatch(r"[+-]?[0-9]{1,100}", text("limit")) else DEFAULT_LIMIT
-    return Query(
+def _read(asked: ListQuery) -> _Query:
+    sort = asked.sort if asked.sort in ORDERS else "new"
+    limit = int(asked.limit) if re.fullmatch(r"[+-]?[0-9]{1,100}", asked.limit) else DEFAULT_LIMIT
+    return _Query(
         sort=sort,
-        words=" ".join(text("q").split()),
-        filters=tuple((name, value) for name in FILTERS if (value := text(name))),
-        nsfw=text("nsfw") == "1",
+        words=" ".join(asked.q.split()),
+        filters=tuple((name, value) for name in FILTERS if (value := getattr(asked, name))),
+        nsfw=asked.nsfw == "1",
         limit=min(max(limit, 1), MAX_LIMIT),
-        cursor=cursors.decode(sort, text("cursor")),
+        cursor=cursors.decode(sort, asked.cursor),
     )
 
 
-async def browse(registry: Registry, query: Query) -> bytes:
-    """A `replies.Page`, as JSON."""
+async def page(registry: Registry, asked: ListQuery, address: str) -> Page:
+    return Page.model_validate(json.loads(await page_json(registry, asked, address)))
+
+
+async def page_json(registry: Registry, asked: ListQuery, address: str) -> bytes:
+    """A `Page`, ready to send."""
+    query = _read(asked)
+    if query.words or query.filters:
+        await throttle.admit(registry, "search", address)
     if conditions.terms(query.words) or query.filters:
         return await _search(registry, query)
     async with registry.db.autocommit() as connection:
         rows = await cards.page(connection, ORDERS[query.sort], query.nsfw, query.cursor.after, query.limit + 1)
     last = Cursor(after=(rows[-2].key, rows[-2].number)) if len(rows) > query.limit else None
-    return page_json(rows[: query.limit], next_cursor=cursors.encode(query.sort, last) if last else None)
+    return card_json.page(rows[: query.limit], cursors.encode(query.sort, last) if last else None)
 
 
-async def _search(registry: Registry, query: Query) -> bytes:
+async def _search(registry: Registry, query: _Query) -> bytes:
     corrected = query.cursor.corrected_query if conditions.terms(query.cursor.corrected_query) else ""
     async with registry.db.snapshot() as snapshot:
         session = await matches.begin(snapshot)
@@ -75,12 +74,11 @@ async def _search(registry: Registry, query: Query) -> bytes:
         numbers = [hit.after[1] for hit in hits[: query.limit]]
         rows = await cards.by_numbers(snapshot, numbers) if numbers else {}
     last = Cursor(hits[-2].tier, hits[-2].after, corrected) if len(hits) > query.limit else None
-    mended = {"corrected_query": corrected} if corrected else {}
     found = [rows[number] for number in numbers]
-    return page_json(found, next_cursor=cursors.encode(query.sort, last) if last else None, **mended)
+    return card_json.page(found, cursors.encode(query.sort, last) if last else None, corrected)
 
 
-async def _find(session: matches.Session, query: Query, words: str) -> list[Cursor]:
+async def _find(session: matches.Session, query: _Query, words: str) -> list[Cursor]:
     """The position of each match, up to one more than a page."""
     terms, facets = conditions.terms(words), [_facets(name, value) for name, value in query.filters]
     tiered = query.sort == "relevance" and terms

@@ -1,14 +1,10 @@
 """Stars, runs and reports."""
 
 import hashlib
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
-from ...bundle import fields
-from ...bundle.errors import InvalidApp
-from ...bundle.limits import MAX_REASON
+from ...protocol.requests import RanBody, ReportBody, StarBody
 from ...storage import engagement, moderation
 from ...storage.database import locks
 from ...storage.database.connections import Connection
@@ -17,12 +13,11 @@ from ..context import Registry
 from ..errors import no_such_app
 from .details import live_app
 
-STAR_KEY = re.compile(r"[0-9a-zA-Z-]{4,64}")
 POINTS_PER_ADDRESS = 40
 
 
-async def set_star(registry: Registry, app_id: str, star_key: Any, address: str, starred: bool) -> None:
-    key_hash = _key_hash(star_key)
+async def set_star(registry: Registry, app_id: str, star: StarBody, address: str, starred: bool) -> None:
+    key_hash = _key_hash(star.star_key)
     await throttle.admit(registry, "star", address)
     async with _event(registry, app_id, address) as (connection, cap):
         if starred:
@@ -33,7 +28,7 @@ async def set_star(registry: Registry, app_id: str, star_key: Any, address: str,
             raise no_such_app()
 
 
-async def is_starred(registry: Registry, app_id: str, star_key: Any) -> bool:
+async def is_starred(registry: Registry, app_id: str, star_key: str) -> bool:
     key_hash = _key_hash(star_key)
     async with registry.db.autocommit() as connection:
         starred = await engagement.starred(connection, app_id, key_hash)
@@ -42,20 +37,19 @@ async def is_starred(registry: Registry, app_id: str, star_key: Any) -> bool:
     return starred
 
 
-async def count_run(registry: Registry, app_id: str, star_key: Any, address: str) -> None:
-    marker = throttle.address_hash(registry, address) if star_key in (None, "") else _key_hash(star_key)
+async def count_run(registry: Registry, app_id: str, run: RanBody, address: str) -> None:
+    marker = _key_hash(run.star_key) if run.star_key else throttle.address_hash(registry, address)
     await throttle.admit(registry, "run", address)
     async with _event(registry, app_id, address) as (connection, cap):
         if not await engagement.run(connection, app_id, marker, registry.now(), cap):
             raise no_such_app()
 
 
-async def report(registry: Registry, app_id: str, reason: Any, address: str) -> None:
-    reason = fields.text(reason, "reason", MAX_REASON)
+async def report(registry: Registry, app_id: str, report: ReportBody, address: str) -> None:
     await throttle.admit(registry, "report", address)
     async with registry.write(single_statement=True) as connection:
         app = await live_app(connection, app_id)
-        await moderation.add_report(connection, app.number, reason, registry.now())
+        await moderation.add_report(connection, app.number, report.reason, registry.now())
 
 
 @asynccontextmanager
@@ -70,7 +64,5 @@ async def _event(
         yield connection, cap
 
 
-def _key_hash(star_key: Any) -> bytes:
-    if not isinstance(star_key, str) or not STAR_KEY.fullmatch(star_key):
-        raise InvalidApp("a star key of 4 to 64 letters, digits or dashes is required")
+def _key_hash(star_key: str) -> bytes:
     return hashlib.sha256(star_key.encode()).digest()

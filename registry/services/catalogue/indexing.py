@@ -1,12 +1,11 @@
 """Keeps what browsing reads in step with an app's row, its versions and its creator."""
 
-import json
-
+from ...protocol.replies import Status
 from ...storage import apps, cards
 from ...storage.changes import Change
-from ...storage.database.connections import Connection, Record
+from ...storage.database.connections import Connection
 from ...storage.search import entries, vocabulary
-from .replies import Status
+from . import derived
 
 
 async def refresh(transaction: Connection, number: int, index: bool = False) -> list[Change]:
@@ -17,28 +16,27 @@ async def refresh(transaction: Connection, number: int, index: bool = False) -> 
     app = await apps.standing(transaction, number)
     status = _status(app)
     await apps.change(transaction, number, status=status, version=app.latest or app.version)
-    nsfw = app.nsfw_declared or app.nsfw_marked
-    await apps.set_rank(transaction, number, listed=status == "live", nsfw=nsfw, created_at=app.created_at)
+    await apps.set_rank(transaction, number, listed=status == "live", nsfw=app.nsfw, created_at=app.created_at)
     await cards.store(transaction, number)
-    if index and app.latest:
-        detail = json.loads(app.detail)
+    if index and app.detail:
+        outputs, needs = derived.outputs_and_needs(app.detail)
         entry = entries.make_entry(
-            name=app.name,
-            description=app.description,
+            name=app.name or "",
+            description=app.description or "",
             creator=app.creator_name,
             handle=app.handle,
             tags=app.tags,
-            outputs=[output["kind"] for output in detail["outputs"]],
-            needs=detail["requirements"],
+            outputs=outputs,
+            needs=needs,
         )
         await entries.store(transaction, number, entry)
         await vocabulary.learn(transaction, vocabulary.words_of(entry))
     if (status == "live") == (app.status == "live"):
         return []
-    return [(number, "restore" if status == "live" else "remove", None)]
+    return [Change(number, "restore" if status == "live" else "remove")]
 
 
-def _status(app: Record) -> Status:
+def _status(app: apps.Standing) -> Status:
     if app.takedown_reason is not None:
         return "removed"
     if app.ban_reason is not None:

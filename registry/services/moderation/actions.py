@@ -3,16 +3,18 @@
 import hmac
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, cast
+from typing import Unpack
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp, NotFound
-from ...bundle.limits import MAX_REASON
+from ...protocol.replies import AuditEntry, ReportedApp
+from ...protocol.requests import NoteBody, ReasonBody, TransferBody
 from ...storage import apps, cards, changes, creators, moderation
 from ...storage.blobs.store import digest_of
-from ...storage.database.connections import Connection, Record
+from ...storage.database.connections import Connection
+from ..accounts import owners
 from ..catalogue import indexing, naming
-from ..catalogue.replies import AuditEntry, ReportedApp, owned_app
+from ..catalogue.card_json import owned_app
 from ..context import Registry
 from ..errors import Forbidden, no_such_app
 
@@ -39,7 +41,7 @@ async def resolve_ref(registry: Registry, ref: str) -> str:
 async def report_queue(registry: Registry) -> list[ReportedApp]:
     async with registry.db.snapshot() as snapshot:
         groups = await moderation.open_reports(snapshot, _QUEUE_LENGTH, _REASONS_SHOWN)
-        found = await cards.with_status(snapshot, numbers=[group.app for group in groups])
+        found = await cards.owned_among(snapshot, [group.app for group in groups])
     by_number = {row.number: owned_app(row) for row in found}
     return [
         ReportedApp(app=by_number[g.app], count=g.total, reasons=g.reasons, first_at=g.first_at, last_at=g.last_at)
@@ -48,17 +50,15 @@ async def report_queue(registry: Registry) -> list[ReportedApp]:
     ]
 
 
-async def resolve_reports(registry: Registry, actor: str, app_id: str, note: Any) -> int:
-    note = fields.line(note, "note", MAX_REASON)
-    async with _moderating(registry, actor, "resolve-reports", app_id, note) as (transaction, app):
+async def resolve_reports(registry: Registry, actor: str, app_id: str, why: NoteBody) -> int:
+    async with _moderating(registry, actor, "resolve-reports", app_id, why.note) as (transaction, app):
         return await moderation.resolve_reports(transaction, app.number, registry.now())
 
 
-async def take_down(registry: Registry, actor: str, app_id: str, reason: Any) -> None:
-    reason = _required_reason(reason)
-    async with _moderating(registry, actor, "takedown", app_id, reason) as (transaction, app):
+async def take_down(registry: Registry, actor: str, app_id: str, why: ReasonBody) -> None:
+    async with _moderating(registry, actor, "takedown", app_id, why.reason) as (transaction, app):
         await moderation.resolve_reports(transaction, app.number, registry.now())
-        await _change(registry, transaction, app, takedown_reason=reason)
+        await _change(registry, transaction, app, takedown_reason=why.reason)
 
 
 async def restore(registry: Registry, actor: str, app_id: str) -> None:
@@ -71,31 +71,31 @@ async def mark_nsfw(registry: Registry, actor: str, app_id: str, nsfw: bool) -> 
         await _change(registry, transaction, app, nsfw_marked=nsfw)
 
 
-async def transfer(registry: Registry, actor: str, app_id: str, to: Any) -> str:
+async def transfer(registry: Registry, actor: str, app_id: str, heir: TransferBody) -> str:
     """Give an app to the creator with that handle or id. Returns its slug; the old ones still answer."""
     async with registry.db.autocommit() as connection:
-        creator_id = await _find_creator(connection, to)
+        creator_id = await _find_creator(connection, heir.to)
     async with _moderating(registry, actor, "transfer", app_id, f"to {creator_id}", creator_id) as (transaction, app):
         if app.origin is not None:
             raise Conflict("this app is mirrored from another registry and has no owner here")
         own = await creators.handles(transaction, creator_id)
-        claimed = await creators.handle_owner(transaction, to if to in own else own[0]) if own else None
+        claimed = await creators.handle_owner(transaction, heir.to if heir.to in own else own[0]) if own else None
         handle, name = (claimed.handle, claimed.display_name) if claimed else ("anonymous", "anonymous")
         slug = await naming.claim_slug(transaction, app.number, app_id, f"{handle}/{app.slug.partition('/')[2]}")
         await _change(registry, transaction, app, creator_id=creator_id, handle=handle, creator_name=name)
     return slug
 
 
-async def set_ban(registry: Registry, actor: str, creator: Any, banned: bool, reason: Any = None) -> int:
-    """A banned creator can change nothing, and their apps are hidden. Returns how many apps went or came back."""
-    reason = _required_reason(reason) if banned else None
+async def set_ban(registry: Registry, actor: str, creator: str, why: ReasonBody | None) -> int:
+    """Ban a creator, or with no reason lift the ban. Returns how many of their apps went or came back."""
+    reason = why.reason if why else None
     async with registry.write() as transaction:
         creator_id = await _find_creator(transaction, creator)
         await creators.set_ban(transaction, creator_id, reason)
         news = []
         for number in await apps.numbers_of_creator(transaction, creator_id):
             news += await indexing.refresh(transaction, number)
-        action = "ban" if banned else "unban"
+        action = "ban" if why else "unban"
         await moderation.audit(transaction, registry.now(), actor, action, creator_id, reason or "")
         await changes.record(transaction, news, registry.now())
     return len(news)
@@ -104,45 +104,35 @@ async def set_ban(registry: Registry, actor: str, creator: Any, banned: bool, re
 async def audit_log(registry: Registry, subject: str, before: int | None, limit: int) -> list[AuditEntry]:
     async with registry.db.autocommit() as connection:
         found = await moderation.audit_entries(connection, fields.one_line(subject), before or 2**63 - 1, limit)
-    return [cast(AuditEntry, row._asdict()) for row in found]
+    return [AuditEntry(**row._asdict()) for row in found]
 
 
 @asynccontextmanager
 async def _moderating(
     registry: Registry, actor: str, action: str, app_id: str, detail: str = "", other_creator: str | None = None
-) -> AsyncIterator[tuple[Connection, Record]]:
+) -> AsyncIterator[tuple[Connection, apps.AppRow]]:
     async with registry.write() as transaction:
-        if (seen := await apps.find(transaction, app_id)) is None:
-            raise no_such_app()
-        for creator_id in sorted({seen.creator_id, other_creator} - {None}, key=str):
-            await creators.lock(transaction, str(creator_id))
-        app = await apps.lock(transaction, app_id)
-        if app is None or app.creator_id != seen.creator_id:
-            raise Conflict("the app has just changed hands: try again")
+        app = await owners.lock_app(transaction, app_id, other_creator)
         await moderation.audit(transaction, registry.now(), actor, action, app_id, detail)
         yield transaction, app
 
 
-async def _change(registry: Registry, transaction: Connection, app: Record, **values: Any) -> None:
+async def _change(
+    registry: Registry, transaction: Connection, app: apps.AppRow, **values: Unpack[apps.Columns]
+) -> None:
     await apps.change(transaction, app.number, **values)
     news = await indexing.refresh(transaction, app.number, index="handle" in values)
-    await changes.record(transaction, news or [(app.number, "update", None)], registry.now())
+    await changes.record(transaction, news or [changes.Change(app.number, "update")], registry.now())
 
 
-async def _find_creator(connection: Connection, name: Any) -> str:
+async def _find_creator(connection: Connection, name: str) -> str:
     """By handle, by creator id, or by the id of one of their apps, which is how `anonymous` is told apart."""
     name = fields.line(name, "the creator", 200)
     if not name:
         raise InvalidApp("name the creator by handle, by creator id, or by the id of one of their apps")
     if creator := await creators.by_key(connection, name):
-        return str(creator.id)
+        return creator.id
     holder = await apps.find(connection, name.lower()) or await creators.handle_owner(connection, name)
     if holder is None or holder.creator_id is None:
         raise NotFound("no single creator has that handle or id")
-    return str(holder.creator_id)
-
-
-def _required_reason(value: Any) -> str:
-    if not (reason := fields.line(value, "reason", MAX_REASON)):
-        raise InvalidApp("a reason is required: the owner will see it")
-    return reason
+    return holder.creator_id

@@ -1,41 +1,40 @@
 """Node packs and classes that may not be published."""
 
-from typing import Any
-
-from ...bundle import fields
 from ...bundle.errors import InvalidApp, NotFound
-from ...bundle.limits import MAX_IDENTIFIER, MAX_REASON
-from ...bundle.needs import Requirements, file_name
+from ...bundle.limits import MAX_IDENTIFIER
+from ...bundle.needs import Needs, file_name
+from ...protocol.replies import Blocked, OwnedApp
+from ...protocol.requests import BlockBody, BlockKind, BlockQuery
 from ...storage import cards, moderation
 from ...storage.database.connections import Connection
 from ...storage.search import entries
 from ...storage.search.text import facet, fold
-from ..catalogue.replies import Blocked, OwnedApp, owned_app
+from ..catalogue.card_json import owned_app
 from ..context import Registry
 from ..errors import Forbidden
 
 _APPS_SHOWN = 1_000
 
 
-async def refuse_blocked(connection: Connection, needs: Requirements) -> None:
-    packs = [_entry_name("pack", pack["name"]) for pack in needs["node_packs"]]
-    classes = [_entry_name("class", name) for name in needs["node_classes"]]
+async def refuse_blocked(connection: Connection, needs: Needs) -> None:
+    packs = [_entry_name("pack", pack.name) for pack in needs.node_packs]
+    classes = [_entry_name("class", name) for name in needs.node_classes]
     if entry := await moderation.first_blocked(connection, packs, classes):
         reason = f": {entry.reason}" if entry.reason else ""
         raise Forbidden(f'the node {entry.kind} "{entry.name}" is blocked on this registry{reason}')
 
 
-async def block(registry: Registry, actor: str, kind: Any, name: Any, reason: Any) -> Blocked:
+async def block(registry: Registry, actor: str, entry: BlockBody) -> Blocked:
     """Returns the entry with the apps that already use it. They stay until a moderator takes them down."""
-    name, reason = _checked_name(kind, name), fields.line(reason, "reason", MAX_REASON)
+    kind, name, reason = entry.kind, _checked_name(entry), entry.reason
     async with registry.write() as transaction:
         await moderation.block(transaction, kind, name, reason, registry.now())
         await moderation.audit(transaction, registry.now(), actor, "block", f"{kind}:{name}", reason)
         return Blocked(kind=kind, name=name, reason=reason, apps=await _users(transaction, kind, name))
 
 
-async def unblock(registry: Registry, actor: str, kind: Any, name: Any) -> None:
-    name = _checked_name(kind, name)
+async def unblock(registry: Registry, actor: str, entry: BlockQuery) -> None:
+    kind, name = entry.kind, _checked_name(entry)
     async with registry.write() as transaction:
         if not await moderation.unblock(transaction, kind, name):
             raise NotFound(f"that node {kind} is not on the blocklist")
@@ -50,19 +49,17 @@ async def list_blocked(registry: Registry) -> list[Blocked]:
         ]
 
 
-async def _users(connection: Connection, kind: str, name: str) -> list[OwnedApp]:
+async def _users(connection: Connection, kind: BlockKind, name: str) -> list[OwnedApp]:
     numbers = await entries.apps_with_facet(connection, facet(kind, name), _APPS_SHOWN)
-    return [owned_app(row) for row in await cards.with_status(connection, numbers=numbers)]
+    return [owned_app(row) for row in await cards.owned_among(connection, numbers)]
 
 
-def _checked_name(kind: Any, name: Any) -> str:
-    if kind not in ("pack", "class"):
-        raise InvalidApp('kind must be "pack" or "class"')
-    if not (checked := _entry_name(kind, fields.line(name, "name", MAX_IDENTIFIER))[:MAX_IDENTIFIER]):
+def _checked_name(entry: BlockQuery) -> str:
+    if not (checked := _entry_name(entry.kind, entry.name)[:MAX_IDENTIFIER]):
         raise InvalidApp("name is required")
     return checked
 
 
-def _entry_name(kind: str, name: str) -> str:
+def _entry_name(kind: BlockKind, name: str) -> str:
     """A pack goes by its registry id or by owner/repository, whose last part is nearly always that id."""
     return fold(file_name(name) if kind == "pack" else name).strip()

@@ -13,14 +13,15 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ...storage import integrity
-from ...storage.blobs.file_store import FileStore, sync_to_disk, write_durably
+from ... import disk
+from ...storage import blob_uses
+from ...storage.blobs.file_store import FileStore
 from ...storage.blobs.store import Blobs, MissingBlob, digest_of
 from ...storage.database import dump, locks, migrate
 from ...storage.database.connections import Connection
 from ...storage.errors import SetupError
 from ..context import Progress, Registry
-from .integrity import BLOBS_AT_ONCE, blob_fault
+from .integrity import BLOBS_AT_ONCE, blob_fault, mend_blob_uses
 
 _INDEX = "backup.json"
 _Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
@@ -48,24 +49,27 @@ async def back_up(registry: Registry, target: Path, progress: Progress) -> tuple
         raise SetupError(f"{target} holds other files: give an empty folder or an earlier backup")
     async with registry.db.transaction() as job:
         await locks.take(job, locks.BLOB_JOB)  # before the snapshot, so that gc cannot take a blob that it names
+        revision = migrate.revisions()[-1]
+        if await migrate.current_revision(job) != revision:
+            raise SetupError("there is no registry of this version here: back up with the version that serves")
+        await mend_blob_uses(registry)
         folder, tables = Path(tempfile.mkdtemp(prefix="tables-", dir=target)), []
         async with registry.db.snapshot() as snapshot:
-            revision = await migrate.current_revision(snapshot)
-            if revision != migrate.revisions()[-1]:
-                raise SetupError("there is no registry of this version here: back up with the version that serves")
+            if await blob_uses.unrecorded(snapshot):
+                raise SetupError("some blobs are not recorded as in use: run `comfy-apps admin migrate`, then back up")
             for done, table in enumerate(dump.TABLES):
                 progress("Copying tables", done, len(dump.TABLES))
                 columns, file = [c.name for c in table.columns if not c.computed], folder / f"{table.name}.tsv"
                 await dump.export_table(snapshot, table.name, columns, file)
-                sync_to_disk(file)
+                disk.sync(file)
                 tables.append(_Table(name=table.name, columns=columns, sha256=_file_digest(file)))
             with closing(Blobs(FileStore(target / "blobs"))) as kept:
                 count, lost = await _copy_blobs(snapshot, registry.blobs, kept, progress)
-        sync_to_disk(folder)
+        disk.sync(folder)
         index = Index(
             format=1, revision=revision, created_at=registry.now(), blobs=count, folder=folder.name, tables=tables
         )
-        write_durably(target / _INDEX, index.model_dump_json(indent=1).encode())
+        disk.write_file(target / _INDEX, index.model_dump_json(indent=1).encode(), private=True)
         for earlier in set(target.glob("tables-*")) - {folder}:
             shutil.rmtree(earlier)
     return index, lost
@@ -113,9 +117,9 @@ async def _prepare_schema(transaction: Connection, revision: str) -> None:
     if current and await dump.holds_data(transaction):
         raise SetupError("this registry already holds data: restore into a new database or data folder")
     if current and migrate.revisions().index(current) > migrate.revisions().index(revision):
-        raise SetupError("this database has a newer schema than the backup: restore into one that has never been used")
+        await dump.drop_schema(transaction)
     await migrate.upgrade(transaction, revision)
-    await dump.clear_facts(transaction)
+    await dump.clear_shared_values(transaction)
 
 
 async def _copy_blobs(
@@ -136,9 +140,9 @@ async def _copy_blobs(
             else:
                 lost.append(digest)
 
-    for done, prefix in enumerate(integrity.PREFIXES):
-        progress("Copying blobs", done, len(integrity.PREFIXES))
-        if digests := await integrity.referenced(connection, prefix):
+    for done, prefix in enumerate(blob_uses.PREFIXES):
+        progress("Copying blobs", done, len(blob_uses.PREFIXES))
+        if digests := await blob_uses.digests(connection, prefix):
             present = set(await target.digests(prefix))
             await asyncio.gather(*(copy(digest, present) for digest in digests))
             count += len(digests)

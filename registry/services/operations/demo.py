@@ -34,7 +34,7 @@ async def add_demo_apps(registry: Registry) -> None:
         async with registry.db.autocommit() as connection:
             present = await apps.find(connection, app_id)
         if not present:
-            await uploads.publish(registry, await submissions.check(_request(demo, app_id, key)))
+            await uploads.publish(registry, await submissions.check(registry, _request(demo, app_id, key)))
 
 
 def _demos() -> list[_Demo]:

@@ -3,15 +3,16 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from ...storage import integrity
+from ...storage import blob_uses, cards, engagement
+from ...storage.blob_uses import PREFIXES
 from ...storage.blobs.store import Blobs, MissingBlob, digest_of
 from ...storage.database import locks
 from ...storage.errors import SetupError
-from ...storage.integrity import PREFIXES
 from ..context import Progress, Registry
 
 BLOBS_AT_ONCE = 8
 _ALWAYS_PLAUSIBLE_ORPHANS = 100
+_MEND = "`comfy-apps admin migrate` mends that"
 
 
 @dataclass
@@ -28,21 +29,37 @@ async def verify(registry: Registry, progress: Progress) -> Verdict:
             fault = await blob_fault(registry.blobs, digest)
             if fault:
                 async with registry.db.autocommit() as connection:
-                    users = await integrity.users_of(connection, digest)  # none, if it was just replaced and collected
-                verdict.problems += [f"blob {digest} is {fault}: it is {user}" for user in users]
+                    uses = await blob_uses.some_of(connection, digest)  # none, if it was just replaced and collected
+                verdict.problems += [f"blob {digest} is {fault}: it is {_name(use)}" for use in uses]
         verdict.blobs += 1
 
     for done, prefix in enumerate(PREFIXES):
         progress("Checking blobs", done, len(PREFIXES))
         async with registry.db.autocommit() as connection:
-            digests = await integrity.referenced(connection, prefix)
+            digests = await blob_uses.digests(connection, prefix)
         await asyncio.gather(*map(check, digests))
     progress("Checking counters", 0, None)
     async with registry.db.autocommit() as connection:
-        for slug, name, stored, counted in await integrity.wrong_counters(connection):
+        for slug, name, stored, counted in await engagement.wrong_counters(connection):
             verdict.problems.append(f"the {name} of {slug} is {stored} and should be {counted}")
-        verdict.problems += [f"the card of {slug} is out of date" for slug in await integrity.stale_cards(connection)]
+        verdict.problems += [f"the card of {slug} is out of date" for slug in await cards.stale(connection)]
+        for use in await blob_uses.unrecorded(connection):
+            verdict.problems.append(f"blob {use.digest} is not recorded as {_name(use)}: {_MEND}")
+        for use in await blob_uses.unfounded(connection):
+            verdict.problems.append(f"blob {use.digest} is wrongly recorded as {_name(use)}: {_MEND}")
     return verdict
+
+
+def _name(use: blob_uses.Use) -> str:
+    owner = use.slug if use.version == blob_uses.WHOLE_APP else f"{use.slug}@{use.version}"
+    return owner if use.kind == "bundle" else f"the {use.kind} of {owner}"
+
+
+async def mend_blob_uses(registry: Registry) -> None:
+    """During an upgrade, a process of the release before `blob_uses` can still publish, and records nothing there."""
+    if not registry.settings.read_only:
+        async with registry.db.transaction() as transaction:
+            await blob_uses.mend(transaction)
 
 
 async def blob_fault(blobs: Blobs, digest: str) -> str | None:
@@ -54,13 +71,14 @@ async def blob_fault(blobs: Blobs, digest: str) -> str | None:
 
 async def collect_garbage(registry: Registry, progress: Progress, dry: bool = False, force: bool = False) -> int:
     """Delete the blobs that no row refers to, and say how many."""
+    await mend_blob_uses(registry)
     async with registry.write() as job:
         await locks.take(job, locks.BLOB_JOB)  # a backup may still want a blob that has since been orphaned
         orphans: list[str] = []
         in_use = 0
         for done, prefix in enumerate(PREFIXES):
             progress("Looking for orphans", done, len(PREFIXES))
-            referenced = set(await integrity.referenced(job, prefix))
+            referenced = set(await blob_uses.digests(job, prefix))
             orphans += set(await registry.blobs.digests(prefix)) - referenced
             in_use += len(referenced)
         if dry:
@@ -80,7 +98,7 @@ async def collect_garbage(registry: Registry, progress: Progress, dry: bool = Fa
 async def _delete_if_orphan(registry: Registry, digest: str) -> bool:
     async with registry.db.transaction() as transaction:
         await locks.take(transaction, locks.BLOB, digest)  # waits for a publish that has written it
-        if await integrity.referenced(transaction, digest):
+        if await blob_uses.is_needed(transaction, digest):
             return False
         await registry.blobs.delete(digest)
         return True

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp
 from ...bundle.limits import MAX_CHANGELOG
 from ...bundle.request import read_extras
 from ...client import App, RegistryClient, RegistryError, Version
-from ...storage import apps, changes, shared_values
-from ...storage.database.connections import Connection, Record
+from ...protocol.replies import ChangeKind, MirroredApp
+from ...storage import apps, changes, shared_values, versions
+from ...storage.changes import Change
+from ...storage.database.connections import Connection
 from ..catalogue import indexing, naming
 from ..context import Progress, Registry
 from ..errors import Forbidden
 from ..publishing import copied_apps
 from ..publishing.copied_apps import Outcome
-from ..publishing.releases import Blob, Release, store_blobs, thumbnail_columns
+from ..publishing.releases import Blob, Release, save_app, store_blobs
 from . import mirror_sources
-from .mirror_sources import RemoteApp
 
-_NO_BUNDLE = {"name": "", "description": "", "hide_workflow": False, "hosted_only": False}
+_NO_BUNDLE = versions.Contents("", "", hide_workflow=False, hosted_only=False, pricing=None, derived=None)
 
 
 async def mirror(registry: Registry, url: str, progress: Progress, from_start: bool = False) -> Outcome:
@@ -60,7 +60,7 @@ class _Job:
                 raise
             self.outcome.leave_out(app_id, slug, error)
 
-    async def apply(self, app_id: str, remote: RemoteApp | None) -> None:
+    async def apply(self, app_id: str, remote: MirroredApp | None) -> None:
         if remote is None:
             return await self.remove(app_id)
         local, held = await self.local(app_id)
@@ -100,20 +100,20 @@ class _Job:
         local, held = await self.local(app_id)
         if fields.version(card.version, "its version") not in held:
             release = await mirror_sources.worker_release(self.client, card)
-            version = Version(
-                version=max(card.version, 1), sha256=release.blob.digest, size=0, created_at=remote.updated_at
-            )
+            version = release.as_version(max(card.version, 1), remote.updated_at)
             await self.save(app_id, remote, await mirror_sources.thumbnail(self.client, app_id), version, release)
         elif local and (local.unpublished or local.nsfw_declared != card.nsfw):
             await self.save(app_id, remote, None)
 
-    async def local(self, app_id: str) -> tuple[Record | None, dict[int, str]]:
+    async def local(self, app_id: str) -> tuple[apps.AppRow | None, dict[int, str]]:
         """Our copy of the app, and the digests of the versions that we hold."""
         async with self.registry.db.autocommit() as connection:
             app = self.ours(await apps.find(connection, app_id))
-            return app, {row.version: row.sha256 for row in await apps.versions(connection, app.number)} if app else {}
+            return app, {
+                row.version: row.sha256 for row in await versions.of_app(connection, app.number)
+            } if app else {}
 
-    def ours(self, app: Record | None) -> Record | None:
+    def ours(self, app: apps.AppRow | None) -> apps.AppRow | None:
         if app and app.origin != self.client.url:
             raise Conflict("its id is taken here by an app that is not from that registry")
         return app
@@ -129,7 +129,7 @@ class _Job:
     async def save(
         self,
         app_id: str,
-        remote: RemoteApp,
+        remote: MirroredApp,
         thumbnail: Blob | None,
         version: Version | None = None,
         release: Release | None = None,
@@ -137,45 +137,45 @@ class _Job:
         async with self.registry.write() as transaction:
             existing = self.ours(await apps.lock(transaction, app_id))
             await store_blobs(self.registry, transaction, thumbnail)
-            columns = await _columns(transaction, remote) | thumbnail_columns(thumbnail) | {"origin": self.client.url}
+            columns = await _columns(transaction, remote, self.client.url)
             # Under a handle that is someone else's here, the app would pass for theirs.
             slug = copied_apps.checked_slug(remote.slug)
             displaced = columns["handle"] != remote.handle
             slug = f"{columns['handle']}/{slug.partition('/')[2]}" if displaced else slug
-            number = await copied_apps.save_app(transaction, existing, app_id, slug, **columns)
+            number = await save_app(transaction, existing, app_id, columns, thumbnail)
+            await naming.claim_slug(transaction, number, app_id, slug)
             for earlier in [] if displaced else sorted(remote.slugs):
                 await apps.claim_slug(transaction, number, copied_apps.checked_slug(earlier))
             news = await self.save_version(transaction, number, version, release) if version else []
             news += await indexing.refresh(transaction, number, index=True)
-            await changes.record(transaction, news or [(number, "update", None)], self.registry.now())
+            await changes.record(transaction, news or [Change(number, "update")], self.registry.now())
         self.outcome.versions += bool(release)
 
     async def save_version(
         self, transaction: Connection, number: int, version: Version, release: Release | None
-    ) -> list[changes.Change]:
-        flags = {"yanked": version.yanked, "withdrawn": version.withdrawn}
-        if any(row.version == version.version for row in await apps.versions(transaction, number)):
-            await apps.change_version(transaction, number, version.version, **flags)
-            kind: changes.Kind = "withdraw" if version.withdrawn else "yank" if version.yanked else "unyank"
-            return [(number, kind, version.version)]
-        columns = {"changelog": version.changelog[:MAX_CHANGELOG], "created_at": version.created_at, **flags}
+    ) -> list[Change]:
+        if any(row.version == version.version for row in await versions.of_app(transaction, number)):
+            yanked, withdrawn = version.yanked, version.withdrawn
+            await versions.set_flags(transaction, number, version.version, yanked=yanked, withdrawn=withdrawn)
+            kind: ChangeKind = "withdraw" if withdrawn else "yank" if yanked else "unyank"
+            return [Change(number, kind, version.version)]
+        size = len(release.blob.data) if release else version.size
+        version = version.model_copy(update={"changelog": version.changelog[:MAX_CHANGELOG], "size": size})
         if release:
-            return await copied_apps.save_release(
-                self.registry, transaction, number, release, version.version, **columns
-            )
-        known = {"version": version.version, "sha256": version.sha256, "size": version.size}
-        await apps.add_version(transaction, number, **known, **columns, **_NO_BUNDLE)
-        return [(number, "withdraw", version.version)]
+            return await copied_apps.save_release(self.registry, transaction, number, release, version)
+        await versions.add(transaction, number, version, _NO_BUNDLE)
+        return [Change(number, "withdraw", version.version)]
 
 
-async def _columns(transaction: Connection, remote: RemoteApp) -> dict[str, Any]:
+async def _columns(transaction: Connection, remote: MirroredApp, origin: str) -> apps.Columns:
     extras = read_extras({"tags": remote.tags, "license": remote.license}, remote.creator)
     wanted = copied_apps.checked_slug(f"{remote.handle}/app").partition("/")[0]
     return {
+        "origin": origin,
         "creator_name": extras.creator_name,
         "handle": await naming.claim_handle(transaction, wanted, None, extras.creator_name),
-        "tags": extras.tags,
-        "license": extras.license,
+        "tags": extras.tags or [],
+        "license": extras.license or "",
         "nsfw_declared": remote.nsfw,
         "unpublished": False,
         "created_at": remote.created_at,

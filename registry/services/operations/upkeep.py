@@ -1,7 +1,7 @@
 """Work that no request asks for. Every process does it; they share the load and need no leader."""
 
 import asyncio
-import itertools
+from collections.abc import Awaitable, Callable
 
 import structlog
 
@@ -9,9 +9,10 @@ from ...storage import rate_limits, trending
 from ...storage.engagement import DAY
 from ...storage.errors import Unavailable
 from ..context import Registry
+from . import rederiving
 
-_PAUSE_SECONDS = 1
-_PRUNE_EVERY = 60
+_SWEEP_SECONDS, _PRUNE_SECONDS, _REDERIVE_SECONDS = 1, 60, 600
+_PAUSE_BETWEEN_VERSIONS = 0.05  # leaves nearly all of the process to requests
 # Another replica's clock may still be in yesterday.
 _CLOCK_SKEW = 300
 
@@ -47,13 +48,24 @@ async def check_ready(registry: Registry) -> None:
 
 
 async def keep_up(registry: Registry) -> None:
-    for turn in itertools.count():
+    async with asyncio.TaskGroup() as chores:
+        chores.create_task(_repeat(sweep, registry, _SWEEP_SECONDS))
+        chores.create_task(_repeat(prune, registry, _PRUNE_SECONDS))
+        chores.create_task(_repeat(rederive, registry, _REDERIVE_SECONDS))
+
+
+async def rederive(registry: Registry) -> None:
+    tally = await rederiving.rederive(registry, pause=_PAUSE_BETWEEN_VERSIONS)
+    if tally.done or tally.skipped:
+        log.info("derived again", versions=tally.done, skipped=tally.skipped)
+
+
+async def _repeat(chore: Callable[[Registry], Awaitable[None]], registry: Registry, seconds: float) -> None:
+    while True:
         try:
-            await sweep(registry)
-            if turn % _PRUNE_EVERY == 0:
-                await prune(registry)
+            await chore(registry)
         except Unavailable as error:
-            log.warning("sweep postponed", cause=error.detail)
+            log.warning(f"{chore.__name__} postponed", cause=error.detail)
         except Exception:
-            log.exception("sweep failed")
-        await asyncio.sleep(_PAUSE_SECONDS)
+            log.exception(f"{chore.__name__} failed")
+        await asyncio.sleep(seconds)

@@ -10,7 +10,7 @@ from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_CREATOR_NAME, MAX_REASON, MAX_THUMBNAIL_BYTES
 from ...bundle.thumbnail import make_thumbnail
-from ...storage import apps, changes, creators, history, moderation, worker_export
+from ...storage import apps, changes, creators, engagement, moderation, versions, worker_export
 from ...storage.database.connections import Connection
 from ...storage.errors import SetupError
 from ...storage.worker_export import Export, Row
@@ -20,7 +20,7 @@ from ..errors import Forbidden
 from ..moderation import blocklist
 from ..publishing import copied_apps
 from ..publishing.copied_apps import Outcome
-from ..publishing.releases import Blob, Release, blob_of, store_blobs, thumbnail_columns
+from ..publishing.releases import Blob, Release, blob_of, save_app, store_blobs
 
 
 async def import_worker(registry: Registry, sql_file: Path, objects: Path, progress: Progress) -> Outcome:
@@ -53,30 +53,27 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
         existing = await apps.lock(transaction, app_id)
         if existing and existing.creator_id != creator.id:
             raise Conflict("its id is taken here, by another creator or by a mirrored app")
-        if existing and await apps.last_version(transaction, existing.number) >= version:
+        if existing and await versions.last_number(transaction, existing.number) >= version:
             return
         # An app whose bundle is refused still keeps its id, slug and stars, for its owner's next publish.
         release, thumbnail = await _read_objects(transaction, row, name, objects, outcome)
         await store_blobs(registry, transaction, thumbnail)
-        number = await copied_apps.save_app(
-            transaction,
-            existing,
-            app_id,
-            slug,
+        columns = apps.Columns(
             creator_id=creator.id,
             creator_name=name,
             handle=await naming.claim_handle(transaction, slug.partition("/")[0], creator.id, name),
             nsfw_declared=bool(row["nsfw"]),
             created_at=_whole(row["created_at"]) or updated_at,
             updated_at=updated_at,
-            **({"takedown_reason": "it was taken down on the previous registry"} if row["hidden"] else {}),
-            **thumbnail_columns(thumbnail),
         )
+        if row["hidden"]:
+            columns["takedown_reason"] = "it was taken down on the previous registry"
+        number = await save_app(transaction, existing, app_id, columns, thumbnail)
+        await naming.claim_slug(transaction, number, app_id, slug)
         news = []
         if release:
-            news = await copied_apps.save_release(
-                registry, transaction, number, release, version, changelog="", created_at=updated_at
-            )
+            copied = release.as_version(version, updated_at)
+            news = await copied_apps.save_release(registry, transaction, number, release, copied)
         news += await indexing.refresh(transaction, number, index=True)
         if not existing:
             await _import_history(transaction, export, row, number, now)
@@ -117,7 +114,7 @@ async def _import_history(transaction: Connection, export: Export, row: Row, num
         ) from None
     # The Worker's totals can be ahead of its rows, and the totals are what people have seen.
     stars |= {os.urandom(32): 0 for _ in range(_whole(row["star_count"]) - len(stars))}
-    await history.load(transaction, number, stars, runs, max(0, _whole(row["run_count"]) - len(runs)), now)
+    await engagement.import_events(transaction, number, stars, runs, max(0, _whole(row["run_count"]) - len(runs)), now)
     for reason, created_at in worker_export.rows_of(export, "reports", row["id"]):
         text = fields.text(str(reason or ""), "reason", MAX_REASON)
         await moderation.add_report(transaction, number, text, _whole(created_at) or now)

@@ -9,12 +9,20 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...bundle.secrets import check_secrets
 from ...bundle.validate import check_app
-from ...storage import apps, changes
-from ...storage.database.connections import Connection, Record
+from ...protocol.replies import Version
+from ...storage import changes
+from ...storage.database.connections import Connection
 from ..catalogue import naming
 from ..context import Registry
 from ..moderation import blocklist
 from .releases import Release, add_version, release_of, store_blobs
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    id: str
+    slug: str
+    reason: str
 
 
 @dataclass
@@ -23,10 +31,10 @@ class Outcome:
 
     versions: int = 0
     removals: int = 0
-    left_out: list[Json] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
 
     def leave_out(self, app_id: Any, slug: Any, reason: object) -> None:
-        self.left_out.append({"id": fields.excerpt(app_id), "slug": fields.excerpt(slug, 200), "reason": str(reason)})
+        self.left_out.append(LeftOut(fields.excerpt(app_id), fields.excerpt(slug, 200), str(reason)))
 
 
 def worker_release(raw: bytes, app_id: str, creator_name: str, listed: Json) -> Release:
@@ -46,18 +54,9 @@ def checked_slug(slug: Any) -> str:
     return slug
 
 
-async def save_app(transaction: Connection, existing: Record | None, app_id: str, slug: str, **columns: Any) -> int:
-    if existing:
-        await apps.change(transaction, number := existing.number, **columns)
-    else:
-        number = await apps.create(transaction, id=app_id, slug="", **columns)
-    await naming.claim_slug(transaction, number, app_id, slug)
-    return int(number)
-
-
 async def save_release(
-    registry: Registry, transaction: Connection, number: int, release: Release, version: int, **columns: Any
+    registry: Registry, transaction: Connection, number: int, release: Release, version: Version
 ) -> list[changes.Change]:
     await blocklist.refuse_blocked(transaction, release.needs)
     await store_blobs(registry, transaction, release.blob)
-    return await add_version(transaction, number, release, version, **columns)
+    return await add_version(transaction, number, release, version)

@@ -1,21 +1,18 @@
-"""From a checked bundle to what is stored for one version."""
+"""From a checked app to what is stored for one version."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from ...bundle import jsonio
-from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
-from ...bundle.needs import Requirements
+from ...bundle.needs import Needs
 from ...bundle.validate import encode_bundle, pricing
-from ...storage import apps
+from ...protocol.replies import Version
+from ...storage import apps, blob_uses, versions
 from ...storage.blobs.store import digest_of
 from ...storage.changes import Change
 from ...storage.database import locks
 from ...storage.database.connections import Connection
+from ..catalogue.derived import derive
 from ..context import Registry
-
-_DETAIL_BYTES = MIB // 4
 
 
 @dataclass(frozen=True)
@@ -28,32 +25,30 @@ class Blob:
 class Release:
     app_id: str
     blob: Blob
-    needs: Requirements
-    columns: dict[str, Any]  # of its row in `versions`
+    needs: Needs
+    contents: versions.Contents
+
+    def as_version(self, number: int, created_at: int, changelog: str = "") -> Version:
+        size = len(self.blob.data)
+        return Version(version=number, sha256=self.blob.digest, size=size, changelog=changelog, created_at=created_at)
 
 
 def blob_of(data: bytes) -> Blob:
     return Blob(data, digest_of(data))
 
 
-def release_of(bundle: CheckedApp, raw: bytes | None = None) -> Release:
+def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
     """`raw` is for a mirror, which must keep the bytes that it was given."""
-    blob, manifest = blob_of(raw or encode_bundle(bundle)), bundle.manifest.as_json()
-    columns = {
-        "sha256": blob.digest,
-        "size": len(blob.data),
-        "name": manifest["name"],
-        "description": manifest["description"],
-        "hide_workflow": manifest["hideWorkflow"],
-        "hosted_only": manifest.get("hosted_only", False),
-        "pricing": pricing(manifest.get("pricing_json")),
-        "detail": _detail(bundle),
-    }
-    return Release(manifest["id"], blob, bundle.needs.as_json(), columns)
-
-
-def thumbnail_columns(thumbnail: Blob | None) -> dict[str, Any]:
-    return {"thumbnail": thumbnail.digest, "thumbnail_size": len(thumbnail.data)} if thumbnail else {}
+    manifest = app.manifest
+    contents = versions.Contents(
+        name=manifest.name,
+        description=manifest.description,
+        hide_workflow=manifest.hide_workflow,
+        hosted_only=bool(manifest.hosted_only),
+        pricing=pricing(manifest.pricing_json),
+        derived=derive(app),
+    )
+    return Release(manifest.id, blob_of(raw or encode_bundle(app)), app.needs, contents)
 
 
 async def store_blobs(registry: Registry, transaction: Connection, *blobs: Blob | None) -> None:
@@ -63,19 +58,23 @@ async def store_blobs(registry: Registry, transaction: Connection, *blobs: Blob 
         await registry.blobs.put(blob.digest, blob.data)
 
 
-async def add_version(
-    transaction: Connection, app: int, release: Release, version: int, **columns: Any
-) -> list[Change]:
+async def save_app(
+    transaction: Connection, existing: apps.AppRow | None, app_id: str, columns: apps.Columns, thumbnail: Blob | None
+) -> int:
+    """Create or change the app, and return its number. With no thumbnail, the one that it has stays."""
+    if thumbnail is None:
+        return await apps.save(transaction, existing, app_id, columns)
+    digest, size = thumbnail.digest, len(thumbnail.data)
+    number = await apps.save(transaction, existing, app_id, {**columns, "thumbnail": digest, "thumbnail_size": size})
+    await blob_uses.remove(transaction, number, "thumbnail")
+    await blob_uses.add(transaction, number, "thumbnail", blob_uses.WHOLE_APP, digest, size)
+    return number
+
+
+async def add_version(transaction: Connection, app: int, release: Release, version: Version) -> list[Change]:
     """A version that hides the workflow withdraws the earlier ones that show it. Returns both for the feed."""
-    await apps.add_version(transaction, app, version=version, **columns, **release.columns)
-    withdrawn = await apps.withdraw_open_versions(transaction, app, version) if release.columns["hide_workflow"] else []
-    return [(app, "publish", version), *((app, "withdraw", earlier) for earlier in withdrawn)]
-
-
-def _detail(bundle: CheckedApp) -> str:
-    form = bundle.manifest.form.as_json()
-    detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": bundle.needs.as_json()}
-    if len(jsonio.dumps(form["inputs"])) > _DETAIL_BYTES:  # such as an image in base64 as a default
-        bulky = ("default", "choices")
-        detail["inputs"] = [{k: v for k, v in item.items() if k not in bulky} for item in form["inputs"]]
-    return jsonio.dumps(detail).decode()
+    await versions.add(transaction, app, version, release.contents)
+    await blob_uses.add(transaction, app, "bundle", version.version, version.sha256, version.size)
+    hidden = release.contents.hide_workflow
+    withdrawn = await versions.withdraw_open(transaction, app, version.version) if hidden else []
+    return [Change(app, "publish", version.version), *(Change(app, "withdraw", earlier) for earlier in withdrawn)]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ...bundle.request import Extras, parse_request
 from ...bundle.thumbnail import make_thumbnail
-from ...storage.blobs.store import digest_of
-from .. import offload
+from ..accounts.owners import hash_of
+from ..context import Registry
 from .releases import Blob, Release, blob_of, release_of
 
 
@@ -18,12 +18,12 @@ class Submission:
     warnings: list[str]
 
 
-async def check(body: bytes) -> Submission:
-    return await offload.run(len(body) > offload.LIGHT_BYTES or b"thumbnail_b64" in body, _check, body)
+async def check(registry: Registry, body: bytes) -> Submission:
+    return await registry.offload(_check, body, heavy=b"thumbnail_b64" in body)
 
 
 def _check(body: bytes) -> Submission:
     request = parse_request(body)
     thumbnail = None if request.thumbnail is None else blob_of(make_thumbnail(request.thumbnail))
-    key_hash = digest_of(request.creator_key.encode())
+    key_hash = hash_of(request.creator_key)
     return Submission(key_hash, request.extras, release_of(request.app), thumbnail, request.warnings)

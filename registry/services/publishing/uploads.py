@@ -1,17 +1,20 @@
+"""A publish by an app's creator."""
+
 from ...bundle.limits import MIB
-from ...storage import apps, changes, creators, moderation
-from ...storage.database.connections import Connection, Record
+from ...bundle.request import Extras
+from ...protocol.replies import PublishReply
+from ...storage import apps, blob_uses, changes, creators, moderation, versions
+from ...storage.database.connections import Connection
 from ..accounts import owners
 from ..catalogue import indexing, naming
-from ..catalogue.replies import Published
 from ..context import Registry
 from ..errors import Forbidden
 from ..moderation import blocklist
-from .releases import add_version, store_blobs, thumbnail_columns
+from .releases import add_version, save_app, store_blobs
 from .submissions import Submission
 
 
-async def publish(registry: Registry, submission: Submission) -> Published:
+async def publish(registry: Registry, submission: Submission) -> PublishReply:
     """Check, store blobs, commit. A crash in between leaves an orphan blob, never a dangling row."""
     release, extras, now = submission.release, submission.extras, registry.now()
     warnings = list(submission.warnings)
@@ -28,23 +31,26 @@ async def publish(registry: Registry, submission: Submission) -> Published:
 
         wanted = naming.slugify(extras.creator_name)
         handle = await naming.claim_handle(transaction, wanted, owner.creator_id, extras.creator_name)
-        number = await _save_app(transaction, existing, submission, owner.creator_id, handle, now)
-        name = naming.slugify(release.columns["name"])
+        columns = _columns(extras, handle, now)
+        if existing is None:
+            columns |= {"creator_id": owner.creator_id, "created_at": now}
+        number = await save_app(transaction, existing, release.app_id, columns, submission.thumbnail)
+        name = naming.slugify(release.contents.name)
         slug = await naming.claim_slug(transaction, number, release.app_id, f"{handle}/{name}")
-        version = max(extras.version, await apps.last_version(transaction, number) + 1)
-        news = await add_version(transaction, number, release, version, changelog=extras.changelog, created_at=now)
+        version = max(extras.version, await versions.last_number(transaction, number) + 1)
+        news = await add_version(transaction, number, release, release.as_version(version, now, extras.changelog))
         restored = await indexing.refresh(transaction, number, index=True)
         await moderation.audit(transaction, now, owner.actor, "publish", release.app_id, f"version {version}")
         await changes.record(transaction, restored + news, now)
 
     if handle != wanted:
         warnings.append(f'The handle "{wanted}" belongs to another key, so yours is "{handle}".')
-    if any(kind == "withdraw" for _, kind, _ in news):
+    if any(change.kind == "withdraw" for change in news):
         warnings.append("Earlier versions held the workflow and can no longer be downloaded.")
     if restored:
         warnings.append("The app was unpublished, and is now listed again.")
     digest = release.blob.digest
-    return Published(ok=True, id=release.app_id, slug=slug, version=version, sha256=digest, warnings=warnings)
+    return PublishReply(id=release.app_id, slug=slug, version=version, sha256=digest, warnings=warnings)
 
 
 async def _check_quota(registry: Registry, transaction: Connection, creator_id: str, submission: Submission) -> None:
@@ -52,26 +58,17 @@ async def _check_quota(registry: Registry, transaction: Connection, creator_id: 
         return
     added = sum(len(blob.data) for blob in (submission.release.blob, submission.thumbnail) if blob)
     quota = registry.settings.quota_mb
-    if await creators.stored_bytes(transaction, creator_id) + added > quota * MIB:
+    if await blob_uses.bytes_of_creator(transaction, creator_id) + added > quota * MIB:
         raise Forbidden(f"this would pass your storage quota of {quota:,} MiB: ask the registry's operator for more")
 
 
-async def _save_app(
-    transaction: Connection, existing: Record | None, submission: Submission, creator_id: str, handle: str, now: int
-) -> int:
-    extras = submission.extras
-    given = {"tags": extras.tags, "license": extras.license}
-    columns = {
-        "creator_name": extras.creator_name,
-        "handle": handle,
-        "nsfw_declared": bool(extras.nsfw),
-        "unpublished": False,
-        "updated_at": now,
-        **{name: value for name, value in given.items() if value is not None},
-        **thumbnail_columns(submission.thumbnail),
-    }
-    if existing is None:
-        app_id = submission.release.app_id
-        return await apps.create(transaction, id=app_id, creator_id=creator_id, slug="", created_at=now, **columns)
-    await apps.change(transaction, existing.number, **columns)
-    return int(existing.number)
+def _columns(extras: Extras, handle: str, now: int) -> apps.Columns:
+    """What was not sent is left out, so that it stays."""
+    columns = apps.Columns(creator_name=extras.creator_name, handle=handle, unpublished=False, updated_at=now)
+    if extras.nsfw is not None:
+        columns["nsfw_declared"] = extras.nsfw
+    if extras.tags is not None:
+        columns["tags"] = extras.tags
+    if extras.license is not None:
+        columns["license"] = extras.license
+    return columns

@@ -1,8 +1,8 @@
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from ... import disk
 from .store import MissingBlob, Stream
 
 
@@ -18,8 +18,8 @@ class FileStore:
         folder = self._root / digest[:2]
         if not folder.is_dir():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            sync_to_disk(self._root)
-        write_durably(folder / digest, data)
+            disk.sync(self._root)
+        disk.write_file(folder / digest, data, private=True)
 
     def open(self, digest: str) -> Stream:
         try:
@@ -39,25 +39,3 @@ class FileStore:
 
     def _path(self, digest: str) -> Path:
         return self._root / digest[:2] / digest
-
-
-def write_durably(path: Path, data: bytes) -> None:
-    """After a crash, the file is whole or as it was before."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    sync_to_disk(path.parent)
-
-
-def sync_to_disk(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

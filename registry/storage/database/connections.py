@@ -1,20 +1,20 @@
 """Connections, and helpers that run SQL on them."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import asyncpg
-from sqlalchemy import Row, exc, text
+from sqlalchemy import exc, text
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlalchemy.pool import QueuePool
 
 from ..errors import Unavailable
 
 Connection = AsyncConnection
-Record = Row[*tuple[Any, ...]]
+_Row = TypeVar("_Row", bound=NamedTuple)
 
 _WAIT_SECONDS = 3
 # SQLSTATE classes that say nothing against the request: connection, rollback (deadlock), read-only
@@ -95,12 +95,20 @@ def _asyncpg_dsn(url: str) -> str:
     return f"postgresql://{parts.netloc}{parts.path}?{query}"
 
 
-async def rows(connection: Connection, sql: str, /, **params: Any) -> Sequence[Record]:
-    return (await connection.execute(_statement(sql), params)).all()
+async def rows(connection: Connection, kind: type[_Row], sql: str, /, **params: Any) -> list[_Row]:
+    """The statement must select the fields of `kind`, in their order."""
+    result = await connection.execute(_statement(sql), params)
+    assert tuple(result.keys()) == kind._fields, f"{kind.__name__} does not match {result.keys()}"
+    return list(map(kind._make, result.all()))
 
 
-async def row(connection: Connection, sql: str, /, **params: Any) -> Record | None:
-    return (await connection.execute(_statement(sql), params)).first()
+async def row(connection: Connection, kind: type[_Row], sql: str, /, **params: Any) -> _Row | None:
+    found = await rows(connection, kind, sql, **params)
+    return found[0] if found else None
+
+
+def columns_of(kind: type[NamedTuple]) -> str:
+    return ", ".join(kind._fields)
 
 
 async def scalar(connection: Connection, sql: str, /, **params: Any) -> Any:

@@ -21,7 +21,13 @@ async def holds_data(connection: Connection) -> bool:
     return bool(await scalar(connection, "SELECT EXISTS (SELECT FROM apps) OR EXISTS (SELECT FROM audit_log)"))
 
 
-async def clear_facts(transaction: Connection) -> None:
+async def drop_schema(transaction: Connection) -> None:
+    """Undo every migration, so that they can be run again up to an earlier one."""
+    await execute(transaction, f"DROP TABLE IF EXISTS alembic_version, {', '.join(metadata.tables)}")
+    await execute(transaction, "DROP FUNCTION refuse_audit_change")
+
+
+async def clear_shared_values(transaction: Connection) -> None:
     await execute(transaction, "DELETE FROM facts")
 
 

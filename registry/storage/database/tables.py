@@ -85,7 +85,7 @@ apps = Table(
     Column("takedown_reason", Text),
     _required("created_at", BigInteger),
     _required("updated_at", BigInteger),
-    # These two follow from the rest, and services.listing keeps them.
+    # These two follow from the rest, and services.catalogue.indexing keeps them.
     _required("version", Integer, "0"),
     _required("status", Text, "'live'"),
     Index("ix_apps_thumbnail", "thumbnail", postgresql_where=text("thumbnail IS NOT NULL")),
@@ -111,6 +111,19 @@ versions = Table(
     Column("pricing", Text),
     # JSON as text, since jsonb rejects \u0000. Null if withdrawn before a mirror could fetch the bundle.
     Column("detail", Text),
+    _required("rules_revision", SmallInteger, "0"),  # of the rules that derived `detail` from the bundle
+    Index("ix_versions_rules", "rules_revision", "app", "version", postgresql_where=text("detail IS NOT NULL")),
+)
+
+# Why each blob is kept. One that has no row here is an orphan.
+blob_uses = Table(
+    "blob_uses",
+    metadata,
+    _app(primary_key=True),
+    Column("kind", _Key, primary_key=True),
+    Column("version", Integer, primary_key=True),  # 0 for a blob of the app as a whole
+    Column("digest", _Key, primary_key=True, index=True),
+    _required("size", BigInteger),
 )
 
 # Narrow and apart from the metadata, because every star and run rewrites a row.

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from ...bundle.model_files import MODEL_SUFFIX
-from ...bundle.needs import Requirements, file_name
+from ...bundle.needs import Needs, file_name
 from ..database.connections import Connection, column, execute
 from . import text
 
@@ -26,10 +26,10 @@ class Entry:
 
 
 def make_entry(
-    *, name: str, description: str, creator: str, handle: str, tags: list[str], outputs: list[str], needs: Requirements
+    *, name: str, description: str, creator: str, handle: str, tags: list[str], outputs: list[str], needs: Needs
 ) -> Entry:
-    models = [file_name(model["name"]) for model in needs["models"]]
-    packs = [pack["name"] for pack in needs["node_packs"]]
+    models = [file_name(model.path) for model in needs.models]
+    packs = [pack.name for pack in needs.node_packs]
     values = {
         "name": [" ".join(text.tokens(text.fold(name)))],
         "creator": [creator],
@@ -38,12 +38,12 @@ def make_entry(
         "output": outputs,
         "model": [*models, *(MODEL_SUFFIX.sub("", model) for model in models)],
         "pack": [*packs, *map(file_name, packs)],
-        "class": needs["node_classes"],
+        "class": needs.node_classes,
     }
     facets = sorted({text.facet(kind, value) for kind, all_values in values.items() for value in all_values})
     name_text, name_terms = _prose([name])
     prose, terms = _prose([name, description, creator, *tags])
-    parts, part_terms = _parts([*models, *packs, *needs["node_classes"], *(_HUMP.sub(" ", m) for m in models)])
+    parts, part_terms = _parts([*models, *packs, *needs.node_classes, *(_HUMP.sub(" ", m) for m in models)])
     terms |= {*part_terms, *map(text.facet_lexeme, facets), *("n:" + term for term in name_terms)}
     return Entry(facets, name_text, prose, parts, list(terms))
 
@@ -76,7 +76,7 @@ def _parts(names: list[str]) -> tuple[str, set[str]]:
 async def store(transaction: Connection, app: int, entry: Entry) -> None:
     await execute(
         transaction,
-        """INSERT INTO search AS s
+        """INSERT INTO search AS s (app, facets, name, prose, parts, terms)
            VALUES (:app, :facets, :name, :prose, :parts, array_to_tsvector(CAST(:terms AS text[])))
            ON CONFLICT (app) DO UPDATE SET (facets, name, prose, parts, terms) =
                (excluded.facets, excluded.name, excluded.prose, excluded.parts, excluded.terms)

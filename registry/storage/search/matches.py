@@ -6,6 +6,7 @@ kept: the planner cannot know how rare a term is, and planning took longer than 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..cards import Order, Position, ranked
 from ..database.connections import Connection, rows, scalar
@@ -19,6 +20,18 @@ _STEPS_PER_CANDIDATE = 0.8  # what an index hit costs, measured in steps of a wa
 class Session:
     snapshot: Connection
     apps: int
+
+
+class _Step(NamedTuple):
+    key: int
+    app: int
+    hit: bool | None
+    step: int
+
+
+class _Hit(NamedTuple):
+    key: int
+    app: int
 
 
 async def begin(snapshot: Connection) -> Session:
@@ -61,6 +74,7 @@ async def _walk(
     """The matches among the next `steps` apps, and where to go on if more are wanted and there may be more."""
     seen = await rows(
         snapshot,
+        _Step,
         f"""SELECT key, app, hit, step FROM (
                 SELECT {order} AS key, app,
                        row_number() OVER (ORDER BY {order} DESC, app DESC ROWS UNBOUNDED PRECEDING) AS step,
@@ -84,7 +98,8 @@ async def _look_up(
     # As one expression, the checks keep their order. Apart, the planner would run the likeliest to fail last.
     found = await rows(
         snapshot,
-        f"""SELECT {order}, app FROM (
+        _Hit,
+        f"""SELECT {order} AS key, app FROM (
                 SELECT * FROM ranks WHERE app = ANY(ARRAY(
                     SELECT app FROM search s
                     WHERE terms @@ CAST(CAST(:lexemes AS text) AS tsquery) AND ({" AND ".join(match.checks)}) IS TRUE
@@ -96,4 +111,4 @@ async def _look_up(
         limit=limit,
         **match.params,
     )
-    return [(key, app) for key, app in found]
+    return list(found)

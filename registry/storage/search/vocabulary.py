@@ -6,9 +6,9 @@ missed, added, changed or swapped, in any alphabet, with one index look-up.
 
 import re
 import zlib
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..database.connections import Connection, Record, column, execute, rows
+from ..database.connections import Connection, column, execute, rows
 from .entries import Entry
 from .text import UNSPACED
 
@@ -16,6 +16,11 @@ WORD = re.compile(rf"(?<![^\W\d_{UNSPACED}])[^\W\d_{UNSPACED}]{{3,24}}(?![^\W\d_
 # Counting stops here, so that publishes do not queue on the rows of common words.
 ENOUGH_USES = 50
 _WORDS_PER_APP = 300
+
+
+class Word(NamedTuple):
+    word: str
+    uses: int
 
 
 def words_of(entry: Entry) -> list[str]:
@@ -33,7 +38,7 @@ async def learn(transaction: Connection, words: list[str]) -> None:
     uncommon = sorted(set(words) - set(await column(transaction, sql, words=words)))
     await execute(
         transaction,
-        """INSERT INTO words SELECT word, 1, CAST(variants AS int[])
+        """INSERT INTO words (word, uses, variants) SELECT word, 1, CAST(variants AS int[])
            FROM unnest(CAST(:words AS text[]), CAST(:variants AS text[])) AS new (word, variants)
            ON CONFLICT (word) DO UPDATE SET uses = words.uses + 1""",
         words=uncommon,
@@ -51,6 +56,6 @@ async def known(connection: Connection, words: list[str]) -> list[str]:
     )
 
 
-async def near(connection: Connection, word: str) -> Sequence[Record]:
+async def near(connection: Connection, word: str) -> list[Word]:
     sql = "SELECT word, uses FROM words WHERE variants && :variants AND word <> :word"
-    return await rows(connection, sql, variants=variants(word), word=word)
+    return await rows(connection, Word, sql, variants=variants(word), word=word)

@@ -1,0 +1,52 @@
+"""A publish and a bundle, as the OpenAPI document states them. `bundle.request.parse_request` is what checks them."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from ..bundle import fields, limits
+from ..bundle.jsonio import Json
+from ..bundle.model import Manifest
+
+
+class PromptNode(TypedDict):
+    class_type: Annotated[str, Field(min_length=1, max_length=limits.MAX_IDENTIFIER)]
+    inputs: Json
+
+
+class Workflow(TypedDict):
+    nodes: list[Any]
+
+
+class AppFields(TypedDict):
+    id: Annotated[str, Field(json_schema_extra={"format": "uuid"})]
+    name: Annotated[str, Field(min_length=1, description=f"Cut at {limits.MAX_NAME} characters.")]
+    description: NotRequired[Annotated[str, Field(description=f"Markdown, cut at {limits.MAX_DESCRIPTION}.")]]
+    version: NotRequired[Annotated[int, Field(le=limits.MAX_VERSION, description="The least that it may become.")]]
+    hide_workflow: NotRequired[bool]
+    nsfw: NotRequired[Annotated[bool, Field(description="Kept if omitted.")]]
+    app_mode: NotRequired[Annotated[Json, Field(description="The run form: inputs and outputs.")]]
+    deps: NotRequired[Json]
+    pricing_json: NotRequired[Annotated[str, Field(max_length=limits.MAX_PRICING, description="JSON text.")] | None]
+    hosted_only: NotRequired[bool]
+    edited: NotRequired[Annotated[list[str], Field(description="What its author set by hand, as packing notes it.")]]
+    tags: NotRequired[Annotated[list[str], Field(max_length=limits.MAX_TAGS, description="Kept if omitted.")]]
+    license: NotRequired[Annotated[str, Field(description="Kept if omitted.")]]
+    changelog: NotRequired[str]
+
+
+class PublishBody(TypedDict):
+    creator_key: Annotated[str, Field(pattern=f"^{fields.CREATOR_KEY.pattern}$")]
+    creator_name: NotRequired[str]
+    app: AppFields
+    prompt: Annotated[dict[str, PromptNode], Field(min_length=1, max_length=limits.MAX_NODES)]
+    workflow: NotRequired[Annotated[Workflow | None, Field(description="Required unless hidden; refused if hidden.")]]
+    thumbnail_b64: NotRequired[Annotated[str, Field(description="A PNG, JPEG or WebP of at most 5 MiB.")]]
+
+
+class Bundle(TypedDict):
+    format: Literal[1]
+    manifest: Manifest
+    prompt: dict[str, PromptNode]
+    workflow: NotRequired[Workflow]

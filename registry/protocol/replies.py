@@ -1,0 +1,248 @@
+"""Replies. A field that the Worker or an earlier release does not send has a default. Unknown fields are ignored."""
+
+from contextlib import suppress
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ..bundle.fields import printable
+from ..bundle.model import Form, FormInput, FormOutput
+from ..bundle.needs import Needs, Requirements
+from .documenting import SOMETIMES, DocumentedAs, always_sent
+from .requests import BlockKind
+
+Status = Literal["live", "unpublished", "removed", "banned"]
+ChangeKind = Literal["publish", "yank", "unyank", "withdraw", "remove", "restore", "update"]
+
+_Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
+_Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+_Time = Annotated[int, Field(ge=0, lt=2**40)]
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(json_schema_extra=always_sent)
+
+
+class Ok(Reply):
+    ok: Literal[True] = True
+
+
+class Error(Reply):
+    error: str
+
+
+class Card(Reply):
+    id: _Text
+    slug: _Text
+    name: _Text
+    description: _Text = ""
+    creator: _Text = "anonymous"
+    version: int = 1
+    hide_workflow: bool = False
+    nsfw: bool = False
+    hosted_only: bool = False
+    pricing: Any = None
+    stars: int = 0
+    runs: int = 0
+    score: int = 0
+    created_at: Annotated[int | None, DocumentedAs(int)] = None
+    updated_at: Annotated[int | None, DocumentedAs(int)] = None
+    sha256: Annotated[_Digest | None, DocumentedAs(_Digest)] = None
+    has_thumbnail: Annotated[bool | None, DocumentedAs(bool)] = None
+    handle: Annotated[_Text | None, DocumentedAs(str)] = None
+    tags: list[_Text] = []
+
+
+class _Licensed(Card):
+    license: _Text | None = None
+
+
+class Detail(_Licensed):
+    inputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormInput])] = None
+    outputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormOutput])] = None
+    requirements: Annotated[Requirements | None, DocumentedAs(Requirements)] = None
+
+    @property
+    def form(self) -> Form:
+        """`inputs` and `outputs`, typed, without any that this program cannot read."""
+        return Form(inputs=_readable(FormInput, self.inputs), outputs=_readable(FormOutput, self.outputs))
+
+    @property
+    def needs(self) -> Needs | None:
+        """`requirements`, typed."""
+        return Needs.from_json(self.requirements) if self.requirements else None
+
+
+class _Owned(_Licensed):
+    status: Annotated[_Text | None, DocumentedAs(Status)] = None
+    reason: _Text | None = None
+    marked_nsfw: Annotated[bool | None, DocumentedAs(bool), Field(description="A moderator has marked it.")] = None
+
+
+class OwnedApp(_Owned):
+    creator_id: str | None
+
+
+class App(_Owned, Detail):
+    """An app's card. `get` adds its form and needs. `own_apps` adds `license`, `status`, `reason`, `marked_nsfw`."""
+
+
+class Page(Reply):
+    apps: Annotated[list[App], DocumentedAs(list[Card])]
+    next_cursor: str | None = None
+    corrected_query: Annotated[_Text | None, DocumentedAs(str), SOMETIMES] = None
+
+
+class DetailReply(Reply):
+    app: Detail
+
+
+class Published(Reply):
+    id: str
+    slug: _Text
+    version: int
+    sha256: Annotated[_Digest | None, DocumentedAs(_Digest)] = None
+    warnings: list[_Text] = []
+
+
+class PublishReply(Published, Ok):
+    pass
+
+
+class Version(Reply):
+    version: int = Field(ge=1, lt=2**31)
+    sha256: _Digest
+    size: int = Field(ge=0, lt=2**31)
+    changelog: _Text = ""
+    created_at: _Time
+    yanked: bool = False
+    withdrawn: bool = False
+
+
+class Versions(Reply):
+    versions: list[Version]
+
+
+class Day(Reply):
+    day: str
+    stars: int
+    runs: int
+
+
+class Activity(Reply):
+    days: list[Day]
+
+
+class StarState(Reply):
+    starred: bool = False
+
+
+class Starred(StarState, Ok):
+    pass
+
+
+class Key(Reply):
+    id: str
+    created_at: int
+    revoked_at: int | None
+    current: bool
+
+
+class KeyAdded(Ok):
+    id: str
+
+
+class Account(Reply):
+    creator_id: str
+    handles: list[str]
+    keys: list[Key]
+    ban_reason: _Text | None
+    stored_bytes: int
+    quota_bytes: int | None
+
+
+class OwnApps(Reply):
+    apps: list[OwnedApp]
+
+
+class ReportedApp(Reply):
+    app: OwnedApp
+    count: int
+    reasons: list[str]
+    first_at: int
+    last_at: int
+
+
+class Reports(Reply):
+    reports: list[ReportedApp]
+
+
+class Counted(Ok):
+    count: int
+
+
+class Transferred(Ok):
+    slug: str
+
+
+class Blocked(Reply):
+    kind: BlockKind
+    name: str
+    reason: str
+    apps: list[OwnedApp]
+
+
+class Blocklist(Reply):
+    blocklist: list[Blocked]
+
+
+class AuditEntry(Reply):
+    id: int
+    created_at: int
+    actor: str
+    action: str
+    subject: str
+    detail: str
+
+
+class AuditLog(Reply):
+    entries: list[AuditEntry]
+
+
+class MirroredApp(Reply):
+    slug: str
+    slugs: list[str] = []
+    creator: str
+    handle: str
+    tags: list[str] = []
+    license: str = ""
+    nsfw: bool
+    thumbnail_sha256: str | None = None
+    created_at: _Time
+    updated_at: _Time
+    versions: list[Version] = []
+
+
+class Change(Reply):
+    """A mirror needs only `id` and `app`, so a kind that it does not know cannot stop it."""
+
+    seq: int = 0
+    kind: Annotated[str, DocumentedAs(ChangeKind)] = "update"
+    id: str
+    version: int | None = None
+    created_at: int = 0
+    app: MirroredApp | None
+
+
+class Changes(Reply):
+    changes: list[Change]
+    next_cursor: str = Field(pattern=r"^[\w=-]{1,200}$")
+
+
+def _readable(kind: type[_Model], items: list[dict[str, Any]] | None) -> list[_Model]:
+    found = []
+    for item in items or []:
+        with suppress(ValidationError):
+            found.append(kind.model_validate(item))
+    return found

@@ -1,0 +1,177 @@
+"""Request bodies and queries. Making one checks it, and raises `InvalidApp` with the sentence that a client gets."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from ..bundle import fields, limits
+from ..bundle.errors import InvalidApp, NotFound
+from ..bundle.jsonio import Json
+from .documenting import DocumentedAs
+
+BlockKind = Literal["pack", "class"]
+STAR_KEY = re.compile(r"[0-9a-zA-Z-]{4,64}")
+
+
+def whole_number(text: str | None, name: str) -> int | None:
+    """From a URL, where an empty value counts as none."""
+    if text and not re.fullmatch("[0-9]{1,18}", text):
+        raise InvalidApp(f"{name} must be a whole number")
+    return int(text) if text else None
+
+
+def version_number(text: str | None) -> int | None:
+    if (value := whole_number(text, "version")) is not None and value >= 2**31:
+        raise NotFound("this app has no such version")
+    return value
+
+
+def _star_key(value: Any) -> str:
+    if not isinstance(value, str) or not STAR_KEY.fullmatch(value):
+        raise InvalidApp("a star key of 4 to 64 letters, digits or dashes is required")
+    return value
+
+
+def _new_key(value: Any) -> str:
+    if not isinstance(value, str) or not fields.CREATOR_KEY.fullmatch(value):
+        raise InvalidApp("key must be 64 lowercase hex characters")
+    return value
+
+
+def _remark(value: Any, info: ValidationInfo) -> str:
+    return fields.line(value, str(info.field_name), limits.MAX_REASON)
+
+
+def _required_reason(value: Any, info: ValidationInfo) -> str:
+    if not (reason := _remark(value, info)):
+        raise InvalidApp("a reason is required: the owner will see it")
+    return reason
+
+
+def _block_kind(value: Any) -> Any:
+    if value not in get_args(BlockKind):
+        raise InvalidApp('kind must be "pack" or "class"')
+    return value
+
+
+def _matching(pattern: re.Pattern[str]) -> DocumentedAs:
+    return DocumentedAs(Annotated[str, Field(pattern=f"^{pattern.pattern}$")])
+
+
+_StarKey = Annotated[str, BeforeValidator(_star_key), _matching(STAR_KEY)]
+_Remark = Annotated[str, BeforeValidator(_remark)]
+_Number = Annotated[
+    int | None, BeforeValidator(lambda text, info: whole_number(text, info.field_name)), DocumentedAs(int)
+]
+_Term = Annotated[str, BeforeValidator(lambda text: fields.printable(text).strip())]
+
+
+class _Request(BaseModel):
+    """Unknown fields are ignored, as the Worker ignores them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, sent: Mapping[str, Any]) -> Json:
+        known = cls.__pydantic_fields__
+        if cls.model_config.get("extra") == "forbid" and (unknown := [name for name in sent if name not in known]):
+            raise InvalidApp(f'"{fields.excerpt(unknown[0], 40)}" is not a field here: use {", ".join(known)}')
+        # A missing field is read as null, so that its own rule says what is wanted.
+        return {name: sent.get(name) for name, field in known.items() if name in sent or field.is_required()}
+
+
+class _StrictRequest(_Request):
+    """For owners and moderators, whose mistyped field would otherwise do what they did not mean."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class ListQuery(_Request):
+    """Nothing here is an error: what cannot be read is ignored."""
+
+    sort: _Term = Field(
+        default="", description="new (the default, also for any unknown value), stars, trending or relevance."
+    )
+    q: _Term = Field(default="", description="Words that must all match; the first 8 count.")
+    creator: _Term = Field(default="", description="A display name, ignoring case.")
+    handle: _Term = Field(default="", description="A creator's handle.")
+    tag: _Term = Field(default="", description="A tag, ignoring case.")
+    model: _Term = Field(default="", description="A model's file name, with or without its extension.")
+    node: _Term = Field(default="", description="A node class or a node pack.")
+    output: _Term = Field(default="", description="images, video or text.")
+    nsfw: _Term = Field(default="", description="1 includes NSFW apps.")
+    limit: _Term = Field(default="", description="24 by default, clamped to 1..100; ignored if unreadable.")
+    cursor: _Term = Field(default="", description="The previous page's next_cursor; ignored if unreadable.")
+
+
+class BundleQuery(_Request):
+    version: Annotated[int | None, BeforeValidator(version_number), DocumentedAs(Annotated[int, Field(ge=1)])] = Field(
+        default=None, description="An earlier version."
+    )
+
+
+class ChangesQuery(_Request):
+    cursor: Annotated[_Number, DocumentedAs(str)] = Field(default=None, description="The previous reply's next_cursor.")
+
+
+class StarQuery(_Request):
+    key: _StarKey = Field(description="The star key.")
+
+
+class AuditQuery(_Request):
+    subject: str = Field(default="", description="An app id or a creator id.")
+    before: _Number = Field(default=None, description="An entry's id.")
+
+
+class BlockQuery(_Request):
+    kind: Annotated[BlockKind, BeforeValidator(_block_kind)] = Field(description="pack or class.")
+    name: Annotated[str, BeforeValidator(lambda value: fields.line(value, "name", limits.MAX_IDENTIFIER))] = Field(
+        description="Its name."
+    )
+
+
+class StarBody(_Request):
+    star_key: _StarKey
+
+
+class RanBody(_Request):
+    star_key: Annotated[
+        str | None, BeforeValidator(lambda key: None if key in (None, "") else _star_key(key)), _matching(STAR_KEY)
+    ] = None
+
+
+class ReportBody(_Request):
+    reason: Annotated[str, BeforeValidator(lambda value: fields.text(value, "reason", limits.MAX_REASON))] = Field(
+        default="", description=f"Cut at {limits.MAX_REASON} characters."
+    )
+
+
+class KeyBody(_StrictRequest):
+    key: Annotated[str, BeforeValidator(_new_key), _matching(fields.CREATOR_KEY)]
+
+
+class ReasonBody(_StrictRequest):
+    reason: Annotated[str, Field(min_length=1), BeforeValidator(_required_reason)] = Field(
+        description="The owner sees it."
+    )
+
+
+class NoteBody(_StrictRequest):
+    note: _Remark = ""
+
+
+class NsfwBody(_StrictRequest):
+    nsfw: Annotated[bool, BeforeValidator(lambda value: fields.flag(value, "nsfw"))] = True
+
+
+class TransferBody(_StrictRequest):
+    to: Annotated[str, BeforeValidator(lambda value: fields.line(value, "the creator", limits.MAX_IDENTIFIER))] = Field(
+        description="A handle, a creator id, or the id of one of that creator's apps."
+    )
+
+
+class BlockBody(BlockQuery, _StrictRequest):
+    reason: _Remark = ""

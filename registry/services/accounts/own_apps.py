@@ -1,0 +1,68 @@
+"""What a creator can do with their own apps."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from ...bundle.errors import Conflict, NotFound
+from ...protocol.replies import ChangeKind, OwnedApp
+from ...storage import apps, cards, changes, moderation, versions
+from ...storage.database.connections import Connection
+from ..catalogue import indexing
+from ..catalogue.card_json import owned_app
+from ..catalogue.details import StoredBlob
+from ..context import Registry
+from ..errors import no_such_app
+from .owners import identify, lock_owner, require_control, unbanned
+
+
+async def list_all(registry: Registry, key_hash: str) -> list[OwnedApp]:
+    async with registry.db.autocommit() as connection:
+        owner = await identify(connection, key_hash)
+        return [owned_app(row) for row in await cards.owned_by(connection, owner.creator_id)]
+
+
+async def latest_bundle(registry: Registry, key_hash: str, app_id: str) -> StoredBlob:
+    """Also of an unpublished app, so that its owner's next update can start from it."""
+    async with registry.db.autocommit() as connection:
+        if (app := await apps.find(connection, app_id)) is None:
+            raise no_such_app()
+        require_control(app, unbanned(await identify(connection, key_hash)))
+        for version in await versions.of_app(connection, app.number):
+            if version.version == app.version:
+                return StoredBlob(version.sha256, version.size)
+    raise NotFound("this app has no version yet")
+
+
+async def set_published(registry: Registry, key_hash: str, app_id: str, published: bool) -> None:
+    async with _owned(registry, key_hash, app_id, "restore" if published else "unpublish") as (transaction, app):
+        await apps.change(transaction, app.number, unpublished=not published)
+        await changes.record(transaction, await indexing.refresh(transaction, app.number), registry.now())
+
+
+async def set_yanked(registry: Registry, key_hash: str, app_id: str, version: int, yanked: bool) -> None:
+    kind: ChangeKind = "yank" if yanked else "unyank"
+    async with _owned(registry, key_hash, app_id, kind, f"version {version}") as (transaction, app):
+        held = {row.version: row for row in await versions.of_app(transaction, app.number)}
+        if version not in held:
+            raise NotFound(f"this app has no version {version}")
+        if yanked and all(row.yanked or row.withdrawn for number, row in held.items() if number != version):
+            raise Conflict("this is the app's only installable version: publish another first, or unpublish the app")
+        if held[version].yanked != yanked:
+            await versions.set_flags(transaction, app.number, version, yanked=yanked)
+            await indexing.refresh(transaction, app.number, index=True)
+            await changes.record(transaction, [changes.Change(app.number, kind, version)], registry.now())
+
+
+@asynccontextmanager
+async def _owned(
+    registry: Registry, key_hash: str, app_id: str, action: str, detail: str = ""
+) -> AsyncIterator[tuple[Connection, apps.AppRow]]:
+    async with registry.write() as transaction:
+        if await apps.find(transaction, app_id) is None:
+            raise no_such_app()
+        owner = await lock_owner(transaction, key_hash)
+        app = await apps.lock(transaction, app_id)
+        assert app is not None  # apps are never deleted
+        require_control(app, owner)
+        await moderation.audit(transaction, registry.now(), owner.actor, action, app_id, detail)
+        yield transaction, app

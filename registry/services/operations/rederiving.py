@@ -1,0 +1,75 @@
+"""Brings what was derived from stored bundles up to today's rules. The bundles themselves never change.
+
+Any number of processes may do it at once: no lock is held while a bundle is read, and the first to finish wins.
+"""
+
+import asyncio
+from dataclasses import dataclass
+
+import structlog
+
+from ...bundle.errors import Conflict, InvalidApp
+from ...bundle.validate import parse_bundle
+from ...storage import versions
+from ...storage.blobs.store import MissingBlob, digest_of
+from ...storage.versions import Derived, Outdated
+from ..accounts import owners
+from ..catalogue import derived, indexing
+from ..context import Registry
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Tally:
+    done: int = 0
+    skipped: int = 0  # the next pass tries them again
+
+
+async def rederive(registry: Registry, most: int | None = None, pause: float = 0) -> Tally:
+    """One pass over the versions that are out of date, or over the first `most` of them."""
+    tally, version = Tally(), None
+    while most is None or tally.done + tally.skipped < most:
+        async with registry.db.autocommit() as connection:
+            version = await versions.next_outdated(connection, derived.RULES_REVISION, after=version)
+        if version is None:
+            break
+        if (fresh := await _derive_again(registry, version)) and await _store(registry, version, fresh):
+            tally.done += 1
+        else:
+            tally.skipped += 1
+        await asyncio.sleep(pause)
+    return tally
+
+
+async def _derive_again(registry: Registry, version: Outdated) -> Derived | None:
+    try:
+        raw = await registry.blobs.get(version.sha256)
+    except MissingBlob:
+        return None
+    if await asyncio.to_thread(digest_of, raw) != version.sha256:
+        return None
+    try:
+        return await registry.offload(_derive, raw)
+    except InvalidApp:  # the rules have become stricter, which must not cost a stored app what it has
+        return Derived(version.detail, derived.RULES_REVISION)
+    except Exception:  # one version must not hold up those after it
+        log.exception("deriving failed", app=version.app_id, version=version.version)
+        return None
+
+
+def _derive(raw: bytes) -> Derived:
+    return derived.derive(parse_bundle(raw))
+
+
+async def _store(registry: Registry, version: Outdated, fresh: Derived) -> bool:
+    # Not `registry.write`, which would empty the cache of list pages for each version.
+    async with registry.db.transaction() as transaction:
+        try:
+            app = await owners.lock_app(transaction, version.app_id)
+        except Conflict:
+            return False
+        replaced = await versions.replace_derived(transaction, app.number, version.version, fresh)
+        if replaced and version.version == app.version and fresh.detail != version.detail:
+            await indexing.refresh(transaction, app.number, index=True)
+    return True

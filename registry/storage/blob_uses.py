@@ -1,0 +1,78 @@
+"""Which blobs are in use, and as what. `gc`, `verify`, backups and quotas all go by this table."""
+
+from typing import Literal, NamedTuple
+
+from .database.connections import Connection, column, execute, rows, scalar
+
+Kind = Literal["bundle", "thumbnail"]
+WHOLE_APP = 0  # in place of a version
+PREFIXES = [f"{number:02x}" for number in range(256)]
+
+_COLUMNS = "app, kind, version, digest, size"
+# Bundles and thumbnails are also named where they are served from, so these two kinds can be checked.
+_SERVED = f"""SELECT app, 'bundle' COLLATE "C" AS kind, version, sha256 AS digest, size
+              FROM versions WHERE detail IS NOT NULL
+              UNION ALL SELECT number, 'thumbnail', {WHOLE_APP}, thumbnail, thumbnail_size
+              FROM apps WHERE thumbnail IS NOT NULL"""
+_RECORDED = f"SELECT {_COLUMNS} FROM blob_uses WHERE kind IN ('bundle', 'thumbnail')"
+_UNRECORDED = f"({_SERVED}) EXCEPT {_RECORDED}"
+_UNFOUNDED = f"{_RECORDED} EXCEPT ({_SERVED})"
+
+
+class Use(NamedTuple):
+    slug: str
+    kind: Kind
+    version: int
+    digest: str
+
+
+async def add(transaction: Connection, app: int, kind: Kind, version: int, digest: str, size: int) -> None:
+    sql = f"INSERT INTO blob_uses ({_COLUMNS}) VALUES (:app, :kind, :version, :digest, :size) ON CONFLICT DO NOTHING"
+    await execute(transaction, sql, app=app, kind=kind, version=version, digest=digest, size=size)
+
+
+async def remove(transaction: Connection, app: int, kind: Kind) -> None:
+    await execute(transaction, "DELETE FROM blob_uses WHERE app = :app AND kind = :kind", app=app, kind=kind)
+
+
+async def digests(connection: Connection, prefix: str) -> list[str]:
+    sql = "SELECT DISTINCT digest FROM blob_uses WHERE digest >= :low AND digest < :high"
+    return await column(connection, sql, low=prefix, high=prefix + "g")
+
+
+async def is_needed(connection: Connection, digest: str) -> bool:
+    """The last word before a blob is deleted, so it also heeds a use that was not recorded."""
+    sql = f"""SELECT EXISTS (SELECT FROM blob_uses WHERE digest = :digest)
+                  OR EXISTS (SELECT FROM ({_SERVED}) served WHERE digest = :digest)"""
+    return bool(await scalar(connection, sql, digest=digest))
+
+
+async def some_of(connection: Connection, digest: str) -> list[Use]:
+    return await _uses(connection, "SELECT * FROM blob_uses WHERE digest = :digest LIMIT 5", digest=digest)
+
+
+async def bytes_of_creator(connection: Connection, creator_id: str) -> int:
+    sql = "SELECT coalesce(sum(size), 0) FROM blob_uses JOIN apps ON number = app WHERE creator_id = :id"
+    return int(await scalar(connection, sql, id=creator_id))
+
+
+async def unrecorded(connection: Connection) -> list[Use]:
+    """Bundles and thumbnails that the table lacks."""
+    return await _uses(connection, _UNRECORDED)
+
+
+async def unfounded(connection: Connection) -> list[Use]:
+    """Rows for bundles and thumbnails that no app has."""
+    return await _uses(connection, _UNFOUNDED)
+
+
+async def mend(transaction: Connection) -> None:
+    """Make the table agree with the versions and thumbnails."""
+    await execute(transaction, f"DELETE FROM blob_uses WHERE ({_COLUMNS}) IN ({_UNFOUNDED})")
+    await execute(transaction, f"INSERT INTO blob_uses ({_COLUMNS}) ({_UNRECORDED}) ON CONFLICT DO NOTHING")
+
+
+async def _uses(connection: Connection, chosen: str, **params: str) -> list[Use]:
+    sql = f"""SELECT a.slug, u.kind, u.version, u.digest FROM ({chosen}) u JOIN apps a ON a.number = u.app
+              ORDER BY u.app, u.kind, u.version"""
+    return await rows(connection, Use, sql, **params)

@@ -1,0 +1,132 @@
+"""An app's versions."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict, Unpack
+
+from sqlalchemy import insert, update
+
+from ..protocol.replies import Version
+from .database import tables
+from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
+
+
+@dataclass(frozen=True)
+class Derived:
+    """What is worked out from a bundle once, so that reading an app need not open it."""
+
+    detail: str
+    rules_revision: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a version's row says of its bundle."""
+
+    name: str
+    description: str
+    hide_workflow: bool
+    hosted_only: bool
+    pricing: str | None
+    derived: Derived | None  # None if the bundle is not stored here
+
+
+class Flags(TypedDict, total=False):
+    yanked: bool
+    withdrawn: bool
+
+
+class _VersionRow(NamedTuple):
+    version: int
+    sha256: str
+    size: int
+    changelog: str
+    created_at: int
+    yanked: bool
+    withdrawn: bool
+
+
+class BundleRow(NamedTuple):
+    """All None if the app has no such version."""
+
+    sha256: str | None
+    size: int | None
+    withdrawn: bool | None
+
+
+class Outdated(NamedTuple):
+    rules_revision: int
+    app: int
+    version: int
+    app_id: str
+    sha256: str
+    detail: str
+
+
+async def add(transaction: Connection, app: int, version: Version, contents: Contents) -> None:
+    columns = {"app": app, **version.model_dump(), **vars(contents)}
+    if derived := columns.pop("derived"):
+        columns |= vars(derived)
+    await transaction.execute(insert(tables.versions), columns)
+
+
+async def set_flags(transaction: Connection, app: int, version: int, **flags: Unpack[Flags]) -> None:
+    chosen = (tables.versions.c.app == app) & (tables.versions.c.version == version)
+    await transaction.execute(update(tables.versions).where(chosen).values(**flags))
+
+
+async def last_number(connection: Connection, app: int) -> int:
+    return int(await scalar(connection, "SELECT coalesce(max(version), 0) FROM versions WHERE app = :app", app=app))
+
+
+async def of_app(connection: Connection, app: int) -> list[Version]:
+    """Newest first."""
+    sql = f"SELECT {columns_of(_VersionRow)} FROM versions WHERE app = :app ORDER BY version DESC"
+    return [Version(**found._asdict()) for found in await rows(connection, _VersionRow, sql, app=app)]
+
+
+async def live_bundle(connection: Connection, app_id: str, version: int | None) -> BundleRow | None:
+    """Of the latest version unless one is named. None if there is no such live app."""
+    return await row(
+        connection,
+        BundleRow,
+        """SELECT v.sha256, v.size, v.withdrawn FROM apps a
+           LEFT JOIN versions v ON v.app = a.number AND v.version = coalesce(:version, a.version)
+           WHERE a.id = :id AND a.status = 'live'""",
+        id=app_id,
+        version=version,
+    )
+
+
+async def withdraw_open(transaction: Connection, app: int, before: int) -> list[int]:
+    """Withdraw the earlier versions that hold a workflow, and name them."""
+    return await column(
+        transaction,
+        """UPDATE versions SET withdrawn = true
+           WHERE app = :app AND version < :before AND NOT hide_workflow AND NOT withdrawn RETURNING version""",
+        app=app,
+        before=before,
+    )
+
+
+async def next_outdated(connection: Connection, revision: int, after: Outdated | None) -> Outdated | None:
+    """The next version that was derived by rules older than `revision`."""
+    return await row(
+        connection,
+        Outdated,
+        """SELECT v.rules_revision, v.app, v.version, a.id AS app_id, v.sha256, v.detail
+           FROM versions v JOIN apps a ON a.number = v.app
+           WHERE v.detail IS NOT NULL AND v.rules_revision < :revision
+             AND (v.rules_revision, v.app, v.version) > (:last_revision, :last_app, :last_version)
+           ORDER BY v.rules_revision, v.app, v.version LIMIT 1""",
+        revision=revision,
+        last_revision=after.rules_revision if after else -1,
+        last_app=after.app if after else 0,
+        last_version=after.version if after else 0,
+    )
+
+
+async def replace_derived(transaction: Connection, app: int, version: int, derived: Derived) -> bool:
+    """False if another process has already applied these rules or newer ones."""
+    sql = """UPDATE versions SET detail = :detail, rules_revision = :rules_revision
+             WHERE app = :app AND version = :version AND rules_revision < :rules_revision"""
+    return await execute(transaction, sql, app=app, version=version, **vars(derived)) == 1
