@@ -2,7 +2,6 @@
 SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
-export RIG ?= $(CURDIR)/.tools/comfyui
 
 .PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui node-pack bench
 
@@ -25,7 +24,7 @@ test-browser: install postgres
 
 test-comfyui: install postgres
 	scripts/need chromium axe-core
-	scripts/comfyui-rig
+	scripts/comfyui install
 	$(PYTEST) -m comfyui $(ARGS)
 
 test-release: install postgres

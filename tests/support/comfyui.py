@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-import pytest
 from aiohttp import web
 
 from registry.client import make_bundle
@@ -20,7 +19,7 @@ from registry.nodepack.routes import attach
 from .builders import node
 from .fake_comfyui import FakeComfyUI
 from .processes import answers, comfy_apps, free_port, running
-from .shared import SHARED
+from .shared import ROOT
 from .site import wait_until
 
 _SEEDS = itertools.count(1)
@@ -141,15 +140,13 @@ def serving(real, base, site):
 
 @contextmanager
 def real_comfyui(base, port, registry_url, prepare=lambda pack: None):
-    if not (tool := SHARED / "tools/comfyui").exists():
-        pytest.skip("../shared is not here")
     (base / "custom_nodes").mkdir(exist_ok=True)
     shutil.copy(Path(__file__).with_name("probe_nodes.py"), base / "custom_nodes")
     comfy_apps("node-pack", base)
     prepare(base / "custom_nodes/comfy-apps")
     env = {name: value for name, value in os.environ.items() if not name.startswith("COMFY")}
     env |= {"COMFY_APPS_REGISTRY": registry_url, "XDG_CONFIG_HOME": str(base / "config")}
-    with running(["bash", tool, "start", os.environ["RIG"], base, port], base / "log", env=env) as process:
+    with running([ROOT / "scripts/comfyui", "start", base, port], base / "log", env=env) as process:
 
         def is_up():
             assert process.poll() is None, (base / "log").read_text()

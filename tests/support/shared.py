@@ -1,4 +1,4 @@
-"""The reference corpus, which sits beside a checkout only in CI."""
+"""The reference corpus, which is not in the repository. Only its own tests may skip without it."""
 
 import json
 from pathlib import Path
