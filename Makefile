@@ -3,7 +3,7 @@ SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
 
-.PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui node-pack bench
+.PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui node-pack bench bench-release
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -41,6 +41,11 @@ test-deploy: install postgres
 bench: install postgres
 	@scripts/need wrk
 	@.venv/bin/python -m benchmarks $(ARGS)
+
+bench-release: install postgres
+	@scripts/need wrk
+	@scripts/release
+	@.venv/bin/python -m benchmarks.compare $(ARGS)
 
 test-packaging: install postgres
 	$(PYTEST) -m packaging $(ARGS)
