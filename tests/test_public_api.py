@@ -8,7 +8,7 @@ import pytest
 from registry import client, local
 
 SIGNATURES = {
-    "client.creator_key": "",
+    "client.creator_key": "registry=",
     "client.star_key": "",
     "client.make_bundle": "manifest prompt workflow=",
     "client.RegistryClient": "url=",
@@ -38,6 +38,8 @@ SIGNATURES = {
     "local.missing": "needs object_info",
     "local.pack": "*sources *name= *description= *app_id= *creator_name= *hide_workflow= *thumbnail= *object_info= "
     "*comfyui=",
+    "local.publish": "client *sources *name= *description= *app_id= *creator_name= *hide_workflow= *thumbnail= *tags= "
+    "*license= *changelog= *nsfw= *reset_form= *object_info= *comfyui= *progress=",
     "local.run": "app values= *comfyui *out= *dry= *report= *progress=",
     "local.AppStore": "root=",
     "local.AppStore.add": "bundle thumbnail=",
@@ -66,6 +68,7 @@ FIELDS = {
     local.LocalApp: "path manifest registry version sha256 disabled saved_workflow",
     local.Output: "node_id kind text filename subfolder type",
     local.Packed: "bundle thumbnail",
+    local.Publication: "id slug version sha256 warnings changed",
     local.Run: "prompt values prompt_id outputs files",
 }
 
@@ -98,7 +101,7 @@ def test_functions_and_methods():
 @pytest.mark.parametrize("kind", FIELDS, ids=lambda kind: kind.__name__)
 def test_fields(kind):
     names = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else kind.model_fields
-    assert " ".join(names) == FIELDS[kind]
+    assert " ".join(name for name in names if not name.startswith("_")) == FIELDS[kind]
 
 
 def test_errors():

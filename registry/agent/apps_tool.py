@@ -1,7 +1,6 @@
 """The `apps` tool: apps by id, as the panel and its phone app know them."""
 
 import asyncio
-from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -9,11 +8,15 @@ from pydantic import Field
 from ..bundle import fields
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.jsonio import Json
-from ..client import App, RegistryClient, RegistryError
-from ..local import _tracking
-from ..local._comfyui import PROMPT_ID
-from ..local._folder import with_facts
-from ..local._missing import ask_missing
+from ..bundle.model import CheckedApp
+from ..bundle.needs import Needs
+from ..bundle.public import checked
+from ..client import App, RegistryClient
+from ..comfyui.jobs import PROMPT_ID
+from ..local.running import runs
+from ..local.setup import missing
+from ..local.store.folder import with_facts
+from ..local.store.installing import import_app
 from .calls import Arguments, Call, Tools
 
 tools = Tools()
@@ -58,55 +61,40 @@ async def apps(call: Call, given: AppsArguments) -> Json:
     if given.action == "get":
         return await asyncio.to_thread(with_facts, app)
     if given.action == "run":
-        job, _ = await _tracking.start(call.store, app, given.values or {}, call.comfyui)
+        job = await runs.start(call.store, app, given.values or {}, call.comfyui)
         return {"ok": True, "prompt_id": job.prompt_id, "number": job.number}
-    return await _tracking.panel_status(call.store, call.comfyui, given.prompt_id or "")
+    return (await runs.look_up(call.store, call.comfyui, given.prompt_id or "")).as_json()
 
 
 async def _import(call: Call, app_id: str, given: AppsArguments) -> Json:
     async with RegistryClient() as own, own.at(given.registry_url or "") as client:
-        try:
-            download = await client.download(f"{app_id}@{given.version}" if given.version else app_id)
-        except RegistryError as error:
-            if error.status != 404 or not given.version:
-                raise
-            download = await client.download(app_id)
-            download.bundle.warnings.append(f"The registry has no version {given.version}: this is {download.version}.")
-    if given.slug:
-        download = replace(download, app=download.app.model_copy(update={"slug": fields.one_line(given.slug)}))
-    app = await asyncio.to_thread(call.store.install, download)
-    if given.version and given.version != download.version:
-        published = {"published": {**app.manifest["published"], "publishedVersion": given.version}}
-        app = await asyncio.to_thread(call.store._change, app_id, local=published)
-    [lacking] = await ask_missing(call.comfyui, [download.bundle.requirements])
-    more = {"missing": lacking, "warnings": download.bundle.warnings}
+        app, download = await import_app(client, call.store, app_id, given.slug, given.version)
+    [lacks] = await missing.ask(call.comfyui, [await asyncio.to_thread(checked, download.bundle)])
+    more = {"missing": lacks and lacks.as_json(), "warnings": download.bundle.warnings}
     return {"ok": True, "installed": await asyncio.to_thread(with_facts, app), "deps": app.manifest["deps"], **more}
 
 
 async def _search(call: Call, given: AppsArguments) -> Json:
     async with RegistryClient() as own, own.at(given.registry_url or own.url) as client:
         page = await client.search(given.query, sort="relevance" if given.query else "trending", limit=given.limit)
-        details = await asyncio.gather(*(_with_requirements(client, card) for card in page.apps[: given.limit]))
-    lacking = await ask_missing(call.comfyui, [app.requirements for app in details])
+        cards = page.apps[: given.limit]
+        apps = await asyncio.gather(*(_to_ask_about(client, card) for card in cards))
     installed = {app.id for app in await call.apps()}
     hits = [
         {
-            **app.model_dump(include={"id", "slug", "name", "creator", "version", "stars", "runs"}),
-            "description": fields.excerpt(app.description, 300),
-            "installed": app.id in installed,
-            "missing": lacks,
-            "ready": lacks and not any(lacks.values()),
+            **card.model_dump(include={"id", "slug", "name", "creator", "version", "stars", "runs"}),
+            "description": fields.excerpt(card.description, 300),
+            "installed": card.id in installed,
+            "missing": lacks and lacks.as_json(),
+            "ready": lacks and lacks.is_empty,
         }
-        for app, lacks in zip(details, lacking, strict=True)
+        for card, lacks in zip(cards, await missing.ask(call.comfyui, apps), strict=True)
     ]
     return {"registry_url": client.url, "apps": hits, "corrected_query": page.corrected_query}
 
 
-async def _with_requirements(client: RegistryClient, card: App) -> App:
+async def _to_ask_about(client: RegistryClient, card: App) -> CheckedApp | Needs | None:
     try:
-        if card.sha256:
-            return await client.get(card.id)
-        needs = (await client.download(card.id)).bundle.requirements  # the Worker says them only in the bundle
-        return card.model_copy(update={"requirements": needs})
-    except AppError:
-        return card
+        return await missing.on_registry(client, card)
+    except AppError:  # one hit's fault leaves the others their answers
+        return None

@@ -7,11 +7,10 @@ from pydantic import Field
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
-from ..local import ComfyUIError, Output, _tracking
-from ..local._jobs import failure
-from ..local._outputs import location, safe_name
-from ..local._run import MAX_UPLOAD_BYTES, uploaded_name
-from ..local._values import find_target, input_names
+from ..comfyui import files
+from ..comfyui.outputs import Output
+from ..local.running import runs
+from ..local.running.values import find_target, input_names
 from . import results
 from .calls import Arguments, Call
 from .templates import Template
@@ -26,9 +25,9 @@ class Binding(Arguments):
 
 def aim(template: Template, bindings: dict[str, Binding], params: Json) -> dict[str, Binding]:
     """The bindings by input. A hint pasted whole is keyed by output, and goes to the one input that fits it."""
-    named, aimed = input_names(template.bundle), {}
-    targets = {name: find_target(template.bundle, name, {}) for name in named}
-    taken = [find_target(template.bundle, key, {}) for key in params]
+    named, aimed = input_names(template.content), {}
+    targets = {name: find_target(template.content, name, {}) for name in named}
+    taken = [find_target(template.content, key, {}) for key in params]
     for key, binding in bindings.items():
         fitting = [key]
         if key == binding.output and key not in named:
@@ -41,7 +40,7 @@ def aim(template: Template, bindings: dict[str, Binding], params: Json) -> dict[
         if len(fitting) > 1:
             raise InvalidApp(f'"{excerpt(key)}" could go to {" or ".join(fitting)}: put the binding under one of them')
         for name in fitting:
-            if (target := find_target(template.bundle, name, {})) in taken:
+            if (target := find_target(template.content, name, {})) in taken:
                 raise InvalidApp(f'the input "{excerpt(name)}" is given twice, in params or bindings')
             if binding.type != "text" and target.kind in ("number", "seed", "toggle", "color"):
                 raise InvalidApp(
@@ -55,13 +54,12 @@ def aim(template: Template, bindings: dict[str, Binding], params: Json) -> dict[
 
 
 async def pick(call: Call, binding: Binding, prompt_id: str) -> Output:
-    state, history = await _tracking.look_up(call.store, call.comfyui, prompt_id)
-    if state != "done" or failure(history):
-        why = {"unknown": "is unknown", "done": "failed"}.get(
-            state, "has not finished: wait for it with get_template_result"
-        )
+    status = await runs.look_up(call.store, call.comfyui, prompt_id)
+    if status.history is None or status.failure:
+        unfinished = "has not finished: wait for it with get_template_result"
+        why = {"unknown": "is unknown", "done": "failed"}.get(status.state, unfinished)
         raise NotFound(f'the run "{excerpt(binding.source)}" that a binding names {why}')
-    outputs = results.by_name(history)
+    outputs = results.by_name(status.history)
     if binding.output not in outputs:
         raise NotFound(f'that run has no output "{excerpt(binding.output)}": it has {", ".join(outputs) or "none"}')
     items = [item for item in outputs[binding.output] if (item.text is not None) == (binding.type == "text")]
@@ -77,10 +75,4 @@ async def value(call: Call, binding: Binding, prompt_id: str) -> str:
         return output.text
     if binding.type != "image":
         return call.media_url(output) if binding.type == "media_url" else output.filename
-    data = bytearray()
-    async with call.comfyui._view(location(output)) as reply:
-        async for chunk in reply.aiter_bytes():
-            data += chunk
-            if len(data) > MAX_UPLOAD_BYTES:
-                raise ComfyUIError(f'"{excerpt(output.filename)}" is larger than {MAX_UPLOAD_BYTES >> 20} MiB')
-    return uploaded_name(await call.comfyui._upload(safe_name(output.filename), bytes(data)))
+    return (await files.copy_to_inputs(call.comfyui, output)).value

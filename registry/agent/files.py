@@ -3,18 +3,20 @@
 import asyncio
 import hashlib
 import re
+from dataclasses import asdict
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from pydantic import Field
 
-from ..bundle.errors import InvalidApp, NotFound
+from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
 from ..bundle.thumbnail import decode_base64, open_image
-from ..local._folder import read_file
-from ..local._outputs import safe_name
+from ..comfyui import files
+from ..comfyui.files import safe_name
+from ..local.store.folder import read_file
 from . import fetching
 from .calls import Arguments, Call, Tools
 
@@ -22,7 +24,6 @@ tools = Tools()
 MAX_IMAGE_BYTES = 32 * MIB
 _SUFFIXES = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "WEBP": ".webp"}
 _BASE64_IMAGE = ("data:", "iVBORw0KGgo", "/9j/", "UklGR")
-_NOT_MODELS = ("custom_nodes", "configs")
 
 
 class UploadArguments(Arguments):
@@ -49,7 +50,8 @@ async def upload_image(call: Call, given: UploadArguments) -> Json:
         raise InvalidApp("a client on the network cannot name this machine's files: send base64 or a public URL")
     else:
         name, raw = source, await asyncio.to_thread(_read, source)
-    return await call.comfyui._upload(await asyncio.to_thread(_checked_name, name, raw), raw, given.overwrite)
+    name = await asyncio.to_thread(_checked_name, name, raw)
+    return asdict(await files.upload(call.comfyui, name, raw, given.overwrite))
 
 
 def _read(source: str) -> bytes:
@@ -70,12 +72,6 @@ def _checked_name(name: str, raw: bytes) -> str:
 @tools(ModelsArguments, read_only=True)
 async def list_models(call: Call, given: ModelsArguments) -> Json:
     """Without folder, ComfyUI's model folders. With one, such as checkpoints or loras, the files for model inputs."""
-    folders = [name for name in await call.comfyui._json("GET", "/models") if name not in _NOT_MODELS]
     if not given.folder:
-        return {"folders": folders}
-    if given.folder not in folders:
-        raise NotFound(f'there is no model folder "{excerpt(given.folder)}": there are {", ".join(folders)}')
-    return {
-        "folder": given.folder,
-        "models": await call.comfyui._json("GET", f"/models/{quote(given.folder, safe='')}"),
-    }
+        return {"folders": await files.model_folders(call.comfyui)}
+    return {"folder": given.folder, "models": await files.models_in(call.comfyui, given.folder)}

@@ -7,7 +7,7 @@ from pydantic import Field
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
-from ..local._run import check
+from ..local.running.prepare import check
 from . import bindings, running, templates
 from .bindings import Binding
 from .calls import Arguments, Call, Tools
@@ -79,7 +79,7 @@ async def _check(call: Call, step: Step, earlier: dict[str, Template]) -> tuple[
             await bindings.pick(call, binding, binding.source)
         else:
             raise InvalidApp(f'a binding is from "{excerpt(binding.source)}", which is not an earlier step')
-    await check(template.bundle, step.params, call.comfyui, set_later=list(aimed))
+    await check(template.content, step.params, call.comfyui, set_later=list(aimed))
     return template, aimed
 
 
@@ -90,5 +90,5 @@ def _check_output(binding: Binding, source: Template) -> None:
         raise InvalidApp(
             f'step "{binding.source}" has no output "{excerpt(binding.output)}": it has {", ".join(outputs)}'
         )
-    if outputs[binding.output]["kind"] == "text" and binding.type != "text":
+    if outputs[binding.output].kind == "text" and binding.type != "text":
         raise InvalidApp(f'"{binding.output}" is text, so its binding must be of type text')

@@ -3,23 +3,23 @@
 import re
 
 from ..bundle.jsonio import Json
-from ..local import Output
-from ..local._jobs import failure
-from ..local._outputs import read_outputs
+from ..bundle.model import Form
+from ..comfyui.jobs import History
+from ..comfyui.outputs import Output, read_outputs
 from .calls import Call
 from .templates import output_name
 
 
-def by_name(history: Json, form: Json | None = None) -> dict[str, list[Output]]:
+def by_name(history: History, form: Form | None = None) -> dict[str, list[Output]]:
     named: dict[str, list[Output]] = {}
-    for output in read_outputs(history, form or {"outputs": []}):
-        named.setdefault(output_name(output.node_id, history["nodes"]), []).append(output)
+    for output in read_outputs(history, form):
+        named.setdefault(output_name(output.node_id, history.prompt), []).append(output)
     return named
 
 
-def describe(call: Call, prompt_id: str, history: Json, form: Json, source: str | None = None) -> Json:
+def describe(call: Call, prompt_id: str, history: History, form: Form, source: str | None = None) -> Json:
     """`source` is what the hints name in place of the prompt id: a pipeline's step."""
-    if cause := failure(history):
+    if cause := history.failure:
         return {"status": "failed", "prompt_id": prompt_id, "error": cause}
     outputs = {name: _output(call, name, items) for name, items in by_name(history, form).items()}
     hints = {

@@ -8,10 +8,9 @@ from pydantic import BeforeValidator, Field
 from ..bundle import jsonio
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.jsonio import Json
-from ..local import ComfyUIError, _tracking
-from ..local._comfyui import PROMPT_ID
-from ..local._outputs import read_outputs
-from ..local._run import prepare, refresh_prompt
+from ..comfyui.jobs import PROMPT_ID
+from ..local import ComfyUIError
+from ..local.running import runs
 from . import bindings, results, templates
 from .bindings import Binding
 from .calls import Call, Tools
@@ -63,15 +62,13 @@ async def get_template_result(call: Call, given: ResultArguments) -> Json:
     template = await templates.find(call, given.name)
     try:
         async with asyncio.timeout(given.timeout):
-            prompt = template.bundle.prompt if given.wait else None
-            state, history = await _tracking.look_up(call.store, call.comfyui, given.prompt_id, prompt, call.progress)
+            prompt = template.content.prompt if given.wait else None
+            status = await runs.look_up(call.store, call.comfyui, given.prompt_id, prompt, call.progress)
     except TimeoutError:
         return _timed_out(given.prompt_id)
-    if state == "unknown":
+    if status.state == "unknown":
         raise NotFound(f"ComfyUI has no job {given.prompt_id}")
-    if state != "done":
-        return {"status": state, "prompt_id": given.prompt_id}
-    return results.describe(call, given.prompt_id, history, template.bundle.manifest["appMode"])
+    return _result(call, template, status)
 
 
 async def execute(
@@ -85,27 +82,27 @@ async def execute(
     step_id: str | None = None,
 ) -> Json:
     """`steps` has the prompt id of each earlier step in a pipeline."""
-    form, prompt_id = template.bundle.manifest["appMode"], None
+    prompt_id = None
     try:
         async with asyncio.timeout(seconds):
             bound = {
                 key: await bindings.value(call, b, (steps or {}).get(b.source, b.source)) for key, b in aimed.items()
             }
-            prompt = (await prepare(template.bundle, params | bound, call.comfyui)).prompt
-            for _ in range(2):  # the second time, only if ComfyUI's cache named files that are gone
-                prompt_id = (await _tracking.start_prompt(call.store, template.app, prompt, call.comfyui)).prompt_id
-                if not wait:
-                    return {"status": "pending", "prompt_id": prompt_id}
-                history = (await _tracking.look_up(call.store, call.comfyui, prompt_id, prompt, call.progress))[1]
-                if not (
-                    prompt := await refresh_prompt(call.comfyui, history, read_outputs(history, form), prompt) or {}
-                ):
-                    break
+            prompt_id = (await runs.start(call.store, template.app, params | bound, call.comfyui)).prompt_id
+            if not wait:
+                return {"status": "pending", "prompt_id": prompt_id}
+            status = await runs.look_up(call.store, call.comfyui, prompt_id, template.content.prompt, call.progress)
     except TimeoutError:
         if prompt_id is None:
             raise ComfyUIError(f"the job could not be queued within {seconds:g} s") from None
         return _timed_out(prompt_id)
-    return results.describe(call, str(prompt_id), history, form, step_id)
+    return _result(call, template, status, step_id)
+
+
+def _result(call: Call, template: Template, status: runs.Status, step_id: str | None = None) -> Json:
+    if status.history is None:
+        return {"status": status.state, "prompt_id": status.prompt_id}
+    return results.describe(call, status.prompt_id, status.history, template.content.manifest.form, step_id)
 
 
 def _timed_out(prompt_id: str) -> Json:

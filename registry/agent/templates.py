@@ -8,10 +8,12 @@ from pathlib import PurePosixPath
 from ..bundle.errors import NotFound
 from ..bundle.fields import caseless, excerpt
 from ..bundle.jsonio import Json, member, objects
-from ..client import Bundle
-from ..local import LocalApp, _notes
-from ..local._form_maker import titles_in_prompt
-from ..local._values import input_names
+from ..bundle.model import CheckedApp, FormOutput
+from ..comfyui.workflows import notes
+from ..local import LocalApp
+from ..local.packing.form import titles_in_prompt
+from ..local.running.values import input_names
+from ..local.store.folder import read_checked
 from .calls import Arguments, Call, Tools, disabled
 
 tools = Tools()
@@ -21,12 +23,11 @@ tools = Tools()
 class Template:
     name: str
     app: LocalApp
-    bundle: Bundle
+    content: CheckedApp
 
     @property
-    def outputs(self) -> dict[str, Json]:
-        declared = self.bundle.manifest["appMode"]["outputs"]
-        return {output_name(str(item["nodeId"]), self.bundle.prompt): item for item in declared}
+    def outputs(self) -> dict[str, FormOutput]:
+        return {output_name(item.node, self.content.prompt): item for item in self.content.manifest.form.outputs}
 
 
 class Named(Arguments):
@@ -54,7 +55,7 @@ async def find(call: Call, name: str) -> Template:
         )
     if (app := named[matches[0]]).disabled:
         raise disabled(app)
-    return Template(matches[0], app, await asyncio.to_thread(app.bundle))
+    return Template(matches[0], app, await asyncio.to_thread(read_checked, app))
 
 
 def _by_name(apps: list[LocalApp]) -> dict[str, LocalApp]:
@@ -88,19 +89,19 @@ async def list_templates(call: Call, _: Arguments) -> Json:
 async def get_template(call: Call, given: Named) -> Json:
     """A template's description, inputs, outputs and document titles. Pass the inputs, by name, to run_template."""
     template = await find(call, given.name)
-    bundle = template.bundle
+    content = template.content
     inputs = [
-        {"name": name, "type": item["kind"], "default": bundle.prompt[str(item["nodeId"])]["inputs"][item["widget"]]}
-        | {key: item[key] for key in ("choices", "min", "max") if key in item}
-        for name, item in input_names(bundle).items()
+        {"name": name, "type": item.kind, "default": content.value_of(item)}
+        | item.model_dump(include={"choices", "min", "max"}, exclude_none=True)
+        for name, item in input_names(content).items()
     ]
     return {
         "name": template.name,
-        "title": _notes.title(bundle.workflow) or template.app.name,
-        "description": bundle.manifest["description"] or _notes.description(bundle.workflow),
+        "title": notes.title(content.workflow) or template.app.name,
+        "description": content.manifest.description or notes.description(content.workflow),
         "inputs": inputs,
-        "outputs": [{"name": name, "type": item["kind"]} for name, item in template.outputs.items()],
-        "docs": list(_notes.documents(bundle.workflow)),
+        "outputs": [{"name": name, "type": item.kind} for name, item in template.outputs.items()],
+        "docs": list(notes.documents(content.workflow)),
     }
 
 
@@ -108,7 +109,7 @@ async def get_template(call: Call, given: Named) -> Json:
 async def read_template_doc(call: Call, given: DocArguments) -> Json:
     """Read one of the documents that get_template lists, such as usage, examples or tips."""
     template = await find(call, given.name)
-    if not (content := _notes.note(template.bundle.workflow, given.title)):
-        titles = ", ".join(_notes.documents(template.bundle.workflow)) or "none"
+    if not (content := notes.note(template.content.workflow, given.title)):
+        titles = ", ".join(notes.documents(template.content.workflow)) or "none"
         raise NotFound(f'the template has no document "{excerpt(given.title)}": it has {titles}')
     return {"name": template.name, "title": given.title, "content": content}

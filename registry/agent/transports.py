@@ -15,8 +15,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ..comfyui import files
+from ..comfyui.outputs import location, view_url
 from ..local import AppStore, ComfyUI, ComfyUIError, Output
-from ..local._outputs import location, view_url
 from . import guard
 from .calls import Call
 from .files import MAX_IMAGE_BYTES
@@ -88,7 +89,7 @@ def http_app(store: AppStore) -> tuple[ASGIApp, StreamableHTTPSessionManager]:
 async def _relay(file: dict[str, str]) -> Response:
     stack = AsyncExitStack()
     try:
-        reply = await stack.enter_async_context((await stack.enter_async_context(ComfyUI()))._view(file))
+        reply = await stack.enter_async_context(files.view(await stack.enter_async_context(ComfyUI()), file))
     except ComfyUIError as error:
         await stack.aclose()
         return _error(404 if error.detail == 404 else 502, str(error))

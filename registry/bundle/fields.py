@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 from .errors import InvalidApp
@@ -29,6 +30,22 @@ def one_line(value: str) -> str:
 def caseless(name: str) -> str:
     """For comparing names. macOS spells a file name's accents as separate characters."""
     return unicodedata.normalize("NFC", name.casefold())
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names in order, with a number added to each repeat: `text`, `text_2`."""
+    wanted = list(names)
+    reserved, last = set(wanted), dict[str, int]()
+    result = []
+    for name in wanted:
+        candidate = name
+        while name in last and candidate in reserved:
+            last[name] += 1
+            candidate = f"{name}_{last[name]}"
+        last.setdefault(name, 1)
+        reserved.add(candidate)
+        result.append(candidate)
+    return result
 
 
 def excerpt(value: Any, limit: int = 60) -> str:

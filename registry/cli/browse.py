@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 from ..bundle.fields import excerpt
+from ..bundle.model import CheckedApp
+from ..bundle.public import checked
 from ..client import App, RegistryClient, Version, star_key
-from ..client.refs import split_version
 from . import needs, options, output
 
 
@@ -55,15 +56,19 @@ async def show(ref: str, as_json: bool) -> None:
     async with RegistryClient() as client:
         app = await client.get(ref)
         versions = await client.versions(app.id) if app.sha256 else []
-        if app.requirements is None or split_version(ref)[1] not in (None, app.version):
-            app = await _from_bundle(client, ref)
-    assert app.requirements is not None
-    lacks = await needs.lacking(app.requirements)
+        download = await client.download(ref)
+    # The bundle's own facts, since the card is the latest version's and the Worker's has no form.
+    content = checked(download.bundle)
+    manifest, lacks = content.manifest, await needs.lacking(content)
+    facts = {"name": manifest.name, "description": manifest.description, "hide_workflow": manifest.hide_workflow}
+    app = app.model_copy(update={**facts, "version": download.version, "sha256": download.sha256})
     if as_json:
-        listed = [version.model_dump() for version in versions]
-        return output.print_json({**app.model_dump(exclude_unset=True), "versions": listed, "missing": lacks})
-    _describe(app)
-    needs.show(app.requirements)
+        form = manifest.form.as_json()
+        more = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": content.needs.as_json()}
+        more |= {"versions": [version.model_dump() for version in versions], "missing": lacks and lacks.as_json()}
+        return output.print_json({**app.model_dump(exclude_unset=True), **more})
+    _describe(app, content)
+    needs.show(content.needs)
     needs.show_lacking(lacks)
     if versions:
         output.say()
@@ -72,28 +77,15 @@ async def show(ref: str, as_json: bool) -> None:
     return None
 
 
-async def _from_bundle(client: RegistryClient, ref: str) -> App:
-    """For an earlier version, and for the Worker, whose detail is only a card."""
-    download = await client.download(ref)
-    manifest = download.bundle.manifest
-    facts = {"version": download.version, "sha256": download.sha256, "requirements": download.bundle.requirements}
-    facts |= {name: manifest[name] for name in ("name", "description")}
-    facts |= {name: manifest["appMode"][name] for name in ("inputs", "outputs")}
-    return download.app.model_copy(update=facts)
-
-
-def _describe(app: App) -> None:
+def _describe(app: App, content: CheckedApp) -> None:
     output.say(app.name, "bold")
     output.say(f"{app.slug}@{app.version} by {app.creator} · {app.stars} stars · {app.runs} runs · {app.id}")
     flags = ["NSFW" * app.nsfw, "workflow hidden" * app.hide_workflow, app.license, ", ".join(app.tags)]
     output.say(" · ".join(filter(None, flags)), "dim")
     if app.description:
         output.say(f"{app.description}\n")
-    if app.inputs:
-        rows = [
-            (i.get("label"), f"{i.get('nodeId')}.{i.get('widget')}", i.get("kind"), excerpt(i.get("default", "")))
-            for i in app.inputs
-        ]
+    if inputs := content.manifest.form.inputs:
+        rows = [(item.label, item.key, item.kind, excerpt(content.value_of(item))) for item in inputs]
         output.table(("Input", "Key", "Kind", "Default"), rows)
         output.say()
 

@@ -4,9 +4,12 @@ import click
 
 from ..bundle.errors import AppError
 from ..bundle.jsonio import Json
+from ..bundle.public import checked
 from ..client import Download, RegistryClient
 from ..local import AppStore, Conflict, LocalApp, find_update
-from ..local._folder import is_from_registry, with_facts
+from ..local.store import shelf
+from ..local.store.folder import is_from_registry, with_facts
+from ..local.store.installing import new_needs
 from . import needs, options, output
 
 
@@ -25,13 +28,13 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
         with output.progress_bar(of_bytes=True) as report:
             download = await client.download(ref, progress=partial(report, "Downloading"))
     title = f"{download.app.slug}@{download.version}"
-    if store._has(download.app.id):
+    if shelf.has(store.root, download.app.id):
         raise Conflict(f"app id already exists: {download.app.slug} is installed, and `comfy-apps update` updates it")
     output.warn(download.bundle.warnings)
-    lacks = await needs.lacking(download.bundle.requirements)
+    lacks = await needs.lacking(content := checked(download.bundle))
     if not as_json or (not yes and output.can_ask()):
-        output.say(f"{download.bundle.manifest['name']} ({title}) by {download.app.creator}", "bold", as_json)
-        needs.show(download.bundle.requirements, stderr=as_json)
+        output.say(f"{content.manifest.name} ({title}) by {download.app.creator}", "bold", as_json)
+        needs.show(content.needs, stderr=as_json)
         needs.show_lacking(lacks, stderr=as_json)
     if not yes and not output.can_ask():
         raise click.ClickException("there is no terminal to ask on: add --yes to install")
@@ -39,7 +42,8 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
         output.confirm("Install this app? Models and node packs are not installed.")
     app = store.install(download)
     facts = {"id": app.id, "slug": app.slug, "version": app.version, "path": str(app.path)}
-    output.done(as_json, f"Installed {title} in {app.path}", **facts, deps=app.manifest["deps"], missing=lacks)
+    more = {"deps": content.manifest.deps, "missing": lacks and lacks.as_json()}
+    output.done(as_json, f"Installed {title} in {app.path}", **facts, **more)
 
 
 @click.command()
@@ -79,14 +83,8 @@ async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
 
 
 def _show_new_needs(app: LocalApp, download: Download, ask: bool, stderr: bool) -> None:
-    new = download.bundle.requirements
-    try:
-        old = app.bundle().requirements
-    except AppError:  # a damaged app is one that an update should mend
-        old = new
-    new["models"] = [model for model in new["models"] if model not in old["models"]]
-    new["node_packs"] = [pack for pack in new["node_packs"] if pack not in old["node_packs"]]
-    if new["models"] or new["node_packs"]:
+    new = new_needs(app, download)
+    if new.models or new.node_packs:
         output.say(f"{download.app.slug}@{download.version} also needs:", "bold", stderr)
         needs.show(new, stderr)
         if ask and output.can_ask():

@@ -1,6 +1,7 @@
 import os
 import secrets
 import sys
+from pathlib import Path
 
 import click
 
@@ -14,24 +15,47 @@ def key_group() -> None:
 
 
 @key_group.command("show")
+@options.registry
 @options.as_json
 def show_key(as_json: bool) -> None:
-    """Print your creator key. Whoever has it can publish as you."""
-    key = creator_key()
+    """Print your creator key for a registry. Whoever has it can publish there as you."""
+    others = identity.registry_keys()
+    if not os.environ.get("COMFY_APPS_REGISTRY") and not identity.existing_key() and len(others) == 1:
+        [key] = others.values()  # no registry was named, and a new key for the default one would be of no use
+    else:
+        key = creator_key()
     output.done(as_json, key, key=key)
 
 
 @key_group.command("import")
 @click.argument("key", required=False)
+@click.option("--registry", metavar="URL", help="Use it for this registry alone.")
 @options.as_json
-def import_key(key: str | None, as_json: bool) -> None:
+def import_key(key: str | None, registry: str | None, as_json: bool) -> None:
     """Use another key from now on, such as the panel's. Without KEY it is read from standard input."""
     typed = key or (click.prompt("Key", hide_input=True, err=True) if output.can_ask() else sys.stdin.read(1024))
-    kept = identity.replace_creator_key(identity.checked_key(typed, "what you gave"))
+    kept = identity.import_key(key := identity.checked_key(typed, "what you gave"), registry)
+    if not registry:
+        output.warn(["Every registry without a key of its own now gets this one: --registry limits a key to one."])
+        if others := [label for label, own in identity.registry_keys().items() if own != key]:
+            output.warn([f"These keep their own keys: {', '.join(label.rpartition('-')[0] for label in others)}."])
+    _report_key(as_json, "Imported the key.", kept)
+
+
+@key_group.command("copy")
+@click.argument("old_url")
+@click.argument("new_url")
+@options.as_json
+def copy_key(old_url: str, new_url: str, as_json: bool) -> None:
+    """Take your key along to a registry's new address."""
+    _report_key(as_json, f"{new_url} now has the key of {old_url}.", identity.copy_key(old_url, new_url))
+
+
+def _report_key(as_json: bool, sentence: str, kept: Path | None) -> None:
     if os.environ.get(identity.KEY_VARIABLE):
         output.warn([f"{identity.KEY_VARIABLE} is set, and is used in place of this key."])
     note = f" The previous one is kept in {kept}" if kept else ""
-    output.done(as_json, f"Imported the key.{note}", previous=kept and str(kept))
+    output.done(as_json, sentence + note, previous=kept and str(kept))
 
 
 @key_group.command("list")

@@ -1,16 +1,17 @@
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..bundle import fields
-from ..bundle.jsonio import Json
-from ..bundle.limits import MAX_CREATOR_NAME, MAX_TAGS
-from ..client import RegistryClient, identity
-from ..local import ComfyUI, Packed, _publish, pack
-from ..local._folder import MANIFEST, read_json
+from ..client import RegistryClient
+from ..local import ComfyUI
+from ..local.packing.draft import Told
+from ..local.packing.pack import make_draft, read_picture, save_folder
+from ..local.publishing import publish
+from ..local.store.folder import read_json
 from . import options, output
 
 _PACKING = [
@@ -19,9 +20,12 @@ _PACKING = [
     ),
     click.option("--name", help="By default the manifest's, the workflow's title note, or the file's name."),
     click.option("--description", help="Markdown. By default the manifest's, or the workflow's description note."),
-    click.option("--creator", help="Your display name. By default the last that you published under, or anonymous."),
+    click.option("--creator", "creator_name", help="Your display name. For a new app, by default the last you gave."),
     click.option("--id", "app_id", help="By default the manifest's, or one that follows from creator and name."),
-    click.option("--hide-workflow", is_flag=True, help="Leave the UI graph out. The prompt can still be read."),
+    click.option(
+        "--hide-workflow/--no-hide-workflow", default=None, help="Leave the UI graph out. The prompt can still be read."
+    ),
+    click.option("--reset-form", is_flag=True, help="Make the form anew of the source, without the edits made to it."),
     click.option("--thumbnail", type=options.FILE, help="A PNG, JPEG or WebP."),
     click.option("--object-info", type=options.FILE, help="ComfyUI's /object_info, saved as a file."),
     options.comfyui,
@@ -35,64 +39,63 @@ def _packing(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-async def _pack(sources: tuple[Path, ...], creator: str | None, object_info: Path | None, **given: Any) -> Packed:
-    definitions = read_json(object_info) if object_info else None
-    async with ComfyUI() as comfyui:
-        return await pack(*sources, creator_name=creator, object_info=definitions, comfyui=comfyui, **given)
-
-
 @click.command("pack")
 @_packing
 @click.option("--out", required=True, type=options.FOLDER, metavar="D", help="The folder to make.")
 @options.asynchronous
-async def pack_folder(out: Path, as_json: bool, **packing: Any) -> None:
-    """Make a bundle folder of a ComfyUI image, an API prompt, a workflow, or a prompt with its workflow."""
-    packed = await _pack(**packing)
-    packed.save(out)
-    manifest, warnings = packed.bundle.manifest, packed.bundle.warnings
-    output.warn(warnings)
-    labels = ", ".join(item["label"] for item in manifest["appMode"]["inputs"]) or "none"
-    sentence = f'Packed "{manifest["name"]}" into {out}\nInputs: {labels}'
-    output.done(as_json, sentence, id=manifest["id"], name=manifest["name"], path=str(out), warnings=warnings)
+async def pack_folder(
+    sources: tuple[Path, ...], out: Path, thumbnail: Path | None, object_info: Path | None, as_json: bool, **told: Any
+) -> None:
+    """Make a bundle folder of a ComfyUI image, an API prompt, a workflow, or a prompt with its workflow.
+
+    Into an earlier pack of the same app, it keeps what was edited there.
+    """
+    given, saved = Told(thumbnail=read_picture(thumbnail), **told), read_json(object_info) if object_info else None
+    async with ComfyUI() as comfyui:
+        draft, definitions = await make_draft(sources, given, saved, comfyui)
+    app = save_folder(draft, out, definitions).app
+    output.warn(app.warnings)
+    labels = ", ".join(item.label for item in app.manifest.form.inputs) or "none"
+    sentence = f'Packed "{app.manifest.name}" into {out}\nInputs: {labels}'
+    output.done(as_json, sentence, id=app.manifest.id, name=app.manifest.name, path=str(out), warnings=app.warnings)
 
 
-@click.command()
+@click.command("publish")
 @_packing
-@click.option("--tag", "tags", multiple=True, help="Repeatable. An update keeps its tags unless some are given.")
-@click.option("--license", help="Such as MIT or CC-BY-4.0. An update keeps it unless given.")
+@click.option("--tag", "tags", multiple=True, help="Repeatable. They replace the earlier ones.")
+@click.option("--no-tags", is_flag=True, help="Remove the earlier tags.")
+@click.option("--license", help="Such as MIT or CC-BY-4.0.")
 @click.option("--changelog", help="What is new in this version.")
-@click.option("--nsfw/--no-nsfw", default=None, help="Whether it is for adults only. An update keeps it unless given.")
+@click.option("--nsfw/--no-nsfw", default=None, help="Whether it is for adults only.")
 @options.registry
 @options.asynchronous
-async def publish(
-    tags: tuple[str, ...], license: str | None, changelog: str | None, nsfw: bool | None, as_json: bool, **packing: Any
+async def publish_app(
+    sources: tuple[Path, ...],
+    tags: tuple[str, ...],
+    no_tags: bool,
+    object_info: Path | None,
+    as_json: bool,
+    **told: Any,
 ) -> None:
-    """Publish a bundle folder, or whatever pack takes. Publishing again under the same name updates the app."""
-    named = fields.line(packing["creator"], "--creator", MAX_CREATOR_NAME)
-    creator = packing["creator"] = named or identity.creator_name()
-    packed, saved = await _pack(**packing), _saved_manifest(packing["sources"])
-    async with RegistryClient() as client:
+    """Publish a bundle folder, or whatever pack takes.
+
+    Publishing again under the same name updates the app, and keeps all that you do not give anew.
+    """
+    async with RegistryClient() as client, ComfyUI() as comfyui:
         with output.progress_bar(of_bytes=True) as report:
-            published = await _publish.publish(
+            result = await publish.publish(
                 client,
-                packed.bundle,
-                creator,
-                nsfw=saved.get("nsfw") or None if nsfw is None else nsfw,
-                thumbnail=packed.thumbnail,
-                tags=tags or fields.sequence(saved.get("tags"), "the manifest's tags", MAX_TAGS) or None,
-                license=saved.get("license") if license is None else license,
-                changelog=changelog,
-                version=saved.get("version"),
+                *sources,
+                tags=tags if tags or no_tags else None,
+                object_info=read_json(object_info) if object_info else None,
+                comfyui=comfyui,
                 progress=partial(report, "Uploading"),
+                **told,
             )
-    output.warn(published.warnings)
-    page = f"\n{client.url}/apps/{published.slug}" if published.sha256 else ""  # the Worker has no pages
-    output.done(as_json, f"Published {published.slug}@{published.version}{page}", **published.model_dump())
+    output.warn(result.warnings)
+    title = f"{result.slug}@{result.version}"
+    outcome = f"Published {title}" if result.changed else f"Not published again, since nothing has changed: {title}"
+    output.done(as_json, "\n".join(filter(None, [outcome, publish.page_of(client, result)])), **asdict(result))
 
 
-def _saved_manifest(sources: tuple[Path, ...]) -> Json:
-    """What a folder's manifest says beyond the bundle, such as its version."""
-    return next((read_json(source / MANIFEST) for source in sources if (source / MANIFEST).is_file()), {})
-
-
-COMMANDS = [publish, pack_folder]
+COMMANDS = [publish_app, pack_folder]

@@ -5,10 +5,12 @@ from typing import Any
 import click
 
 from ..bundle.fields import excerpt
-from ..client import Bundle
-from ..local import AppStore, ComfyUI, LocalApp, run
-from ..local._folder import MANIFEST, read_app
-from ..local._values import find_target
+from ..bundle.model import CheckedApp
+from ..local import AppStore, ComfyUI, run
+from ..local.running.values import find_target
+from ..local.setup.missing import in_words
+from ..local.store.folder import read_checked
+from ..local.store.installing import app_or_folder
 from . import needs, options, output
 
 
@@ -31,13 +33,14 @@ from . import needs, options, output
 @options.asynchronous
 async def run_app(ref: str, settings: tuple[str, ...], dry: bool, out: Path, no_report: bool, as_json: bool) -> None:
     """Run a local app, by id, slug, name or folder, and save its outputs."""
-    app = _find(ref)
-    values = _read_settings(app.bundle(), settings)
+    app = app_or_folder(AppStore(), ref)
+    values = _read_settings(content := read_checked(app), settings)
     async with ComfyUI() as comfyui:
         with output.progress_bar() as progress:
             result = await run(app, values, comfyui=comfyui, out=out, dry=dry, report=not no_report, progress=progress)
     if dry:
-        needs.warn_of(await needs.lacking(app.bundle().requirements))
+        if (lacks := await needs.lacking(content, result.prompt)) and not lacks.is_empty:
+            output.warn([f"This ComfyUI lacks {in_words(lacks)}."])
         return output.print_json(result.prompt)
     saved = list(zip(result.outputs, result.files, strict=True))
     if as_json:
@@ -53,12 +56,7 @@ async def run_app(ref: str, settings: tuple[str, ...], dry: bool, out: Path, no_
     return None if saved else output.say("The run finished, and made no output.")
 
 
-def _find(ref: str) -> LocalApp:
-    store = AppStore()
-    return read_app(Path(ref)) if (Path(ref) / MANIFEST).is_file() and not store._matching(ref) else store.get(ref)
-
-
-def _read_settings(bundle: Bundle, settings: tuple[str, ...]) -> dict[str, Any]:
+def _read_settings(app: CheckedApp, settings: tuple[str, ...]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for setting in settings:
         key, equals, text = setting.partition("=")
@@ -66,7 +64,7 @@ def _read_settings(bundle: Bundle, settings: tuple[str, ...]) -> dict[str, Any]:
             raise click.UsageError(f'--set takes KEY=VALUE, each KEY once, and got "{excerpt(setting)}"')
         values[key] = text
         # Any other name is taken for a file that ComfyUI already has.
-        if find_target(bundle, key, {}).upload:
+        if find_target(app, key, {}).upload:
             path = Path(text).expanduser()
             values[key] = path if path.is_file() or path.is_absolute() or text.startswith(".") else text
     return values

@@ -1,32 +1,53 @@
-"""This user's keys and creator name, kept in their config folder."""
+"""This user's keys and creator name, kept in their config folder.
 
+A registry sees the key that it is sent, and could act with it on another. So each gets a key of its own.
+"""
+
+import hashlib
 import os
+import re
 import secrets
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import platformdirs
 
-from ..bundle.errors import InvalidApp
+from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.fields import CREATOR_KEY
+from ..disk import write_file
+from .allowlist import base_url, own_registry
+from .transport import is_loopback
 
 KEY_VARIABLE = "COMFY_APPS_CREATOR_KEY"
+_SHARED_KEY = "creator-key"
 
 
 def config_file(name: str) -> Path:
     return platformdirs.user_config_path("comfy-apps", appauthor=False) / name
 
 
-def creator_key() -> str:
-    """COMFY_APPS_CREATOR_KEY, or else the key in the user's config folder, which is made on first use."""
-    if key := os.environ.get(KEY_VARIABLE):
-        return checked_key(key, KEY_VARIABLE)
-    return checked_key(_secret("creator-key"), str(config_file("creator-key")))
+def creator_key(registry: str | None = None) -> str:
+    """This user's key for a registry, by default their own one. It is made on first use, unless one is shared."""
+    return existing_key(registry) or checked_key(_secret(path := _key_file(registry)), str(path))
 
 
 def star_key() -> str:
     """The key under which this user stars apps and reports runs. It is unrelated to the creator key."""
-    return _secret("star-key")
+    return _secret(config_file("star-key"))
+
+
+def existing_key(registry: str | None = None) -> str | None:
+    if key := os.environ.get(KEY_VARIABLE):
+        return checked_key(key, KEY_VARIABLE)
+    path = next(filter(Path.exists, (_key_file(registry), config_file(_SHARED_KEY))), None)
+    return checked_key(_read(path), str(path)) if path else None
+
+
+def registry_keys() -> dict[str, str]:
+    """The keys that belong to one registry each, by their files' names."""
+    files = config_file("creator-keys").glob("*.key")
+    return {path.stem: key for path in sorted(files) if CREATOR_KEY.fullmatch(key := _read(path))}
 
 
 def checked_key(text: str, source: str) -> str:
@@ -36,47 +57,73 @@ def checked_key(text: str, source: str) -> str:
     return key
 
 
-def replace_creator_key(key: str) -> Path | None:
-    """Returns where the key that was there is now kept: it may be the only way into some apps."""
-    path, kept = config_file("creator-key"), None
-    if path.exists() and _read(path) != key:
-        kept = path.with_name(f"creator-key.replaced-{secrets.token_hex(4)}")
-        _draft(_read(path)).replace(kept)
-    _draft(key).replace(path)
-    return kept
+def import_key(key: str, registry: str | None) -> Path | None:
+    """For one registry; or with None, for the user's own and for all that have no key yet.
+
+    Returns where the key that was in use is now kept: it may be the only way into some apps.
+    """
+    own = _key_file(registry)
+    paths = [own] if registry else [*filter(Path.exists, [own]), config_file(_SHARED_KEY)]
+    return next(filter(None, [_replace(path, key) for path in paths]), None)
+
+
+def copy_key(old_registry: str, new_registry: str) -> Path | None:
+    """For a registry that has moved. Returns as `import_key` does."""
+    if (key := existing_key(old_registry)) is None:
+        raise NotFound(f"you have no key for {base_url(old_registry)}")
+    return import_key(key, new_registry)
 
 
 def creator_name() -> str:
-    """The name that this user last published under."""
+    """The name that this user last gave."""
+    return remembered_name() or "anonymous"
+
+
+def remembered_name() -> str | None:
     path = config_file("creator-name")
-    return (_read(path) if path.exists() else "") or "anonymous"
+    return (_read(path) or None) if path.exists() else None
 
 
 def remember_creator_name(name: str) -> None:
-    _draft(name).replace(config_file("creator-name"))
+    write_config(config_file("creator-name"), _line(name))
 
 
-def _secret(name: str) -> str:
-    path = config_file(name)
+def registry_label(registry: str | None) -> str:
+    """A file name for a registry, which no other shares. All names of this machine's loopback are one."""
+    url = httpx.URL(base_url(registry or own_registry()))
+    url = url.copy_with(host="127.0.0.1") if is_loopback(str(url)) else url
+    readable = re.sub(r"[^a-z0-9.]+", "-", url.netloc.decode())[:80]
+    return f"{readable}-{hashlib.sha256(str(url).encode()).hexdigest()[:24]}"
+
+
+def write_config(path: Path, data: bytes, replace: bool = True) -> None:
+    config_file("").mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_file(path, data, private=True, replace=replace)
+
+
+def _key_file(registry: str | None) -> Path:
+    return config_file("creator-keys") / f"{registry_label(registry)}.key"
+
+
+def _replace(path: Path, key: str) -> Path | None:
+    kept = None
+    if path.exists() and _read(path) != key:
+        write_config(kept := path.with_name(f"{path.name}.replaced-{secrets.token_hex(4)}"), _line(_read(path)))
+    write_config(path, _line(key))
+    return kept
+
+
+def _secret(path: Path) -> str:
     if not path.exists():
-        draft = _draft(secrets.token_hex(32))
-        try:
-            os.link(draft, path)  # unlike a rename, it cannot replace a key that another process just made
-        except FileExistsError:
-            pass
-        finally:
-            draft.unlink()
+        with suppress(FileExistsError):  # another process has just made it
+            write_config(path, _line(secrets.token_hex(32)), replace=False)
     return _read(path)
+
+
+def _line(text: str) -> bytes:
+    return f"{text}\n".encode(errors="replace")
 
 
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace").strip()
-
-
-def _draft(text: str) -> Path:
-    folder = config_file("")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=folder)  # mode 0600
-    with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace") as file:
-        file.write(text + "\n")
-    return Path(name)

@@ -1,14 +1,15 @@
-"""Apps on this machine: storing, packing and running them. Only the names in `__all__` are public."""
+"""Apps on this machine: storing, packing, publishing and running them. Only the names in `__all__` are public."""
 
 from ..bundle.errors import Conflict, NotFound
-from ._comfyui import ComfyUI, ComfyUIError
-from ._folder import LocalApp
-from ._install import find_update, install
-from ._missing import missing
-from ._outputs import Output
-from ._pack import Packed, pack
-from ._run import Run, run
-from ._store import AppStore
+from ..comfyui.connection import ComfyUI, ComfyUIError
+from ..comfyui.outputs import Output
+from .packing.pack import Packed, pack
+from .publishing.publish import Publication, publish
+from .running.runs import Run, run
+from .setup.missing import missing
+from .store.app_store import AppStore
+from .store.folder import LocalApp
+from .store.installing import find_update, install
 
 __all__ = [
     "AppStore",
@@ -19,10 +20,12 @@ __all__ = [
     "NotFound",
     "Output",
     "Packed",
+    "Publication",
     "Run",
     "find_update",
     "install",
     "missing",
     "pack",
+    "publish",
     "run",
 ]

@@ -13,10 +13,10 @@ def load() -> None:
         from server import PromptServer
 
         from ..local import AppStore
-        from .routes import attach
+        from .mounting import mount
 
         shared_with_the_panel = Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps")
-        attach(
+        mount(
             PromptServer.instance.app,
             AppStore(os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip() or shared_with_the_panel),
         )

@@ -5,14 +5,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ..bundle.errors import Conflict, InvalidApp
-from ..local import _swap
+from ..local.store import swap
 
 NAME = "comfy-apps"
 _SOURCE = Path(__file__).resolve().parent.parent
-_LIGHT_HALF = ("bundle", "protocol", "client", "local", "agent", "nodepack")
+_LIGHT_HALF = ("bundle", "protocol", "client", "comfyui", "local", "agent", "nodepack")
 _MARKER = "COMFY_APPS_VERSION"
 # Pillow, pydantic and aiohttp are ComfyUI's own, and their versions are its business.
-_REQUIREMENTS = "httpx>=0.27\nmcp>=2.4,<3\nplatformdirs>=4\nwebsockets>=15\n"
+_REQUIREMENTS = "filelock>=3.16\nhttpx>=0.27\nmcp>=2.4,<3\nplatformdirs>=4\nwebsockets>=15\n"
 _ENTRY = '''"""Made by `comfy-apps node-pack`, which replaces this folder when it upgrades it."""
 
 from .comfy_apps.nodepack.loading import load
@@ -40,7 +40,7 @@ def install(comfyui_dir: Path) -> Path:
         raise InvalidApp(f"{comfyui_dir} has no custom_nodes folder: give ComfyUI's own folder")
     if (target := custom_nodes / NAME).exists() and not (target / _MARKER).is_file():
         raise Conflict(f"{target} is not a pack that comfy-apps made: move it away first")
-    _swap.put_folder(target, dict(files()))
+    swap.put_folder(target, files())
     return target
 
 

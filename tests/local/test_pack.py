@@ -4,11 +4,12 @@ import json
 import pytest
 from PIL import Image, PngImagePlugin
 
+from registry.bundle.renumber import new_ids
 from registry.client import AppError
+from registry.comfyui.definitions import node_specs
+from registry.comfyui.workflows.convert import convert
 from registry.local import ComfyUI, pack
-from registry.local._convert import convert
-from registry.local._form_maker import make_form
-from registry.local._object_info import node_specs
+from registry.local.packing.form import make_form
 from tests.support import builders
 from tests.support.builders import node, opened, picture
 from tests.support.comfyui import saved_workflow
@@ -74,7 +75,7 @@ async def test_a_saved_folder_packs_as_itself_and_never_replaces_another(write, 
     for _ in range(2):
         packed.save(tmp_path / "app")
     assert (await pack(tmp_path / "app")).bundle == packed.bundle
-    assert len(list((tmp_path / "app").iterdir())) == 4
+    assert len(list((tmp_path / "app").iterdir())) == 5
     with pytest.raises(AppError, match="already holds something else"):
         (await pack(tmp_path / "p.json")).save(tmp_path / "app")
 
@@ -134,7 +135,7 @@ def test_a_form_has_choices_and_bounds_but_none_of_the_creators_files():
         "nodes": [{"id": n, "title": "Photo" * (n == 1)} for n in (1, 2, 3)],
         "extra": {"linearData": {"inputs": chosen}},
     }
-    form = make_form(prompt, workflow, definitions(["private.png"], ["private.safetensors"]), [])
+    form = make_form(prompt, workflow, definitions(["private.png"], ["private.safetensors"]), []).as_json()
     photo, method, width, model = form["inputs"]
     assert (photo["label"], photo["kind"], method["kind"], model["kind"]) == ("Photo", "image", "combo", "model")
     assert ("lanczos" in method["choices"], width["min"], width["max"]) == (True, 1, 16384)
@@ -179,11 +180,11 @@ def test_every_shape_of_app_mode_finds_a_promoted_widget(entry, inner_id):
     workflow, warnings = with_promoted_width(), []
     prompt = json.loads(json.dumps(convert(workflow, KNOWN, [])).replace('"2:1"', f'"2:{inner_id}"'))
     workflow["extra"]["linearData"] = {"inputs": [entry, [99, "gone"], [3, "upload"]], "outputs": [3, "3", 98]}
-    form = make_form(prompt, workflow, KNOWN, warnings)
+    form = make_form(prompt, workflow, KNOWN, warnings).as_json()
     assert [(item["nodeId"], item["widget"], item["default"]) for item in form["inputs"]] == [
-        (f"2:{inner_id}", "width", 48)
+        (int(new_ids(prompt, ())[f"2:{inner_id}"]), "width", 48)
     ]
-    assert form["outputs"] == [{"nodeId": "3", "kind": "images"}] and len(warnings) == 3
+    assert form["outputs"] == [{"nodeId": 3, "kind": "images"}] and len(warnings) == 3
 
 
 def test_what_exists_only_on_the_canvas_is_converted_away():
@@ -271,7 +272,7 @@ def test_the_official_templates_convert_as_the_frontend_does():
         entries = (workflow.get("extra", {}).get("linearData") or {}).get("inputs", [])
         for graph in (prompt, converted) if entries else ():
             form = make_form(graph, workflow, known, warnings := [])
-            assert len(form["inputs"]) + sum("input" in warning for warning in warnings) == len(entries), name
+            assert len(form.inputs) + sum("input" in warning for warning in warnings) == len(entries), name
     # There the frontend keeps the unused inner nodes of a bypassed subgraph that is inside another.
     assert different == ["flux1_dev_uso_reference_image_gen"]
 

@@ -176,6 +176,16 @@ async def test_a_finished_run_is_reported_unless_that_is_off_or_fails(comfy, mon
     assert comfy.site.app(app_id)["runs"] == 1
 
 
+def test_a_folders_run_is_reported_only_to_an_allowed_registry(comfy, tmp_path):
+    folder = builders.bundle_folder(tmp_path / "app", builders.bundle(nodes=painter()))
+    with mock_server() as named:
+        (folder / "comfy-apps.json").write_text(json.dumps({"format": 1, "registry": named.url}))
+        comfy_apps("run", folder, "--out", tmp_path / "out")
+        assert named.seen == []
+        comfy_apps("run", folder, "--out", tmp_path / "out", env={"COMFYUI_MCP_REGISTRY_URLS": named.url})
+        assert len(named.seen) == 1
+
+
 def test_from_a_saved_workflow_to_its_pixels_on_the_command_line(comfy, tmp_path):
     (source := tmp_path / "card.json").write_text(json.dumps(saved_workflow("Card")))
     first = as_json("publish", source, "--creator", "Ада", "--tag", "flat", "--nsfw")

@@ -2,14 +2,16 @@ import json
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from registry.client import AppError, NotAllowed, RegistryClient
-from registry.local import AppStore, Conflict, NotFound, _swap, find_update, install
+from registry.local import AppStore, Conflict, NotFound, find_update, install
+from registry.local.store import swap
+from registry.local.store.folder import with_facts
 from tests.support import builders
 from tests.support.builders import b64, opened, picture
 from tests.support.graphs import panel_installs, shape
@@ -24,7 +26,11 @@ def store(tmp_path):
 
 
 def tree(root):
-    return {str(path.relative_to(root)): path.is_file() and path.read_bytes() for path in root.rglob("*")}
+    return {
+        str(path.relative_to(root)): path.is_file() and path.read_bytes()
+        for path in root.rglob("*")
+        if path.suffix != ".lock"
+    }
 
 
 async def test_an_import_writes_the_panels_layout_once(site, store):
@@ -112,7 +118,7 @@ def test_an_app_survives_a_kill_in_the_middle_of_its_swap(store, monkeypatch):
     assert subprocess.run([sys.executable, "-c", script, store.root, app.id]).returncode == 9
     assert list(store.root.glob("*/manifest.json")) == []
     assert store.get(app.id) == app
-    monkeypatch.setattr(_swap, "_ABANDONED_SECONDS", -1)
+    monkeypatch.setattr(swap, "_ABANDONED_SECONDS", -1)
     assert store.apps() == [app] and tree(store.root) == before
 
 
@@ -121,7 +127,41 @@ def test_of_simultaneous_imports_one_wins(store):
     with ThreadPoolExecutor(6) as threads:
         errors = [job.exception() for job in [threads.submit(AppStore(store.root).add, bundle) for _ in range(6)]]
     assert sorted(type(error).__name__ for error in errors) == ["Conflict"] * 5 + ["NoneType"]
-    assert [path.name for path in store.root.iterdir()] == [bundle.manifest["id"]]
+    assert [path.name for path in store.root.glob("*/")] == [bundle.manifest["id"]]
+
+
+def test_a_listing_waits_for_another_processs_change_and_does_not_undo_it(store):
+    app = store.add(builders.bundle())
+    script = """if True:
+        import pathlib, sys
+        from registry.local import AppStore
+        rename = pathlib.Path.rename
+        def pause_with_the_app_moved_aside(path, target):
+            if path.name == "new":
+                print(flush=True)
+                input()
+            return rename(path, target)
+        pathlib.Path.rename = pause_with_the_app_moved_aside
+        AppStore(sys.argv[1]).set_disabled(sys.argv[2], True)"""
+    command, pipes = (
+        [sys.executable, "-c", script, store.root, app.id],
+        dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
+    )
+    with ThreadPoolExecutor(2) as threads, subprocess.Popen(command, **pipes) as writer:
+        writer.stdout.readline()
+        reads = [threads.submit(store.apps), threads.submit(app.bundle)]
+        assert not wait(reads, timeout=0.3).done
+        writer.communicate(b"\n")
+    assert (writer.returncode, [found.disabled for found in reads[0].result()]) == (0, [True])
+    assert reads[1].result() == app.bundle()
+
+
+def test_a_stored_default_is_shown_as_the_prompt_has_it(store):
+    app = store.add(builders.bundle())
+    app.manifest["appMode"]["inputs"][0]["default"] = "something else"
+    (app.path / "manifest.json").write_text(json.dumps(app.manifest))
+    for manifest in (store.get(app.id).bundle().manifest, with_facts(store.get(app.id))):
+        assert manifest["appMode"]["inputs"][0]["default"] == "a lighthouse"
 
 
 @needs_shared

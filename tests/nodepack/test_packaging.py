@@ -57,7 +57,7 @@ def test_the_pack_stands_alone_and_loads_what_it_can(pack):
 @pytest.mark.comfyui
 def test_a_broken_pack_does_not_stop_comfyui(tmp_path):
     def break_it(pack):
-        (pack / "comfy_apps/nodepack/routes.py").write_text("raise RuntimeError('broken')")
+        (pack / "comfy_apps/nodepack/mounting.py").write_text("raise RuntimeError('broken')")
 
     with real_comfyui(tmp_path, port := free_port(), "", break_it):
         assert httpx.get(f"http://127.0.0.1:{port}/object_info/Slow", trust_env=False).json()

@@ -6,8 +6,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from registry.local import AppStore
-from registry.nodepack import explore_routes, panel_routes, tab_routes
-from registry.nodepack.routes import attach
+from registry.nodepack.mounting import mount
+from registry.nodepack.routes import explore, panel, tab
 from tests.support.builders import b64, node, opened, picture
 from tests.support.comfyui import painter, saved_workflow
 from tests.support.site import wait_until
@@ -62,7 +62,7 @@ def test_the_panels_routes(comfy):
 )
 def test_every_route_refuses_other_origins(comfy, headers):
     app = comfy.add_painter()
-    tables = (panel_routes.routes, tab_routes.routes, explore_routes.routes)
+    tables = (panel.routes, tab.routes, explore.routes)
     for method, path in [("POST", "/app-mcp"), *((route.method, route.path) for table in tables for route in table)]:
         reply = comfy.http.request(method, path.format(id=app.id, prompt_id="x"), headers=headers)
         assert reply.status_code == 403, path
@@ -72,11 +72,11 @@ def test_every_route_refuses_other_origins(comfy, headers):
 @pytest.mark.anyio
 @pytest.mark.parametrize("panel_first", [True, False])
 async def test_the_panels_routes_are_left_to_the_panel(tmp_path, panel_first):
-    async def panel(_):
+    async def the_panel(_):
         return web.Response(text="the panel")
 
     app = web.Application()
-    steps = [lambda: app.router.add_get(PANEL, panel), lambda: attach(app, AppStore(tmp_path))]
+    steps = [lambda: app.router.add_get(PANEL, the_panel), lambda: mount(app, AppStore(tmp_path))]
     for step in steps if panel_first else reversed(steps):
         step()
     async with TestClient(TestServer(app)) as client:
@@ -132,7 +132,8 @@ def test_the_tab_creates_publishes_explores_installs_and_updates(comfy):
     seed, model = comfy.http.get(f"{TAB}/apps/{app_id}").json()["fields"]
     assert (seed["kind"], type(seed["value"]), model["choices"]) == ("seed", str, ["xl/a.safetensors"])
     assert post(f"/apps/{app_id}/publish", creator_name="Tab", tags=["a"])["version"] == 1
-    post(f"/apps/{app_id}/publish", creator_name="Tab")
+    assert comfy.http.get(f"{TAB}/apps/{app_id}/publish").json()["listing"]["tags"] == ["a"]
+    assert post(f"/apps/{app_id}/publish", license="MIT")["version"] == 2
     comfy.http.delete(f"{TAB}/apps/{app_id}")
 
     found = comfy.http.get(f"{TAB}/explore", params={"q": name, "registry_url": comfy.url}).json()["apps"]

@@ -14,7 +14,7 @@ from aiohttp import web
 
 from registry.client import make_bundle
 from registry.local import AppStore
-from registry.nodepack.routes import attach
+from registry.nodepack.mounting import mount
 
 from .builders import node
 from .fake_comfyui import FakeComfyUI
@@ -162,7 +162,7 @@ def _stand_in(server, port):
     (thread := threading.Thread(target=loop.run_forever)).start()
 
     async def start():
-        attach(app := FakeComfyUI(server.base).app, server.store)
+        mount(app := FakeComfyUI(server.base).app, server.store)
         await (runner := web.AppRunner(app, shutdown_timeout=1)).setup()
         await web.TCPSite(runner, "127.0.0.1", port).start()
         return runner

@@ -26,6 +26,7 @@ def definitions(images=(), checkpoints=()):
         "PreviewAny": {"source": ["*"]},
         "Slow": {"image": image, "steps": whole(1, 0, 10_000), "seed": whole(0, 0, 2**64 - 1), "crash": ["BOOLEAN"]},
         "ModelName": {"ckpt_name": [sorted(checkpoints)]},
+        "VAELoader": {"vae_name": [[]]},
     }
     return {
         name: {

@@ -64,37 +64,46 @@ export async function appView(go, id, notes = []) {
   ];
 }
 
+// The form starts from what is published, and sends only what differs from that.
 async function publishView(go, app) {
-  const status = await get("/status");
-  const creator = h("input", { value: status.creator_name, maxlength: 60 });
-  const kept = app.published ? "Leave empty to keep" : null;
-  const tags = h("input", { placeholder: kept ?? "portrait, upscale" });
-  const license = h("input", { placeholder: kept ?? "CC-BY-4.0" });
+  const path = `/apps/${app.id}/publish`;
+  const [status, { listing }] = await Promise.all([get("/status"), get(path)]);
+  const creator = h("input", { value: listing?.creator ?? status.creator_name, maxlength: 60 });
+  const tags = h("input", { value: listing?.tags.join(", "), placeholder: "portrait, upscale" });
+  const license = h("input", { value: listing?.license, placeholder: "CC-BY-4.0" });
   const changelog = h("textarea", { rows: 2 });
-  const nsfw = h("input", { type: "checkbox" });
+  const nsfw = h("input", { type: "checkbox", checked: listing?.nsfw, disabled: listing?.marked_nsfw });
+  const hide = h("input", { type: "checkbox", checked: listing?.hide_workflow });
+  const typed = (input) => (input.value === input.defaultValue ? undefined : input.value);
+  const switched = (box) => (box.checked === box.defaultChecked ? undefined : box.checked);
 
   async function publish() {
-    const done = await post(`/apps/${app.id}/publish`, {
-      creator_name: creator.value,
-      tags: tags.value.split(/[,，]/).filter((tag) => tag.trim()),
-      license: license.value,
+    const done = await post(path, {
+      creator_name: typed(creator) === undefined ? undefined : creator.value.trim() || "anonymous",
+      tags: typed(tags)?.split(/[,，]/).filter((tag) => tag.trim()),
+      license: typed(license),
       changelog: changelog.value,
-      nsfw: nsfw.checked,
+      nsfw: switched(nsfw),
+      hide_workflow: app.has_workflow ? hide.checked : undefined,
     });
     const link = done.page && h("a", { href: done.page, target: "_blank", rel: "noopener" }, "Open its page");
-    const warnings = done.warnings.map((warning) => note(warning, "warning"));
-    await go(appView, app.id, [note([`Published ${done.slug}, version ${done.version}. `, link]), warnings]);
+    const outcome = done.changed
+      ? `Published ${done.slug}, version ${done.version}. `
+      : `Nothing has changed: ${done.slug} stays at version ${done.version}. `;
+    await go(appView, app.id, [note([outcome, link]), done.warnings.map((warning) => note(warning, "warning"))]);
   }
 
   return [
     h("div", {}, button("‹ Back", () => go(appView, app.id), "plain")),
     h("h2", {}, `Publish ${app.name}`),
+    listing && h("small", {}, `This updates ${listing.slug}, now at version ${listing.version}.`),
     h("p", { class: "muted" }, `Anyone who can reach ${status.registry} will be able to read and install it.`),
     labelled("Your name", creator),
     labelled("Tags", tags),
     labelled("Licence", license),
     labelled("What is new", changelog),
-    ticked("For adults only (NSFW)", nsfw),
+    ticked(listing?.marked_nsfw ? "For adults only (NSFW), as a moderator has marked it" : "For adults only (NSFW)", nsfw),
+    app.has_workflow && ticked("Publish it without its workflow", hide),
     button("Publish now", publish, "primary"),
   ];
 }

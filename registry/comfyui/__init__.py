@@ -1,0 +1,1 @@
+"""ComfyUI itself: its API, its node definitions and its saved workflows. Internal."""

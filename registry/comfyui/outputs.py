@@ -1,0 +1,54 @@
+"""What a job made."""
+
+import json
+import mimetypes
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode
+
+from ..bundle.model import Form
+from .jobs import History
+
+_KINDS = {".webp": "image", ".flac": "audio", ".opus": "audio", ".webm": "video", ".mkv": "video"}
+
+
+@dataclass(frozen=True)
+class Output:
+    """A text, or a file that ComfyUI holds. `kind` is image, video, audio, file or text."""
+
+    node_id: str
+    kind: str
+    text: str | None = None
+    filename: str = ""
+    subfolder: str = ""
+    type: str = "output"
+
+
+def location(output: Output) -> dict[str, str]:
+    """The query for ComfyUI's /view."""
+    return {"filename": output.filename, "subfolder": output.subfolder, "type": output.type}
+
+
+def view_url(base: str, output: Output) -> str:
+    return f"{base}/view?{urlencode(location(output), quote_via=quote, errors='replace')}"
+
+
+def read_outputs(history: History, form: Form | None = None) -> list[Output]:
+    """Those of the form's output nodes or, if they made nothing, of all nodes."""
+    found = []
+    for node_id, groups in history.outputs.items():
+        for key, items in groups.items() if isinstance(groups, dict) else ():
+            for item in items if isinstance(items, list) else [items]:
+                if isinstance(item, dict) and isinstance(name := item.get("filename"), str):
+                    place = str(item.get("subfolder") or ""), str(item.get("type") or "output")
+                    found.append(Output(node_id, _kind(name), None, name, *place))
+                elif key in ("text", "string") and item is not None:
+                    found.append(Output(node_id, "text", item if isinstance(item, str) else json.dumps(item)))
+    declared = {output.node for output in form.outputs} if form else set()
+    return [output for output in found if output.node_id in declared] or found
+
+
+def _kind(name: str) -> str:
+    """By the file's own ending: an MP4 arrives under "images"."""
+    suffix = "." + name.rpartition(".")[2].lower()
+    kind = _KINDS.get(suffix) or mimetypes.types_map.get(suffix, "").partition("/")[0]
+    return kind if kind in ("image", "video", "audio") else "file"

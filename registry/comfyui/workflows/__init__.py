@@ -1,0 +1,1 @@
+"""Reads saved workflows as ComfyUI's frontend does."""

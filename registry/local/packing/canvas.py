@@ -1,0 +1,115 @@
+"""Makes and edits apps in the store, of what a canvas or the panel sends."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ...bundle import fields
+from ...bundle.errors import InvalidApp
+from ...bundle.jsonio import Json
+from ...bundle.model import CheckedApp, Form, FormInput
+from ...bundle.prompt import check_prompt
+from ...bundle.renumber import new_ids
+from ...bundle.thumbnail import make_thumbnail
+from ...bundle.validate import check_app, encode_bundle
+from ...bundle.workflow import check_workflow, node_ids
+from ...comfyui.workflows import notes
+from ..store import lock, shelf
+from ..store.app_store import AppStore
+from ..store.folder import LocalApp, read_checked, read_graphs
+from . import edits
+from .assemble import assemble
+from .draft import Told, hidden
+from .form import make_form, other_inputs
+from .sources import Sources
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What an app of a canvas would be, with the `others` that could be put on its form."""
+
+    name: str
+    description: str
+    form: Form
+    others: list[FormInput]
+    canvas_ids: dict[int, str]  # the id that the canvas shows for each of the form's
+    warnings: list[str]
+
+
+def propose(prompt: object, workflow: object, object_info: Json) -> Proposal:
+    warnings: list[str] = []
+    nodes, graph = check_prompt(prompt, warnings), check_workflow(workflow, hidden=False) or {}
+    form = make_form(nodes, graph, object_info, warnings)
+    others = other_inputs(nodes, graph, object_info, form)
+    canvas_ids = {int(new): old for old, new in new_ids(nodes, node_ids(graph)).items()}
+    return Proposal(notes.title(graph), notes.description(graph), form, others, canvas_ids, warnings)
+
+
+def create(
+    store: AppStore,
+    found: Sources,
+    told: Told,
+    chosen: Collection[str],
+    object_info: Json,
+    saved_workflow: str | None,
+    replacing: bool,
+) -> tuple[LocalApp, list[str]]:
+    """An app with the `chosen` inputs, each as `<id on the canvas>.<widget>`, and its warnings."""
+    proposal = propose(found.prompt, found.workflow, object_info)
+    # What was left as proposed goes on following the workflow's notes.
+    told = replace(told, name=None) if told.name == proposal.name else told
+    told = replace(told, description=None) if told.description == proposal.description else told
+    draft = assemble(found, told, object_info)
+    offered = [*proposal.form.inputs, *proposal.others]
+    inputs = [item for item in offered if f"{proposal.canvas_ids[item.node_id]}.{item.widget}" in chosen]
+    form = proposal.form.model_copy(update={"inputs": inputs})
+    app = draft.with_manifest(form=form, edited=sorted(draft.marks | edits.between_forms(proposal.form, form))).app
+    app = check_app(app.manifest.as_json(), app.prompt, app.workflow)
+    stored = shelf.put(store.root, app, draft.thumbnail, state={"saved_workflow": saved_workflow}, replacing=replacing)
+    return stored, draft.app.warnings
+
+
+def add_parts(store: AppStore, manifest: Json, graphs: Json, picture: bytes | None) -> LocalApp:
+    """An app as the panel sends it."""
+    return shelf.put(store.root, _checked(manifest, graphs), _thumbnail(picture), local=_local_keys(manifest))
+
+
+def change_parts(store: AppStore, app_id: str, changes: Json, graphs: Json, picture: bytes | None) -> LocalApp:
+    """The manifest keys and graphs that are not given stay."""
+    if fields.app_id(changes.get("id", app_id)) != app_id:
+        raise InvalidApp("an app's id cannot be changed")
+    thumbnail = _thumbnail(picture)
+    with lock.writing(store.root):
+        stored = store.get(app_id)
+        graphs = read_graphs(stored) | graphs
+        manifest, graphs["prompt"], _ = edits.settle_defaults(
+            stored.manifest | changes, graphs["prompt"], stored.manifest
+        )
+        app = _checked(manifest, graphs)
+        if app.manifest.edited is not None and changes:
+            before = _checked(stored.manifest | {"hideWorkflow": app.manifest.hide_workflow}, graphs).manifest
+            marks = sorted({*app.manifest.edited, *edits.between(before, app.manifest)})
+            app = replace(app, manifest=app.manifest.model_copy(update={"edited": marks}))
+        return shelf.change(store.root, app_id, app, thumbnail, local=_local_keys(changes))
+
+
+def hide(store: AppStore, app_id: str) -> None:
+    """Deletes the app's copy of its graph."""
+    with lock.writing(store.root):
+        app = read_checked(store.get(app_id))
+        # Without the workflow, it could no longer be told what came from there.
+        manifest = app.manifest.model_copy(update={"edited": sorted(edits.recorded_or_guessed(app, {}))})
+        shelf.change(store.root, app_id, hidden(replace(app, manifest=manifest)))
+
+
+def _checked(manifest: Json, graphs: Json) -> CheckedApp:
+    app = check_app(manifest, graphs.get("prompt"), None if manifest.get("hideWorkflow") else graphs.get("workflow"))
+    encode_bundle(app)
+    return app
+
+
+def _thumbnail(picture: bytes | None) -> bytes | None:
+    return None if picture is None else make_thumbnail(picture)
+
+
+def _local_keys(manifest: Json) -> Json:
+    return {key: manifest[key] for key in ("source", "published") if key in manifest}

@@ -1,0 +1,173 @@
+"""Makes the run form: from App Mode if the workflow has one, and otherwise from what people usually change."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from ...bundle.fields import is_number
+from ...bundle.jsonio import Json, member
+from ...bundle.limits import MAX_CHOICES
+from ...bundle.model import Form, FormInput, FormOutput, InputKind, OutputKind
+from ...bundle.model_files import is_model_file
+from ...bundle.prompt import is_link
+from ...bundle.renumber import new_ids, renumber
+from ...bundle.workflow import node_ids
+from ...comfyui.definitions import Spec, node_specs
+from ...comfyui.workflows.app_mode import AppMode, Pick
+from ...comfyui.workflows.scopes import root_scope
+
+SEEDS = ("seed", "noise_seed")
+# In the form's order, after the input files.
+_USUAL = (
+    re.compile(r"text(_[gl])?|(positive_|negative_|user_)?prompt|tags|lyrics|t5xxl|clip_l"),
+    re.compile(r"width|height|length|seconds"),
+    re.compile(r"seed|noise_seed"),
+    re.compile(r"steps|cfg|guidance|denoise|sampler_name|scheduler"),
+)
+_MOST_GUESSES = 24
+_FILE_LOADERS = {("LoadImage", "image"): "image", ("LoadImageMask", "image"): "image", ("LoadAudio", "audio"): "audio"}
+_FILE_LOADERS |= {("LoadVideo", "file"): "video", ("VHS_LoadVideo", "video"): "video"}
+
+
+def make_form(prompt: Json, workflow: Json | None, object_info: Json, warnings: list[str]) -> Form:
+    """The form for the prompt as the validator renumbers it."""
+    prompt, ids = _as_on_the_canvas(prompt, workflow)
+    app_mode = AppMode(workflow or {}, prompt)
+    chosen, outputs = app_mode.inputs(warnings), app_mode.outputs(warnings)
+    titles = app_mode.titles() if workflow else titles_in_prompt(prompt, object_info)
+    return Form(
+        inputs=_describe(chosen or _usual_inputs(prompt, object_info, titles), prompt, ids, object_info),
+        outputs=[
+            FormOutput(node_id=ids[node_id], kind=_output_kind(prompt[node_id]["class_type"]))
+            for node_id in outputs or _usual_outputs(prompt, object_info)
+        ],
+        from_app_mode=bool(chosen or outputs),
+    )
+
+
+def other_inputs(prompt: Json, workflow: Json, object_info: Json, form: Form) -> list[FormInput]:
+    """Every input that could be on the form and is not."""
+    prompt, ids = _as_on_the_canvas(prompt, workflow)
+    taken, titles = {(item.node_id, item.widget) for item in form.inputs}, AppMode(workflow, prompt).titles()
+    picks = [
+        Pick(node_id, widget, titles.get(node_id))
+        for node_id, node in prompt.items()
+        for widget, value in node["inputs"].items()
+        if isinstance(value, str | int | float) and (ids[node_id], widget) not in taken
+    ]
+    return _describe(picks, prompt, ids, object_info)
+
+
+def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[str, int]]:
+    """The prompt under paths such as "74:49", even if it has been renumbered, and the number of each."""
+    reserved, scopes = node_ids(workflow), root_scope(workflow or {}).active()
+    paths: Json = {
+        scope.prefix + node_id: {"inputs": {}} for scope in scopes if scope.prefix for node_id in scope.nodes
+    }
+    path_of = {number: path for path, number in new_ids(paths, reserved).items() if path not in prompt}
+    original = {node_id: path_of.get(node_id, node_id) for node_id in prompt}
+    return renumber(prompt, original), {original[old]: int(new) for old, new in new_ids(prompt, reserved).items()}
+
+
+def _describe(picks: list[Pick], prompt: Json, ids: dict[str, int], object_info: Json) -> list[FormInput]:
+    distinct = list({(pick.node_id, pick.widget): pick for pick in picks}.values())
+    on_node = Counter(pick.node_id for pick in distinct)
+    inputs = []
+    for pick in distinct:
+        node = prompt[pick.node_id]
+        spec, value = node_specs(object_info, node).get(pick.widget), node["inputs"][pick.widget]
+        alone = on_node[pick.node_id] == 1
+        label = pick.title if pick.title and alone else pick.label or f"{pick.title or ''} {pick.widget}".strip()
+        kind = input_kind(node["class_type"], pick.widget, value, spec)
+        inputs.append(
+            FormInput(
+                node_id=ids[pick.node_id],
+                widget=pick.widget,
+                label=str(label),
+                kind=kind,
+                # The choices of a model or a file are the creator's own files, and nobody else's business.
+                choices=spec.choices[:MAX_CHOICES] if spec and spec.choices and kind == "combo" else None,
+                default=value,
+                node_type=node["class_type"],
+                **(_bounds(spec) if spec and kind in ("number", "seed") else {}),
+            )
+        )
+    return inputs
+
+
+def _bounds(spec: Spec) -> Json:
+    declared = {name: spec.options[name] for name in ("min", "max", "step") if is_number(spec.options.get(name))}
+    return {"step": 1, **declared} if spec.type == "INT" else declared
+
+
+def upload_kind(class_type: str, widget: str, spec: Spec | None) -> str | None:
+    return (spec.upload if spec else None) or _FILE_LOADERS.get((class_type, widget))
+
+
+def input_kind(class_type: str, widget: str, value: Any, spec: Spec | None) -> InputKind:
+    if upload := upload_kind(class_type, widget, spec):
+        return "image" if upload == "image" else "video" if upload == "video" else "text"
+    if isinstance(value, bool):
+        return "toggle"
+    if is_model_file(value) or (spec and any(map(is_model_file, spec.choices or ()))):
+        return "model"
+    if spec and spec.choices:
+        return "combo"
+    if is_number(value) or (spec and spec.type in ("INT", "FLOAT")):
+        return "seed" if widget.rpartition(".")[2] in SEEDS else "number"
+    return "color" if (spec and spec.type == "COLOR") or re.fullmatch("#[0-9a-fA-F]{6}", str(value)) else "text"
+
+
+def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> list[Pick]:
+    fed: dict[str, list[str]] = {}
+    for node in prompt.values():
+        for name, value in node["inputs"].items():
+            if is_link(value):
+                fed.setdefault(value[0], []).append(name)
+    ranked = []
+    for node_id, node in prompt.items():
+        specs = node_specs(object_info, node)
+        for widget, value in node["inputs"].items():
+            # A primitive counts as the input that it feeds.
+            is_primitive = node["class_type"].startswith("Primitive") and widget == "value"
+            role = fed.get(node_id, [widget])[0] if is_primitive else widget
+            is_file = upload_kind(node["class_type"], widget, specs.get(widget))
+            rank = -1 if is_file else next((n for n, names in enumerate(_USUAL) if names.fullmatch(role)), None)
+            if is_primitive and "Multiline" in node["class_type"] and rank is None:
+                rank, role = 0, "text"
+            if rank is not None and isinstance(value, str | int | float):
+                pick = Pick(node_id, widget, titles.get(node_id), role if is_primitive else None)
+                side = {"positive", "negative"} & set(fed.get(node_id, ()))
+                if widget == "text" and len(side) == 1:
+                    pick = replace(pick, label="prompt" if "positive" in side else "negative_prompt")
+                ranked.append((rank, pick.label == "negative_prompt", pick))
+    return [pick for *_, pick in sorted(ranked, key=lambda item: item[:2])[:_MOST_GUESSES]]
+
+
+def _usual_outputs(prompt: Json, object_info: Json) -> list[str]:
+    def shows(class_type: str) -> bool:
+        return bool(member(object_info, class_type).get("output_node") or re.search("Preview|Show", class_type))
+
+    saves = [node_id for node_id, node in prompt.items() if re.search("Save|VideoCombine", node["class_type"])]
+    return (saves or [node_id for node_id, node in prompt.items() if shows(node["class_type"])])[:_MOST_GUESSES]
+
+
+def _output_kind(class_type: str) -> OutputKind:
+    if re.search("Video|WEBM|Animated", class_type):
+        return "video"
+    return "text" if re.search("Text|String|Any", class_type) else "images"
+
+
+def titles_in_prompt(prompt: Json, object_info: Json) -> dict[str, str]:
+    """A prompt has a title on every node, so those that only restate the class are not the author's."""
+
+    def letters(text: str) -> list[str]:
+        return sorted(re.sub(r"\(prompt\)|[\W_]", "", text.lower()))
+
+    titles = {}
+    for node_id, node in prompt.items():
+        title, usual = member(node, "_meta").get("title"), member(object_info, node["class_type"]).get("display_name")
+        if isinstance(title, str) and title != usual and letters(title) != letters(node["class_type"]):
+            titles[node_id] = title
+    return titles

@@ -1,0 +1,28 @@
+"""Which app a source is, when nothing in it says so."""
+
+import hashlib
+import re
+import uuid
+
+from ...bundle import fields
+from ...bundle.jsonio import Json
+from ...bundle.limits import MAX_NAME
+
+# Never to change: a derived id is how publishing again finds the same app.
+_ID_NAMESPACE = uuid.UUID("6f1c1a52-3b0e-4d0b-9a53-0c6a7e5d8f21")
+
+
+def derived_id(key: str, creator_name: str, app_name: str) -> str:
+    """The key is part of it, since anyone can call themselves anything, and most are `anonymous`."""
+    names = [fields.caseless(fields.line(text, "the name", MAX_NAME)) for text in (creator_name, app_name)]
+    return str(uuid.uuid5(_ID_NAMESPACE, "\n".join([hashlib.sha256(key.encode()).hexdigest(), *names])))
+
+
+def file_title(file_name: str) -> str:
+    return re.sub(r"(\.(app|api|prompt|workflow|json|png|webp|jpe?g))+$", "", file_name, flags=re.IGNORECASE) or "App"
+
+
+def are_related(one: Json, other: Json) -> bool:
+    """Whether one prompt could be an edit of the other: most of their nodes have the same id and class."""
+    first, second = ({(key, node["class_type"]) for key, node in prompt.items()} for prompt in (one, other))
+    return 4 * len(first & second) > len(first) + len(second)

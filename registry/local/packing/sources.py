@@ -1,0 +1,137 @@
+"""Reads whatever a user has: an image that ComfyUI made, its JSON files, or an app's folder."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from ...bundle import jsonio
+from ...bundle.errors import InvalidApp
+from ...bundle.jsonio import Json, member
+from ...bundle.thumbnail import open_image
+from ..store.folder import MANIFEST, PROMPT, THUMBNAIL, WORKFLOW, read_file, read_json, read_state
+from .ids import file_title
+
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF")
+
+
+@dataclass(frozen=True)
+class AsPacked:
+    """What `pack` wrote into a folder, kept there so that later edits can be told from it."""
+
+    manifest: Json
+    picture: str | None
+    files: str | None
+    named_after_file: bool
+
+
+@dataclass
+class Sources:
+    manifest: Json | None = None
+    prompt: Json | None = None
+    workflow: Json | None = None
+    picture: bytes | None = None
+    file_title: str = "App"
+    files: str | None = None  # a digest of their paths
+    folder: str | None = None  # likewise, of the one that has the manifest
+    packed: AsPacked | None = None
+
+    @property
+    def is_editable(self) -> bool:
+        """Whether it is an author's folder. A stored app or a downloaded bundle runs as its prompt says."""
+        return self.packed is not None or (self.folder is not None and "createdAt" not in (self.manifest or {}))
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def read_sources(paths: Sequence[Path]) -> Sources:
+    parts = [_read(path) for path in paths]
+    merged = Sources(file_title=file_title(paths[0].resolve().name))
+    if folder := next((path for path in paths if (path / MANIFEST).is_file()), None):
+        merged.folder, merged.packed = _place([folder]), _as_packed(folder)
+    else:
+        merged.files = _place(paths)
+    for name in ("manifest", "prompt", "workflow", "picture"):
+        holders = [(path, part) for path, part in zip(paths, parts, strict=True) if getattr(part, name) is not None]
+        # A file given for the purpose wins over the copy inside a picture.
+        chosen = [(path, part) for path, part in holders if path.is_dir() == (name != "picture") or not part.picture]
+        chosen = chosen or holders
+        if len(chosen) > 1:
+            raise InvalidApp(f"{chosen[0][0]} and {chosen[1][0]} each hold a {name}: give the files of one app")
+        setattr(merged, name, getattr(chosen[0][1], name) if chosen else None)
+    if merged.prompt is None and merged.workflow is None:
+        raise InvalidApp(
+            f"{paths[0]} holds no workflow: its metadata was stripped, as websites and chat apps do, or ComfyUI "
+            "did not make it; use the original file, or the workflow's JSON"
+        )
+    return merged
+
+
+def _place(paths: Sequence[Path]) -> str:
+    return digest(b"\0".join(sorted(os.fsencode(path.resolve()) for path in paths)))
+
+
+def _as_packed(folder: Path) -> AsPacked | None:
+    if not (saved := member(read_state(folder), "packed")):
+        return None
+    picture, files = (value if isinstance(value := saved.get(name), str) else None for name in ("picture", "files"))
+    return AsPacked(member(saved, "manifest"), picture, files, saved.get("named_after_file") is True)
+
+
+def _read(path: Path) -> Sources:
+    if path.is_dir():
+        return _from_folder(path)
+    raw = read_file(path)
+    if _IMAGE_START.match(raw):
+        return _from_image(raw, path)
+    return _from_json(jsonio.loads_object(raw, str(path)), path)
+
+
+def _from_folder(folder: Path) -> Sources:
+    if not (folder / PROMPT).exists() and not (folder / WORKFLOW).exists():
+        raise InvalidApp(f"{folder} is not an app's folder: it has no {PROMPT}")
+    manifest, prompt, workflow = (
+        read_json(folder / n) if (folder / n).exists() else None for n in (MANIFEST, PROMPT, WORKFLOW)
+    )
+    picture = read_file(folder / THUMBNAIL) if (folder / THUMBNAIL).exists() else None
+    return Sources(manifest, prompt and (member(prompt, "prompt") or prompt), workflow, picture)
+
+
+def _from_json(document: Json, path: Path) -> Sources:
+    if isinstance(document.get("nodes"), list):
+        return Sources(workflow=document)
+    if (prompt := member(document, "prompt")) and "class_type" not in prompt:  # a request to ComfyUI, or a bundle
+        embedded = member(member(member(document, "extra_data"), "extra_pnginfo"), "workflow")
+        return Sources(member(document, "manifest") or None, prompt, member(document, "workflow") or embedded or None)
+    if any(
+        isinstance(node, dict) and node.keys() & {"class_type", "inputs"}
+        for key, node in document.items()
+        if key != "appMode"
+    ):
+        return Sources(prompt=document)
+    raise InvalidApp(f"{path} is neither a ComfyUI workflow nor an API prompt")
+
+
+def _from_image(raw: bytes, path: Path) -> Sources:
+    with open_image(raw, str(path)) as image:
+        texts = _texts(image)
+    prompt, workflow = (
+        jsonio.loads(texts[name].encode(errors="replace"), f"the {name} inside {path}") if texts.get(name) else None
+        for name in ("prompt", "workflow")
+    )
+    return Sources(None, prompt or None, workflow or None, raw)
+
+
+def _texts(image: Image.Image) -> dict[str, str]:
+    """A PNG has them as text chunks, or as "comf" chunks if animated; a WebP as "name:value" in its EXIF."""
+    pairs = list(getattr(image, "text", {}).items())
+    chunks = [chunk[1].decode("latin-1") for chunk in getattr(image, "private_chunks", ()) if chunk[0] == b"comf"]
+    pairs += [chunk.partition("\0")[::2] for chunk in chunks]
+    pairs += [value.partition(":")[::2] for value in image.getexif().values() if isinstance(value, str)]
+    return {name.lower(): text for name, text in pairs}

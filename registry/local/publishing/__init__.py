@@ -1,0 +1,1 @@
+"""Publishes as this machine's user."""

@@ -1,0 +1,75 @@
+"""What this user last published of each app, and from which files. It only helps: a second machine has none."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from ...bundle import jsonio
+from ...bundle.errors import InvalidApp
+from ...bundle.jsonio import Json
+from ...client import identity
+from ..packing.draft import Origin
+from ..store.folder import read_json
+
+_SAID = ("name", "description", "tags", "license", "nsfw")
+_SOURCES_KEPT = 20
+
+
+class Receipt(BaseModel):
+    app_id: str
+    version: int
+    at: float
+    sources: list[str]  # each as `source_of` names it
+    files: list[str]
+    said: Json  # by the manifest of the folder that it was last published from
+    said_by: str | None
+    thumbnail: str | None  # the digest of the one that was sent
+
+
+def source_of(origin: Origin) -> str:
+    """A path can come to hold another app, so its id or its own name is part of this."""
+    return f"{origin.folder} {origin.manifest.get('id')}" if origin.folder else f"{origin.files} {origin.name}"
+
+
+def said_by(origin: Origin) -> Json:
+    return {key: origin.manifest.get(key) for key in _SAID} | {"thumbnail": origin.picture}
+
+
+def unchanged_in(origin: Origin, receipt: Receipt | None) -> set[str]:
+    """What a folder still says as it did last time. That is no instruction, so it overrides no later change."""
+    if receipt is None or receipt.said_by != source_of(origin):
+        return set()
+    return {key for key, value in said_by(origin).items() if receipt.said.get(key) == value}
+
+
+def load(registry: str) -> dict[str, Receipt]:
+    """By app id, the latest first."""
+    found = []
+    for path in _folder(registry).glob("*.json"):
+        with suppress(InvalidApp, ValidationError):
+            found.append(Receipt.model_validate(read_json(path)))
+    return {receipt.app_id: receipt for receipt in sorted(found, key=lambda receipt: -receipt.at)}
+
+
+def keep(registry: str, app_id: str, version: int, origin: Origin, thumbnail: str | None, last: Receipt | None) -> None:
+    def latest(new: str | None, old: list[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, [new, *old])))[:_SOURCES_KEPT]
+
+    said, by = (last.said, last.said_by) if last and not origin.folder else (said_by(origin), source_of(origin))
+    receipt = Receipt(
+        app_id=app_id,
+        version=version,
+        at=time.time(),
+        sources=latest(source_of(origin), last.sources if last else []),
+        files=latest(origin.files, last.files if last else []),
+        said=said,
+        said_by=by if origin.folder or last else None,
+        thumbnail=thumbnail or (last.thumbnail if last and last.version + 1 >= version else None),
+    )
+    identity.write_config(_folder(registry) / f"{app_id}.json", jsonio.dumps(receipt.model_dump()))
+
+
+def _folder(registry: str) -> Path:
+    return identity.config_file("published") / identity.registry_label(registry)

@@ -1,0 +1,1 @@
+"""What a ComfyUI needs before an app can run on it."""

@@ -1,0 +1,120 @@
+"""What a ComfyUI lacks for an app. Nothing is ever installed."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...bundle.jsonio import Json, member
+from ...bundle.model import CheckedApp
+from ...bundle.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
+from ...bundle.needs import Model, Needs, NodePack, Requirements, Use, file_name, with_slashes
+from ...bundle.public import Bundle, checked
+from ...client import App, RegistryClient
+from ...comfyui.connection import ComfyUI, ComfyUIError
+from ...comfyui.definitions import class_specs, needed_nodes, node_specs
+
+_ANSWER_SECONDS = 15
+
+_Listed = dict[str | None, set[str]]  # the model files that loaders offer, by folder; all of them under None
+
+
+def missing(needs: Bundle | Requirements, object_info: Json) -> Requirements:
+    """What a ComfyUI with this whole `object_info` lacks for a bundle.
+
+    Bare `requirements` do not say which node uses a model, so there one that no output needs counts too.
+    """
+    return lacking(checked(needs) if isinstance(needs, Bundle) else Needs.from_json(needs), object_info).as_json()
+
+
+def lacking(app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None) -> Needs:
+    """`prompt` is the app's with a run's values in it. A model keeps the `uses` that are sure to fail."""
+    needs, listed = needs_of(app), _listed_models(object_info)
+    models = _unmet_uses(needs, prompt or app.prompt, object_info, listed) if isinstance(app, CheckedApp) else []
+    models += [model for model in needs.models if not model.uses and not _is_listed(model, listed)]
+    classes = [name for name in needs.node_classes if name not in object_info]
+    return Needs(models, _absent_packs(needs, object_info) if classes else [], classes)
+
+
+def stops_a_run(lacks: Needs, prompt: Json) -> bool:
+    """What a creator only listed may be where no loader shows it, so that alone is no reason to refuse."""
+    return any(model.uses for model in lacks.models) or any(
+        node["class_type"] in lacks.node_classes for node in prompt.values()
+    )
+
+
+async def ask(
+    comfyui: ComfyUI, apps: Sequence[CheckedApp | Needs | None], prompt: Json | None = None
+) -> list[Needs | None]:
+    """What ComfyUI lacks for each app, or None where that is not known, as when it cannot be reached."""
+    try:
+        object_info = await asyncio.wait_for(comfyui.object_info(), _ANSWER_SECONDS)
+    except (ComfyUIError, TimeoutError):
+        return [None for _ in apps]
+    return await asyncio.to_thread(lambda: [lacking(app, object_info, prompt) if app else None for app in apps])
+
+
+async def confirm(comfyui: ComfyUI, app: CheckedApp, own_classes: Json, prompt: Json | None = None) -> Needs:
+    """The same from the definitions of the app's own classes. All others are slow to get, and seldom needed."""
+    if (lacks := lacking(app, own_classes, prompt)).is_empty:
+        return lacks
+    return await asyncio.to_thread(lacking, app, await comfyui.object_info(), prompt)
+
+
+async def on_registry(client: RegistryClient, card: App) -> CheckedApp | Needs:
+    """Enough of a registry's app to ask about. Which models it really needs, only its prompt can say."""
+    detail = card if card.requirements or not card.sha256 else await client.get(card.id)
+    if detail.requirements and not detail.requirements["models"]:
+        return Needs.from_json(detail.requirements)
+    return await asyncio.to_thread(checked, (await client.download(card.id)).bundle)
+
+
+def needs_of(app: CheckedApp | Needs) -> Needs:
+    return app.needs if isinstance(app, CheckedApp) else app
+
+
+def in_words(lacks: Needs) -> str:
+    """Empty if nothing is lacking."""
+    models = [
+        model.path + (f" ({where})" if (where := ", from ".join(filter(None, (model.folder, model.link)))) else "")
+        for model in lacks.models
+    ]
+    groups = {"models": models, "node packs": [pack.name for pack in lacks.node_packs]}
+    groups["node classes"] = lacks.node_classes
+    return "; ".join(f"{kind} {', '.join(names)}" for kind, names in groups.items() if names)
+
+
+def _unmet_uses(needs: Needs, prompt: Json, object_info: Json, listed: _Listed) -> list[Model]:
+    known = {use: model for model in needs.models for use in model.uses}
+    unmet: dict[Model, list[Use]] = {}
+    for use in model_uses({node_id: prompt[node_id] for node_id in needed_nodes(prompt, object_info)}):
+        folder = usual_folder(use.class_type, use.widget)
+        model = replace(known.get(use) or Model(use.value, folder), uses=())
+        spec = node_specs(object_info, prompt[use.node]).get(use.widget)
+        if spec and spec.choices is not None:
+            if with_slashes(use.value) not in map(with_slashes, map(str, spec.choices)):
+                unmet.setdefault(model, []).append(use)
+        elif not _is_listed(replace(model, folder=folder or model.folder), listed):
+            # A row of a LoRA stack is sure to fail. Free text may name a file that the node fetches or writes.
+            unmet.setdefault(model, []).extend([use] if folder and not (spec and spec.type == "STRING") else [])
+    return [replace(model, uses=tuple(uses)) for model, uses in unmet.items()]
+
+
+def _listed_models(object_info: Json) -> _Listed:
+    listed: _Listed = defaultdict(set)
+    for class_type, node_class in object_info.items():
+        for spec in class_specs(node_class):
+            files = {with_slashes(choice) for choice in spec.choices or () if is_model_file(choice)}
+            for folder in {None, usual_folder(class_type, spec.name)}:
+                listed[folder] |= files
+    return listed
+
+
+def _is_listed(model: Model, listed: _Listed) -> bool:
+    return with_slashes(model.path) in listed[model.folder if is_usual_folder(model.folder) else None]
+
+
+def _absent_packs(needs: Needs, object_info: Json) -> list[NodePack]:
+    """A pack's folder can be called anything, so this is asked only when some class is missing."""
+    modules = {str(member(object_info, name).get("python_module")).lower() for name in object_info}
+    return [pack for pack in needs.node_packs if f"custom_nodes.{file_name(pack.name).lower()}" not in modules]

@@ -1,0 +1,1 @@
+"""The apps on this machine, each in a folder."""

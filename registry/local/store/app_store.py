@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import platformdirs
+
+from ...bundle.public import Bundle, checked
+from ...client import Download
+from . import shelf
+from .folder import LocalApp
+
+
+class AppStore:
+    """The apps in one folder: `root`, or else COMFYUI_MCP_APPS_DIR, or else the user's data folder.
+
+    Its methods block on the disk. Each change happens whole or not at all, whatever other processes do.
+    """
+
+    def __init__(self, root: Path | str | None = None) -> None:
+        default = platformdirs.user_data_path("comfy-apps", appauthor=False) / "apps"
+        self.root = Path(root or os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip() or default).expanduser()
+
+    def apps(self) -> list[LocalApp]:
+        """By name. A folder without a readable manifest is passed over."""
+        return shelf.apps(self.root)
+
+    def get(self, ref: str) -> LocalApp:
+        """By id, slug or name, optionally with the `@version` that it must be at."""
+        return shelf.get(self.root, ref)
+
+    def add(self, bundle: Bundle, thumbnail: bytes | None = None) -> LocalApp:
+        """Store an app made here. Raises `Conflict` if its id is taken."""
+        return shelf.put(self.root, checked(bundle), thumbnail)
+
+    def install(self, download: Download, *, upgrade: bool = False) -> LocalApp:
+        """Store a registry's app under its id. If that is taken, `upgrade` replaces it; otherwise `Conflict`."""
+        app = checked(download.bundle)
+        local = {
+            "version": download.version,
+            "source": {"type": "registry", "workflowUuid": None, "registryId": app.manifest.id},
+            **shelf.publication(app.manifest.id, download.app.slug, download.version),
+        }
+        state = {"registry": download.registry, "version": download.version, "sha256": download.sha256}
+        return shelf.put(self.root, app, download.thumbnail, local=local, state=state, replacing=upgrade)
+
+    def remove(self, ref: str) -> LocalApp:
+        return shelf.remove(self.root, ref)
+
+    def set_disabled(self, ref: str, disabled: bool) -> LocalApp:
+        """A disabled app is hidden from agents."""
+        return shelf.change(self.root, ref, state={"disabled": disabled})

@@ -1,0 +1,120 @@
+"""Changes an app's folder all at once, so that no reader and no crash meets half an app."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ...bundle.errors import Conflict
+from ...disk import sync, write_file
+
+Files = Mapping[str, bytes | None]  # by name, with None for one that must not exist
+
+# A draft is one level down, because the panel lists every subfolder that has a manifest.
+_PREFIX = ".comfy-apps-draft-"
+_ABANDONED_SECONDS = 600
+
+
+def create_folder(target: Path, files: Files) -> None:
+    with _workspace(target.parent) as workspace:
+        (draft := workspace / "new").mkdir()
+        _write_files(draft, files)
+        try:
+            _move(draft, target)
+        except OSError:
+            if target.exists():
+                raise Conflict("app id already exists") from None
+            raise
+
+
+def change_folder(target: Path, files: Files) -> None:
+    """Files that are not named stay as they are."""
+    with _workspace(target.parent) as workspace:
+        draft = workspace / "new"
+        shutil.copytree(target, draft, copy_function=_copy)
+        _write_files(draft, files)
+        target.rename(workspace / f"old-{target.name}")
+        _move(draft, target)
+
+
+def put_folder(target: Path, files: Files) -> None:
+    """Just these files, in place of whatever is there."""
+    with _workspace(target.parent) as workspace:
+        _write_files(draft := workspace / "new", files)
+        if target.exists():
+            target.rename(workspace / f"old-{target.name}")
+        _move(draft, target)
+
+
+def replace_files(target: Path, files: Files) -> None:
+    """For a folder of the user's own, which may be their working directory and so must stay where it is."""
+    with _workspace(target) as workspace:
+        _write_files(workspace, files)
+        for name, data in files.items():
+            if data is None:
+                (target / name).unlink(missing_ok=True)
+            else:
+                (workspace / name).replace(target / name)
+        sync(target)
+
+
+def delete_folder(target: Path) -> None:
+    with _workspace(target.parent) as workspace:
+        target.rename(workspace / "deleted")
+        sync(target.parent)
+
+
+def recover(root: Path) -> None:
+    """Put back any app that a killed process had moved aside, and clear away what it left long ago.
+
+    The caller holds the store's lock, or this could undo a change that is under way.
+    """
+    for workspace in root.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - workspace.stat().st_mtime > _ABANDONED_SECONDS:
+                _clear(workspace)
+            elif (workspace / "new").exists():
+                _put_back(workspace)
+
+
+def _write_files(folder: Path, files: Files) -> None:
+    for name, data in files.items():
+        if data is None:
+            (folder / name).unlink(missing_ok=True)
+        else:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_file(folder / name, data)
+
+
+def _copy(source: str, target: str) -> None:
+    sync(Path(shutil.copy2(source, target)))
+
+
+def _move(draft: Path, target: Path) -> None:
+    sync(draft)
+    draft.rename(target)
+    sync(target.parent)
+
+
+@contextmanager
+def _workspace(root: Path) -> Iterator[Path]:
+    root.mkdir(parents=True, exist_ok=True)
+    workspace = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
+    try:
+        yield workspace
+    finally:
+        _clear(workspace)
+
+
+def _clear(workspace: Path) -> None:
+    if (workspace / "new").exists():  # the swap did not finish
+        _put_back(workspace)
+    shutil.rmtree(workspace, ignore_errors=True)
+
+
+def _put_back(workspace: Path) -> None:
+    for old in workspace.glob("old-*"):
+        if not (home := workspace.parent / old.name.removeprefix("old-")).exists():
+            old.rename(home)

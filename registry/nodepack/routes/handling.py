@@ -1,0 +1,88 @@
+"""What the pack's routes share: the guard, JSON in and out, and the way back to this ComfyUI."""
+
+import asyncio
+import functools
+import logging
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from ...agent import guard
+from ...bundle import fields, jsonio
+from ...bundle.errors import AppError, Conflict, NotFound, TooLarge
+from ...bundle.jsonio import Json
+from ...bundle.limits import MAX_BUNDLE_BYTES
+from ...bundle.thumbnail import media_type
+from ...client import RegistryError
+from ...comfyui.connection import OwnComfyUI
+from ...local import AppStore, ComfyUI, ComfyUIError, LocalApp
+
+log = logging.getLogger("comfy_apps")
+
+STORE = web.AppKey("comfy_apps_store", AppStore)
+MCP_PROBLEM = web.AppKey("comfy_apps_mcp_problem", str)
+# A bundle, and a thumbnail in base64 beside it.
+_MAX_BODY_BYTES = MAX_BUNDLE_BYTES * 3 // 2
+_STATUS = {NotFound: 404, Conflict: 409, TooLarge: 413, ComfyUIError: 502, RegistryError: 502}
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+def guarded(handler: Callable[[web.Request], Awaitable[Json | web.StreamResponse]]) -> Handler:
+    @functools.wraps(handler)
+    async def handle(request: web.Request) -> web.StreamResponse:
+        if refusal := guard.refusal(request.headers):
+            return await reply({"error": refusal[1]}, refusal[0])
+        try:
+            result = await handler(request)
+            return result if isinstance(result, web.StreamResponse) else await reply(result)
+        except AppError as error:
+            status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+            detail = {"detail": error.detail} if isinstance(error, ComfyUIError) else {}
+            return await reply({"error": str(error), **detail}, status)
+        except Exception:
+            log.exception("[comfy-apps] %s failed", handler.__name__)
+            return await reply({"error": "the Apps pack failed: ComfyUI's log has the cause"}, 500)
+
+    return handle
+
+
+async def reply(value: Json, status: int = 200) -> web.Response:
+    body = await asyncio.to_thread(jsonio.dumps, value)
+    return web.Response(
+        body=body, status=status, content_type="application/json", headers={"cache-control": "no-store"}
+    )
+
+
+async def picture(raw: bytes | None) -> web.Response:
+    if raw is None:
+        raise NotFound("this app has no thumbnail")
+    return web.Response(body=raw, content_type=await asyncio.to_thread(media_type, raw))
+
+
+async def body_of(request: web.Request) -> Json:
+    raw = bytearray()
+    async for chunk in request.content.iter_any():
+        raw += chunk
+        if len(raw) > _MAX_BODY_BYTES:
+            raise TooLarge(f"the request is larger than {_MAX_BODY_BYTES >> 20} MiB")
+    return await asyncio.to_thread(jsonio.loads_object, bytes(raw) or b"{}", "the request")
+
+
+def store_of(request: web.Request) -> AppStore:
+    return request.app[STORE]
+
+
+def id_of(request: web.Request) -> str:
+    return fields.app_id(request.match_info["id"])
+
+
+async def app_of(request: web.Request) -> LocalApp:
+    return await asyncio.to_thread(store_of(request).get, id_of(request))
+
+
+def comfyui_of(request: web.Request) -> ComfyUI:
+    """The ComfyUI that we are in, by the socket that a request came to, which is right under any --listen."""
+    host, port, *_ = request.get_extra_info("sockname")
+    url = f"http{'s' * request.secure}://{f'[{host}]' if ':' in host else host}:{port}"
+    return OwnComfyUI(url, request.headers.get("comfy-user"))

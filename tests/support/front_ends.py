@@ -1,0 +1,175 @@
+"""The five ways in, each driven as its users drive it, and each answering in the same terms."""
+
+import json
+import os
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+from click.testing import CliRunner
+from mcp import Client
+
+from registry import local
+from registry.cli import comfy_apps
+from registry.client import AppError, RegistryClient
+
+from .site import in_own_loop, wait_until
+
+
+class Refused(Exception):
+    pass
+
+
+def models_in(missing):
+    return [model["name"] for model in missing["models"]]
+
+
+def models_named(sentence):
+    return re.findall(r"[\w/]+\.safetensors", sentence)
+
+
+class FrontEnd:
+    """`run` gives the output files' names, and `missing` each answer that it has on which models are lacking."""
+
+    def __init__(self, comfy, folder):
+        self.comfy, self.folder = comfy, folder
+        self.config = Path(os.environ["XDG_CONFIG_HOME"])
+
+    def source(self, title, workflow):
+        (path := self.folder / f"{title}.json").write_text(json.dumps(workflow))
+        return path
+
+    def refusal_of_run(self, app):
+        try:
+            self.run(app, {})
+        except Refused as refusal:
+            return models_named(str(refusal))
+        return []
+
+
+class CommandLine(FrontEnd):
+    def call(self, *arguments):
+        result = CliRunner().invoke(comfy_apps, [*map(str, arguments), "--json"])
+        if isinstance(result.exception, AppError):
+            raise Refused(result.exception)
+        assert result.exit_code == 0, (result.output, result.exception)
+        return json.loads(result.stdout)
+
+    def publish(self, title, workflow, creator_name=None, tags=None, license=None, **switches):
+        flags = [f"--{'no-' * (not on)}{name.replace('_', '-')}" for name, on in switches.items()]
+        flags += [f"--tag={tag}" for tag in tags or ()] + ["--no-tags"] * (tags == [])
+        flags += [f"--{name}={v}" for name, v in {"creator": creator_name, "license": license}.items() if v is not None]
+        return self.call("publish", self.source(title, workflow), *flags)
+
+    def run(self, app, values):
+        settings = [f"--set={key}={value}" for key, value in values.items()]
+        return [item["filename"] for item in self.call("run", app.id, *settings, "--out", self.folder)["outputs"]]
+
+    def missing(self, app):
+        self.call("remove", app.id)
+        answers = [self.call("show", app.id), self.call("install", app.id, "--yes")]
+        return [*(models_in(answer["missing"]) for answer in answers), self.refusal_of_run(app)]
+
+
+class Python(FrontEnd):
+    def call(self, job):
+        async def connected():
+            async with RegistryClient() as client, local.ComfyUI() as comfyui:
+                return await job(client, comfyui)
+
+        try:
+            return in_own_loop(connected())
+        except AppError as error:
+            raise Refused(error) from None
+
+    def publish(self, title, workflow, **told):
+        source = self.source(title, workflow)
+        return asdict(self.call(lambda client, comfyui: local.publish(client, source, comfyui=comfyui, **told)))
+
+    def run(self, app, values):
+        return [item.filename for item in self.call(lambda _, comfyui: local.run(app, values, comfyui=comfyui)).outputs]
+
+    def missing(self, app):
+        object_info = self.call(lambda _, comfyui: comfyui.object_info())
+        return [models_in(local.missing(app.bundle(), object_info)), self.refusal_of_run(app)]
+
+
+class Panel(FrontEnd):
+    APPS = "/comfyui_mcp_panel/apps"
+
+    def call(self, method, path, **body):
+        reply = self.comfy.http.request(method, path, json=body or None)
+        if reply.status_code in (400, 409, 502):
+            raise Refused(reply.json()["error"])
+        return reply.raise_for_status().json()
+
+    def ended(self, app, values):
+        prompt_id = self.call("POST", f"{self.APPS}/{app.id}/run", values=values)["prompt_id"]
+        path = f"{self.APPS}/{app.id}/runs/{prompt_id}"
+        return wait_until(lambda: (state := self.call("GET", path))["status"] == "done" and state)
+
+    def run(self, app, values):
+        return files_of(self.ended(app, values))
+
+    def missing(self, app):
+        return [self.refusal_of_run(app)]
+
+
+class Tab(Panel):
+    APPS = "/comfy_apps/apps"
+
+    def __init__(self, comfy, folder):
+        super().__init__(comfy, comfy.base / "user/default/workflows")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.config = comfy.base / "config" if comfy.real else self.config
+
+    def publish(self, title, workflow, **told):
+        self.source(title, workflow)
+        for action in ("refresh", "extract"):
+            self.call("POST", f"/comfy_apps/{action}")
+        return self.call("POST", f"{self.APPS}/{self.comfy.store.get(title).id}/publish", **told)
+
+    def run(self, app, values):
+        if failure := (state := self.ended(app, values))["failure"]:
+            raise Refused(failure)
+        return [item["filename"] for item in state["outputs"]]
+
+    def missing(self, app):
+        page, question = self.call("GET", f"{self.APPS}/{app.id}"), self.call("GET", f"/comfy_apps/explore/{app.id}")
+        return [models_named(page["lacking"]), models_in(question["missing"]), self.refusal_of_run(app)]
+
+
+class Mcp(FrontEnd):
+    def call(self, tool, **arguments):
+        async def called():
+            async with Client(f"{self.comfy.url}/app-mcp") as client:
+                return (await client.call_tool(tool, arguments)).structured_content
+
+        if "error" in (result := in_own_loop(called())):
+            raise Refused(result["error"])
+        return result
+
+    def run(self, app, values):
+        asked = {
+            "app_id": app.id,
+            "prompt_id": self.call("apps", action="run", app_id=app.id, values=values)["prompt_id"],
+        }
+        return files_of(
+            wait_until(lambda: (s := self.call("apps", action="run_status", **asked))["status"] == "done" and s)
+        )
+
+    def missing(self, app):
+        self.comfy.store.remove(app.id)
+        found = self.call("apps", action="search", query=app.name)
+        imported = self.call("apps", action="import", registry_url=found["registry_url"], app_id=app.id)
+        return [models_in(found["apps"][0]["missing"]), models_in(imported["missing"]), self.refusal_of_run(app)]
+
+
+def files_of(state):
+    if "error" in state:
+        raise Refused(state["error"])
+    return [item["filename"] for output in state["outputs"].values() for item in output.get("images", ())]
+
+
+ALL = [CommandLine, Python, Tab, Panel, Mcp]
+PUBLISHERS = [CommandLine, Python, Tab]  # the panel publishes straight to a registry, and agents do not at all
