@@ -197,7 +197,7 @@ def test_from_a_saved_workflow_to_its_pixels_on_the_command_line(comfy, tmp_path
     assert pixels(tmp_path / output["path"]) == ((5, 64), (255, 255, 0))
     assert "at most 16384" in failure("run", "card", "--set", "width=99999", "--out", tmp_path / "out")
     needy = comfy.site.publish(
-        prompt={"1": node("ModelName", ckpt_name="b.pt"), "2": node("Mystery", a="xl\\a.safetensors")}
+        prompt={"1": node("ModelName", ckpt_name="b.pt"), "2": node("Mystery", a="xl\\a.safetensors", b=["1", 0])}
     )
     missing = as_json("show", needy["id"])["missing"]
     assert ([model["name"] for model in missing["models"]], missing["node_classes"]) == (["b.pt"], ["Mystery"])

@@ -124,7 +124,8 @@ def test_the_tab_creates_publishes_explores_installs_and_updates(comfy):
     def post(path, **body):
         return comfy.http.post(TAB + path, json=body).raise_for_status().json()
 
-    graphs = {"prompt": {"5:1": node("ModelName", ckpt_name="b.pt"), **painter()}, "workflow": {"nodes": []}}
+    shown = {"5:1": node("ModelName", ckpt_name="b.pt"), "6": node("PreviewAny", source=["5:1", 0])}
+    graphs = {"prompt": shown | painter(), "workflow": {"nodes": []}}
     assert "color" in [item["widget"] for item in post("/draft", **graphs)["others"]]
     name = f"made{uuid.uuid4().hex[:8]}"
     app_id = post("/apps", **graphs, name=name, inputs=["5:1.ckpt_name", "2.seed"])["id"]

@@ -87,7 +87,8 @@ def in_words(lacks: Needs) -> str:
 def _unmet_uses(needs: Needs, prompt: Json, object_info: Json, listed: _Listed) -> list[Model]:
     known = {use: model for model in needs.models for use in model.uses}
     unmet: dict[Model, list[Use]] = {}
-    for use in model_uses({node_id: prompt[node_id] for node_id in needed_nodes(prompt, object_info)}):
+    needed = {node_id: prompt[node_id] for node_id in needed_nodes(prompt, object_info)}
+    for use in model_uses(needed or prompt):  # a prompt without any output is not thereby ready
         folder = usual_folder(use.class_type, use.widget)
         model = replace(known.get(use) or Model(use.value, folder), uses=())
         spec = node_specs(object_info, prompt[use.node]).get(use.widget)
