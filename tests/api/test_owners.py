@@ -103,3 +103,23 @@ def test_every_guarded_route_refuses_a_missing_or_wrong_credential(start):
         walked += 1
     assert walked >= 20
     assert site.sql("SELECT DISTINCT action FROM audit_log") == [("publish",)]
+
+
+def test_an_update_keeps_the_nsfw_flag_unless_it_is_sent(site):
+    app_id = site.publish(nsfw=True)["id"]
+    assert site.app(site.publish(id=app_id)["id"])["nsfw"] is True
+    assert site.app(site.publish(id=app_id, nsfw=False)["id"])["nsfw"] is False
+    assert site.app(site.publish()["id"])["nsfw"] is False
+
+
+def test_only_its_owner_gets_an_unpublished_apps_bundle(site):
+    app_id = site.publish("Second", id=site.publish("First")["id"])["id"]
+    path, listed = f"/v1/me/apps/{app_id}/bundle", site.get(f"/v1/apps/{app_id}/bundle").content
+    site.delete(f"/v1/apps/{app_id}", headers=OWNER)
+    reply = site.get(path, headers=OWNER)
+    assert (reply.content, reply.headers["cache-control"]) == (listed, "no-store")
+    site.ok("/v1/admin/creators/ada/ban", {"reason": "Spam"}, headers=ADMIN)
+    assert site.get(path, headers=OWNER).status_code == 403
+    site.ok("/v1/admin/creators/ada/unban", headers=ADMIN)
+    site.ok(f"/v1/admin/apps/{app_id}/takedown", {"reason": "Spam"}, headers=ADMIN)
+    assert site.get(path, headers=OWNER).status_code == 403

@@ -119,6 +119,48 @@ def test_a_damaged_backup_restores_nothing(start, tmp_path, victim):
     assert view(empty) == view(site)
 
 
+def test_a_backup_of_an_earlier_schema_restores_into_an_empty_registry_of_this_one(site):
+    site.call(backup.restore, Path(__file__).with_name("first_schema_backup"), quiet)
+    assert site.names() == ["Hidden", "Renamed"]
+    assert site.call(integrity.verify, quiet) == integrity.Verdict(blobs=5)
+
+
+def test_gc_verify_backup_and_quota_follow_a_new_kind_of_blob(site, tmp_path, restored):
+    def stored_bytes():
+        return site.get("/v1/me", headers=bearer(ADA)).json()["stored_bytes"]
+
+    site.publish()
+    before, digest, store = stored_bytes(), digest_of(b"sample"), FileStore(site.settings.data_dir / "blobs")
+    store.put(digest, b"sample")
+    site.sql("INSERT INTO blob_uses (app, kind, version, digest, size) VALUES (1, 'sample', 1, $1, 6)", digest)
+    assert (stored_bytes() - before, site.call(integrity.collect_garbage, quiet)) == (6, 0)
+    site.call(backup.back_up, tmp_path / "backup", quiet)
+    assert digest in restored(tmp_path / "backup").blobs()
+    store.delete(digest)
+    problem = f"blob {digest} is missing: it is the sample of ada/portrait-studio@1"
+    assert site.call(integrity.verify, quiet).problems == [problem]
+
+
+@pytest.mark.parametrize("job", ["gc", "backup"])
+def test_a_blob_whose_use_was_not_recorded_is_reported_and_never_lost(site, tmp_path, restored, job):
+    app = site.publish(thumbnail_b64=b64(picture()))
+    [(thumbnail,)] = site.sql("SELECT thumbnail FROM apps")
+    site.sql("DELETE FROM blob_uses WHERE kind = 'bundle'")
+    site.sql("UPDATE blob_uses SET digest = $1", "0" * 64)
+    assert [problem.partition(": ")[0] for problem in site.call(integrity.verify, quiet).problems] == [
+        f"blob {'0' * 64} is missing",
+        f"blob {app['sha256']} is not recorded as ada/portrait-studio@1",
+        f"blob {thumbnail} is not recorded as the thumbnail of ada/portrait-studio",
+        f"blob {'0' * 64} is wrongly recorded as the thumbnail of ada/portrait-studio",
+    ]
+    if job == "gc":
+        assert site.call(integrity.collect_garbage, quiet) == 0
+    else:
+        site.call(backup.back_up, tmp_path / "backup", quiet)
+        site = restored(tmp_path / "backup")
+    assert site.call(integrity.verify, quiet) == integrity.Verdict(blobs=2)
+
+
 def test_verify_names_what_is_wrong(site):
     app_id = fill(site)
     [new, old] = [version["sha256"] for version in site.get(f"/v1/apps/{app_id}/versions").json()["versions"]]
