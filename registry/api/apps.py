@@ -64,23 +64,24 @@ async def get_bundle(request: Request, id: IdInPath, asked: NamedDependency[Bund
 
 
 @get("/apps/{id:str}/thumbnail", media_type="image/webp", responses=statuses(304))
-async def get_thumbnail(request: Request, app_id: AppId) -> Response[bytes]:
+async def get_thumbnail(request: Request, id: IdInPath) -> Response[bytes]:
     """The thumbnail, at most 768 pixels on a side."""
-    stored = await details.thumbnail(request.registry, app_id)
+    stored = await details.thumbnail(request.registry, details.app_id(id))
     return await responses.blob(request, stored, "image/webp", responses.PICTURE)
 
 
 @get("/apps/{id:str}/versions", responses=statuses(304))
-async def list_versions(request: Request, app_id: AppId) -> Response[replies.Versions]:
+async def list_versions(request: Request, id: IdInPath) -> Response[replies.Versions]:
     """Every version, newest first."""
-    versions = await details.list_versions(request.registry, app_id)
+    versions = await details.list_versions(request.registry, details.app_id(id))
     return await cacheable(request, as_json(replies.Versions(versions=versions)))
 
 
 @get("/apps/{id:str}/activity", responses=statuses(304))
-async def get_activity(request: Request, app_id: AppId) -> Response[replies.Activity]:
+async def get_activity(request: Request, id: IdInPath) -> Response[replies.Activity]:
     """Stars and runs for each of the last 30 UTC days, oldest first."""
-    return await cacheable(request, as_json(replies.Activity(days=await details.activity(request.registry, app_id))))
+    days = await details.activity(request.registry, details.app_id(id))
+    return await cacheable(request, as_json(replies.Activity(days=days)))
 
 
 @get("/changes", responses=statuses(304, 400))

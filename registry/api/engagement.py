@@ -3,8 +3,8 @@ from litestar.params import JSONBody
 
 from ..protocol.replies import Ok, Starred, StarState
 from ..protocol.requests import RanBody, ReportBody, StarBody, StarQuery
-from ..services.catalogue import engagement
-from .http.declaring import AppId, post, statuses
+from ..services.catalogue import details, engagement
+from .http.declaring import AppId, IdInPath, post, statuses
 from .http.requests import Request
 
 
@@ -22,11 +22,11 @@ async def unstar(request: Request, app_id: AppId, data: JSONBody[StarBody]) -> S
     return Starred(starred=False)
 
 
-# It reads its own query: Litestar would resolve a second dependency in a task of its own, and in no fixed order.
+# It reads its own query, so that a bad id is refused before a bad key.
 @get("/starred", opt={"asked": StarQuery}, responses=statuses(400))
-async def is_starred(request: Request, app_id: AppId) -> StarState:
+async def is_starred(request: Request, id: IdInPath) -> StarState:
     """Whether a key has starred the app."""
-    asked = StarQuery.model_validate(request.query_params)
+    app_id, asked = details.app_id(id), StarQuery.model_validate(request.query_params)
     return StarState(starred=await engagement.is_starred(request.registry, app_id, asked.key))
 
 

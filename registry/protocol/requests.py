@@ -139,7 +139,9 @@ class StarBody(_Request):
 
 class RanBody(_Request):
     star_key: Annotated[
-        str | None, BeforeValidator(lambda key: None if key in (None, "") else _star_key(key)), _matching(STAR_KEY)
+        str | None,
+        BeforeValidator(lambda key: None if key in (None, "") else _star_key(key)),
+        DocumentedAs(_StarKey | None),
     ] = None
 
 

@@ -19,13 +19,13 @@ from functools import partial
 from pathlib import Path
 
 import observe
-from registry.storage.embedded import embedded_postgres
-from registry.storage.postgres_programs import find_programs
 
 import registry
 from registry.client import creator_key, star_key
 from registry.local import pack
 from registry.services.settings import Settings
+from registry.storage.embedded import embedded_postgres
+from registry.storage.postgres_programs import find_programs
 from tests.support import builders, comfyui, processes
 from tests.support.builders import ADA, BOB, b64, key, node, picture
 from tests.support.site import ADMIN, ADMIN_TOKEN, NOON, bearer, serving, wait_until

@@ -94,7 +94,7 @@ def test_a_worker_is_mirrored_by_its_list_through_the_validator(site):
             {"apps": cards[1:] if "cursor" in h.path else cards[:1], "next_cursor": "x"}
         )
         outcome = sync(site, worker.url)
-        assert [app["slug"] for app in outcome.left_out] == ["ada/leaky", "ada/broken"] and key("token") not in str(
+        assert [app.slug for app in outcome.left_out] == ["ada/leaky", "ada/broken"] and key("token") not in str(
             outcome
         )
         assert site.app(good).items() >= {"slug": "ada/old-app", "version": 3, "has_thumbnail": True}.items()

@@ -76,7 +76,7 @@ def export(tmp_path):
 
 def test_a_worker_is_taken_over_whole(site, export):
     outcome = site.call(worker_import.import_worker, *export, quiet)
-    reasons = {app["slug"]: app["reason"] for app in outcome.left_out}
+    reasons = {app.slug: app.reason for app in outcome.left_out}
     causes = {"ada/leaky": "api_key", "ada/lost": "missing", "ada/dashes": "UUID", "ada/second": "only its thumbnail"}
     assert reasons.keys() == causes.keys() and all(causes[slug] in reasons[slug] for slug in causes)
     assert outcome.versions == 3 and site.call(worker_import.import_worker, *export, quiet).versions == 0

@@ -17,6 +17,7 @@ from .requests import Request
 post = partial(litestar.post, status_code=200)
 delete = partial(litestar.delete, status_code=200)
 
+# The cheapest reads check `id` themselves, which spares them a dependency.
 IdInPath = Annotated[str, PathParameter(schema_extra={"format": "uuid"})]
 AppId = NamedDependency[str]  # as `app_id`: the path's id, in lower case
 
