@@ -51,7 +51,8 @@ def measure(url: str, ceiling_url: str, seconds: int, pid: int | None) -> Figure
         rate("Star", [f"/v1/apps/{app_id}/star" for app_id in ids], "star")
         figures.amounts["List p99 during large publishes"] = _under_uploads(http, url, pages, seconds)
     if pid:
-        figures.amounts["Worker's peak memory"], figures.amounts["Its checking processes'"] = load.peak_megabytes(pid)
+        own, helpers = load.peak_megabytes(pid)
+        figures.amounts |= {"Server process's peak memory": own, "Helper processes' peak memory": helpers}
     return figures
 
 

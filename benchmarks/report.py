@@ -8,7 +8,7 @@ _AT_MOST = {
     "Search, p99": 50,
     "Search, worst query": 250,
     "List p99 during large publishes": 100,
-    "Worker's peak memory": 500,
+    "Server process's peak memory": 500,
 }
 SMALL, LARGE = "10,000 apps", "100,000 apps"
 
@@ -24,7 +24,7 @@ def table(runs: dict[str, Figures]) -> str:
         held = judged and judged.rates[name][0] >= share * judged.rates[name][1]
         rows.append([name, *cells, _verdict(f"{share} × ceiling", held)])
     for name in first.amounts:
-        unit = "MB" if name.startswith(("Worker", "Its")) else "ms"
+        unit = "MB" if name.endswith("memory") else "ms"
         limit = _AT_MOST.get(name)
         target = _verdict(f"{limit} {unit}", judged and judged.amounts[name] <= limit) if limit else ""
         rows.append([name, *(f"{run.amounts[name]:,.1f} {unit}" for run in runs.values()), target])

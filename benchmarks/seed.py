@@ -13,7 +13,7 @@ from typing import Any
 
 import asyncpg
 
-from registry.bundle.needs import Needs
+from registry.bundle.needs.items import Needs
 from registry.services.catalogue.derived import RULES_REVISION
 from registry.services.catalogue.naming import slugify
 from registry.services.context import open_registry

@@ -9,7 +9,7 @@ from ..bundle import fields
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
-from ..bundle.needs import Needs
+from ..bundle.needs.items import Needs
 from ..bundle.public import checked
 from ..client import App, RegistryClient
 from ..comfyui.jobs import PROMPT_ID

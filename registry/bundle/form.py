@@ -5,10 +5,10 @@ from typing import Any, TypeVar, get_args
 
 from . import fields
 from .fields import excerpt
+from .graphs.prompt import is_link
 from .jsonio import Json, objects
 from .limits import MAX_CHOICES, MAX_FORM_FIELDS, MAX_IDENTIFIER, MAX_NAME
 from .model import Form, FormInput, FormOutput, InputKind, OutputKind
-from .prompt import is_link
 
 _Kind = TypeVar("_Kind")
 

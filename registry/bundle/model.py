@@ -6,11 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from .deps import read_needs
 from .jsonio import Json
-from .needs import Model, Needs, NodePack
-
-__all__ = ["CheckedApp", "Form", "FormInput", "FormOutput", "Manifest", "Model", "Needs", "NodePack"]
+from .needs.deps import read_needs
+from .needs.items import Needs
 
 InputKind = Literal["text", "number", "combo", "toggle", "image", "video", "model", "seed", "color"]
 OutputKind = Literal["images", "video", "text"]

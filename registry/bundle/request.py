@@ -8,7 +8,7 @@ from .errors import AppError, InvalidApp, TooLarge
 from .jsonio import Json
 from .limits import MAX_BUNDLE_BYTES, MAX_CHANGELOG, MAX_CREATOR_NAME, MAX_LICENSE, MAX_TAG, MAX_TAGS
 from .model import CheckedApp
-from .secrets import check_secrets
+from .secrets.scan import check_secrets
 from .thumbnail import decode_thumbnail
 from .validate import check_app, shorten
 

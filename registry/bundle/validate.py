@@ -3,9 +3,11 @@
 from typing import Any
 
 from . import fields, jsonio
-from .deps import fill_deps
 from .errors import InvalidApp, TooLarge
 from .form import check_form, named_ids
+from .graphs.prompt import check_prompt
+from .graphs.renumber import new_ids, renumber
+from .graphs.workflow import check_workflow, node_ids
 from .jsonio import Json
 from .limits import (
     MAX_BUNDLE_BYTES,
@@ -18,9 +20,7 @@ from .limits import (
     MAX_WARNINGS,
 )
 from .model import CheckedApp, Manifest
-from .prompt import check_prompt
-from .renumber import new_ids, renumber
-from .workflow import check_workflow, node_ids
+from .needs.deps import fill_deps
 
 FORMAT = 1
 

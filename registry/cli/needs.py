@@ -2,7 +2,7 @@
 
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
-from ..bundle.needs import Needs
+from ..bundle.needs.items import Needs
 from ..local import ComfyUI
 from ..local.setup import missing
 from . import output

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ..bundle.graphs.prompt import is_link
 from ..bundle.jsonio import Json, member, objects
-from ..bundle.prompt import is_link
 
 DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"
 _WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR", DYNAMIC_COMBO}

@@ -16,7 +16,7 @@ from ..bundle.errors import NotFound
 from ..bundle.fields import excerpt, one_line
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
-from ..bundle.needs import file_name, with_slashes
+from ..bundle.needs.items import file_name, with_slashes
 from .connection import ComfyUI, ComfyUIError
 from .outputs import Output, location
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ..bundle.fields import printable
 from ..bundle.model import Form, FormInput, FormOutput
-from ..bundle.needs import Needs, Requirements
+from ..bundle.needs.items import Needs, Requirements
 from .documenting import SOMETIMES, DocumentedAs, always_sent
 from .requests import BlockKind
 

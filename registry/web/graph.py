@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import Any
 
 from ..bundle.fields import is_number, one_line
+from ..bundle.graphs.workflow import links, subgraphs
 from ..bundle.jsonio import Json, member, objects
-from ..bundle.workflow import links, subgraphs
 
 _MOST_NODES, _MOST_LINKS, _MOST_GROUPS, _MOST_PANELS = 400, 1_200, 60, 6
 _TITLE, _SLOT, _MARGIN, _HEADING = 30, 20, 40, 70

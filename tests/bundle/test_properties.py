@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from registry.bundle import jsonio
 from registry.bundle.errors import AppError, InvalidApp
-from registry.bundle.renumber import new_ids
+from registry.bundle.graphs.renumber import new_ids
 from registry.bundle.request import parse_request
 from registry.bundle.validate import check_app, encode_bundle, parse_bundle
 from tests.support import builders

@@ -6,7 +6,7 @@ import string
 import pytest
 
 from registry.bundle.errors import InvalidApp
-from registry.bundle.secrets import check_secrets
+from registry.bundle.secrets.scan import check_secrets
 from tests.support.builders import node
 from tests.support.shared import CORPUS, needs_shared, read
 

@@ -4,7 +4,7 @@ import json
 import pytest
 from PIL import Image, PngImagePlugin
 
-from registry.bundle.renumber import new_ids
+from registry.bundle.graphs.renumber import new_ids
 from registry.client import AppError
 from registry.comfyui.definitions import node_specs
 from registry.comfyui.workflows.convert import convert

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from ...bundle.fields import UUID, excerpt
+from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_FORM_FIELDS
-from ...bundle.prompt import is_link
 from .scopes import INPUT_NODE, NOTES, Scope, at, is_active, root_scope, slot_named, widget_name
 
 

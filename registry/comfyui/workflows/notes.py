@@ -1,8 +1,8 @@
 """A workflow's Markdown notes: `title`, `description` or `README`, and the rest as its documents."""
 
 from ...bundle.fields import caseless, distinct, one_line
+from ...bundle.graphs.workflow import all_nodes
 from ...bundle.jsonio import Json
-from ...bundle.workflow import all_nodes
 from .scopes import at
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from ...bundle.errors import InvalidApp
+from ...bundle.graphs.workflow import links, subgraphs
 from ...bundle.jsonio import Json, member, objects
 from ...bundle.limits import MAX_WORKFLOW_NODES
-from ...bundle.workflow import links, subgraphs
 
 MUTED, BYPASSED = 2, 4
 INPUT_NODE, OUTPUT_NODE = "-10", "-20"  # a subgraph's own inputs and outputs, as ends of its links

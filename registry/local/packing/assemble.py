@@ -7,13 +7,13 @@ from pydantic import ValidationError
 
 from ...bundle import fields
 from ...bundle.errors import InvalidApp
+from ...bundle.graphs.prompt import check_prompt
+from ...bundle.graphs.renumber import new_ids, renumber
+from ...bundle.graphs.workflow import check_workflow, node_ids
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, Manifest
-from ...bundle.prompt import check_prompt
-from ...bundle.renumber import new_ids, renumber
 from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app, encode_bundle, shorten
-from ...bundle.workflow import check_workflow, node_ids
 from ...client import identity
 from ...comfyui.workflows import notes
 from ...comfyui.workflows.convert import convert

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from ...bundle import fields
 from ...bundle.errors import InvalidApp
+from ...bundle.graphs.prompt import check_prompt
+from ...bundle.graphs.renumber import new_ids
+from ...bundle.graphs.workflow import check_workflow, node_ids
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, Form, FormInput
-from ...bundle.prompt import check_prompt
-from ...bundle.renumber import new_ids
 from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app, encode_bundle
-from ...bundle.workflow import check_workflow, node_ids
 from ...comfyui.workflows import notes
 from ..store import lock, shelf
 from ..store.app_store import AppStore

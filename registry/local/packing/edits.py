@@ -7,13 +7,13 @@ A mark is `name`, `description`, `thumbnail`, `deps`, `order` or `outputs`; or a
 import copy
 from typing import Any
 
-from ...bundle.deps import fill_deps
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt, is_number
 from ...bundle.form import node_of
+from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member, objects
 from ...bundle.model import CheckedApp, Form, FormInput, Manifest
-from ...bundle.prompt import is_link
+from ...bundle.needs.deps import fill_deps
 from ...comfyui.workflows import notes
 from .form import make_form
 

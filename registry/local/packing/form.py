@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from ...bundle.fields import is_number
+from ...bundle.graphs.prompt import is_link
+from ...bundle.graphs.renumber import new_ids, renumber
+from ...bundle.graphs.workflow import node_ids
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.model import Form, FormInput, FormOutput, InputKind, OutputKind
-from ...bundle.model_files import is_model_file
-from ...bundle.prompt import is_link
-from ...bundle.renumber import new_ids, renumber
-from ...bundle.workflow import node_ids
+from ...bundle.needs.model_files import is_model_file
 from ...comfyui.definitions import Spec, node_specs
 from ...comfyui.workflows.app_mode import AppMode, Pick
 from ...comfyui.workflows.scopes import root_scope

@@ -3,13 +3,13 @@
 import copy
 from dataclasses import replace
 
-from ...bundle.deps import fill_deps, read_model
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt
+from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp, Form, FormInput
-from ...bundle.model_files import model_uses
-from ...bundle.prompt import is_link
+from ...bundle.needs.deps import fill_deps, read_model
+from ...bundle.needs.model_files import model_uses
 from ...bundle.validate import check_app, shorten
 from . import edits
 from .draft import Draft, hidden

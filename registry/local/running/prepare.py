@@ -12,8 +12,8 @@ from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
-from ...bundle.model_files import model_uses
-from ...bundle.needs import with_slashes
+from ...bundle.needs.items import with_slashes
+from ...bundle.needs.model_files import model_uses
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...comfyui.definitions import node_specs

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from ...bundle.errors import AppError
+from ...bundle.graphs.prompt import check_prompt
 from ...bundle.jsonio import Json
-from ...bundle.prompt import check_prompt
 from ...client import RegistryClient, star_key
 from ...comfyui import files, jobs
 from ...comfyui.connection import ComfyUI, ComfyUIError

@@ -12,10 +12,10 @@ from typing import Any
 
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import caseless, distinct, excerpt, is_number
+from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.model import CheckedApp, FormInput, InputKind
-from ...bundle.prompt import is_link
 from ...comfyui.definitions import Spec, node_specs
 from ..packing.form import input_kind, upload_kind
 

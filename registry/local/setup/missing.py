@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
-from ...bundle.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
-from ...bundle.needs import Model, Needs, NodePack, Requirements, Use, file_name, with_slashes
+from ...bundle.needs.items import Model, Needs, NodePack, Requirements, Use, file_name, with_slashes
+from ...bundle.needs.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
 from ...bundle.public import Bundle, checked
 from ...client import App, RegistryClient
 from ...comfyui.connection import ComfyUI, ComfyUIError

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...bundle.errors import AppError, InvalidApp
 from ...bundle.fields import one_line
-from ...bundle.needs import Needs
+from ...bundle.needs.items import Needs
 from ...bundle.public import checked
 from ...client import Download, NotAllowed, RegistryClient, RegistryError
 from ...client.allowlist import base_url, own_registry, require_allowed

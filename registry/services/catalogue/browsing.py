@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from ...bundle.needs import file_name
+from ...bundle.needs.items import file_name
 from ...protocol.replies import Page
 from ...protocol.requests import ListQuery
 from ...storage import cards

@@ -5,7 +5,7 @@ import json
 from ...bundle import jsonio
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
-from ...bundle.needs import Needs
+from ...bundle.needs.items import Needs
 from ...storage.versions import Derived
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator.

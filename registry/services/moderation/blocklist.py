@@ -2,7 +2,7 @@
 
 from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.limits import MAX_IDENTIFIER
-from ...bundle.needs import Needs, file_name
+from ...bundle.needs.items import Needs, file_name
 from ...protocol.replies import Blocked, OwnedApp
 from ...protocol.requests import BlockBody, BlockKind, BlockQuery
 from ...storage import cards, moderation

@@ -10,8 +10,8 @@ from typing import Any
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from ...bundle import jsonio
+from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
-from ...bundle.prompt import is_link
 from ...storage import apps
 from ..context import Registry
 from ..publishing import submissions, uploads

@@ -7,7 +7,7 @@ from ...bundle import fields, jsonio
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
-from ...bundle.secrets import check_secrets
+from ...bundle.secrets.scan import check_secrets
 from ...bundle.validate import check_app
 from ...protocol.replies import Version
 from ...storage import changes

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...bundle.model import CheckedApp
-from ...bundle.needs import Needs
+from ...bundle.needs.items import Needs
 from ...bundle.validate import encode_bundle, pricing
 from ...protocol.replies import Version
 from ...storage import apps, blob_uses, versions

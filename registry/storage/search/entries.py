@@ -7,8 +7,8 @@ the start of a token, or "cat" would find every app with a StringConcatenate nod
 import re
 from dataclasses import dataclass
 
-from ...bundle.model_files import MODEL_SUFFIX
-from ...bundle.needs import Needs, file_name
+from ...bundle.needs.items import Needs, file_name
+from ...bundle.needs.model_files import MODEL_SUFFIX
 from ..database.connections import Connection, column, execute
 from . import text
 

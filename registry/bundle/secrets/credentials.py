@@ -2,7 +2,7 @@
 
 import re
 
-from .model_files import MODEL_SUFFIX
+from ..needs.model_files import MODEL_SUFFIX
 
 _PROVIDERS = {
     "an OpenAI-style key": r"sk-[\w-]{20,256}",

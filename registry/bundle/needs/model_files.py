@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from . import fields
-from .jsonio import Json
-from .limits import MAX_IDENTIFIER
-from .needs import Use
+from .. import fields
+from ..jsonio import Json
+from ..limits import MAX_IDENTIFIER
+from .items import Use
 
 MODEL_SUFFIX = re.compile(r"\.(safetensors|sft|ckpt|pt|pt2|pth|bin|gguf|onnx|engine|pkl)$", re.IGNORECASE)
 _FREE_TEXT = re.compile(r"text|.*prompt|string.*|filename_prefix")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .errors import InvalidApp
-from .jsonio import Json, member, objects
-from .limits import MAX_WORKFLOW_NODES
+from ..errors import InvalidApp
+from ..jsonio import Json, member, objects
+from ..limits import MAX_WORKFLOW_NODES
 
 
 def check_workflow(raw: Any, hidden: bool) -> Json | None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..errors import InvalidApp
+from ..fields import excerpt
+from ..jsonio import Json
 from .credentials import credential_in
-from .errors import InvalidApp
-from .fields import excerpt
-from .jsonio import Json
 
 _HOME_PATH = re.compile(r"(?:[A-Za-z]:[\\/]{1,2}Users[\\/]|(?<![\w.])/(?:Users|home)/)[^\\/]")
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from .jsonio import Json
+from ..jsonio import Json
 from .prompt import is_link
 
 # Fifteen digits stay exact as a JavaScript number, which is how the form names a node.

@@ -6,13 +6,13 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from . import fields
-from .errors import InvalidApp
-from .jsonio import Json, member, objects
-from .limits import MAX_DEPENDENCIES, MAX_IDENTIFIER
+from .. import fields
+from ..errors import InvalidApp
+from ..graphs.workflow import all_nodes
+from ..jsonio import Json, member, objects
+from ..limits import MAX_DEPENDENCIES, MAX_IDENTIFIER
+from .items import Model, Needs, NodePack, Use, file_name, with_slashes
 from .model_files import model_uses, usual_folder
-from .needs import Model, Needs, NodePack, Use, file_name, with_slashes
-from .workflow import all_nodes
 
 _WEB_URL = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,2000}", re.IGNORECASE)
 _SHA256 = re.compile("[0-9a-fA-F]{64}")

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from .errors import InvalidApp
-from .fields import excerpt
-from .jsonio import Json
-from .limits import MAX_IDENTIFIER, MAX_NODES
+from ..errors import InvalidApp
+from ..fields import excerpt
+from ..jsonio import Json
+from ..limits import MAX_IDENTIFIER, MAX_NODES
 
 _NODE_ID = re.compile(r"[0-9]+(?::[0-9]+)*")
 

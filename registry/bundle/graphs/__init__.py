@@ -1,0 +1,1 @@
+"""ComfyUI's two graphs: the API prompt and the UI workflow."""

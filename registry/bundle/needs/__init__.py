@@ -1,0 +1,1 @@
+"""The models, node packs and node classes that an app needs."""

@@ -1,0 +1,1 @@
+"""Keeps credentials from being published."""
