@@ -13,6 +13,7 @@ from pathlib import Path
 
 import httpx
 
+from . import forked
 from .site import Api, wait_until
 
 COMFY_APPS = [sys.executable, "-m", "registry.cli"]
@@ -42,12 +43,12 @@ def reachable_folder():
 
 
 def comfy_apps(*arguments, program=COMFY_APPS, env=None, ok=True, **options):
-    if "input" not in options:
-        options.setdefault("stdin", subprocess.DEVNULL)
-    command = [*program, *map(str, arguments)]
-    result = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=180, **options
-    )
+    arguments, env = list(map(str, arguments)), os.environ | (env or {})
+    if program is COMFY_APPS:
+        result = forked.run(arguments, env, timeout=180, **options)
+    else:
+        options |= {} if "input" in options else {"stdin": options.get("stdin", subprocess.DEVNULL)}
+        result = subprocess.run([*program, *arguments], capture_output=True, text=True, env=env, timeout=180, **options)
     assert "Traceback" not in result.stderr and "Error: unexpected" not in result.stderr, result.stderr
     assert (result.returncode == 0) == ok, result.stdout + result.stderr
     return result
