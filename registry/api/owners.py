@@ -10,7 +10,7 @@ from ..protocol.requests import KeyBody, version_number
 from ..services.accounts import keys, own_apps
 from ..services.catalogue import details
 from .http import guards, responses
-from .http.content import JSON
+from .http.content import JSON, Content
 from .http.declaring import AppId, IdInPath, delete, post, statuses
 from .http.requests import Request
 
@@ -24,9 +24,9 @@ async def get_account(request: Request) -> Account:
 
 
 @get("/me/apps")
-async def list_own_apps(request: Request) -> OwnApps:
+async def list_own_apps(request: Request) -> Response[OwnApps]:
     """Your apps in any state, with a moderator's reason where there is one."""
-    return OwnApps(apps=await own_apps.list_all(request.registry, request.auth))
+    return responses.Private(Content(await own_apps.list_json(request.registry, request.auth)))
 
 
 @get("/me/apps/{id:str}/bundle", responses=statuses(304))

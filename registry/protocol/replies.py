@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from typing_extensions import TypedDict
 
 from ..bundle.fields import printable
 from ..bundle.model import Form, FormInput, FormOutput
@@ -124,7 +125,7 @@ class Versions(Reply):
     versions: list[Version]
 
 
-class Day(Reply):
+class Day(TypedDict):  # thirty models would cost a reply a sixth of its time
     day: str
     stars: int
     runs: int

@@ -42,8 +42,9 @@ class _Ready(Response[Any]):
 class Private(_Ready):
     """How a reply goes out when its handler returns a model: as JSON that no cache may keep."""
 
-    def __init__(self, content: BaseModel, **_: Any) -> None:
-        super().__init__(as_json(content).body, media_type=JSON, headers={"cache-control": PRIVATE})
+    def __init__(self, content: BaseModel | Content, **_: Any) -> None:
+        ready = content if isinstance(content, Content) else as_json(content)
+        super().__init__(ready.body, media_type=JSON, headers={"cache-control": PRIVATE})
 
 
 async def cacheable(request: Request, content: Content, cache_control: str = FRESH) -> Response[Any]:

@@ -4,21 +4,21 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ...bundle.errors import Conflict, NotFound
-from ...protocol.replies import ChangeKind, OwnedApp
+from ...protocol.replies import ChangeKind
 from ...storage import apps, cards, changes, moderation, versions
 from ...storage.database.connections import Connection
-from ..catalogue import indexing
-from ..catalogue.card_json import owned_app
+from ..catalogue import card_json, indexing
 from ..catalogue.details import StoredBlob
 from ..context import Registry
 from ..errors import no_such_app
 from .owners import identify, lock_owner, require_control, unbanned
 
 
-async def list_all(registry: Registry, key_hash: str) -> list[OwnedApp]:
+async def list_json(registry: Registry, key_hash: str) -> bytes:
+    """An `OwnApps`, ready to send."""
     async with registry.db.autocommit() as connection:
         owner = await identify(connection, key_hash)
-        return [owned_app(row) for row in await cards.owned_by(connection, owner.creator_id)]
+        return card_json.own_apps(await cards.owned_by(connection, owner.creator_id))
 
 
 async def latest_bundle(registry: Registry, key_hash: str, app_id: str) -> StoredBlob:

@@ -21,15 +21,24 @@ def detail(row: DetailRow) -> bytes:
     return b'%b,"license":%b,%b' % (_unclosed(row), msgspec.json.encode(row.license or None), row.detail[1:].encode())
 
 
+def own_apps(rows: Sequence[OwnedRow]) -> bytes:
+    """An `OwnApps`."""
+    return b'{"apps":[%b]}' % b",".join(map(_owned, rows))
+
+
 def owned_app(row: OwnedRow) -> OwnedApp:
-    return OwnedApp(
-        **json.loads(_unclosed(row) + b"}"),
-        license=row.license or None,
-        status=row.status,
-        reason=row.reason,
-        marked_nsfw=row.marked_nsfw,
-        creator_id=row.creator_id,
-    )
+    return OwnedApp.model_validate(json.loads(_owned(row)))
+
+
+def _owned(row: OwnedRow) -> bytes:
+    more = {
+        "license": row.license or None,
+        "status": row.status,
+        "reason": row.reason,
+        "marked_nsfw": row.marked_nsfw,
+        "creator_id": row.creator_id,
+    }
+    return b"%b,%b" % (_unclosed(row), msgspec.json.encode(more)[1:])
 
 
 def _unclosed(row: CardRow | RankedRow | DetailRow | OwnedRow) -> bytes:
