@@ -16,6 +16,7 @@ import asyncpg
 from registry.bundle.needs.items import Needs
 from registry.services.catalogue.derived import RULES_REVISION
 from registry.services.catalogue.naming import slugify
+from registry.services.catalogue.rendering import markdown, sections
 from registry.services.context import open_registry
 from registry.services.settings import Settings
 from registry.storage import cards
@@ -34,7 +35,7 @@ _COLUMNS = {
     "apps": "number id creator_id creator_name handle slug tags nsfw_declared created_at updated_at version",
     "slugs": "slug app",
     "versions": "app version sha256 size changelog created_at name description hide_workflow hosted_only detail "
-    "rules_revision",
+    "rules_revision summary description_html form_html needs_html",
     "blob_uses": "app kind version digest size",
     "ranks": "app listed nsfw created_at stars runs score",
     "search": "app facets name prose parts terms",
@@ -112,12 +113,17 @@ def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, 
     creator_id, digest = _creator_id(app.creator), chance.randbytes(32).hex()
     tables["apps"].append((number, app_id, creator_id, app.creator, handle, slug, app.tags, nsfw, born, born, 1))
     tables["slugs"].append((slug, number))
-    contents = (app.name, app.description, False, False, detail, RULES_REVISION)
+    contents = (app.name, app.description, False, False, detail, RULES_REVISION, *_page_parts(app, detail))
     tables["versions"].append((number, 1, digest, 50_000, "", born, *contents))
     tables["blob_uses"].append((number, "bundle", 1, digest, 50_000))
     tables["search"].append((number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms))
     tables["ranks"].append((number, True, nsfw, born, *_add_events(tables, chance, number, count, now)))
     return vocabulary.words_of(entry)
+
+
+def _page_parts(app: catalogue.App, detail: str) -> tuple[str, str, str, str]:
+    text, parsed = markdown.as_typed(app.description), json.loads(detail)  # the made-up descriptions have no markup
+    return text.summary, text.html, sections.form_html(parsed), sections.needs_html(parsed)
 
 
 def _add_events(

@@ -63,6 +63,7 @@ class Detail(_Licensed):
     inputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormInput])] = None
     outputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormOutput])] = None
     requirements: Annotated[Requirements | None, DocumentedAs(Requirements)] = None
+    abridged: Annotated[bool, SOMETIMES, Field(description="Its lists are cut short. The bundle has all.")] = False
 
     @property
     def form(self) -> Form:

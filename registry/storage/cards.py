@@ -9,6 +9,12 @@ Order = Literal["created_at", "stars", "score", "popularity"]
 Position = tuple[int, int]  # an app's sort key, then its number
 START: Position = (2**63 - 1, 2**63 - 1)
 
+# Above any detail that today's rules derive. One that earlier rules left may be 16 MiB, and is not sent.
+_MOST_DETAIL_BYTES = 768 * 1024
+_NO_DETAIL = (
+    '{"inputs":[],"outputs":[],"requirements":{"models":[],"node_packs":[],"node_classes":[]},"abridged": true}'
+)
+_DETAIL = f"CASE WHEN octet_length(v.detail) <= {_MOST_DETAIL_BYTES} THEN v.detail ELSE '{_NO_DETAIL}' END AS detail"
 _CARD = "convert_to(c.card, 'UTF8') AS card, r.stars, r.runs, r.score"
 _LATEST = "JOIN versions v ON v.app = a.number AND v.version = a.version"
 _JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.number"
@@ -107,7 +113,7 @@ async def detail_by_slug(connection: Connection, slug: str) -> DetailRow | None:
 
 
 async def _detail(connection: Connection, chosen: str, ref: str) -> DetailRow | None:
-    sql = f"SELECT {_CARD}, a.license, v.detail FROM {_JOINED} {_LATEST} WHERE {chosen} AND a.status = 'live'"
+    sql = f"SELECT {_CARD}, a.license, {_DETAIL} FROM {_JOINED} {_LATEST} WHERE {chosen} AND a.status = 'live'"
     return await row(connection, DetailRow, sql, ref=ref)
 
 

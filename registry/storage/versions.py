@@ -16,6 +16,15 @@ class Derived:
 
     detail: str
     rules_revision: int
+    # None where earlier rules derived the version, or its bundle could not be read within a helper's budget.
+    summary: str | None = None
+    description_html: str | None = None
+    form_html: str | None = None
+    needs_html: str | None = None
+    # These are also None for a hidden app.
+    graph_svgz: bytes | None = None
+    workflow_start: int | None = None  # in the bundle's bytes
+    workflow_end: int | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,7 @@ class Outdated(NamedTuple):
     version: int
     app_id: str
     sha256: str
+    description: str
     detail: str
 
 
@@ -113,7 +123,7 @@ async def next_outdated(connection: Connection, revision: int, after: Outdated |
     return await row(
         connection,
         Outdated,
-        """SELECT v.rules_revision, v.app, v.version, a.id AS app_id, v.sha256, v.detail
+        """SELECT v.rules_revision, v.app, v.version, a.id AS app_id, v.sha256, v.description, v.detail
            FROM versions v JOIN apps a ON a.number = v.app
            WHERE v.detail IS NOT NULL AND v.rules_revision < :revision
              AND (v.rules_revision, v.app, v.version) > (:last_revision, :last_app, :last_version)
@@ -127,6 +137,6 @@ async def next_outdated(connection: Connection, revision: int, after: Outdated |
 
 async def replace_derived(transaction: Connection, app: int, version: int, derived: Derived) -> bool:
     """False if another process has already applied these rules or newer ones."""
-    sql = """UPDATE versions SET detail = :detail, rules_revision = :rules_revision
-             WHERE app = :app AND version = :version AND rules_revision < :rules_revision"""
+    sql = f"""UPDATE versions SET {", ".join(f"{name} = :{name}" for name in vars(derived))}
+              WHERE app = :app AND version = :version AND rules_revision < :rules_revision"""
     return await execute(transaction, sql, app=app, version=version, **vars(derived)) == 1

@@ -10,16 +10,16 @@ from litestar.datastructures import Cookie
 from litestar.handlers import BaseRouteHandler
 
 from ..api.http import bodies, responses
-from ..api.http.content import Content
+from ..api.http.content import JSON, Content
 from ..api.http.requests import Request
-from ..bundle.errors import NotFound
 from ..protocol.replies import Detail
 from ..protocol.requests import STAR_KEY, ReportBody, StarBody
 from ..services import throttle
-from ..services.catalogue import details, engagement, workflows
-from ..services.errors import Forbidden
-from . import graph
-from .rendering import link, origin, render, send
+from ..services.catalogue import app_page, details, engagement, naming, workflows
+from ..services.errors import Forbidden, no_such_app
+from ..storage.pages import VERSIONS_SHOWN
+from . import chart
+from .rendering import SECURITY_HEADERS, link, origin, render, send
 
 _COOKIE = "star_key"
 
@@ -30,48 +30,42 @@ async def _from_own_pages(request: ASGIConnection[Any, Any, Any, Any], _: BaseRo
 
 
 @get("/")
-async def app_page(request: Request) -> Response[bytes]:
-    registry, app = request.registry, await _app(request)
-    asked = {"nsfw": "1"} if request.query_params.get("nsfw") == "1" else {}
+async def page(request: Request) -> Response[bytes]:
+    found = await app_page.read(request.registry, _slug(request), _star_key(request))
+    app, asked = found.app, {"nsfw": "1"} if request.query_params.get("nsfw") == "1" else {}
     if app.nsfw and not asked:
         return await send(request, render("nsfw.html"))
-    if app.slug != _slug(request):
+    if app.slug != "{creator}/{name}".format_map(request.path_params):
         # Not permanent: the app can be renamed back.
         return _go_to(link(f"/apps/{app.slug}", asked), 302)
-    star_key = _star_key(request)
-    page = render(
+    content = render(
         "app.html",
         app=app,
         asked=asked,
-        versions=await details.list_versions(registry, app.id),
-        days=await details.activity(registry, app.id),
-        starred=star_key is not None and await engagement.is_starred(registry, app.id, star_key),
+        chart=chart.draw(found.days, app.days),
+        versions_shown=VERSIONS_SHOWN,
         reported="reported" in request.query_params,
         origin=origin(request),
     )
     # It shows the reader's own star, and many CDNs ignore Vary: Cookie.
-    return await send(request, page, "private, no-cache")
+    return await send(request, content, "private, no-cache")
 
 
 @get("/graph.svg")
 async def graph_picture(request: Request) -> Response[bytes]:
-    app = await _app_with_workflow(request)
-
-    async def draw() -> Content:
-        await throttle.admit(request.registry, "search", request.address)
-        picture = await workflows.read(request.registry, app, graph.lay_out)
-        return render("graph.svg", "image/svg+xml", picture=picture)
-
-    return await send(request, await request.pages.get(("graph", app.sha256), draw), responses.PICTURE)
+    picture = await workflows.picture(request.registry, _slug(request))
+    return await send(request, Content(picture, "image/svg+xml"), responses.PICTURE)
 
 
 @get("/workflow.json")
 async def workflow_download(request: Request) -> Response[bytes]:
-    app = await _app_with_workflow(request)
-    await throttle.admit(request.registry, "search", request.address)
-    content = Content(await workflows.read(request.registry, app, workflows.as_file))
-    response = await send(request, content, responses.BUNDLE)
-    response.headers["content-disposition"] = f'attachment; filename="{app.slug.partition("/")[2]}.json"'
+    registry = request.registry
+    await throttle.admit(registry, "search", request.address)
+    file = await workflows.locate(registry, _slug(request))
+    part = details.StoredBlob(f"{file.bundle}-workflow", file.end - file.start)
+    response = await responses.streamed(request, part, lambda: workflows.chunks(registry, file), JSON, responses.BUNDLE)
+    response.headers.update(SECURITY_HEADERS)
+    response.headers["content-disposition"] = f'attachment; filename="{file.slug.partition("/")[2]}.json"'
     return response
 
 
@@ -96,17 +90,13 @@ async def report_form(request: Request) -> Response[bytes]:
 
 
 def _slug(request: Request) -> str:
-    return "{creator}/{name}".format_map(request.path_params)
+    if not naming.SLUG.fullmatch(slug := "{creator}/{name}".format_map(request.path_params).lower()):
+        raise no_such_app()
+    return slug
 
 
 async def _app(request: Request) -> Detail:
     return await details.detail(request.registry, _slug(request))
-
-
-async def _app_with_workflow(request: Request) -> Detail:
-    if (app := await _app(request)).hide_workflow:
-        raise NotFound("this app's creator has hidden its workflow")
-    return app
 
 
 def _star_key(request: Request) -> str | None:
@@ -128,5 +118,5 @@ def _go_to(path: str, status: int) -> Response[bytes]:
 
 ROUTER = Router(
     "/apps/{creator:str}/{name:str}",
-    route_handlers=[app_page, graph_picture, workflow_download, star_form, report_form],
+    route_handlers=[page, graph_picture, workflow_download, star_form, report_form],
 )

@@ -10,7 +10,7 @@ from ..api.http.requests import Request
 from ..bundle.errors import NotFound
 from ..protocol.replies import Page
 from ..protocol.requests import ListQuery
-from ..services.catalogue import browsing
+from ..services.catalogue import app_page, browsing
 from ..services.catalogue.naming import SHARED_HANDLES
 from .rendering import origin, render, send
 
@@ -20,6 +20,7 @@ _LONGEST_VALUE = 300
 @dataclass(frozen=True)
 class _Results:
     page: Page
+    summaries: dict[str, str]
     chosen: dict[str, str]  # the visitor's choices, which the page's links carry on
     sort: str
     continued: bool
@@ -58,7 +59,9 @@ async def _results(request: Request, chosen: dict[str, str], usual_sort: str, **
     sort = chosen["sort"] if chosen["sort"] in browsing.ORDERS else usual_sort
     cursor = request.query_params.get("cursor", "")
     page = await _page(request, **{**chosen, **fixed, "sort": sort, "cursor": cursor})
-    return _Results(page, chosen, sort, bool(cursor), origin(request))
+    return _Results(
+        page, await app_page.summaries(request.registry, page.apps), chosen, sort, bool(cursor), origin(request)
+    )
 
 
 async def _page(request: Request, **query: str) -> Page:

@@ -16,7 +16,7 @@ from ..api.http.content import Content
 from ..api.http.requests import Request
 from ..bundle.fields import printable
 from ..services.catalogue.naming import slugify
-from . import markdown
+from ..services.catalogue.rendering import markdown, sections
 
 HTML = "text/html"
 SECURITY_HEADERS = {
@@ -57,22 +57,21 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals |= {"link": link, "static": lambda name: f"/static/{name}?v={static_files()[name].etag[:10]}"}
 _TEMPLATES.filters |= {
-    "markdown": markdown.to_html,
-    "summary": markdown.to_summary,
+    "summary": markdown.summarise,
+    "with_nsfw_links": sections.with_nsfw_links,
     "count": _count,
     "date": lambda seconds: f"{(day := datetime.fromtimestamp(seconds, UTC)).day} {day:%b %Y}",
     "timestamp": lambda seconds: datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
     "initials": lambda name: (
         "".join(word[0] for word in re.findall(r"(?<![^\W_])[^\W\d_]+", name)[:2]).upper() or name[0]
     ),
-    "host": lambda url: re.split(r"[/\\?#]", url.partition("://")[2])[0].rpartition("@")[2],
     "slugify": slugify,
     "hue": lambda text: zlib.crc32(text.encode()) % 8,
 }
 
 
 def render(template: str, media_type: str = HTML, **values: Any) -> Content:
-    # A form's defaults and a workflow's titles are stored as they came, control characters and all.
+    # What a visitor typed comes back in the page, control characters and all.
     return Content(printable(_TEMPLATES.get_template(template).render(values)).encode(), media_type)
 
 

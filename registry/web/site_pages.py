@@ -7,11 +7,12 @@ from litestar import Response, Router, get
 from litestar.params import FromPath
 
 from ..api import openapi
+from ..api.http.content import Content
 from ..api.http.errors import Failure
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
 from ..protocol.requests import ListQuery, whole_number
-from ..services.catalogue import browsing, details
+from ..services.catalogue import app_page, browsing, details
 from .rendering import HTML, SECURITY_HEADERS, origin, render, send, static_files
 
 _XML = "application/xml"
@@ -19,11 +20,14 @@ _XML = "application/xml"
 
 @get("/feed.xml")
 async def feed(request: Request) -> Response[bytes]:
-    apps = (await browsing.page(request.registry, ListQuery(limit="50"), request.address)).apps
-    updated = max((app.updated_at or 0 for app in apps), default=0)
-    return await send(
-        request, render("feed.xml", "application/atom+xml", apps=apps, updated=updated, origin=origin(request))
-    )
+    async def load() -> Content:
+        apps = (await browsing.page(request.registry, ListQuery(limit="50"), request.address)).apps
+        values = {"apps": apps, "summaries": await app_page.summaries(request.registry, apps), "origin": at}
+        updated = max((app.updated_at or 0 for app in apps), default=0)
+        return render("feed.xml", "application/atom+xml", updated=updated, **values)
+
+    at = origin(request)
+    return await send(request, await request.pages.get(("feed", at), load))
 
 
 @get("/sitemap.xml")

@@ -66,11 +66,24 @@ async def blob(request: Request, stored: StoredBlob, media_type: str, cache_cont
         content = Content(await blobs.get(stored.digest), media_type)
         content.etag = stored.digest
         return await cacheable(request, content, cache_control)
+    return await streamed(request, stored, lambda: blobs.chunks(stored.digest), media_type, cache_control)
+
+
+async def streamed(
+    request: Request,
+    stored: StoredBlob,
+    open_chunks: Callable[[], Awaitable[AsyncIterator[bytes]]],
+    media_type: str,
+    cache_control: str,
+) -> Response[Any]:
+    headers = _validators(stored.digest, cache_control)
+    if _is_current(request, stored.digest):
+        return Response(b"", status_code=304, headers=headers)
     compress = _compresses(request, media_type)
     headers |= {"content-encoding": "gzip"} if compress else {"content-length": str(stored.size)}
     if "head" in request.scope:
         return Stream([b""], media_type=media_type, headers=headers)
-    chunks = await blobs.chunks(stored.digest)
+    chunks = await open_chunks()
     return Stream(_gzip(chunks) if compress else chunks, media_type=media_type, headers=headers)
 
 

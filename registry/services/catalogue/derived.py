@@ -1,29 +1,97 @@
-"""What is worked out from a bundle when it is stored."""
+"""What is worked out from a bundle when it is stored. All of it runs in a helper process, and is bounded in size."""
 
+import gzip
 import json
+import re
+from typing import Any
 
 from ...bundle import jsonio
+from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
 from ...bundle.needs.items import Needs
 from ...storage.versions import Derived
+from .rendering import markdown, sections, svg
 
-# Raise it when `derive` would give a stored bundle another result, also through a change to the validator.
-# `operations.rederiving` then brings the stored versions up to date.
-RULES_REVISION = 1
+# Raise it when `derive` would give a stored bundle another result, also through a change to the validator or to
+# `rendering`. `operations.rederiving` then brings the stored versions up to date.
+RULES_REVISION = 2
 
 _FORM_BYTES = MIB // 4
+_LIST_BYTES = MIB // 8  # for each list of requirements
+_PUNCTUATION = re.compile(r"[\s:,]*")
 
 
-def derive(app: CheckedApp) -> Derived:
+def derive(app: CheckedApp, raw: bytes) -> Derived:
+    """`raw` is the bundle as it is stored."""
     form = app.manifest.form.as_json()
-    inputs = form["inputs"]
+    detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": app.needs.as_json()}
+    return _derive(app.manifest.description, detail, app.workflow, raw)
+
+
+def derive_refused(description: str, detail: str, raw: bytes) -> Derived:
+    """For a stored bundle that today's validator refuses, from what its row holds."""
+    workflow = json.loads(raw).get("workflow")
+    return _derive(description, json.loads(detail), workflow if isinstance(workflow, dict) else None, raw)
+
+
+def _derive(description: str, whole_detail: Json, workflow: Json | None, raw: bytes) -> Derived:
+    detail, text = _abridged(whole_detail), markdown.render(description)
+    start, end = (None, None) if workflow is None else workflow_span(raw)
+    return Derived(
+        detail=jsonio.dumps(detail).decode(),
+        rules_revision=RULES_REVISION,
+        summary=text.summary,
+        description_html=text.html,
+        form_html=sections.form_html(detail),
+        needs_html=sections.needs_html(detail),
+        graph_svgz=None if workflow is None else gzip.compress(svg.draw(workflow), compresslevel=1, mtime=0),
+        workflow_start=start,
+        workflow_end=end,
+    )
+
+
+def workflow_span(raw: bytes) -> tuple[int, int] | tuple[None, None]:
+    """Where the workflow lies in a valid bundle's bytes, if they are UTF-8, as those of any registry are."""
+    if json.detect_encoding(raw) != "utf-8":
+        return None, None
+    text = raw.decode("latin-1")  # so that a character's position is its byte's
+    read = json.JSONDecoder(object_hook=lambda _: None).raw_decode
+
+    def next_value(position: int) -> int:
+        gap = _PUNCTUATION.match(text, position)
+        assert gap
+        return gap.end()
+
+    span: tuple[int, int] | tuple[None, None] = None, None
+    end = text.index("{") + 1
+    while text[start := next_value(end)] != "}":
+        name, end = read(text, start)
+        _, end = read(text, start := next_value(end))
+        if name == "workflow":
+            span = start, end
+    return span
+
+
+def _abridged(detail: Json) -> Json:
+    inputs = detail["inputs"]
     if len(jsonio.dumps(inputs)) > _FORM_BYTES:  # such as an image in base64 as a default
         inputs = [
             {name: value for name, value in item.items() if name not in ("default", "choices")} for item in inputs
         ]
-    detail = {"inputs": inputs, "outputs": form["outputs"], "requirements": app.needs.as_json()}
-    return Derived(jsonio.dumps(detail).decode(), RULES_REVISION)
+    needs = {name: _first(items, _LIST_BYTES) for name, items in detail["requirements"].items()}
+    kept = {**detail, "inputs": _first(inputs, _FORM_BYTES), "requirements": needs}
+    whole = len(kept["inputs"]) == len(inputs) and needs == detail["requirements"]
+    return kept if whole else {**kept, "abridged": True}
+
+
+def _first(items: list[Any], room: int) -> list[Any]:
+    if len(jsonio.dumps(items)) <= room:
+        return items
+    for count, item in enumerate(items):
+        if (room := room - len(jsonio.dumps(item)) - 1) < 0:
+            return items[:count]
+    return items
 
 
 def outputs_and_needs(detail: str) -> tuple[list[str], Needs]:

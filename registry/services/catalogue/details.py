@@ -71,10 +71,14 @@ async def thumbnail(registry: Registry, app_id: str) -> StoredBlob:
     return StoredBlob(app.thumbnail, app.thumbnail_size)
 
 
+def chart_days(registry: Registry) -> range:
+    today = registry.now() // engagement.DAY
+    return range(today - CHART_DAYS + 1, today + 1)
+
+
 async def activity(registry: Registry, app_id: str) -> list[Day]:
     """Stars that still stand, and runs, for each recent UTC day, oldest first."""
-    today = registry.now() // engagement.DAY
-    days = range(today - CHART_DAYS + 1, today + 1)
+    days = chart_days(registry)
     async with registry.db.autocommit() as connection:
         app = await live_app(connection, app_id)
         totals = {day: counts for day, *counts in await engagement.daily_totals(connection, app.number, days[0])}

@@ -17,28 +17,27 @@ POINTS_PER_ADDRESS = 40
 
 
 async def set_star(registry: Registry, app_id: str, star: StarBody, address: str, starred: bool) -> None:
-    key_hash = _key_hash(star.star_key)
+    hashed = key_hash(star.star_key)
     await throttle.admit(registry, "star", address)
     async with _event(registry, app_id, address) as (connection, cap):
         if starred:
-            found = await engagement.star(connection, app_id, key_hash, registry.now(), cap)
+            found = await engagement.star(connection, app_id, hashed, registry.now(), cap)
         else:
-            found = await engagement.unstar(connection, app_id, key_hash)
+            found = await engagement.unstar(connection, app_id, hashed)
         if not found:
             raise no_such_app()
 
 
 async def is_starred(registry: Registry, app_id: str, star_key: str) -> bool:
-    key_hash = _key_hash(star_key)
     async with registry.db.autocommit() as connection:
-        starred = await engagement.starred(connection, app_id, key_hash)
+        starred = await engagement.starred(connection, app_id, key_hash(star_key))
     if starred is None:
         raise no_such_app()
     return starred
 
 
 async def count_run(registry: Registry, app_id: str, run: RanBody, address: str) -> None:
-    marker = _key_hash(run.star_key) if run.star_key else throttle.address_hash(registry, address)
+    marker = key_hash(run.star_key) if run.star_key else throttle.address_hash(registry, address)
     await throttle.admit(registry, "run", address)
     async with _event(registry, app_id, address) as (connection, cap):
         if not await engagement.run(connection, app_id, marker, registry.now(), cap):
@@ -64,5 +63,5 @@ async def _event(
         yield connection, cap
 
 
-def _key_hash(star_key: str) -> bytes:
+def key_hash(star_key: str) -> bytes:
     return hashlib.sha256(star_key.encode()).digest()

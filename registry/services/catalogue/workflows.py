@@ -1,29 +1,61 @@
-"""Reads the workflow out of an app's latest bundle."""
+"""The workflow of an app's latest version, as a file and as a picture."""
 
-import json
-from collections.abc import Callable
-from functools import partial
-from typing import TypeVar
+import gzip
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
-from ...bundle import jsonio
-from ...bundle.jsonio import Json
-from ...protocol.replies import Detail
+from ...bundle.errors import NotFound
+from ...storage import pages
 from ..context import Registry
-
-_T = TypeVar("_T")
-
-
-async def read(registry: Registry, app: Detail, reader: Callable[[Json], _T]) -> _T:
-    """What `reader` makes of the workflow. It may run in another process, so it must be a module's function."""
-    assert app.sha256  # only the Worker sends none
-    async with registry.reading:
-        raw = await registry.blobs.get(app.sha256)
-        return await registry.offload(partial(_read, reader), raw)
+from ..errors import no_such_app
+from . import derived
+from .rendering import svg
 
 
-def as_file(workflow: Json) -> bytes:
-    return jsonio.dumps(workflow)
+@dataclass(frozen=True)
+class WorkflowFile:
+    slug: str
+    bundle: str  # its digest
+    start: int
+    end: int
 
 
-def _read(reader: Callable[[Json], _T], raw: bytes) -> _T:
-    return reader(json.loads(raw)["workflow"])
+async def picture(registry: Registry, slug: str) -> bytes:
+    """An SVG."""
+    drawn = (await _shown(registry, slug)).graph_svgz
+    return gzip.decompress(drawn) if drawn else svg.notice("This workflow has not been drawn yet.")
+
+
+async def locate(registry: Registry, slug: str) -> WorkflowFile:
+    app = await _shown(registry, slug)
+    start, end = app.workflow_start, app.workflow_end
+    if start is None:  # until the version is derived again
+        async with registry.reading:
+            start, end = await registry.offload(derived.workflow_span, await registry.blobs.get(app.sha256))
+    if start is None or end is None:
+        raise NotFound("this app's workflow can be had only in its bundle")
+    return WorkflowFile(app.slug, app.sha256, start, end)
+
+
+async def chunks(registry: Registry, file: WorkflowFile) -> AsyncIterator[bytes]:
+    """Opens the bundle before it returns, so that a failure can still become a status code."""
+    whole = await registry.blobs.chunks(file.bundle)
+
+    async def cut() -> AsyncIterator[bytes]:
+        passed = 0
+        async for chunk in whole:
+            if part := chunk[max(file.start - passed, 0) : max(file.end - passed, 0)]:
+                yield part
+            passed += len(chunk)
+
+    return cut()
+
+
+async def _shown(registry: Registry, slug: str) -> pages.WorkflowRow:
+    async with registry.db.autocommit() as connection:
+        app = await pages.workflow(connection, slug)
+    if app is None:
+        raise no_such_app()
+    if app.hide_workflow:
+        raise NotFound("this app's creator has hidden its workflow")
+    return app

@@ -5,6 +5,7 @@ Any number of processes may do it at once: no lock is held while a bundle is rea
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
@@ -50,16 +51,19 @@ async def _derive_again(registry: Registry, version: Outdated) -> Derived | None
     if await asyncio.to_thread(digest_of, raw) != version.sha256:
         return None
     try:
-        return await registry.offload(_derive, raw)
-    except InvalidApp:  # the rules have become stricter, which must not cost a stored app what it has
+        return await registry.offload(partial(_derive, version), raw)
+    except InvalidApp:  # past a helper's budget, which must not cost a stored app what it has
         return Derived(version.detail, derived.RULES_REVISION)
     except Exception:  # one version must not hold up those after it
         log.exception("deriving failed", app=version.app_id, version=version.version)
         return None
 
 
-def _derive(raw: bytes) -> Derived:
-    return derived.derive(parse_bundle(raw))
+def _derive(version: Outdated, raw: bytes) -> Derived:
+    try:
+        return derived.derive(parse_bundle(raw), raw)
+    except InvalidApp:  # the rules have become stricter
+        return derived.derive_refused(version.description, version.detail, raw)
 
 
 async def _store(registry: Registry, version: Outdated, fresh: Derived) -> bool:

@@ -39,16 +39,16 @@ def blob_of(data: bytes) -> Blob:
 
 def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
     """`raw` is for a mirror, which must keep the bytes that it was given."""
-    manifest = app.manifest
+    manifest, raw = app.manifest, raw or encode_bundle(app)
     contents = versions.Contents(
         name=manifest.name,
         description=manifest.description,
         hide_workflow=manifest.hide_workflow,
         hosted_only=bool(manifest.hosted_only),
         pricing=pricing(manifest.pricing_json),
-        derived=derive(app),
+        derived=derive(app, raw),
     )
-    return Release(manifest.id, blob_of(raw or encode_bundle(app)), app.needs, contents)
+    return Release(manifest.id, blob_of(raw), app.needs, contents)
 
 
 async def store_blobs(registry: Registry, transaction: Connection, *blobs: Blob | None) -> None:

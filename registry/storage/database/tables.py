@@ -112,6 +112,11 @@ versions = Table(
     # JSON as text, since jsonb rejects \u0000. Null if withdrawn before a mirror could fetch the bundle.
     Column("detail", Text),
     _required("rules_revision", SmallInteger, "0"),  # of the rules that derived `detail` from the bundle
+    # The rest of `versions.Derived`.
+    *(Column(name, Text) for name in ("summary", "description_html", "form_html", "needs_html")),
+    Column("graph_svgz", LargeBinary),
+    Column("workflow_start", Integer),
+    Column("workflow_end", Integer),
     Index("ix_versions_rules", "rules_revision", "app", "version", postgresql_where=text("detail IS NOT NULL")),
 )
 
@@ -214,6 +219,7 @@ changes = Table(
     _required("kind", Text),
     Column("version", Integer),
     _required("created_at", BigInteger),
+    Index("ix_changes_restores", "app", "seq", postgresql_where=text("kind = 'restore'")),
 )
 
 reports = Table(

@@ -13,7 +13,7 @@
   <author><name>{{ app.creator }}</name><uri>{{ origin }}/creators/{{ app.handle }}</uri></author>
   <published>{{ app.created_at|timestamp }}</published>
   <updated>{{ app.updated_at|timestamp }}</updated>
-  <summary>{{ app.description|summary(500) }}</summary>
+  <summary>{{ summaries[app.id] }}</summary>
   {% for tag in app.tags %}<category term="{{ tag }}"/>{% endfor %}
 </entry>
 {% endfor %}

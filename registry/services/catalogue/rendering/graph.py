@@ -1,4 +1,4 @@
-"""Lays a workflow out for `graph.svg`: the root graph, and under it each subgraph."""
+"""Lays a workflow out for drawing: the root graph, and under it each subgraph."""
 
 import unicodedata
 import zlib
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from ..bundle.fields import is_number, one_line
-from ..bundle.graphs.workflow import links, subgraphs
-from ..bundle.jsonio import Json, member, objects
+from ....bundle.fields import is_number, one_line
+from ....bundle.graphs.workflow import links, subgraphs
+from ....bundle.jsonio import Json, member, objects
 
 _MOST_NODES, _MOST_LINKS, _MOST_GROUPS, _MOST_PANELS = 400, 1_200, 60, 6
 _TITLE, _SLOT, _MARGIN, _HEADING = 30, 20, 40, 70
+_MOST_LINES, _MOST_COLUMNS = 12, 100
 _NOTES = ("Note", "MarkdownNote")
 _COLOURS = {"MODEL": "#b39ddb", "CLIP": "#ffd54f", "VAE": "#ff7a7a", "CONDITIONING": "#ffa931", "IMAGE": "#64b5f6"}
 _COLOURS |= {"LATENT": "#ff9cf9", "MASK": "#81c784"}
@@ -51,7 +52,7 @@ class Picture:
 
 
 def lay_out(workflow: Json) -> Picture:
-    names = {str(graph.get("id")): str(graph.get("name", "Subgraph")) for graph in subgraphs(workflow)}
+    names = {str(graph.get("id")): str(graph.get("name", "Subgraph"))[:200] for graph in subgraphs(workflow)}
     panels: list[Panel] = []
     room = _MOST_NODES
     for graph in (workflow, *subgraphs(workflow)[: _MOST_PANELS - 1]):
@@ -115,9 +116,10 @@ def _box(node: Json, index: int, names: dict[str, str]) -> Box:
     kind = str(node.get("type", ""))
     saved = node.get("widgets_values")
     values = [value for value in saved if isinstance(value, str) or is_number(value)] if isinstance(saved, list) else []
-    lines = [text for value in values[: max(0, (height - 12) // 22)] if (text := _fit(value, (width - 32) // 8))]
+    rows = min(max(0, (height - 12) // 22), _MOST_LINES)
+    lines = [text for value in values[:rows] if (text := _fit(value, (width - 32) // 8))]
     title = _fit(node.get("title") or names.get(kind, kind), (width - 20) // 9)
-    return Box(x, y - _TITLE, width, height + _TITLE, title, lines[:12], faded=node.get("mode") in (2, 4))
+    return Box(x, y - _TITLE, width, height + _TITLE, title, lines, faded=node.get("mode") in (2, 4))
 
 
 def _numbers(value: Any, count: int) -> list[int]:
@@ -142,7 +144,9 @@ def _colour(data_type: str) -> str:
 
 
 def _fit(value: Any, columns: int) -> str:
-    text, used = one_line(str(value)[:200]), 0
+    text, columns, used = one_line(str(value)[: _MOST_COLUMNS + 1]), min(columns, _MOST_COLUMNS), 0
+    if text.isascii():
+        return text if len(text) <= max(columns, 0) else text[: max(columns - 1, 0)] + "…"
     for index, character in enumerate(text):
         used += 2 if unicodedata.east_asian_width(character) in "WF" else 1
         if used > columns:

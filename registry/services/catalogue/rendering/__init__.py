@@ -1,0 +1,1 @@
+"""A creator's text and graph as HTML and SVG of bounded size. `derived` stores the results."""
