@@ -22,8 +22,11 @@ async def publish(request: Request) -> replies.PublishReply:
     registry = request.registry
     registry.require_writable()
     await throttle.admit(registry, "publish", request.address)
-    async with bodies.upload(request, registry) as body:
-        return await uploads.publish(registry, await submissions.check(registry, body))
+    async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
+        async with bodies.while_connected(request):
+            submission = await submissions.check(registry, body, request.address)
+        async with registry.publishing:
+            return await uploads.publish(registry, submission)
 
 
 # It reads its own query, and only when the page is not cached.

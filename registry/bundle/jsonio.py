@@ -14,17 +14,17 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DEPTH_STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 
-def loads(raw: bytes, what: str, max_depth: int = MAX_DEPTH) -> Any:
+def loads(raw: bytes, what: str, max_depth: int = MAX_DEPTH, max_values: int = MAX_VALUES) -> Any:
     try:
         text = raw.decode(json.detect_encoding(raw))
-        check_shape(text.encode(), what, max_depth)
+        check_shape(text.encode(), what, max_depth, max_values)
         return json.loads(text)
     except ValueError as error:
         raise InvalidApp(f"{what} is not valid JSON: {error}") from None
 
 
-def loads_object(raw: bytes, what: str) -> Json:
-    value = loads(raw, what)
+def loads_object(raw: bytes, what: str, max_values: int = MAX_VALUES) -> Json:
+    value = loads(raw, what, max_values=max_values)
     if not isinstance(value, dict):
         raise InvalidApp(f"{what} must be a JSON object")
     return value
@@ -50,16 +50,16 @@ def _path_to_nan(value: Any) -> list[str] | None:
     return None
 
 
-def check_shape(raw: bytes, what: str, max_depth: int = MAX_DEPTH) -> None:
+def check_shape(raw: bytes, what: str, max_depth: int = MAX_DEPTH, max_values: int = MAX_VALUES) -> None:
     """Refuse deep or crowded JSON from its punctuation alone, before a parser builds it."""
-    crowded = InvalidApp(f"{what} holds more than {MAX_VALUES:,} JSON values")
+    crowded = InvalidApp(f"{what} holds more than {max_values:,} JSON values")
     marks = raw.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    if marks.count(b'"') > 4 * MAX_VALUES + 4:
+    if marks.count(b'"') > 4 * max_values + 4:
         raise crowded
     outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
-    if sum(map(outside_strings.count, b"[{,")) > MAX_VALUES:
+    if sum(map(outside_strings.count, b"[{,")) > max_values:
         raise crowded
-    brackets = outside_strings.replace(b",", b"")[: 2 * MAX_VALUES]
+    brackets = outside_strings.replace(b",", b"")[: 2 * max_values]
     if max(accumulate(map(_DEPTH_STEP.__getitem__, brackets)), default=0) > max_depth:
         raise InvalidApp(f"{what} is nested more than {max_depth} levels deep")
 

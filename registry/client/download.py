@@ -115,8 +115,13 @@ def check_bundle(raw: bytes, app_id: str) -> CheckedApp:
     return bundle
 
 
-async def fetch_thumbnail(transport: Transport, app_id: str, seconds: float = THUMBNAIL_SECONDS) -> bytes:
+async def fetch_picture(transport: Transport, app_id: str, seconds: float = THUMBNAIL_SECONDS) -> bytes:
+    """Whatever is served as the thumbnail, unopened."""
     path = f"/v1/apps/{fields.app_id(app_id)}/thumbnail"
-    raw = await transport.fetch("GET", path, limit=MAX_THUMBNAIL_BYTES, seconds=min(seconds, THUMBNAIL_SECONDS))
+    return await transport.fetch("GET", path, limit=MAX_THUMBNAIL_BYTES, seconds=min(seconds, THUMBNAIL_SECONDS))
+
+
+async def fetch_thumbnail(transport: Transport, app_id: str, seconds: float = THUMBNAIL_SECONDS) -> bytes:
+    raw = await fetch_picture(transport, app_id, seconds)
     with open_image(raw, "the thumbnail"):  # the Worker stores any bytes that it is sent
         return raw

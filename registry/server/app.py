@@ -9,7 +9,7 @@ from litestar import Litestar, Response
 
 from ..api import openapi
 from ..api.http import errors
-from ..api.http.bodies import AnyRequest
+from ..api.http.bodies import AnyRequest, Uploads
 from ..api.http.page_cache import PageCache
 from ..api.http.requests import Request
 from ..services.context import Registry, open_registry
@@ -17,7 +17,6 @@ from ..services.operations import metrics, upkeep
 from ..services.settings import Settings
 from ..web import app_pages, browse_pages, site_pages
 from . import middleware
-from .helpers import Helper
 
 _ROUTERS = [openapi.ROUTER, browse_pages.ROUTER, app_pages.ROUTER, site_pages.ROUTER]
 _FOR_PROGRAMS = re.compile(r"/(?:v1(?:/|$)|healthz|readyz|metrics|openapi\.json)")
@@ -27,9 +26,8 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with open_registry(settings, serving=True) as registry:
-            registry.helper = Helper()
             on_open(registry)
-            app.state.update(registry=registry, pages=PageCache(registry), uploads=0)
+            app.state.update(registry=registry, pages=PageCache(registry), uploads=Uploads())
             chores = [metrics.watch_pool] if settings.read_only else [metrics.watch_pool, upkeep.keep_up]
             tasks = [asyncio.create_task(chore(registry)) for chore in chores]
             try:

@@ -5,8 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from ..storage import shared_values
 from ..storage.blobs.file_store import FileStore
@@ -15,21 +14,17 @@ from ..storage.database import migrate
 from ..storage.database.connections import Connection, Database
 from ..storage.database.embedded import embedded_postgres
 from ..storage.errors import SetupError, Unavailable
+from .helpers.pool import Helpers, Source
 from .settings import Settings
 
 # Told what is being done, how much of it is, and out of how much if that is known.
 Progress = Callable[[str, int, int | None], None]
 
 _T = TypeVar("_T")
-_LIGHT_BYTES = 256 * 1024
 _REQUEST_STATEMENT_SECONDS = 10
 # Bounds the memory that bundles take, and the connections that a slow blob store can tie up.
 _PUBLISHES_AT_ONCE = 4
 _WORKFLOWS_READ_AT_ONCE = 2
-
-
-class Runner(Protocol):
-    async def __call__(self, work: Callable[[], _T], /) -> _T: ...
 
 
 @dataclass
@@ -37,9 +32,9 @@ class Registry:
     settings: Settings
     db: Database
     blobs: Blobs
+    helpers: Helpers
     address_key: bytes = b""
     clock: Callable[[], float] = time.time
-    helper: Runner = asyncio.to_thread  # the server puts a process here
     writes: int = 0  # made by this process; what was cached at another count is stale
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))
@@ -47,9 +42,12 @@ class Registry:
     def now(self) -> int:
         return int(self.clock())
 
-    async def offload(self, work: Callable[[bytes], _T], raw: bytes, heavy: bool = False) -> _T:
-        """Run `work` on a creator's bytes, off the event loop. It may go to another process, so it must pickle."""
-        return await (self.helper if heavy or len(raw) > _LIGHT_BYTES else asyncio.to_thread)(partial(work, raw))
+    async def offload(self, work: Callable[[bytes], _T], raw: Source, sender: str = "") -> _T:
+        """Run `work` on a stranger's bytes in a helper process, or raise `OverBudget`. It and its result must pickle.
+
+        `sender` is the address that asks for it. Without one, the job takes turns with the registry's own.
+        """
+        return await self.helpers.run(work, raw, sender)
 
     def require_writable(self) -> None:
         if self.settings.read_only:
@@ -79,6 +77,7 @@ async def connect(settings: Settings, serving: bool = False) -> AsyncIterator[Re
     assert settings.database_url
     blobs = Blobs(_blob_store(settings))
     db = Database(settings.database_url, settings.database_pool_size, _REQUEST_STATEMENT_SECONDS if serving else None)
+    helpers = Helpers(settings.helper_cpu_seconds, settings.helper_memory_mb)
     try:
         try:
             async with db.autocommit():
@@ -87,8 +86,9 @@ async def connect(settings: Settings, serving: bool = False) -> AsyncIterator[Re
             raise SetupError(f"cannot use the database in COMFY_APPS_DATABASE_URL: {error.detail}") from None
         if not serving:  # a worker that restarts during an outage of the blob store can still serve lists
             await _check_blobs(blobs, settings)
-        yield Registry(settings, db, blobs)
+        yield Registry(settings, db, blobs, helpers)
     finally:
+        helpers.close()
         blobs.close()
         await db.close()
 

@@ -94,6 +94,8 @@ class Settings(BaseSettings):
     manage_limit: _Rate = Rate(300, 600)
     quota_mb: int = Field(default=1024, ge=1)
     upload_seconds: float = Field(default=180, gt=0)
+    helper_cpu_seconds: float = Field(default=10, ge=0.01, le=3600)
+    helper_memory_mb: int = Field(default=768, ge=16, le=65_536)
 
     @model_validator(mode="after")
     def _s3_is_whole(self) -> Self:

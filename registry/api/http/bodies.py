@@ -1,24 +1,30 @@
 """Reads request bodies within limits of size, time and number."""
 
 import asyncio
+import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from tempfile import SpooledTemporaryFile
-from typing import Any
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import IO, Any
 
 from litestar import Request
 
 from ...bundle.errors import AppError, InvalidApp, TooLarge
 from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...services.context import Registry
+from ...services.helpers.pool import Source
+from ...services.helpers.shares import Shares
 from ...storage.errors import Unavailable
 
 AnyRequest = Request[Any, Any, Any]
 
+SMALL_VALUES = 1_000  # a small body is parsed on the event loop
 _SMALL_BYTES = 256 * 1024
 _SMALL_SECONDS = 10
 _STALL_SECONDS = 20
 _UPLOADS_AT_ONCE = 128  # each holds at most _SMALL_BYTES of memory, and the rest on disk
+_UPLOADS_OF_AN_ADDRESS = 32
+_TURNS = 8  # to be checked and stored, which takes a bundle's size in memory
+_TURNS_OF_AN_ADDRESS = 2
 
 
 class TooSlow(AppError):
@@ -30,22 +36,88 @@ async def small(request: AnyRequest, registry: Registry) -> bytes:
     return b"".join([chunk async for chunk in _chunks(request, _SMALL_BYTES, "256 KiB", seconds)])
 
 
+class Uploads:
+    """The publishes that a server process has in hand. No address can take all the room at any stage."""
+
+    def __init__(self) -> None:
+        self._count, self._places_by_address = 0, Shares(_UPLOADS_OF_AN_ADDRESS)
+        self._turns, self._turns_by_address = asyncio.Semaphore(_TURNS), Shares(_TURNS_OF_AN_ADDRESS)
+
+    @asynccontextmanager
+    async def receive(self, request: AnyRequest, address: str, seconds: float) -> AsyncIterator[Source]:
+        """A publish's body. It waits on disk until it is whole and has its turn, so a slow sender holds nothing up."""
+        async with self._place(address, seconds), AsyncExitStack() as held:
+            try:
+                body = await _spool(_chunks(request, MAX_BUNDLE_BYTES, "16 MiB", seconds), held)
+            except OSError as error:
+                message = "the registry has no room for uploads just now: try again shortly"
+                raise Unavailable(message, f"the temporary folder cannot be written: {error}") from None
+            async with while_connected(request):
+                await held.enter_async_context(self._turns_by_address.of(address))
+                await held.enter_async_context(self._turns)
+            yield body
+
+    @asynccontextmanager
+    async def _place(self, address: str, seconds: float) -> AsyncIterator[None]:
+        busy = Unavailable("the registry is busy with other uploads: try again shortly")
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(seconds):
+                    await held.enter_async_context(self._places_by_address.of(address))
+            except TimeoutError:
+                raise busy from None
+            if self._count >= _UPLOADS_AT_ONCE:
+                raise busy
+            self._count += 1
+            try:
+                yield
+            finally:
+                self._count -= 1
+
+
 @asynccontextmanager
-async def upload(request: AnyRequest, registry: Registry) -> AsyncIterator[bytes]:
-    """A publish's body. It waits on disk until it is whole and has its turn, so a slow sender holds nothing up."""
-    state = request.app.state
-    if state.uploads >= _UPLOADS_AT_ONCE:
-        raise Unavailable("the registry is busy with other uploads: try again shortly")
-    state.uploads += 1
+async def while_connected(request: AnyRequest) -> AsyncIterator[None]:
+    """Cancels the block if the client leaves. The request's body must have been read."""
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        block.reschedule(0)
+
     try:
-        with SpooledTemporaryFile(_SMALL_BYTES) as spool:
-            async for chunk in _chunks(request, MAX_BUNDLE_BYTES, "16 MiB", registry.settings.upload_seconds):
-                spool.write(chunk)
-            async with registry.publishing:
-                spool.seek(0)
-                yield await asyncio.to_thread(spool.read)
-    finally:
-        state.uploads -= 1
+        async with asyncio.timeout(None) as block:
+            watching = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if block.expired():
+            raise InvalidApp("the client left before the reply") from None
+        raise
+
+
+async def _spool(chunks: AsyncIterator[bytes], held: AsyncExitStack) -> Source:
+    start = bytearray()
+    async for chunk in chunks:
+        start += chunk
+        if len(start) > _SMALL_BYTES:
+            break
+    else:
+        return bytes(start)
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    held.callback(_discard, file)
+    file.write(start)
+    start.clear()
+    async for chunk in chunks:
+        file.write(chunk)
+    file.flush()
+    return file
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries again to write what found no room
+        file.close()
 
 
 async def _chunks(request: AnyRequest, limit: int, limit_in_words: str, seconds: float) -> AsyncIterator[bytes]:

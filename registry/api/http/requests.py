@@ -27,6 +27,11 @@ class Request(litestar.Request[Any, str, Any]):
         return pages
 
     @property
+    def uploads(self) -> bodies.Uploads:
+        uploads: bodies.Uploads = self.app.state["uploads"]
+        return uploads
+
+    @property
     def address(self) -> str:
         """The client's IPv4 address or IPv6 /64, since one subscriber holds a whole /64."""
         host = self.client.host if self.client else ""
@@ -48,4 +53,4 @@ class Request(litestar.Request[Any, str, Any]):
 
     async def json(self) -> jsonio.Json:
         """What Litestar checks against a handler's `data`, whatever the content type."""
-        return jsonio.loads_object(await self.body(), "the request body")
+        return jsonio.loads_object(await self.body(), "the request body", bodies.SMALL_VALUES)

@@ -66,13 +66,15 @@ class _Job:
         local, held = await self.local(app_id)
         thumbnail = None
         if remote.thumbnail_sha256 and (local is None or local.thumbnail != remote.thumbnail_sha256):
-            thumbnail = await mirror_sources.thumbnail(self.client, app_id)
+            thumbnail = await mirror_sources.thumbnail(self.registry, self.client, app_id)
         for version in sorted(remote.versions, key=lambda version: version.version):
             with self.leaving_out(app_id, f"{remote.slug}@{version.version}"):
                 if held.get(version.version, version.sha256) != version.sha256:
                     raise Conflict("other bytes were mirrored under this version before")
                 wanted = version.version not in held and not version.withdrawn
-                release = await mirror_sources.exact_release(self.client, app_id, version) if wanted else None
+                release = (
+                    await mirror_sources.exact_release(self.registry, self.client, app_id, version) if wanted else None
+                )
                 await self.save(app_id, remote, thumbnail, version, release)
         if local and not remote.versions:
             await self.save(app_id, remote, thumbnail)
@@ -99,9 +101,10 @@ class _Job:
         app_id, remote = fields.app_id(card.id), mirror_sources.remote_app(card)
         local, held = await self.local(app_id)
         if fields.version(card.version, "its version") not in held:
-            release = await mirror_sources.worker_release(self.client, card)
+            release = await mirror_sources.worker_release(self.registry, self.client, card)
             version = release.as_version(max(card.version, 1), remote.updated_at)
-            await self.save(app_id, remote, await mirror_sources.thumbnail(self.client, app_id), version, release)
+            thumbnail = await mirror_sources.thumbnail(self.registry, self.client, app_id)
+            await self.save(app_id, remote, thumbnail, version, release)
         elif local and (local.unpublished or local.nsfw_declared != card.nsfw):
             await self.save(app_id, remote, None)
 

@@ -1,15 +1,16 @@
 """Reads another registry, through the same bounded transport as an import."""
 
-import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 
 from ...bundle import jsonio
 from ...bundle.errors import InvalidApp
 from ...bundle.thumbnail import is_thumbnail, make_thumbnail
 from ...client import App, RegistryClient, RegistryError, Version
-from ...client.download import check_bundle, fetch_bundle, fetch_thumbnail
+from ...client.download import check_bundle, fetch_bundle, fetch_picture
 from ...client.transport import transport_of
 from ...protocol.replies import Changes, MirroredApp
+from ..context import Registry
 from ..publishing import copied_apps
 from ..publishing.releases import Blob, Release, blob_of, release_of
 
@@ -50,26 +51,33 @@ def remote_app(card: App) -> MirroredApp:
     )
 
 
-async def exact_release(client: RegistryClient, app_id: str, version: Version) -> Release:
+async def exact_release(registry: Registry, client: RegistryClient, app_id: str, version: Version) -> Release:
     raw = await fetch_bundle(transport_of(client), app_id, version.version, version.sha256)
-    return await asyncio.to_thread(lambda: release_of(check_bundle(raw, app_id), raw))
+    return await registry.offload(partial(_exact_release, app_id), raw)
 
 
-async def worker_release(client: RegistryClient, card: App) -> Release:
+def _exact_release(app_id: str, raw: bytes) -> Release:
+    return release_of(check_bundle(raw, app_id), raw)
+
+
+async def worker_release(registry: Registry, client: RegistryClient, card: App) -> Release:
     raw = await fetch_bundle(transport_of(client), card.id, card.version, None)
     listed: jsonio.Json = {"hosted_only": True} if card.hosted_only else {}
     if card.pricing is not None:
         listed["pricing_json"] = jsonio.dumps(card.pricing).decode()
-    return await asyncio.to_thread(copied_apps.worker_release, raw, card.id, card.creator, listed)
+    return await registry.offload(partial(copied_apps.worker_release, card.id, card.creator, listed), raw)
 
 
-async def thumbnail(client: RegistryClient, app_id: str) -> Blob | None:
+async def thumbnail(registry: Registry, client: RegistryClient, app_id: str) -> Blob | None:
     try:
-        raw = await fetch_thumbnail(transport_of(client), app_id)
-        return blob_of(raw if is_thumbnail(raw) else await asyncio.to_thread(make_thumbnail, raw))
+        return await registry.offload(_thumbnail, await fetch_picture(transport_of(client), app_id))
     except InvalidApp:
         return None
     except RegistryError as error:
         if error.status == 404 or isinstance(error.__cause__, InvalidApp):
             return None
         raise
+
+
+def _thumbnail(raw: bytes) -> Blob:
+    return blob_of(raw if is_thumbnail(raw) else make_thumbnail(raw))

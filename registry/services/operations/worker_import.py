@@ -1,8 +1,8 @@
 """Takes over a Worker, from its D1 export and a folder of its R2 objects."""
 
-import asyncio
 import datetime
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
         if existing and await versions.last_number(transaction, existing.number) >= version:
             return
         # An app whose bundle is refused still keeps its id, slug and stars, for its owner's next publish.
-        release, thumbnail = await _read_objects(transaction, row, name, objects, outcome)
+        release, thumbnail = await _read_objects(registry, transaction, row, name, objects, outcome)
         await store_blobs(registry, transaction, thumbnail)
         columns = apps.Columns(
             creator_id=creator.id,
@@ -82,20 +82,22 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
 
 
 async def _read_objects(
-    connection: Connection, row: Row, creator_name: str, objects: Path, outcome: Outcome
+    registry: Registry, connection: Connection, row: Row, creator_name: str, objects: Path, outcome: Outcome
 ) -> tuple[Release | None, Blob | None]:
     listed = {key: row[key] for key in ("name", "description")} | {"hideWorkflow": bool(row["hide_workflow"])}
     listed |= {key: row[key] for key in ("pricing_json", "hosted_only") if row[key]}
     try:
         raw = _read(objects / "bundles" / f"{row['id']}.json", MAX_BUNDLE_BYTES)
-        release = await asyncio.to_thread(copied_apps.worker_release, raw, row["id"], creator_name, listed)
+        release = await registry.offload(partial(copied_apps.worker_release, row["id"], creator_name, listed), raw)
         await blocklist.refuse_blocked(connection, release.needs)
     except (InvalidApp, Forbidden) as error:
         outcome.leave_out(row["id"], row["slug"], error)
         return None, None
     picture = objects / "thumbs" / f"{row['id']}.png"
+    if not picture.exists():
+        return release, None
     try:
-        return release, blob_of(make_thumbnail(_read(picture, MAX_THUMBNAIL_BYTES))) if picture.exists() else None
+        return release, blob_of(await registry.offload(make_thumbnail, _read(picture, MAX_THUMBNAIL_BYTES)))
     except InvalidApp as error:
         outcome.leave_out(row["id"], row["slug"], f"only its thumbnail: {error}")
         return release, None

@@ -37,7 +37,7 @@ class Outcome:
         self.left_out.append(LeftOut(fields.excerpt(app_id), fields.excerpt(slug, 200), str(reason)))
 
 
-def worker_release(raw: bytes, app_id: str, creator_name: str, listed: Json) -> Release:
+def worker_release(app_id: str, creator_name: str, listed: Json, raw: bytes) -> Release:
     """A Worker's bundle, checked as a publish is. `listed` has the manifest keys that the Worker keeps apart."""
     if len(raw) > MAX_BUNDLE_BYTES:
         raise InvalidApp("the bundle is larger than 16 MiB")

@@ -6,6 +6,7 @@ from ...bundle.request import Extras, parse_request
 from ...bundle.thumbnail import make_thumbnail
 from ..accounts.owners import hash_of
 from ..context import Registry
+from ..helpers.pool import Source
 from .releases import Blob, Release, blob_of, release_of
 
 
@@ -18,8 +19,8 @@ class Submission:
     warnings: list[str]
 
 
-async def check(registry: Registry, body: bytes) -> Submission:
-    return await registry.offload(_check, body, heavy=b"thumbnail_b64" in body)
+async def check(registry: Registry, body: Source, sender: str = "") -> Submission:
+    return await registry.offload(_check, body, sender)
 
 
 def _check(body: bytes) -> Submission:
