@@ -223,7 +223,7 @@ def test_what_exists_only_on_the_canvas_is_converted_away():
         "6": {"mode": "b", "mode.size": 5, "end": "last", "new": 9, "image": ["5", 0]},
         "8": {"filename_prefix": "named"},
     }
-    assert warnings == ['Nothing is linked to the required input "images" of node 8.']
+    assert warnings == ['Nothing is linked to the required input "images" of node 8 (SaveImage).']
 
 
 def containing_itself():

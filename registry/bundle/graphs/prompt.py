@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import InvalidApp
 from ..fields import excerpt
-from ..jsonio import Json
+from ..jsonio import Json, member
 from ..limits import MAX_IDENTIFIER, MAX_NODES
 
 _NODE_ID = re.compile(r"[0-9]+(?::[0-9]+)*")
@@ -62,5 +62,6 @@ def _broken_links(prompt: Json) -> list[str]:
                 problem = "looks like a link with a number for its node id, where ComfyUI needs a string"
             else:
                 continue
-            problems.append(f'Input "{excerpt(name)}" of node {excerpt(node_id)} {problem}.')
+            on_canvas = path if isinstance(path := member(node, "_meta").get("path"), str) else node_id
+            problems.append(f'Input "{excerpt(name)}" of node {excerpt(on_canvas)} {problem}.')
     return problems

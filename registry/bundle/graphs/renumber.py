@@ -47,3 +47,8 @@ def _free_id(path: str, taken: set[str]) -> str:
         candidate = str(_FIRST + int.from_bytes(digest[:8]) % _SPAN)
         if candidate not in taken:
             return candidate
+
+
+def is_assigned(node_id: str) -> bool:
+    """Whether it is from the range that `new_ids` hands out."""
+    return len(node_id) == 10 and node_id.isdecimal() and _FIRST <= int(node_id) < _FIRST + _SPAN

@@ -1,5 +1,6 @@
 """Finds in the prompt the inputs and outputs that a workflow's App Mode names."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,8 @@ from urllib.parse import unquote
 from ...bundle.fields import UUID, excerpt
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
-from ...bundle.limits import MAX_FORM_FIELDS
-from .scopes import INPUT_NODE, NOTES, Scope, at, is_active, root_scope, slot_named, widget_name
+from ...bundle.limits import MAX_FORM_FIELDS, MAX_SUBGRAPH_DEPTH
+from .scopes import INPUT_NODE, NOTES, Scope, at, is_active, root_scope, widget_name
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,13 @@ class Pick:
 class AppMode:
     def __init__(self, workflow: Json, prompt: Json) -> None:
         self._prompt, self._scopes = prompt, list(root_scope(workflow).active())
-        self._data = member(member(self._scopes[0].graph, "extra"), "linearData")
-        self._ids = dict(_prompt_ids(self._scopes[0], "", prompt))
+        self._data = member(member(self._scopes[0].graph.saved, "extra"), "linearData")
+        self._ids = dict(_prompt_ids(self._scopes[0], "", _levels(prompt)))
+        # The root first: a bare id means an inner node only if the root has no such one.
+        self._holding: dict[str, list[Scope]] = defaultdict(list)
+        for scope in self._scopes:
+            for node_id in scope.nodes:
+                self._holding[node_id].append(scope)
 
     def titles(self) -> dict[str, str]:
         """The titles that the author set, by prompt id."""
@@ -37,7 +43,8 @@ class AppMode:
         picks = []
         for entry in self._entries("inputs"):
             node_id, widget = _read_entry(entry)
-            found = next(filter(None, (list(self._targets(s, node_id, widget)) for s in self._holding(node_id))), [])
+            tries = (list(self._targets(scope, node_id, widget, set())) for scope in self._holding[node_id])
+            found = next(filter(None, tries), [])
             place = f"{excerpt(node_id)}.{excerpt(widget)}"
             if not found:
                 warnings.append(f"App Mode's input {place} was dropped: the prompt has no such value to set.")
@@ -50,7 +57,8 @@ class AppMode:
         found = []
         for entry in self._entries("outputs"):
             node_id = str(entry).rpartition(":")[2]
-            ids = [self._ids[scope, node_id] for scope in self._holding(node_id) if (scope, node_id) in self._ids]
+            ids = [self._ids[scope, node_id] for scope in self._holding[node_id] if (scope, node_id) in self._ids]
+            self._scopes[0].budget.spend(len(self._holding[node_id]))
             if not ids:
                 warnings.append(f"App Mode's output {excerpt(entry)} was dropped: the prompt has no such node.")
             found += [str(entry)] if str(entry) in ids else ids
@@ -60,15 +68,15 @@ class AppMode:
         entries = self._data.get(part)
         return entries[:MAX_FORM_FIELDS] if isinstance(entries, list) else []
 
-    def _holding(self, node_id: str) -> list[Scope]:
-        """The root first: a bare id means an inner node only if the root has no such one."""
-        return [scope for scope in self._scopes if node_id in scope.nodes]
-
-    def _targets(self, scope: Scope, node_id: str, widget: str) -> Iterator[Pick]:
+    def _targets(self, scope: Scope, node_id: str, widget: str, seen: set[tuple[Scope, str, str]]) -> Iterator[Pick]:
+        """Many slots can lead to one input, which counts once."""
+        if (scope, node_id, widget) in seen:
+            return
+        seen.add((scope, node_id, widget))
         node = scope.nodes[node_id]
-        title, label = node.get("title"), (slot_named(node, widget) or {}).get("label")
+        title, label = node.get("title"), (scope.slot_named(node, widget) or {}).get("label")
         if inner := scope.children.get(node_id):
-            label = label or next((item.get("label") for item in inner.inputs if item.get("name") == widget), None)
+            label = label or next((inner.inputs[index].get("label") for index in inner.inputs_named(widget)), None)
             fed = _promoted(inner, widget)
         elif node.get("type") == "PrimitiveNode" and widget != "control_after_generate":
             fed = [(scope, target, widget_name(slot)) for target, slot in scope.fed_by(node_id, 0)]
@@ -80,7 +88,7 @@ class AppMode:
             return
         for place, target, name in fed:
             if target in place.nodes and place.nodes[target].get("type") != "PrimitiveNode":
-                for pick in self._targets(place, target, name):
+                for pick in self._targets(place, target, name, seen):
                     yield Pick(pick.node_id, pick.widget, title or pick.title, label or pick.label)
 
 
@@ -93,31 +101,42 @@ def _read_entry(entry: Any) -> tuple[str, str]:
 
 
 def _promoted(inner: Scope, widget: str) -> list[tuple[Scope, str, str]]:
-    slots = [slot for slot, item in enumerate(inner.inputs) if item.get("name") == widget]
+    slots = inner.inputs_named(widget)
     linked = [(inner, target, widget_name(slot)) for index in slots for target, slot in inner.fed_by(INPUT_NODE, index)]
     proxies = member(inner.instance, "properties").get("proxyWidgets")
+    inner.budget.spend(len(proxies) if isinstance(proxies, list) else 0)
     older = [p for p in proxies if widget in (at(p, 1), f"{at(p, 0)}: {at(p, 1)}")] if isinstance(proxies, list) else []
     return linked or [(inner, str(at(proxy, 0)), str(at(proxy, 1))) for proxy in older[:1]]
 
 
-def _prompt_ids(scope: Scope, prefix: str, prompt: Json) -> Iterator[tuple[tuple[Scope, str], str]]:
+def _levels(prompt: Json) -> dict[str, dict[str, Any]]:
+    """By prefix, the prompt's ids at that level, each with its class, or None for an instance."""
+    levels: dict[str, dict[str, Any]] = defaultdict(dict)
+    for prompt_id, node in prompt.items():
+        *instances, own = prompt_id.split(":", MAX_SUBGRAPH_DEPTH)
+        prefix = ""
+        for instance in instances:
+            levels[prefix][instance], prefix = None, f"{prefix}{instance}:"
+        levels[prefix][own] = node["class_type"]
+    return levels
+
+
+def _prompt_ids(
+    scope: Scope, prefix: str, levels: dict[str, dict[str, Any]]
+) -> Iterator[tuple[tuple[Scope, str], str]]:
     """Pair the workflow's nodes with the prompt's.
 
     The frontend gives new, rising ids to inner nodes whose ids are taken, so those are paired by type and order.
     """
-    kinds: dict[str, Any] = {}  # the prompt's ids at this level, each with its class, or None for an instance
-    for prompt_id, node in prompt.items():
-        if prompt_id.startswith(prefix):
-            own, colon, _ = prompt_id.removeprefix(prefix).partition(":")
-            kinds[own] = None if colon else node["class_type"]
-    spare = sorted(set(kinds) - set(scope.nodes), key=lambda node_id: (len(node_id), node_id))
+    kinds, spare = levels[prefix], defaultdict[str, list[str]](list)
+    for node_id in sorted(set(kinds) - set(scope.nodes), key=lambda node_id: (len(node_id), node_id), reverse=True):
+        spare[str(kinds[node_id])].append(node_id)
     for node_id, node in scope.nodes.items():
         kind = None if node_id in scope.children else node.get("type")
         match = node_id if node_id in kinds else None
-        if match is None and prefix and is_active(node) and kind not in NOTES:
-            match = next((candidate for candidate in spare if kinds[candidate] == kind), None)
-            spare = [candidate for candidate in spare if candidate != match]
+        if match is None and prefix and is_active(node) and kind not in NOTES and spare[str(kind)]:
+            match = spare[str(kind)].pop()
         if match and node_id in scope.children:
-            yield from _prompt_ids(scope.children[node_id], f"{prefix}{match}:", prompt)
+            yield from _prompt_ids(scope.children[node_id], f"{prefix}{match}:", levels)
         elif match and kinds[match]:
             yield (scope, node_id), prefix + match

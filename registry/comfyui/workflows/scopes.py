@@ -1,6 +1,7 @@
 """A workflow as a tree of scopes: the root graph, and each instance of a subgraph."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,43 +10,93 @@ from typing import Any
 from ...bundle.errors import InvalidApp
 from ...bundle.graphs.workflow import links, subgraphs
 from ...bundle.jsonio import Json, member, objects
-from ...bundle.limits import MAX_WORKFLOW_NODES
+from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_SUBGRAPH_DEPTH, MAX_WORKFLOW_NODES
 
 MUTED, BYPASSED = 2, 4
 INPUT_NODE, OUTPUT_NODE = "-10", "-20"  # a subgraph's own inputs and outputs, as ends of its links
 NOTES = ("Note", "MarkdownNote")
-_DEEPEST = 20
+_MOST_STEPS = 400_000  # twenty for each node of the largest workflow
+
+
+class Graph:
+    """The root graph or a subgraph's definition, indexed once for all of its instances."""
+
+    def __init__(self, saved: Json) -> None:
+        self.saved = saved
+        self.nodes = {str(node.get("id")): node for node in objects(saved.get("nodes"))}
+        self.links = {str(link.get("id")): link for link in links(saved)}
+        self.inputs = objects(saved.get("inputs"))
+
+    @cached_property
+    def size(self) -> int:
+        return len(json.dumps({**self.saved, "definitions": None}))
+
+    @cached_property
+    def fed(self) -> dict[tuple[str, str], list[tuple[str, Json]]]:
+        """By output, the nodes and input slots that it is linked to."""
+        found = defaultdict(list)
+        for node_id, node in self.nodes.items():
+            for slot in objects(node.get("inputs")):
+                if link := self.links.get(str(slot.get("link"))):
+                    found[str(link.get("origin_id")), str(link.get("origin_slot"))].append((node_id, slot))
+        return found
+
+    @cached_property
+    def output_links(self) -> dict[str, Json]:
+        ends = (link for link in reversed(self.links.values()) if str(link.get("target_id")) == OUTPUT_NODE)
+        return {str(link.get("target_slot")): link for link in ends}
+
+
+@dataclass
+class Budget:
+    """Links can fan out at every level, so following them is counted."""
+
+    steps: int = _MOST_STEPS
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise InvalidApp(f"the workflow's links take more than {_MOST_STEPS:,} steps to follow")
 
 
 @dataclass(eq=False)
 class Scope:
-    graph: Json
+    graph: Graph
+    budget: Budget  # of the whole tree
     parent: "Scope | None" = None
     instance: Json = field(default_factory=dict)  # its node in the parent
     prefix: str = ""  # of its nodes' ids in a prompt
     children: dict[str, "Scope"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.nodes = {str(node.get("id")): node for node in objects(self.graph.get("nodes"))}
-        self.links = {str(link.get("id")): link for link in links(self.graph)}
-        self.inputs = objects(self.graph.get("inputs"))
+        self.nodes, self.inputs = self.graph.nodes, self.graph.inputs
 
     def link_into(self, slot: Json | None) -> Json | None:
-        return self.links.get(str(slot.get("link"))) if slot else None
+        return self.graph.links.get(str(slot.get("link"))) if slot else None
 
-    def fed_by(self, origin_id: str, origin_slot: int) -> Iterator[tuple[str, Json]]:
+    def fed_by(self, origin_id: str, origin_slot: int) -> list[tuple[str, Json]]:
         """The nodes and input slots that one output is linked to."""
-        for node_id, node in self.nodes.items():
-            for slot in objects(node.get("inputs")):
-                link = self.link_into(slot)
-                if link and (str(link.get("origin_id")), link.get("origin_slot")) == (origin_id, origin_slot):
-                    yield node_id, slot
+        fed = self.graph.fed.get((origin_id, str(origin_slot)), [])
+        self.budget.spend(1 + len(fed))
+        return fed
+
+    def slots(self, node: Json, side: str = "inputs") -> list[Json]:
+        self.budget.spend(1 + len(listed) if isinstance(listed := node.get(side), list) else 1)
+        return objects(listed)
+
+    def slot_named(self, node: Json, name: Any) -> Json | None:
+        return next((slot for slot in self.slots(node) if slot.get("name") == name), None)
+
+    def inputs_named(self, name: str) -> list[int]:
+        self.budget.spend(len(self.inputs))
+        return [index for index, item in enumerate(self.inputs) if item.get("name") == name]
 
     @cached_property
     def promoted_values(self) -> Json:
         """What the instance has saved for its subgraph's inputs. It wins over the inner nodes' own values."""
         proxies = member(self.instance, "properties").get("proxyWidgets")
         if isinstance(proxies, list):  # the older form, where -1 stands for the subgraph's own input
+            self.budget.spend(len(proxies))
             names = [at(proxy, 1) if str(at(proxy, 0)) == "-1" else None for proxy in proxies]
         else:
             names = [
@@ -68,29 +119,28 @@ class Scope:
 def root_scope(saved: Json) -> Scope:
     # To the frontend, 3.0 is 3: the same id, slot or size.
     workflow = json.loads(json.dumps(saved), parse_float=lambda text: json.loads(text.removesuffix(".0")))
-    definitions = {str(graph.get("id")): graph for graph in subgraphs(workflow)}
-    root = Scope(workflow)
-    pending, size = [root], 0
+    definitions = {str(graph.get("id")): Graph(graph) for graph in subgraphs(workflow)}
+    root = Scope(Graph(workflow), Budget())
+    pending, nodes, size = [root], len(root.nodes), 0
     while pending:
         scope = pending.pop()
-        # Instances multiply, so a small file can stand for a huge graph, or contain itself.
-        if (size := size + len(scope.nodes)) > MAX_WORKFLOW_NODES or scope.prefix.count(":") > _DEEPEST:
-            raise InvalidApp(
-                f"the workflow's subgraphs unfold to over {MAX_WORKFLOW_NODES:,} nodes or {_DEEPEST} levels"
-            )
         for node_id, node in scope.nodes.items():
-            if definition := definitions.get(str(node.get("type"))):
-                scope.children[node_id] = Scope(definition, scope, node, f"{scope.prefix}{node_id}:")
+            if isinstance(kind := node.get("type"), str) and (graph := definitions.get(kind)):
+                # Instances multiply, so a small file can stand for a huge graph, or contain itself.
+                prefix = f"{scope.prefix}{node_id}:"
+                nodes, size = nodes + len(graph.nodes), size + graph.size + len(prefix) * (1 + len(graph.nodes))
+                if nodes > MAX_WORKFLOW_NODES or size > 2 * MAX_BUNDLE_BYTES or prefix.count(":") > MAX_SUBGRAPH_DEPTH:
+                    raise InvalidApp(
+                        f"the workflow's subgraphs unfold to over {MAX_WORKFLOW_NODES:,} nodes, "
+                        f"{2 * MAX_BUNDLE_BYTES >> 20} MiB or {MAX_SUBGRAPH_DEPTH} levels"
+                    )
+                scope.children[node_id] = Scope(graph, scope.budget, scope, node, prefix)
         pending += scope.children.values()
     return root
 
 
 def is_active(node: Json) -> bool:
     return node.get("mode") not in (MUTED, BYPASSED)
-
-
-def slot_named(node: Json, name: Any) -> Json | None:
-    return next((slot for slot in objects(node.get("inputs")) if slot.get("name") == name), None)
 
 
 def widget_name(slot: Json) -> str:
