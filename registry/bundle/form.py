@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from . import fields
 from .fields import excerpt
 from .graphs.prompt import is_link
+from .graphs.renumber import is_assigned
 from .jsonio import Json, objects
 from .limits import MAX_CHOICES, MAX_FORM_FIELDS, MAX_IDENTIFIER, MAX_NAME
 from .model import Form, FormInput, FormOutput, InputKind, OutputKind
@@ -46,7 +47,9 @@ def _entries(form: Json, part: str, warnings: list[str]) -> list[Json]:
 
 def _input(item: Json, prompt: Json, ids: dict[str, str], warnings: list[str]) -> FormInput | None:
     node_id, widget = node_of(item), item.get("widget")
-    place = f"{excerpt(node_id)}.{excerpt(widget)}"
+    place, named = f"{excerpt(node_id)}.{excerpt(widget)}", item.get("label")
+    if named and isinstance(named, str) and named != widget:
+        place = f'"{excerpt(named)}"' if is_assigned(node_id) else f'"{excerpt(named)}" ({place})'
     if problem := _why_unsettable(prompt.get(node_id), widget):
         warnings.append(f"The form input {place} was dropped: {problem}.")
         return None

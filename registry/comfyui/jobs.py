@@ -12,7 +12,9 @@ from typing import Literal
 from ..bundle import jsonio
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.fields import excerpt
+from ..bundle.graphs.naming import NodeName, name_in_prompt
 from ..bundle.jsonio import Json, member, objects
+from ..bundle.model import Form
 from .connection import ComfyUI, ComfyUIError, Unreachable
 
 # Told what is happening, and a node's step and number of steps if it has them.
@@ -44,12 +46,20 @@ class History:
     def failure(self) -> str | None:
         """A crash and an interrupt have the same status, and only the messages tell them apart."""
         for kind, facts in self.status.get("messages") or ():
-            node = f"node {excerpt(facts.get('node_id'))} ({excerpt(facts.get('node_type'))})"
+            node = _named(str(facts.get("node_id")), facts.get("node_type"), self.prompt)
             if kind == "execution_error":
                 return f"{node} failed: {excerpt(facts.get('exception_message') or facts.get('exception_type'), 600)}"
             if kind == "execution_interrupted":
                 return f"the run was interrupted at {node}"
         return "the run failed" if self.status.get("status_str") == "error" else None
+
+    @property
+    def nodes_named(self) -> set[str]:
+        """Those that made an output or ended the run."""
+        return {
+            *self.outputs,
+            *(str(facts["node_id"]) for _, facts in self.status.get("messages") or () if "node_id" in facts),
+        }
 
     @property
     def cached_nodes(self) -> set[str]:
@@ -63,8 +73,8 @@ def checked_id(prompt_id: str) -> str:
     return prompt_id
 
 
-async def submit(comfyui: ComfyUI, prompt: Json, client_id: str | None = None) -> Job:
-    """Never retried: ComfyUI would run it twice."""
+async def submit(comfyui: ComfyUI, prompt: Json, client_id: str | None = None, form: Form | None = None) -> Job:
+    """Never retried: ComfyUI would run it twice. A refusal names an input of the `form` by its label."""
     prompt_id = str(uuid.uuid4())  # chosen here, so that the job can be cancelled even before ComfyUI has answered
     body = jsonio.dumps({"prompt": prompt, "prompt_id": prompt_id, "client_id": client_id or prompt_id})
     sending = asyncio.ensure_future(
@@ -79,7 +89,7 @@ async def submit(comfyui: ComfyUI, prompt: Json, client_id: str | None = None) -
     if "prompt_id" in reply and reply.get("node_errors"):  # it would run the valid outputs and call that success
         await cancel(comfyui, str(reply["prompt_id"]))
     if "prompt_id" not in reply or reply.get("node_errors"):
-        raise ComfyUIError(f"ComfyUI refused the prompt: {_refusal(reply)}", reply)
+        raise ComfyUIError(f"ComfyUI refused the prompt: {_refusal(reply, prompt, form or Form())}", reply)
     return Job(str(reply["prompt_id"]), client_id or prompt_id, reply.get("number"))
 
 
@@ -157,12 +167,22 @@ async def _listen(comfyui: ComfyUI, client_id: str, prompt: Json, progress: Prog
             progress(f"Running {name}", int(data.get("value", 0)), data.get("max"))
 
 
-def _refusal(reply: Json) -> str:
+def _named(node_id: str, class_type: object, prompt: Json) -> NodeName:
+    return name_in_prompt(node_id, {**member(prompt, node_id), "class_type": class_type})
+
+
+def _refusal(reply: Json, prompt: Json, form: Form) -> str:
+    labels = {item.key: item.label for item in form.inputs}
+
     def cause(error: Json) -> str:
         return excerpt(": ".join(str(error[part]) for part in ("message", "details") if error.get(part)), 300)
 
+    def field(node_id: str, error: Json) -> str:
+        label = labels.get(f"{node_id}.{member(error, 'extra_info').get('input_name')}")
+        return f', field "{excerpt(label)}"' if label else ""
+
     causes = [
-        f"node {excerpt(node_id)} ({excerpt(node.get('class_type'))}): {cause(error)}"
+        f"{_named(node_id, node.get('class_type'), prompt)}{field(node_id, error)}: {cause(error)}"
         for node_id, node in member(reply, "node_errors").items()
         for error in objects(node.get("errors"))
     ]

@@ -1,38 +1,17 @@
 import base64
 import json
 import random
-import string
 
 import pytest
 
 from registry.bundle.errors import InvalidApp
+from registry.bundle.secrets import scan
 from registry.bundle.secrets.scan import check_secrets
-from tests.support.builders import node
-from tests.support.shared import CORPUS, needs_shared, read
+from tests.bundle.credentials import CREDENTIALS, HARMLESS, TOKENS
+from tests.support.builders import bundle, node
+from tests.support.shared import CORPUS, needs_shared, pairs, read
 
 RANDOM = random.Random(1)
-
-
-def noise(length, alphabet=string.ascii_letters + string.digits):
-    return "".join(RANDOM.choices(alphabet, k=length))
-
-
-TOKENS = [
-    "sk-" + noise(48),
-    "sk-proj-" + noise(60) + "_" + noise(60),
-    "sk-ant-api03-" + noise(90) + "-AA",
-    "sk-" + noise(32, "0123456789abcdef"),
-    "hf_" + noise(34, string.ascii_letters),
-    "ghp_" + noise(36),
-    "AKIA" + noise(16, string.ascii_uppercase + "234567"),
-    "AIza" + noise(35),
-    "r8_" + noise(37),
-    "gsk_" + noise(52),
-    "xoxb-" + noise(12, string.digits) + "-" + noise(24),
-    "comfyui-" + noise(64, "0123456789abcdef"),
-    f"eyJ{noise(30)}.eyJ{noise(60)}.{noise(43)}",
-    "-----BEGIN RSA " + "PRIVATE KEY-----",
-]
 
 
 def refusal(**parts):
@@ -60,46 +39,43 @@ def test_a_providers_token_is_found_wherever_it_is_and_never_repeated(token):
         assert token[:20] not in sentence
 
 
-@pytest.mark.parametrize(
-    "inputs",
-    [
-        {"api_key": noise(32, "0123456789abcdef")},
-        {"civitai_token": noise(32)},
-        {"password": "tr0ub4dor&3"},
-        {"url": f"https://example.com/download/1?type=Model&token={noise(32, '0123456789abcdef')}"},
-        {"url": "https://ada:s3cr3t-pw@example.com/x"},
-        {"headers": json.dumps({"Authorization": f"Bearer {noise(40)}"})},
-        {"config": json.dumps({"apiKey": noise(40)})},
-    ],
-    ids=lambda inputs: next(iter(inputs)),
-)
-def test_a_credential_without_a_known_prefix_is_found_by_its_name(inputs):
-    assert f'node 2, field "{next(iter(inputs))}"' in refusal(prompt={"2": node("Api", **inputs)})
+@pytest.mark.parametrize("name", CREDENTIALS)
+def test_a_credential_is_refused_without_being_repeated(name):
+    secret, parts = CREDENTIALS[name]
+    sentence = refusal(**parts)
+    assert "node " in sentence and secret[:10] not in sentence
 
 
-@pytest.mark.parametrize(
-    "inputs",
-    [
-        {"api_key": ""},
-        {"api_key": "YOUR_KEY_HERE"},
-        {"api_key": "sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"},
-        {"api_key": "sk-your-openai-api-key-goes-here"},
-        {"api_key": "OPENAI_API_KEY_FROM_ENV"},
-        {"api_key": "${OPENAI_API_KEY}"},
-        {"password": "<your password>"},
-        {"keyscale": "E minor"},
-        {"key": "prompt"},
-        {"token_normalization": "length+mean"},
-        {"text": "a task-oriented-mask-inpainting-workflow-v2, sk-8er-boi style"},
-        {"lora_name": "sk-anime-style-sdxl-v2-000010.safetensors"},
-        {"image": base64.b64encode(RANDOM.randbytes(2_000_000)).decode()},
-        {"image": base64.urlsafe_b64encode(RANDOM.randbytes(2_000_000)).decode()},
-        {"image": base64.encodebytes(RANDOM.randbytes(1_000_000)).decode()},
-    ],
-    ids=lambda inputs: str(inputs)[:40],
-)
-def test_what_only_resembles_a_credential_passes(inputs):
-    assert check_secrets({"prompt": {"2": node("Api", **inputs)}}) == []
+@pytest.mark.parametrize("name", HARMLESS)
+def test_what_only_resembles_a_credential_passes(name):
+    assert check_secrets(HARMLESS[name]) == []
+
+
+def test_the_tables_are_large_enough_to_mean_something():
+    assert min(len(CREDENTIALS), len(HARMLESS)) >= 60
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])
+def test_megabytes_of_base64_pass(encode):
+    assert check_secrets({"prompt": {"2": node("Api", image=encode(RANDOM.randbytes(1_000_000)).decode())}}) == []
+
+
+def test_a_node_in_a_subgraph_is_named_as_on_the_canvas():
+    inner = {"id": 49, "type": "Llm", "title": "Ask", "widgets_values": [TOKENS[0]]}
+    workflow = {"nodes": [{"id": 74, "type": "sub"}], "definitions": {"subgraphs": [{"id": "sub", "nodes": [inner]}]}}
+    form = {"inputs": [{"nodeId": "74:49", "widget": "model", "label": "Модель"}]}
+    app = bundle(nodes={"74:49": node("Llm", model=TOKENS[0])}, workflow=workflow, appMode=form)
+    assert 'in "Ask" (Llm), node 74:49, field "model" ("Модель" on the form)' in refusal(
+        prompt=app.prompt, workflow=workflow, manifest=app.manifest
+    )
+    assert 'in "Ask" (Llm), node 74:49, field "widgets_values.0"' in refusal(workflow=workflow)
+
+
+def test_a_long_name_is_read_a_bounded_number_of_times(monkeypatch):
+    read = []
+    monkeypatch.setattr(scan, "credential_in", lambda text, _: read.append(len(text)))
+    warnings = check_secrets({"prompt": {"1": node("A", **{"n" * 150_000: ["/home/a"] * 15_000})}})
+    assert 0 < len(warnings) <= 50 and sum(read) < 2 * (150_000 + 7 * 15_000)
 
 
 @pytest.mark.parametrize("path", ["C:\\Users\\someone\\Desktop\\in.png", "/home/someone/in.png", "/Users/someone/a"])
@@ -109,7 +85,23 @@ def test_a_home_path_is_a_warning(path):
     assert "someone" not in warning
 
 
-@pytest.mark.parametrize("unit", ["sk-", "eyJ", "a", "://a:", "token=", "1", " eyJaaaaaaaaaaaa.", "a" * 1000 + " "])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "sk-",
+        "eyJ",
+        "a",
+        "://a:",
+        "token=",
+        "pwd:",
+        "--key ",
+        "basic aaaa",
+        "cookie: ",
+        "1",
+        " eyJaaaaaaaaaaaa.",
+        "a" * 1000 + " ",
+    ],
+)
 def test_repetitive_text_is_scanned_to_its_end(unit):
     # A quadratic scan of this would not finish.
     text = unit * (300_000 // len(unit)) + " " + TOKENS[0]
@@ -118,7 +110,10 @@ def test_repetitive_text_is_scanned_to_its_end(unit):
 
 @needs_shared
 def test_nothing_in_the_corpus_is_refused():
-    files = list(CORPUS.glob("**/*.json"))
-    assert len(files) > 400
+    files = [path for path in CORPUS.glob("**/*.json") if path.parent.name != "pairs"]
+    assert len(files) > 100
     for path in files:
-        assert isinstance(check_secrets({"prompt": read(path)}), list)
+        assert isinstance(check_secrets({part: read(path) for part in ("prompt", "workflow")}), list)
+    community = map(json.loads, (CORPUS / "community/pairs.jsonl").read_text().splitlines())
+    for prompt, workflow in [*(pair[1:] for pair in pairs()), *((p["prompt"], p["workflow"]) for p in community)]:
+        assert isinstance(check_secrets({"prompt": prompt, "workflow": workflow}), list)

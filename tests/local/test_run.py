@@ -2,16 +2,17 @@ import asyncio
 import json
 import signal
 import subprocess
+import uuid
 from dataclasses import replace
 
 import pytest
 
 from registry.client import AppError, RegistryClient
-from registry.local import AppStore, ComfyUI, ComfyUIError, install, run
+from registry.local import AppStore, ComfyUI, ComfyUIError, install, pack, publish, run
 from tests.support import builders
 from tests.support.builders import node, opened, picture
 from tests.support.comfyui import painter, saved_workflow
-from tests.support.mock_server import mock_server
+from tests.support.mock_server import add_worker_app, mock_server
 from tests.support.processes import COMFY_APPS, as_json, comfy_apps, failure
 from tests.support.shared import CORPUS, needs_shared
 from tests.support.site import wait_until
@@ -110,6 +111,53 @@ async def test_partial_validation_a_crash_and_an_interrupt_name_node_and_cause(c
 
     with pytest.raises(ComfyUIError, match=r"interrupted at node 2 \(Slow\)"):
         await ran(app, {"steps": 600}, progress=interrupt)
+
+
+@pytest.mark.parametrize("kept", ["hidden, as packed", "shown, as a panel stores it"])
+async def test_a_failure_inside_a_subgraph_names_the_node_as_the_canvas_does(comfy, tmp_path, kept):
+    nodes = {"7:1": node("LoadImage", image="absent.png"), "7:2": {**painter()["2"], "_meta": {"title": "Wait"}}}
+    nodes["7:2"]["inputs"]["image"], nodes["3"] = ["7:1", 0], node("SaveImage", images=["7:2", 0], filename_prefix="x")
+    inner = [{"id": 1, "type": "LoadImage", "title": "Photo"}, {"id": 2, "type": "Slow", "title": "Wait"}]
+    workflow = {"nodes": [{"id": 7, "type": "sub"}], "definitions": {"subgraphs": [{"id": "sub", "nodes": inner}]}}
+    form = {"inputs": [{"nodeId": "7:1", "widget": "image", "label": "Photo"}, {"nodeId": "7:2", "widget": "crash"}]}
+    bundle = builders.bundle(nodes=nodes, workflow=workflow, appMode=form)
+    if kept.startswith("hidden"):
+        nodes["7:1"]["_meta"] = {"title": "Photo"}
+        folder = builders.bundle_folder(
+            tmp_path / "app", replace(bundle, prompt=nodes, manifest=bundle.manifest | {"appMode": form})
+        )
+        bundle = (await pack(folder, hide_workflow=True)).bundle
+    app = comfy.store.add(bundle)
+    with pytest.raises(ComfyUIError, match=r'"Photo", node 7:1 \(LoadImage\), field "Photo": .*Invalid image'):
+        await ran(app)
+    (photo := tmp_path / "photo.png").write_bytes(picture())
+    with pytest.raises(ComfyUIError, match=r'"Wait", node 7:2 \(Slow\) failed'):
+        await ran(app, {"Photo": photo, "crash": True})
+
+
+async def test_an_app_that_the_scanner_would_refuse_today_still_installs_and_runs(comfy):
+    nodes = painter()
+    nodes["1"]["inputs"]["api_keys"] = builders.key("published long ago")
+    with mock_server() as registry:
+        add_worker_app(registry, app_id := str(uuid.uuid4()), nodes)
+        async with RegistryClient(registry.url) as client:
+            app = await install(client, comfy.store, app_id)
+            assert (await ran(app, report=False)).outputs
+            with pytest.raises(AppError, match="looks like a credential"):
+                await publish(client, app.path, description="New")
+
+
+async def test_comfyui_names_the_values_of_a_node_that_does_not_run(comfy, tmp_path):
+    workflow, key = saved_workflow(f"Card {uuid.uuid4()}"), builders.key("mine")[:32]
+    workflow["nodes"].append({"id": 9, "type": "Account", "mode": 4, "widgets_values": ["ada", key]})
+    (source := tmp_path / "card.json").write_text(json.dumps(workflow))
+    async with RegistryClient() as client, ComfyUI() as comfyui:
+        (await pack(source, comfyui=comfyui)).save(tmp_path / "app")
+        for given in (source, tmp_path / "app"):
+            with pytest.raises(AppError, match=r'in Account, node 9, field "widgets_values.api_key"'):
+                await publish(client, given, comfyui=comfyui)
+        [warning] = (await publish(client, tmp_path / "app")).warnings
+    assert "node 9 (Account) does not run" in warning and key not in warning
 
 
 async def test_ctrl_c_cancels_its_own_job_and_no_other(comfy, tmp_path):

@@ -116,7 +116,7 @@ async def test_a_field_whose_input_is_gone_is_dropped_with_a_warning(site, publi
         (await publishing(save(source))).warnings,
         (await pack(save(source), object_info=KNOWN)).save(folder),
     ):
-        assert warnings == ['The form input "Prefix" was dropped: the new source has no 3.filename_prefix.']
+        assert warnings == ['The form input "Prefix" was dropped: its input is gone from the source.']
     assert [widget for widget, *_ in form_of(site.bundle(first.id)["manifest"])] == ["color", "width"]
 
 

@@ -26,6 +26,7 @@ def definitions(images=(), checkpoints=()):
         "PreviewAny": {"source": ["*"]},
         "Slow": {"image": image, "steps": whole(1, 0, 10_000), "seed": whole(0, 0, 2**64 - 1), "crash": ["BOOLEAN"]},
         "ModelName": {"ckpt_name": [sorted(checkpoints)]},
+        "Account": {"user": ["STRING"], "api_key": ["STRING"]},
         "VAELoader": {"vae_name": [[]]},
     }
     return {
@@ -116,6 +117,7 @@ class FakeComfyUI:
         body = await request.json()
         prompt, prompt_id = body["prompt"], body.get("prompt_id") or str(uuid.uuid4())
         problem = {"message": "Custom validation failed for node", "details": "image - Invalid image file"}
+        problem["extra_info"] = {"input_name": "image"}
         errors = {
             node_id: {"class_type": "LoadImage", "errors": [problem]}
             for node_id, node in prompt.items()

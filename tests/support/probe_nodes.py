@@ -38,4 +38,15 @@ class ModelName:
         return (ckpt_name,)
 
 
-NODE_CLASS_MAPPINGS = {"Slow": Slow, "ModelName": ModelName}
+class Account:
+    RETURN_TYPES, FUNCTION, CATEGORY = ("STRING",), "run", "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"user": ("STRING", {}), "api_key": ("STRING", {})}}
+
+    def run(self, user, api_key):
+        return (user,)
+
+
+NODE_CLASS_MAPPINGS = {"Account": Account, "Slow": Slow, "ModelName": ModelName}

@@ -1,8 +1,10 @@
 """Recognises a credential in one string. Every repetition is bounded or anchored, so time is linear."""
 
+import base64
 import re
 
-from ..needs.model_files import MODEL_SUFFIX
+from . import names
+from .values import is_password, looks_random
 
 _PROVIDERS = {
     "an OpenAI-style key": r"sk-[\w-]{20,256}",
@@ -35,66 +37,93 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 # Megabytes of base64 hold anything by chance.
 _BLOB = re.compile(r"(?<![\w+/.-])[\w+/-]{1024,}+", re.ASCII)
 
-_SECRET_NAME = (
-    r"(?:api|access|secret|private|auth|license|subscription|client|app)[ _-]?key"
-    r"|token|secret|passw(?:or)?d|credentials?|authorization"
-)
-_SECRET_FIELD = re.compile(rf"(?:{_SECRET_NAME}|[_-]key|^key|^auth)[ _-]?\d?$", re.IGNORECASE)
-_PASSWORD_FIELD = re.compile(r"passw(?:or)?d$", re.IGNORECASE)
-_IN_TEXT = re.compile(
-    rf"(?:(?:{_SECRET_NAME})\\?[\"']?[ ]{{0,3}}[:=][ ]{{0,3}}\\?[\"']?|[?&](?:key|auth|sig|[\w-]{{0,12}}signature)="
-    r"|bearer )([\w.+/%~-]{16,512})",
-    re.IGNORECASE | re.ASCII,
-)
-_URL_PASSWORD = re.compile(r"://[^\s/:@]{1,64}:([^\s/@]{4,256})@")
-_PLACEHOLDER = re.compile(
-    r"your|here\b|example|placeholder|changeme|redacted|insert|replace|x{6}|\*{3}|\.{3}|^[<{$%\[]"
-    r"|^(?:pass(?:word)?|secret|none|null)$",
+# A name's telling end, then what follows it: `=`, `:` or, after a command's flag, a space; and the value.
+_ASSIGNED = re.compile(
+    r"(?P<end>(?:key|token|secret|pass|pwd|cookie|auth|credential|sig|密码|密钥|秘钥|令牌|пароль|ключ|токен)[\w-]{0,24}+)"
+    r"(?P<joint>\\{0,3}[\"']?\]?[ ]{0,3}(?:[:=：]|(?<=[ ]))[ ]{0,3})(?P<quote>\\{0,3}[\"'])?"
+    r"(?:(?:bearer|token|key|client-id) )?(?=(?P<value>[^\s\"'\\,;&=]{6,256}+))",
     re.IGNORECASE,
 )
-_RUN = re.compile(r"[A-Za-z0-9]{10,}")
+# Read from a name's end: the rest of it, a URL's `?` or `&`, and the word before.
+_BACKWARDS = re.compile(r"(?P<start>[A-Za-z0-9_-]*)(?P<lead>[?&]?)(?: (?P<word>[A-Za-z]+))?")
+_BEARER = re.compile(r"bearer ([\w.+/%~-]{16,512})", re.IGNORECASE | re.ASCII)
+_BASIC = re.compile(r"basic ([A-Za-z0-9+/]{8,512}+)", re.IGNORECASE)
+_COOKIE = re.compile(r"cookie\\?[\"']?: ?([^\n]{16,1024})", re.IGNORECASE)
+_LOGIN = re.compile(r"://[^\s/:@]{0,64}+:([^\s/@]{4,256}+)@|(?:^| )(?:-u|--user) [^\s:]{1,64}+:([^\s\"']{4,256})")
+_STAND_IN = re.compile(r"x{8}|X{8}|EXAMPLE|(?i:your[_-]?(?:api|key|token|open|secret))")
+# Such as "anime", "SDXL", "v2", "fp16" and "14b".
+_WORDS = re.compile(
+    r"(?:(?:[a-z]{1,14}|[A-Z][a-z]{1,13}|[A-Z]{1,8}|[A-Za-z]{0,6}\d{1,8}|\d{1,4}[A-Za-z]{1,3})(?:[_-]|$))++"
+)
+_MODEL_ENDING = re.compile(r"\.(?:safetensors|ckpt|pth?|gguf)\b")
+_LONGEST_VALUE = 4096
 
 
 def credential_in(text: str, field: str) -> str | None:
     """What kind of credential `text`, the value of `field`, holds."""
     if len(text) < 6:
         return None
-    if len(text) <= 512 and _is_secret_value(field[-40:], text.strip()):
+    if is_credential(text, names.kind_of(field)):
         return "a credential"
     if len(text) < 12:
         return None
     text = _BLOB.sub(" ", text)
     for token in _TOKEN.finditer(text):
-        if token.lastindex and _is_token(token[0]):
+        # A provider's prefix is strong evidence; only words after it, or a stand-in, clear it.
+        cleared = _STAND_IN.search(token[0]) or _WORDS.fullmatch(token[0]) or _MODEL_ENDING.match(text, token.end())
+        if token.lastindex and not cleared:
             return _KINDS[token.lastindex - 1]
     if _PRIVATE_KEY.search(text):
         return "a private key"
-    if any(_looks_random(found[1]) for found in _IN_TEXT.finditer(text)):
+    if any(map(_assigns_a_credential, _ASSIGNED.finditer(text))) or _has_a_header(text):
         return "a credential"
-    if any(not _PLACEHOLDER.search(found[1]) for found in _URL_PASSWORD.finditer(text)):
-        return "a password in a URL"
+    if any(is_password(found[1] or found[2], shortest=4) for found in _LOGIN.finditer(text)):
+        return "a password in a URL or a command"
     return None
 
 
-def _is_secret_value(field: str, value: str) -> bool:
-    if _PASSWORD_FIELD.search(field):
-        return len(value) >= 6 and " " not in value and not _PLACEHOLDER.search(value)
-    return bool(_SECRET_FIELD.search(field)) and "://" not in value and _looks_random(value)
-
-
-def _is_token(token: str) -> bool:
-    """A provider's prefix is strong evidence; only words after it, or a stand-in, clear it."""
-    stand_in = re.search(r"x{8}|X{8}|EXAMPLE|(?i:your[_-]?(?:api|key|token|open|secret))", token)
-    words = re.fullmatch(r"(?:(?:[a-z]{1,14}|[A-Z][a-z]{1,13}|[A-Z]{1,8}|v?\d{1,8})(?:[_-]|$))++", token)
-    return not stand_in and not words
-
-
-def _looks_random(value: str) -> bool:
-    if len(value) < 16 or " " in value or _PLACEHOLDER.search(value) or MODEL_SUFFIX.search(value):
+def is_credential(value: str, kind: names.Kind | None) -> bool:
+    """For a value under a name of this kind. It may be one of several, or have a remark after it."""
+    if kind is None:
         return False
-    return any(_is_mixed(run) for run in _RUN.findall(value))
+    value = _BLOB.sub(" ", value[:_LONGEST_VALUE])
+    if kind == "password" and is_password(value.partition(" #")[0].strip()):
+        return True
+    return any(map(looks_random, re.split(r"[\s,;\"'=]+", value)))
 
 
-def _is_mixed(run: str) -> bool:
-    """Letters with digits inside, or more changes of case than words have."""
-    return bool(re.search(r"\d[A-Za-z]", run)) or 5 * len(re.findall(r"[a-z][A-Z]", run)) > len(run)
+def _assigns_a_credential(found: re.Match[str]) -> bool:
+    value, spaced = found["value"], not found["joint"].strip(" \\\"']")
+    if len(value) < 16 and names.kind_of(found["end"]) != "password":
+        return False
+    before = _BACKWARDS.match(found.string[max(found.start() - 48, 0) : found.start()][::-1])
+    assert before is not None  # it can be empty
+    name = before["start"][::-1] + found["end"]
+    if spaced and not name.startswith("--"):
+        return False
+    if before["lead"] and re.fullmatch(r"key|auth|sig|[\w-]*signature", name, re.IGNORECASE):
+        return looks_random(value)
+    kind = names.kind_of(name)
+    if kind == "bare key":
+        return (name.startswith("--") or names.names_a_sort_of_key((before["word"] or "")[::-1])) and looks_random(
+            value
+        )
+    # Unquoted, a word is as likely prose, and a call or a dotted name is code.
+    literal = found["quote"] or not re.fullmatch(r"[^\W\d]+\W?|[\w.]+[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+\)?", value)
+    return bool(kind == "password" and literal and is_password(value)) or (kind is not None and looks_random(value))
+
+
+def _has_a_header(text: str) -> bool:
+    return (
+        any(looks_random(found[1]) for found in _BEARER.finditer(text))
+        or any("=" in found[1] and is_credential(found[1], "key") for found in _COOKIE.finditer(text))
+        or any(_is_a_login(found[1]) for found in _BASIC.finditer(text))
+    )
+
+
+def _is_a_login(encoded: str) -> bool:
+    try:
+        user, colon, password = base64.b64decode(encoded + "==").decode("ascii").partition(":")
+    except ValueError:
+        return False
+    return bool(colon) and (user + password).isprintable() and (is_password(password, 4) or looks_random(user))

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from ...bundle import fields
 from ...bundle.errors import InvalidApp
+from ...bundle.graphs.naming import with_paths
 from ...bundle.graphs.prompt import check_prompt
 from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import check_workflow, node_ids
@@ -69,10 +70,10 @@ def _prompt(found: Sources, object_info: Json | None, warnings: list[str]) -> Js
     if found.workflow is not None:
         check_workflow(found.workflow, hidden=False)
     if found.prompt is not None:
-        return check_prompt(found.prompt, warnings)
+        return with_paths(check_prompt(found.prompt, warnings))
     if found.workflow is None or object_info is None:
         raise InvalidApp("a workflow alone needs ComfyUI's node definitions (object_info) to become a prompt")
-    return check_prompt(convert(found.workflow, object_info, warnings), warnings)
+    return with_paths(check_prompt(convert(found.workflow, object_info, warnings), warnings))
 
 
 def _new_id(creator_name: str | None, app_name: str) -> str:

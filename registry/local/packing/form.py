@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...bundle.fields import is_number
+from ...bundle.graphs.naming import assigned_paths
 from ...bundle.graphs.prompt import is_link
 from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import node_ids
@@ -15,7 +16,6 @@ from ...bundle.model import Form, FormInput, FormOutput, InputKind, OutputKind
 from ...bundle.needs.model_files import is_model_file
 from ...comfyui.definitions import Spec, node_specs
 from ...comfyui.workflows.app_mode import AppMode, Pick
-from ...comfyui.workflows.scopes import root_scope
 
 SEEDS = ("seed", "noise_seed")
 # In the form's order, after the input files.
@@ -61,13 +61,10 @@ def other_inputs(prompt: Json, workflow: Json, object_info: Json, form: Form) ->
 
 def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[str, int]]:
     """The prompt under paths such as "74:49", even if it has been renumbered, and the number of each."""
-    reserved, scopes = node_ids(workflow), root_scope(workflow or {}).active()
-    paths: Json = {
-        scope.prefix + node_id: {"inputs": {}} for scope in scopes if scope.prefix for node_id in scope.nodes
-    }
-    path_of = {number: path for path, number in new_ids(paths, reserved).items() if path not in prompt}
-    original = {node_id: path_of.get(node_id, node_id) for node_id in prompt}
-    return renumber(prompt, original), {original[old]: int(new) for old, new in new_ids(prompt, reserved).items()}
+    paths = assigned_paths(prompt, workflow)
+    original = {node_id: paths[node_id][0] if node_id in paths else node_id for node_id in prompt}
+    numbers = new_ids(prompt, node_ids(workflow))
+    return renumber(prompt, original), {original[old]: int(new) for old, new in numbers.items()}
 
 
 def _describe(picks: list[Pick], prompt: Json, ids: dict[str, int], object_info: Json) -> list[FormInput]:

@@ -62,7 +62,7 @@ def _form(earlier: CheckedApp, marks: set[str], app: CheckedApp, warnings: list[
     for item in old.inputs:
         edited = [name for name in edits.ATTRIBUTES if f"{item.key}:{name}" in marks]
         if not _still_has(earlier, item, prompt):
-            warnings.append(f'The form input "{excerpt(item.label)}" was dropped: the new source has no {item.key}.')
+            warnings.append(f'The form input "{excerpt(item.label)}" was dropped: its input is gone from the source.')
         elif item.key in generated or edited or f"{item.key}:added" in marks:
             values = prompt[item.node]["inputs"]
             if "default" in edited:

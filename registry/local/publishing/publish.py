@@ -23,7 +23,7 @@ from ..packing.sources import digest
 from ..store import shelf
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp
-from . import earlier, receipts
+from . import earlier, receipts, saved_values
 from .earlier import Earlier
 
 
@@ -67,6 +67,7 @@ async def publish(
     extras = _extras(draft, given, found)
     if found:
         draft = await asyncio.to_thread(_as_update, found, draft, object_info)
+    draft = draft.with_warnings(*await saved_values.check(draft.app, object_info, comfyui))
     if found and await _has_it_all(client, found, draft, extras):
         card = found.card
         result = Publication(card.id, card.slug, card.version, card.sha256, draft.app.warnings, changed=False)

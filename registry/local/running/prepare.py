@@ -11,7 +11,7 @@ from PIL import Image
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
-from ...bundle.model import CheckedApp
+from ...bundle.model import CheckedApp, Form
 from ...bundle.needs.items import with_slashes
 from ...bundle.needs.model_files import model_uses
 from ...comfyui import files
@@ -25,6 +25,7 @@ from .values import Target, find_target, patch
 class Prepared:
     prompt: Json
     values: Json  # those that were set, by `<nodeId>.<widget>`
+    form: Form
 
 
 async def prepare(app: CheckedApp, values: Mapping[str, Any], comfyui: ComfyUI, dry: bool = False) -> Prepared:
@@ -38,7 +39,7 @@ async def prepare(app: CheckedApp, values: Mapping[str, Any], comfyui: ComfyUI, 
         name = files.safe_name((path := inputs[target.widget]).name)
         with path.open("rb") as file:
             inputs[target.widget] = name if dry else (await files.upload(comfyui, name, file)).value
-    return Prepared(prompt, {target.key: inputs[target.widget] for inputs, target in slots})
+    return Prepared(prompt, {target.key: inputs[target.widget] for inputs, target in slots}, app.manifest.form)
 
 
 async def check(

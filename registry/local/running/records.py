@@ -54,8 +54,8 @@ def keep(record: Record) -> None:
 
 
 def without_values(history: History) -> History:
-    """Enough to name the outputs. What the user typed is not kept."""
-    nodes = {key: {"class_type": "Node", **member(history.prompt, key), "inputs": {}} for key in history.outputs}
+    """Enough to name the outputs and a failure. What the user typed is not kept."""
+    nodes = {key: {"class_type": "Node", **member(history.prompt, key), "inputs": {}} for key in history.nodes_named}
     for node in nodes.values():
         node.pop("is_changed", None)  # it can be NaN
     return History(history.outputs, history.status, nodes)

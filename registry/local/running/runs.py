@@ -119,7 +119,7 @@ async def cancel(store: AppStore, comfyui: ComfyUI, prompt_id: str) -> None:
 
 
 async def _queue(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, root: Path | None) -> Record:
-    job = await jobs.submit(comfyui, prepared.prompt)
+    job = await jobs.submit(comfyui, prepared.prompt, form=prepared.form)
     await asyncio.to_thread(records.keep, record := Record(job.prompt_id, app.id, root, number=job.number))
     return record
 

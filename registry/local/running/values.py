@@ -12,6 +12,7 @@ from typing import Any
 
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import caseless, distinct, excerpt, is_number
+from ...bundle.graphs.naming import with_paths
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CHOICES
@@ -62,7 +63,7 @@ def find_target(app: CheckedApp, key: str, object_info: Json) -> Target:
 
 def patch(app: CheckedApp, values: Mapping[str, Any], object_info: Json) -> tuple[Json, list[Target]]:
     """A patched copy of the prompt, and the inputs that were set. A `Path` stays one until it is uploaded."""
-    prompt, targets = copy.deepcopy(app.prompt), dict[tuple[str, str], Target]()
+    prompt, targets = with_paths(copy.deepcopy(app.prompt), app.workflow), dict[tuple[str, str], Target]()
     for key, value in values.items():
         target = find_target(app, key, object_info)
         if targets.setdefault((target.node_id, target.widget), target) is not target:

@@ -87,7 +87,7 @@ async def show_listing(request: web.Request) -> Json:
 async def publish_app(request: web.Request) -> Json:
     """What the body leaves out stays as it is published."""
     app, body = await app_of(request), await body_of(request)
-    async with RegistryClient() as client:
+    async with RegistryClient() as client, comfyui_of(request) as comfyui:
         result = await publish.publish(
             client,
             app.path,
@@ -97,6 +97,7 @@ async def publish_app(request: web.Request) -> Json:
             license=body.get("license"),
             changelog=body.get("changelog"),
             nsfw=body.get("nsfw"),
+            comfyui=comfyui,
         )
     await asyncio.to_thread(publish.note_in_store, store_of(request), app, result)
     return {**asdict(result), "page": publish.page_of(client, result)}
