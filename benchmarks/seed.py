@@ -118,7 +118,7 @@ def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, 
     tables["blob_uses"].append((number, "bundle", 1, digest, 50_000))
     tables["search"].append((number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms))
     tables["ranks"].append((number, True, nsfw, born, *_add_events(tables, chance, number, count, now)))
-    return vocabulary.words_of(entry)
+    return entry.words
 
 
 def _page_parts(app: catalogue.App, detail: str) -> tuple[str, str, str, str]:

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from .errors import InvalidApp
-from .jsonio import Json
+from .jsonio import SURROGATE, Json
 from .limits import MAX_VERSION
 
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 CREATOR_KEY = re.compile(r"[0-9a-f]{64}")
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Controls, and the direction overrides that make text read as something else.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _BREAK = re.compile("[\t\n\u2028\u2029]+")
@@ -20,7 +19,7 @@ _BREAK = re.compile("[\t\n\u2028\u2029]+")
 
 def printable(value: str) -> str:
     """Text that Postgres, XML and a terminal all take as text."""
-    return _CONTROL.sub("", _SURROGATE.sub("\ufffd", value))
+    return _CONTROL.sub("", SURROGATE.sub("\ufffd", value))
 
 
 def one_line(value: str) -> str:

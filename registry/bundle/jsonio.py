@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import sys
 from itertools import accumulate
 from typing import Any
 
@@ -10,6 +12,7 @@ from .limits import MAX_DEPTH, MAX_VALUES
 
 Json = dict[str, Any]
 
+SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DEPTH_STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
@@ -39,6 +42,17 @@ def dumps(value: Any, what: str = "the app", indent: int | None = None) -> bytes
         raise InvalidApp(f"{what} holds NaN or an infinite number at {place}, which JSON cannot carry") from None
     # Half a surrogate pair has no UTF-8 form, and its backslash form is its JSON escape.
     return text.encode(errors="backslashreplace")
+
+
+def strict(value: Any) -> Any:
+    """A value that every parser reads: U+FFFD for half a surrogate pair, and null for a number that no double holds."""
+    if isinstance(value, str):
+        return SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {strict(key): strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(strict, value))
+    return None if isinstance(value, int | float) and not abs(value) <= sys.float_info.max else value
 
 
 def _path_to_nan(value: Any) -> list[str] | None:

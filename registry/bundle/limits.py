@@ -4,6 +4,10 @@ MIB = 1024 * 1024
 MAX_BUNDLE_BYTES = 16 * MIB
 MAX_THUMBNAIL_BYTES = 5 * MIB
 MAX_PIXELS = 34_000_000  # an 8K frame fits
+MAX_PICTURE_EDGE = 65_535  # as in a JPEG
+MAX_PICTURE_PARTS = 50_000  # chunks or segments
+MAX_JPEG_SCANS = 40  # encoders write up to about twenty
+MAX_PACKED_CHUNKS = 40  # of a PNG's metadata
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000
 MAX_NODES = 5_000
@@ -16,6 +20,9 @@ MAX_PRICING = 4_000
 MAX_PRICING_DEPTH = 16
 MAX_IDENTIFIER = 255
 MAX_TAGS = 20
+
+# Past this, a new publish is refused. What is stored or installed already is not.
+MAX_PROMPT_NAME = 1_000  # of a node's id or an input
 
 # Past these, input is cut.
 MAX_NAME = 120

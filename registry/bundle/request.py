@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from . import fields, jsonio
+from . import bounds, fields, jsonio
 from .errors import AppError, InvalidApp, TooLarge
 from .jsonio import Json
 from .limits import MAX_BUNDLE_BYTES, MAX_CHANGELOG, MAX_CREATOR_NAME, MAX_LICENSE, MAX_TAG, MAX_TAGS
@@ -60,9 +60,11 @@ def parse_request(raw: bytes) -> PublishRequest:
         raise InvalidApp("app is required, as an object")
     prompt, workflow = body.get("prompt"), body.get("workflow")
     parts = {"prompt": prompt, "workflow": workflow, "manifest": app, "creator name": body.get("creator_name")}
+    bounds.check_names(prompt)
     # First, so that no other complaint can quote a secret.
     warnings = check_secrets(parts, key)
     checked = check_app({ours: app.get(theirs) for ours, theirs in REQUEST_NAMES.items()}, prompt, workflow)
+    bounds.check_model_count(checked.prompt)
     return PublishRequest(
         creator_key=key,
         extras=read_extras(app, body.get("creator_name")),

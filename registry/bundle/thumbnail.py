@@ -7,12 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, JpegImagePlugin, PngImagePlugin, UnidentifiedImageError, WebPImagePlugin
 
 from .errors import InvalidApp
-from .limits import MAX_PIXELS, MAX_THUMBNAIL_BYTES, THUMBNAIL_EDGE
+from .limits import MAX_PICTURE_EDGE, MAX_PIXELS, MAX_THUMBNAIL_BYTES, THUMBNAIL_EDGE
+from .picture_layout import check_layout
 
-_FORMATS = ("PNG", "JPEG", "WEBP")
+# Imported by name, or each new helper would import all of Pillow's formats to find them.
+_READERS = (PngImagePlugin.PngImageFile, JpegImagePlugin.JpegImageFile, WebPImagePlugin.WebPImageFile)
+_FORMATS = tuple(str(reader.format) for reader in _READERS)
 _TARGET_BYTES = 100_000
 
 
@@ -20,12 +23,15 @@ _TARGET_BYTES = 100_000
 def open_image(raw: bytes, what: str, formats: Sequence[str] = _FORMATS) -> Iterator[Image.Image]:
     """Open an image of a bounded size. Decoding failures inside the block become `InvalidApp` too."""
     too_many = InvalidApp(f"{what} has more than {MAX_PIXELS // 10**6} megapixels")
+    check_layout(raw, what)
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(io.BytesIO(raw), formats=list(formats))
         with image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_many
+            if max(image.size) > MAX_PICTURE_EDGE:  # each row costs memory of its own, however narrow
+                raise InvalidApp(f"{what} has a side of more than {MAX_PICTURE_EDGE:,} pixels")
             yield image
     except Image.DecompressionBombError:
         raise too_many from None

@@ -78,7 +78,8 @@ def pricing(pricing_json: Any) -> str | None:
     if not isinstance(pricing_json, str) or len(pricing_json) > MAX_PRICING:
         raise InvalidApp(f"pricing_json must be JSON text of at most {MAX_PRICING:,} characters")
     value = jsonio.loads(pricing_json.encode(errors="replace"), "pricing_json", MAX_PRICING_DEPTH)
-    return jsonio.dumps(value, "pricing_json").decode()
+    jsonio.dumps(value, "pricing_json")  # refuses NaN
+    return jsonio.dumps(jsonio.strict(value)).decode()
 
 
 def shorten(warnings: list[str]) -> list[str]:

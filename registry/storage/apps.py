@@ -8,6 +8,8 @@ from ..protocol.replies import Status
 from .database import locks, tables
 from .database.connections import Connection, column, columns_of, execute, row, scalar
 
+DETAIL_START_CHARS = 8_000
+
 
 class AppRow(NamedTuple):
     number: int
@@ -66,7 +68,8 @@ class Standing(NamedTuple):
     latest: int | None
     name: str | None
     description: str | None
-    detail: str | None
+    search_text: str | None
+    detail_start: str | None  # only where there is no search text yet
 
 
 async def lock(transaction: Connection, app_id: str) -> AppRow | None:
@@ -126,9 +129,10 @@ async def standing(connection: Connection, app: int) -> Standing:
     found = await row(
         connection,
         Standing,
-        """SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.nsfw_declared OR a.nsfw_marked AS nsfw,
+        f"""SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.nsfw_declared OR a.nsfw_marked AS nsfw,
                   a.unpublished, a.takedown_reason, a.created_at, c.ban_reason,
-                  v.version AS latest, v.name, v.description, v.detail
+                  v.version AS latest, v.name, v.description, v.search_text,
+                  CASE WHEN v.search_text IS NULL THEN left(v.detail, {DETAIL_START_CHARS}) END AS detail_start
            FROM apps a LEFT JOIN creators c ON c.id = a.creator_id
            LEFT JOIN LATERAL (
                SELECT * FROM versions WHERE app = a.number AND NOT withdrawn AND NOT yanked

@@ -16,7 +16,9 @@ class Derived:
 
     detail: str
     rules_revision: int
+    pricing: str | None
     # None where earlier rules derived the version, or its bundle could not be read within a helper's budget.
+    search_text: str | None = None
     summary: str | None = None
     description_html: str | None = None
     form_html: str | None = None
@@ -35,7 +37,6 @@ class Contents:
     description: str
     hide_workflow: bool
     hosted_only: bool
-    pricing: str | None
     derived: Derived | None  # None if the bundle is not stored here
 
 
@@ -68,7 +69,9 @@ class Outdated(NamedTuple):
     version: int
     app_id: str
     sha256: str
+    name: str
     description: str
+    pricing: str | None
     detail: str
 
 
@@ -123,7 +126,8 @@ async def next_outdated(connection: Connection, revision: int, after: Outdated |
     return await row(
         connection,
         Outdated,
-        """SELECT v.rules_revision, v.app, v.version, a.id AS app_id, v.sha256, v.description, v.detail
+        """SELECT v.rules_revision, v.app, v.version, a.id AS app_id, v.sha256,
+                  v.name, v.description, v.pricing, v.detail
            FROM versions v JOIN apps a ON a.number = v.app
            WHERE v.detail IS NOT NULL AND v.rules_revision < :revision
              AND (v.rules_revision, v.app, v.version) > (:last_revision, :last_app, :last_version)

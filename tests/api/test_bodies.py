@@ -80,7 +80,7 @@ def test_half_a_surrogate_pair_in_an_app_breaks_no_reply(site):
     prompt = {"1": {"class_type": "A", "inputs": {"text": half, "ckpt_name": f"{half}.safetensors"}}}
     app = site.publish(prompt=prompt, app_mode=form, pricing_json='"\\ud800"')
     site.ok(f"/v1/apps/{app['id']}/report", {"reason": half})
-    assert site.app(app["id"])["inputs"][0]["default"] == half
+    assert site.app(app["id"])["inputs"][0]["default"] == "\ufffd"
     for path, headers in (
         ("/", {}),
         (f"/apps/{app['slug']}", {}),

@@ -156,7 +156,11 @@ def test_values_come_back_exactly(shared_site):
     raw = shared_site.get(f"/v1/apps/{reply['id']}/bundle").content
     assert b'{"seed":18446744073709551615,"text":"nul \\u0000 half \\ud83d","z":1.0,"a":2}' in raw
     app = shared_site.app(reply["id"])
-    assert (app["name"], app["inputs"][0]["default"], app["inputs"][1]["max"]) == ("nul  half \ufffd", odd, 2**64)
+    assert (app["name"], app["inputs"][0]["default"], app["inputs"][1]["max"]) == (
+        "nul  half \ufffd",
+        "nul \0 half \ufffd",
+        2**64,
+    )
 
 
 def test_deep_nesting_is_a_400(shared_site):

@@ -31,5 +31,5 @@ def as_json(value: BaseModel | jsonio.Json) -> Content:
     plain = value.model_dump() if isinstance(value, BaseModel) else value
     try:
         return Content(msgspec.json.encode(plain))
-    except UnicodeEncodeError:  # half a surrogate pair in a creator's value, which must come back as it was sent
-        return Content(jsonio.dumps(plain))
+    except UnicodeEncodeError:  # half a surrogate pair in a stranger's text
+        return Content(msgspec.json.encode(jsonio.strict(plain)))

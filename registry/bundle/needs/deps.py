@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from .. import fields
 from ..errors import InvalidApp
 from ..graphs.workflow import all_nodes
 from ..jsonio import Json, member, objects
-from ..limits import MAX_DEPENDENCIES, MAX_IDENTIFIER
+from ..limits import MAX_DEPENDENCIES, MAX_IDENTIFIER, MAX_PROMPT_NAME
 from .items import Model, Needs, NodePack, Use, file_name, with_slashes
 from .model_files import model_uses, usual_folder
 
@@ -35,7 +35,9 @@ def fill_deps(sent: Json, prompt: Json, workflow: Json | None) -> Json:
             custom.append(pack)
         else:
             custom[index] = pack | custom[index]
-    if max(len(models), len(custom)) > MAX_DEPENDENCIES:
+    # The first release listed one model for each file name, so what it stored can hold more namesakes than fit.
+    models, beyond = models[:MAX_DEPENDENCIES], models[MAX_DEPENDENCIES:]
+    if len(custom) > MAX_DEPENDENCIES or (beyond and _file_names(beyond) - _file_names(models)):
         raise InvalidApp(f"the app needs more than {MAX_DEPENDENCIES:,} models or node packs")
     return {**sent, "models": models, "customNodes": custom}
 
@@ -46,7 +48,7 @@ def read_needs(deps: Json, prompt: Json) -> Needs:
     for model in map(read_model, deps["models"]):
         if model.path:
             distinct.setdefault((model.path, model.folder), model)
-    models, used = list(distinct.values()), _used_models(prompt, lambda _: {})
+    models, used = list(distinct.values()), _used_models(_uses(prompt), lambda _: {})
     for index, model in zip(_pair(models, used), used, strict=True):
         if index is not None:
             models[index] = replace(models[index], uses=model.uses)
@@ -73,12 +75,14 @@ def read_model(entry: Any) -> Model:
 
 
 def _fill_models(sent: list[Any], prompt: Json, workflow: Json | None) -> list[Any]:
-    declared = _declarations(prompt, workflow)
-    entries, used = list(sent), _used_models(prompt, declared)
+    uses = _uses(prompt)
+    declared = _declarations(uses, workflow)
+    entries, used = list(sent), _used_models(uses, declared)
     for index, model in zip(_pair(list(map(read_model, sent)), used), used, strict=True):
         use, known = model.uses[0], {"directory": model.folder, "url": model.link}
         if index is None:
-            entry = {"name": model.path, "nodeType": use.class_type, "widget": use.widget, **known}
+            widget = use.widget if len(use.widget) <= MAX_PROMPT_NAME else None
+            entry = {"name": model.path, "nodeType": use.class_type, "widget": widget, **known}
             entries.append(_filled(entry | {"hash": _label(declared(use).get("hash"))}))
         elif isinstance(entry := entries[index], dict):
             entries[index] = entry | {key: value for key, value in _filled(known).items() if not entry.get(key)}
@@ -89,12 +93,36 @@ def _filled(entry: Json) -> Json:
     return {key: value for key, value in entry.items() if value}
 
 
-def _used_models(prompt: Json, declared: Callable[[Use], Json]) -> list[Model]:
+def _file_names(entries: list[Any]) -> set[str]:
+    return {file_name(read_model(entry).path) for entry in entries}
+
+
+def _uses(prompt: Json) -> list[Use]:
+    """Past what `deps` can list, only enough of them to show that there are too many."""
+    uses, paths, files = [], set[str](), set[str]()
+    for use in model_uses(prompt):
+        if use.value not in paths:
+            name = file_name(use.value)
+            if len(paths) > 2 * MAX_DEPENDENCIES and (name in files or len(files) > MAX_DEPENDENCIES):
+                continue
+            paths.add(use.value)
+            files.add(name)
+        uses.append(use)
+    return uses
+
+
+def _used_models(uses: list[Use], declared: Callable[[Use], Json]) -> list[Model]:
     """One for each path in each folder. A use whose folder is unknown joins another of the same path."""
-    found = [(use, read_model(declared(use))) for use in model_uses(prompt)]
-    found = [
-        (use, replace(facts, folder=facts.folder or usual_folder(use.class_type, use.widget))) for use, facts in found
-    ]
+    known: dict[Hashable, Model] = {}
+
+    def facts_of(use: Use) -> Model:
+        usual = usual_folder(use.class_type, use.widget)
+        if (key := (use.class_type, use.value, usual)) not in known:
+            facts = read_model(declared(use))
+            known[key] = replace(facts, folder=facts.folder or usual)
+        return known[key]
+
+    found = [(use, facts_of(use)) for use in uses]
     some_folder = {with_slashes(use.value): facts.folder for use, facts in reversed(found) if facts.folder}
     groups: dict[tuple[str, str | None], list[tuple[Use, Model]]] = defaultdict(list)
     for use, facts in found:
@@ -124,7 +152,7 @@ def _pair(listed: list[Model], used: list[Model]) -> list[int | None]:
     return paired
 
 
-def _declarations(prompt: Json, workflow: Json | None) -> Callable[[Use], Json]:
+def _declarations(uses: list[Use], workflow: Json | None) -> Callable[[Use], Json]:
     """Finds what the workflow says of a model. It names models by file, which two of them can share."""
     on_node: dict[tuple[str, str], Json] = {}
     by_name: dict[str, Json] = {}
@@ -133,11 +161,12 @@ def _declarations(prompt: Json, workflow: Json | None) -> Callable[[Use], Json]:
         entries = {read_model(entry).path: entry for entry in objects(holder.get("models"))}
         by_name |= entries
         by_file, saved = {file_name(path): entry for path, entry in entries.items()}, node.get("widgets_values")
+        kind = str(node.get("type"))
         for value in saved if by_file and isinstance(saved, list) else ():
             if isinstance(value, str) and file_name(value) in by_file:
-                on_node[str(node.get("type")), value] = by_file[file_name(value)]
+                on_node[kind, value] = by_file[file_name(value)]
     by_file = {file_name(path): entry for path, entry in by_name.items()}
-    namesakes = Counter(map(file_name, {with_slashes(use.value) for use in model_uses(prompt)}))
+    namesakes = Counter(map(file_name, {with_slashes(use.value) for use in uses}))
 
     def declared(use: Use) -> Json:
         alone = by_file.get(file_name(use.value)) if namesakes[file_name(use.value)] == 1 else None
@@ -146,13 +175,17 @@ def _declarations(prompt: Json, workflow: Json | None) -> Callable[[Use], Json]:
     return declared
 
 
-def _prompt_packs(prompt: Json, workflow: Json | None) -> Iterator[Json]:
+def _prompt_packs(prompt: Json, workflow: Json | None) -> list[Json]:
+    """One for each pack, with the first version that a node gives."""
+    packs: dict[str, Json] = {}
     classes = {node["class_type"] for node in prompt.values()}
     for node in all_nodes(workflow):
         properties = member(node, "properties")
         pack = _label(properties.get("cnr_id")) or _label(properties.get("aux_id"))
         if pack not in ("", "comfy-core") and str(node.get("type")) in classes:
-            yield _filled({"pack": pack, "version": _label(properties.get("ver"))})
+            found = _filled({"pack": pack, "version": _label(properties.get("ver"))})
+            packs[pack.lower()] = found | packs.get(pack.lower(), {})
+    return list(packs.values())
 
 
 def _label(value: Any) -> str:

@@ -1,6 +1,5 @@
 """What an app needs: models, node packs and node classes."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -97,7 +96,7 @@ class Needs:
 
 
 def file_name(path: str) -> str:
-    return re.split(r"[\\/]", path)[-1]
+    return with_slashes(path).rpartition("/")[2]
 
 
 def with_slashes(path: str) -> str:

@@ -47,7 +47,7 @@ def model_uses(prompt: Json) -> Iterator[Use]:
 
 
 def usual_folder(class_type: str, widget: str) -> str | None:
-    return _FOLDERS.get(class_type) or _FOLDERS.get(widget.rstrip("_0123456789"))
+    return _FOLDERS.get(class_type) or _FOLDERS.get(widget[:MAX_IDENTIFIER].rstrip("_0123456789"))
 
 
 def is_usual_folder(folder: str | None) -> bool:

@@ -10,12 +10,14 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
 from ...bundle.needs.items import Needs
-from ...storage.versions import Derived
+from ...bundle.validate import pricing
+from ...storage.search import entries
+from ...storage.versions import Derived, Outdated
 from .rendering import markdown, sections, svg
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator or to
 # `rendering`. `operations.rederiving` then brings the stored versions up to date.
-RULES_REVISION = 2
+RULES_REVISION = 3
 
 _FORM_BYTES = MIB // 4
 _LIST_BYTES = MIB // 8  # for each list of requirements
@@ -26,21 +28,28 @@ def derive(app: CheckedApp, raw: bytes) -> Derived:
     """`raw` is the bundle as it is stored."""
     form = app.manifest.form.as_json()
     detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": app.needs.as_json()}
-    return _derive(app.manifest.description, detail, app.workflow, raw)
+    manifest = app.manifest
+    return _derive(manifest.name, manifest.description, pricing(manifest.pricing_json), detail, app.workflow, raw)
 
 
-def derive_refused(description: str, detail: str, raw: bytes) -> Derived:
+def derive_refused(stored: Outdated, raw: bytes) -> Derived:
     """For a stored bundle that today's validator refuses, from what its row holds."""
     workflow = json.loads(raw).get("workflow")
-    return _derive(description, json.loads(detail), workflow if isinstance(workflow, dict) else None, raw)
+    price = stored.pricing and jsonio.dumps(jsonio.strict(json.loads(stored.pricing))).decode()
+    graph = workflow if isinstance(workflow, dict) else None
+    return _derive(stored.name, stored.description, price, json.loads(stored.detail), graph, raw)
 
 
-def _derive(description: str, whole_detail: Json, workflow: Json | None, raw: bytes) -> Derived:
-    detail, text = _abridged(whole_detail), markdown.render(description)
+def _derive(
+    name: str, description: str, price: str | None, whole_detail: Json, workflow: Json | None, raw: bytes
+) -> Derived:
+    detail, text = jsonio.strict(_abridged(whole_detail)), markdown.render(description)
     start, end = (None, None) if workflow is None else workflow_span(raw)
     return Derived(
         detail=jsonio.dumps(detail).decode(),
         rules_revision=RULES_REVISION,
+        pricing=price,
+        search_text=search_text(name, description, whole_detail).as_text(),
         summary=text.summary,
         description_html=text.html,
         form_html=sections.form_html(detail),
@@ -94,7 +103,6 @@ def _first(items: list[Any], room: int) -> list[Any]:
     return items
 
 
-def outputs_and_needs(detail: str) -> tuple[list[str], Needs]:
-    """The kinds of output and the needs in a stored detail."""
-    stored = json.loads(detail)
-    return [output["kind"] for output in stored["outputs"]], Needs.from_json(stored["requirements"])
+def search_text(name: str, description: str, detail: Json) -> entries.Folded:
+    outputs = [output["kind"] for output in detail["outputs"]]
+    return entries.fold_version(name, description, outputs, Needs.from_json(detail["requirements"]))

@@ -1,10 +1,13 @@
 """Keeps what browsing reads in step with an app's row, its versions and its creator."""
 
+import json
+
+from ...bundle.needs.items import Needs
 from ...protocol.replies import Status
 from ...storage import apps, cards
 from ...storage.changes import Change
 from ...storage.database.connections import Connection
-from ...storage.search import entries, vocabulary
+from ...storage.search import entries
 from . import derived
 
 
@@ -18,22 +21,23 @@ async def refresh(transaction: Connection, number: int, index: bool = False) -> 
     await apps.change(transaction, number, status=status, version=app.latest or app.version)
     await apps.set_rank(transaction, number, listed=status == "live", nsfw=app.nsfw, created_at=app.created_at)
     await cards.store(transaction, number)
-    if index and app.detail:
-        outputs, needs = derived.outputs_and_needs(app.detail)
-        entry = entries.make_entry(
-            name=app.name or "",
-            description=app.description or "",
-            creator=app.creator_name,
-            handle=app.handle,
-            tags=app.tags,
-            outputs=outputs,
-            needs=needs,
-        )
-        await entries.store(transaction, number, entry)
-        await vocabulary.learn(transaction, vocabulary.words_of(entry))
+    if index and (folded := _search_text(app)):
+        await entries.store(transaction, number, entries.with_labels(folded, app.creator_name, app.handle, app.tags))
     if (status == "live") == (app.status == "live"):
         return []
     return [Change(number, "restore" if status == "live" else "remove")]
+
+
+def _search_text(app: apps.Standing) -> entries.Folded | None:
+    if app.search_text:
+        return entries.Folded.from_text(app.search_text)
+    if not app.detail_start:
+        return None
+    # It waits to be derived again. If its needs are many, they wait too, for that to fold them in a helper.
+    name, description = app.name or "", app.description or ""
+    if len(app.detail_start) == apps.DETAIL_START_CHARS:
+        return entries.fold_version(name, description, [], Needs([], [], []))
+    return derived.search_text(name, description, json.loads(app.detail_start))
 
 
 def _status(app: apps.Standing) -> Status:

@@ -1,5 +1,7 @@
 """Node packs and classes that may not be published."""
 
+from dataclasses import dataclass
+
 from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.limits import MAX_IDENTIFIER
 from ...bundle.needs.items import Needs, file_name
@@ -16,10 +18,21 @@ from ..errors import Forbidden
 _APPS_SHOWN = 1_000
 
 
-async def refuse_blocked(connection: Connection, needs: Needs) -> None:
-    packs = [_entry_name("pack", pack.name) for pack in needs.node_packs]
-    classes = [_entry_name("class", name) for name in needs.node_classes]
-    if entry := await moderation.first_blocked(connection, packs, classes):
+@dataclass(frozen=True)
+class NodeNames:
+    """The packs and classes that an app needs, as the blocklist spells them. A helper folds them."""
+
+    packs: list[str]
+    classes: list[str]
+
+
+def node_names(needs: Needs) -> NodeNames:
+    packs = {_entry_name("pack", pack.name) for pack in needs.node_packs}
+    return NodeNames(list(packs), list({_entry_name("class", name) for name in needs.node_classes}))
+
+
+async def refuse_blocked(connection: Connection, needs: NodeNames) -> None:
+    if entry := await moderation.first_blocked(connection, needs.packs, needs.classes):
         reason = f": {entry.reason}" if entry.reason else ""
         raise Forbidden(f'the node {entry.kind} "{entry.name}" is blocked on this registry{reason}')
 
@@ -55,11 +68,11 @@ async def _users(connection: Connection, kind: BlockKind, name: str) -> list[Own
 
 
 def _checked_name(entry: BlockQuery) -> str:
-    if not (checked := _entry_name(entry.kind, entry.name)[:MAX_IDENTIFIER]):
+    if not (checked := _entry_name(entry.kind, entry.name)):
         raise InvalidApp("name is required")
     return checked
 
 
 def _entry_name(kind: BlockKind, name: str) -> str:
     """A pack goes by its registry id or by owner/repository, whose last part is nearly always that id."""
-    return fold(file_name(name) if kind == "pack" else name).strip()
+    return fold(file_name(name) if kind == "pack" else name).strip()[:MAX_IDENTIFIER]

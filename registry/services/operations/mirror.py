@@ -20,7 +20,7 @@ from ..publishing.copied_apps import Outcome
 from ..publishing.releases import Blob, Release, save_app, store_blobs
 from . import mirror_sources
 
-_NO_BUNDLE = versions.Contents("", "", hide_workflow=False, hosted_only=False, pricing=None, derived=None)
+_NO_BUNDLE = versions.Contents("", "", hide_workflow=False, hosted_only=False, derived=None)
 
 
 async def mirror(registry: Registry, url: str, progress: Progress, from_start: bool = False) -> Outcome:

@@ -17,6 +17,7 @@ from ...storage.versions import Derived, Outdated
 from ..accounts import owners
 from ..catalogue import derived, indexing
 from ..context import Registry
+from ..helpers.pool import OverBudget
 
 log = structlog.get_logger()
 
@@ -51,9 +52,10 @@ async def _derive_again(registry: Registry, version: Outdated) -> Derived | None
     if await asyncio.to_thread(digest_of, raw) != version.sha256:
         return None
     try:
-        return await registry.offload(partial(_derive, version), raw)
-    except InvalidApp:  # past a helper's budget, which must not cost a stored app what it has
-        return Derived(version.detail, derived.RULES_REVISION)
+        try:
+            return await registry.offload(partial(_derive, version), raw)
+        except OverBudget:  # which must not cost a stored app what its row holds
+            return await registry.offload(partial(derived.derive_refused, version), b"{}")
     except Exception:  # one version must not hold up those after it
         log.exception("deriving failed", app=version.app_id, version=version.version)
         return None
@@ -63,7 +65,7 @@ def _derive(version: Outdated, raw: bytes) -> Derived:
     try:
         return derived.derive(parse_bundle(raw), raw)
     except InvalidApp:  # the rules have become stricter
-        return derived.derive_refused(version.description, version.detail, raw)
+        return derived.derive_refused(version, raw)
 
 
 async def _store(registry: Registry, version: Outdated, fresh: Derived) -> bool:
@@ -74,6 +76,6 @@ async def _store(registry: Registry, version: Outdated, fresh: Derived) -> bool:
         except Conflict:
             return False
         replaced = await versions.replace_derived(transaction, app.number, version.version, fresh)
-        if replaced and version.version == app.version and fresh.detail != version.detail:
+        if replaced and version.version == app.version:
             await indexing.refresh(transaction, app.number, index=True)
     return True

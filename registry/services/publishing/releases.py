@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from ...bundle.model import CheckedApp
-from ...bundle.needs.items import Needs
-from ...bundle.validate import encode_bundle, pricing
+from ...bundle.validate import encode_bundle
 from ...protocol.replies import Version
 from ...storage import apps, blob_uses, versions
 from ...storage.blobs.store import digest_of
@@ -13,6 +12,7 @@ from ...storage.database import locks
 from ...storage.database.connections import Connection
 from ..catalogue.derived import derive
 from ..context import Registry
+from ..moderation import blocklist
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Blob:
 class Release:
     app_id: str
     blob: Blob
-    needs: Needs
+    needs: blocklist.NodeNames
     contents: versions.Contents
 
     def as_version(self, number: int, created_at: int, changelog: str = "") -> Version:
@@ -45,10 +45,9 @@ def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
         description=manifest.description,
         hide_workflow=manifest.hide_workflow,
         hosted_only=bool(manifest.hosted_only),
-        pricing=pricing(manifest.pricing_json),
         derived=derive(app, raw),
     )
-    return Release(manifest.id, blob_of(raw), app.needs, contents)
+    return Release(manifest.id, blob_of(raw), blocklist.node_names(app.needs), contents)
 
 
 async def store_blobs(registry: Registry, transaction: Connection, *blobs: Blob | None) -> None:

@@ -111,6 +111,7 @@ versions = Table(
     Column("pricing", Text),
     # JSON as text, since jsonb rejects \u0000. Null if withdrawn before a mirror could fetch the bundle.
     Column("detail", Text),
+    Column("search_text", Text),  # as `search.entries.Folded` writes it
     _required("rules_revision", SmallInteger, "0"),  # of the rules that derived `detail` from the bundle
     # The rest of `versions.Derived`.
     *(Column(name, Text) for name in ("summary", "description_html", "form_html", "needs_html")),

@@ -6,14 +6,37 @@ the start of a token, or "cat" would find every app with a StringConcatenate nod
 
 import re
 from dataclasses import dataclass
+from typing import Self
+
+import msgspec
 
 from ...bundle.needs.items import Needs, file_name
 from ...bundle.needs.model_files import MODEL_SUFFIX
 from ..database.connections import Connection, column, execute
-from . import text
+from . import text, vocabulary
 
 _MAX_PARTS_CHARS = 20_000  # keeps the row within a tsvector's 1 MB
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Some of an app's text, folded and cut up. A version's is stored, so that indexing it again only copies."""
+
+    facets: list[int]
+    lines: list[str]  # each field of prose as a phrase of tokens
+    compounds: list[str]  # the words that are more than one token, as they were written
+    terms: list[str]
+    words: list[str]
+    name: str = ""
+    parts: str = ""
+
+    def as_text(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @classmethod
+    def from_text(cls, stored: str) -> Self:
+        return msgspec.json.decode(stored, type=cls)
 
 
 @dataclass(frozen=True)
@@ -23,33 +46,55 @@ class Entry:
     prose: str
     parts: str
     terms: list[str]
+    words: list[str]  # for the vocabulary
+
+
+def fold_version(name: str, description: str, outputs: list[str], needs: Needs) -> Folded:
+    models = [file_name(model.path) for model in needs.models]
+    packs = [pack.name for pack in needs.node_packs]
+    facets = _facets(
+        {
+            "name": [" ".join(text.tokens(text.fold(name)))],
+            "output": outputs,
+            "model": [*models, *(MODEL_SUFFIX.sub("", model) for model in models)],
+            "pack": [*packs, *map(file_name, packs)],
+            "class": needs.node_classes,
+        }
+    )
+    name_lines, name_compounds, name_terms = _prose([name])
+    lines, compounds, terms = _prose([name, description])
+    parts, part_terms = _parts([*models, *packs, *needs.node_classes, *(_HUMP.sub(" ", m) for m in models)])
+    terms |= {*part_terms, *map(text.facet_lexeme, facets), *("n:" + term for term in name_terms)}
+    words = vocabulary.words_in([*name_lines, parts, *lines])
+    return Folded(facets, lines, compounds, sorted(terms), words, "\n".join([*name_lines, *name_compounds]), parts)
+
+
+def with_labels(version: Folded, creator: str, handle: str, tags: list[str]) -> Entry:
+    """Adds what belongs to the app and not to a version, which is under a thousand characters."""
+    facets = _facets({"creator": [creator], "handle": [handle], "tag": tags})
+    lines, compounds, terms = _prose([creator, *tags])
+    return Entry(
+        facets=sorted({*version.facets, *facets}),
+        name=version.name,
+        prose="\n".join([*version.lines, *lines, *dict.fromkeys([*version.compounds, *compounds])]),
+        parts=version.parts,
+        terms=[*version.terms, *terms, *map(text.facet_lexeme, facets)],
+        words=vocabulary.words_in([*version.words, *lines]),
+    )
 
 
 def make_entry(
     *, name: str, description: str, creator: str, handle: str, tags: list[str], outputs: list[str], needs: Needs
 ) -> Entry:
-    models = [file_name(model.path) for model in needs.models]
-    packs = [pack.name for pack in needs.node_packs]
-    values = {
-        "name": [" ".join(text.tokens(text.fold(name)))],
-        "creator": [creator],
-        "handle": [handle],
-        "tag": tags,
-        "output": outputs,
-        "model": [*models, *(MODEL_SUFFIX.sub("", model) for model in models)],
-        "pack": [*packs, *map(file_name, packs)],
-        "class": needs.node_classes,
-    }
-    facets = sorted({text.facet(kind, value) for kind, all_values in values.items() for value in all_values})
-    name_text, name_terms = _prose([name])
-    prose, terms = _prose([name, description, creator, *tags])
-    parts, part_terms = _parts([*models, *packs, *needs.node_classes, *(_HUMP.sub(" ", m) for m in models)])
-    terms |= {*part_terms, *map(text.facet_lexeme, facets), *("n:" + term for term in name_terms)}
-    return Entry(facets, name_text, prose, parts, list(terms))
+    return with_labels(fold_version(name, description, outputs, needs), creator, handle, tags)
 
 
-def _prose(fields: list[str]) -> tuple[str, set[str]]:
-    """Each field as a phrase of tokens, then, as they were written, the words that are more than one token."""
+def _facets(values: dict[str, list[str]]) -> list[int]:
+    return sorted({text.facet(kind, value) for kind, all_values in values.items() for value in all_values})
+
+
+def _prose(fields: list[str]) -> tuple[list[str], list[str], set[str]]:
+    """The lines, compounds and terms."""
     lines, compounds, terms = [], {}, set[str]()
     for folded in map(text.fold, fields):
         tokens = text.tokens(folded)
@@ -59,22 +104,24 @@ def _prose(fields: list[str]) -> tuple[str, set[str]]:
         terms.update(*map(text.all_grams, distinct), text.junctions(tokens), text.whole_lexemes(distinct))
         terms.update(separator for separator in text.SEPARATORS if separator in folded)
     terms.update(*map(text.seams, compounds))
-    return "\n".join([*lines, *compounds]), terms
+    return lines, list(compounds), terms
 
 
 def _parts(names: list[str]) -> tuple[str, set[str]]:
-    lines, terms, size = [], set[str](), 0
-    for folded in dict.fromkeys(map(text.fold, names)):
+    lines, terms, size = dict[str, str](), set[str](), 0
+    for folded in map(text.fold, names):
+        if folded in lines:
+            continue
         if (size := size + len(folded) + 1) > _MAX_PARTS_CHARS:
             break
         tokens = text.tokens(folded)
-        lines.append(text.phrase(tokens))
+        lines[folded] = text.phrase(tokens)
         terms.update(text.pair_lexemes([*tokens, ""]), *map(text.initial_lexemes, tokens))
-    return "\n".join(lines), terms
+    return "\n".join(lines.values()), terms
 
 
 async def store(transaction: Connection, app: int, entry: Entry) -> None:
-    await execute(
+    changed = await execute(
         transaction,
         """INSERT INTO search AS s (app, facets, name, prose, parts, terms)
            VALUES (:app, :facets, :name, :prose, :parts, array_to_tsvector(CAST(:terms AS text[])))
@@ -82,8 +129,14 @@ async def store(transaction: Connection, app: int, entry: Entry) -> None:
                (excluded.facets, excluded.name, excluded.prose, excluded.parts, excluded.terms)
            WHERE (s.facets, s.prose, s.parts) <> (excluded.facets, excluded.prose, excluded.parts)""",
         app=app,
-        **vars(entry),
+        facets=entry.facets,
+        name=entry.name,
+        prose=entry.prose,
+        parts=entry.parts,
+        terms=entry.terms,
     )
+    if changed:
+        await vocabulary.learn(transaction, entry.words)
 
 
 async def apps_with_facet(connection: Connection, facet: int, limit: int) -> list[int]:

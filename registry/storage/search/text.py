@@ -1,6 +1,6 @@
 """How text is normalised and cut up for search. Postgres does none of it, so no locale matters.
 
-A change to these rules changes what is stored, and needs a migration that indexes every app again.
+A change to these rules changes what is stored, and needs a higher `RULES_REVISION`.
 """
 
 import hashlib
@@ -16,15 +16,22 @@ SEPARATORS = "_./-"
 
 _TOKEN = re.compile(rf"[{UNSPACED}]+|[^\W\d_{UNSPACED}]+|\d+|[^\s{SEPARATORS}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
+# Unicode sorts a run of combining marks in quadratic time. No script stacks this many.
+_MOST_MARKS = 32
+_PILE = re.compile(rf"(?:[^\w\s\x00-\u02ff]|[\uff9e\uff9f]){{{_MOST_MARKS},}}+")
+_MOST_GROWTH, _SLACK = 4, 32  # a letter of any alphabet comes apart into at most four; U+FDFA into eighteen
+_FACET_CHARS = 1_024  # no stored value is longer
 SHORT_START = 2
 _LEXEME_CHARS = 64
 
 
 def fold(text: str) -> str:
-    """Without case, accents, or full-width and other compatibility forms."""
+    """Without case, accents, or full-width and other compatibility forms. Its time and size are linear."""
     if text.isascii():
         return text.lower()
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
+    unpiled = _PILE.sub(lambda pile: pile[0][:_MOST_MARKS], text)
+    bounded = unicodedata.normalize("NFKD", unpiled)[: _MOST_GROWTH * len(text) + _SLACK]
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", bounded).casefold())
     return unicodedata.normalize("NFC", _ACCENT.sub("", decomposed))
 
 
@@ -38,6 +45,7 @@ def phrase(parts: Iterable[str]) -> str:
 
 
 def facet(kind: str, value: str) -> int:
+    value = value[:_FACET_CHARS]
     # The protocol's creator filter ignores case and nothing else.
     plain = unicodedata.normalize("NFC", value.casefold()) if kind == "creator" else fold(value)
     digest = hashlib.blake2b(f"{kind}:{plain.strip()}".encode(), digest_size=8).digest()

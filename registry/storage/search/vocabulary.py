@@ -9,7 +9,6 @@ import zlib
 from typing import NamedTuple
 
 from ..database.connections import Connection, column, execute, rows
-from .entries import Entry
 from .text import UNSPACED
 
 WORD = re.compile(rf"(?<![^\W\d_{UNSPACED}])[^\W\d_{UNSPACED}]{{3,24}}(?![^\W\d_{UNSPACED}])")
@@ -23,8 +22,8 @@ class Word(NamedTuple):
     uses: int
 
 
-def words_of(entry: Entry) -> list[str]:
-    return list(dict.fromkeys(WORD.findall(f"{entry.name} {entry.parts} {entry.prose}")))[:_WORDS_PER_APP]
+def words_in(folded: list[str]) -> list[str]:
+    return list(dict.fromkeys(WORD.findall(" ".join(folded))))[:_WORDS_PER_APP]
 
 
 def variants(word: str) -> list[int]:
