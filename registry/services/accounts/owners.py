@@ -36,6 +36,13 @@ async def identify(connection: Connection, key_hash: str) -> Owner:
     creator = await creators.by_key(connection, key_hash)
     if creator is None:
         raise Forbidden("this key owns nothing on this registry")
+    return owner_of(key_hash, creator)
+
+
+def owner_of(key_hash: str, creator: creators.KeyHolder | None) -> Owner:
+    """For a key that is nobody's yet, the creator that it would become."""
+    if creator is None:
+        return Owner(key_hash, key_hash, None)
     if creator.revoked_at is not None:
         raise Forbidden("this key has been revoked")
     return Owner(creator.id, key_hash, creator.ban_reason)

@@ -15,9 +15,10 @@ from ...storage.database.connections import Connection
 from ..catalogue import indexing, naming
 from ..context import Progress, Registry
 from ..errors import Forbidden
+from ..moderation import blocklist
 from ..publishing import copied_apps
 from ..publishing.copied_apps import Outcome
-from ..publishing.releases import Blob, Release, save_app, store_blobs
+from ..publishing.releases import Blob, Release, add_version, save_app, store_blobs, take_turn
 from . import mirror_sources
 
 _NO_BUNDLE = versions.Contents("", "", hide_workflow=False, hosted_only=False, derived=None)
@@ -138,11 +139,14 @@ class _Job:
         release: Release | None = None,
     ) -> None:
         async with self.registry.write() as transaction:
+            slug = copied_apps.checked_slug(remote.slug)
+            self.ours(await take_turn(transaction, app_id))
+            if release:
+                await blocklist.refuse_blocked(transaction, release.needs)
+            await store_blobs(self.registry, transaction, thumbnail, release.blob if release else None)
             existing = self.ours(await apps.lock(transaction, app_id))
-            await store_blobs(self.registry, transaction, thumbnail)
             columns = await _columns(transaction, remote, self.client.url)
             # Under a handle that is someone else's here, the app would pass for theirs.
-            slug = copied_apps.checked_slug(remote.slug)
             displaced = columns["handle"] != remote.handle
             slug = f"{columns['handle']}/{slug.partition('/')[2]}" if displaced else slug
             number = await save_app(transaction, existing, app_id, columns, thumbnail)
@@ -165,7 +169,7 @@ class _Job:
         size = len(release.blob.data) if release else version.size
         version = version.model_copy(update={"changelog": version.changelog[:MAX_CHANGELOG], "size": size})
         if release:
-            return await copied_apps.save_release(self.registry, transaction, number, release, version)
+            return await add_version(transaction, number, release, version)
         await versions.add(transaction, number, version, _NO_BUNDLE)
         return [Change(number, "withdraw", version.version)]
 

@@ -20,7 +20,7 @@ from ..errors import Forbidden
 from ..moderation import blocklist
 from ..publishing import copied_apps
 from ..publishing.copied_apps import Outcome
-from ..publishing.releases import Blob, Release, blob_of, save_app, store_blobs
+from ..publishing.releases import Blob, Release, add_version, blob_of, save_app, store_blobs, take_turn
 
 
 async def import_worker(registry: Registry, sql_file: Path, objects: Path, progress: Progress) -> Outcome:
@@ -46,22 +46,21 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
     name = fields.line(row["creator_name"], "creator_name", MAX_CREATOR_NAME) or "anonymous"
     version, updated_at = fields.version(row["version"], "its version"), _whole(row["updated_at"]) or now
     async with registry.write() as transaction:
-        await creators.enrol(transaction, row["creator_id"], now)
-        creator = await creators.by_key(transaction, row["creator_id"])
-        assert creator is not None
-        await creators.lock(transaction, creator.id)
-        existing = await apps.lock(transaction, app_id)
-        if existing and existing.creator_id != creator.id:
-            raise Conflict("its id is taken here, by another creator or by a mirrored app")
+        known = await creators.by_key(transaction, row["creator_id"])
+        creator_id = known.id if known else row["creator_id"]
+        existing = _theirs(await take_turn(transaction, app_id), creator_id)
         if existing and await versions.last_number(transaction, existing.number) >= version:
             return
         # An app whose bundle is refused still keeps its id, slug and stars, for its owner's next publish.
         release, thumbnail = await _read_objects(registry, transaction, row, name, objects, outcome)
-        await store_blobs(registry, transaction, thumbnail)
+        await store_blobs(registry, transaction, thumbnail, release.blob if release else None)
+        await creators.enrol(transaction, row["creator_id"], now)
+        await creators.lock(transaction, creator_id)
+        existing = _theirs(await apps.lock(transaction, app_id), creator_id)
         columns = apps.Columns(
-            creator_id=creator.id,
+            creator_id=creator_id,
             creator_name=name,
-            handle=await naming.claim_handle(transaction, slug.partition("/")[0], creator.id, name),
+            handle=await naming.claim_handle(transaction, slug.partition("/")[0], creator_id, name),
             nsfw_declared=bool(row["nsfw"]),
             created_at=_whole(row["created_at"]) or updated_at,
             updated_at=updated_at,
@@ -73,12 +72,18 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
         news = []
         if release:
             copied = release.as_version(version, updated_at)
-            news = await copied_apps.save_release(registry, transaction, number, release, copied)
+            news = await add_version(transaction, number, release, copied)
         news += await indexing.refresh(transaction, number, index=True)
         if not existing:
             await _import_history(transaction, export, row, number, now)
         await changes.record(transaction, news, now)
     outcome.versions += bool(release)
+
+
+def _theirs(app: apps.AppRow | None, creator_id: str) -> apps.AppRow | None:
+    if app and app.creator_id != creator_id:
+        raise Conflict("its id is taken here, by another creator or by a mirrored app")
+    return app
 
 
 async def _read_objects(

@@ -9,13 +9,8 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...bundle.secrets.scan import check_secrets
 from ...bundle.validate import check_app
-from ...protocol.replies import Version
-from ...storage import changes
-from ...storage.database.connections import Connection
 from ..catalogue import naming
-from ..context import Registry
-from ..moderation import blocklist
-from .releases import Release, add_version, release_of, store_blobs
+from .releases import Release, release_of
 
 
 @dataclass(frozen=True)
@@ -52,11 +47,3 @@ def checked_slug(slug: Any) -> str:
     if not isinstance(slug, str) or not naming.SLUG.fullmatch(slug):
         raise InvalidApp("its slug is not of the form creator/name")
     return slug
-
-
-async def save_release(
-    registry: Registry, transaction: Connection, number: int, release: Release, version: Version
-) -> list[changes.Change]:
-    await blocklist.refuse_blocked(transaction, release.needs)
-    await store_blobs(registry, transaction, release.blob)
-    return await add_version(transaction, number, release, version)

@@ -50,8 +50,17 @@ def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
     return Release(manifest.id, blob_of(raw), blocklist.node_names(app.needs), contents)
 
 
+async def take_turn(transaction: Connection, app_id: str) -> apps.AppRow | None:
+    """The app as it is once no other upload to it is under way. Its owner and moderators can still change it."""
+    await locks.take(transaction, locks.APP_UPLOAD, app_id)
+    return await apps.find(transaction, app_id)
+
+
 async def store_blobs(registry: Registry, transaction: Connection, *blobs: Blob | None) -> None:
-    """Write blobs that this transaction will refer to. Until it ends, `gc` cannot take them for orphans."""
+    """Write blobs that this transaction will refer to. Until it ends, `gc` cannot take them for orphans.
+
+    Call it before locking or changing any row, since the store may hang.
+    """
     for blob in filter(None, blobs):
         await locks.take(transaction, locks.BLOB, blob.digest, shared=True)
         await registry.blobs.put(blob.digest, blob.data)

@@ -4,13 +4,14 @@ from ...bundle.limits import MIB
 from ...bundle.request import Extras
 from ...protocol.replies import PublishReply
 from ...storage import apps, blob_uses, changes, creators, moderation, versions
+from ...storage.database import locks
 from ...storage.database.connections import Connection
 from ..accounts import owners
 from ..catalogue import indexing, naming
 from ..context import Registry
 from ..errors import Forbidden
 from ..moderation import blocklist
-from .releases import add_version, save_app, store_blobs
+from .releases import add_version, save_app, store_blobs, take_turn
 from .submissions import Submission
 
 
@@ -19,15 +20,15 @@ async def publish(registry: Registry, submission: Submission) -> PublishReply:
     release, extras, now = submission.release, submission.extras, registry.now()
     warnings = list(submission.warnings)
     async with registry.write() as transaction:
-        await creators.enrol(transaction, submission.key_hash, now)
+        enrolled = await _admit(registry, transaction, submission)
+        await store_blobs(registry, transaction, release.blob, submission.thumbnail)
+
+        if not enrolled:
+            await creators.enrol(transaction, submission.key_hash, now)
         owner = await owners.lock_owner(transaction, submission.key_hash)
         existing = await apps.lock(transaction, release.app_id)
-        if existing:
+        if existing:  # again, since a moderator may have acted meanwhile
             owners.require_control(existing, owner)
-        await blocklist.refuse_blocked(transaction, release.needs)
-        await _check_quota(registry, transaction, owner.creator_id, submission)
-
-        await store_blobs(registry, transaction, release.blob, submission.thumbnail)
 
         wanted = naming.slugify(extras.creator_name)
         handle = await naming.claim_handle(transaction, wanted, owner.creator_id, extras.creator_name)
@@ -51,6 +52,18 @@ async def publish(registry: Registry, submission: Submission) -> PublishReply:
         warnings.append("The app was unpublished, and is now listed again.")
     digest = release.blob.digest
     return PublishReply(id=release.app_id, slug=slug, version=version, sha256=digest, warnings=warnings)
+
+
+async def _admit(registry: Registry, transaction: Connection, submission: Submission) -> bool:
+    """Refuse whoever may not store these blobs, without locking a row. Says whether the key is known."""
+    creator = await creators.by_key(transaction, submission.key_hash)
+    owner = owners.unbanned(owners.owner_of(submission.key_hash, creator))
+    await locks.take(transaction, locks.CREATOR_UPLOAD, owner.creator_id)  # or each would see room in the quota
+    if app := await take_turn(transaction, submission.release.app_id):
+        owners.require_control(app, owner)
+    await blocklist.refuse_blocked(transaction, submission.release.needs)
+    await _check_quota(registry, transaction, owner.creator_id, submission)
+    return creator is not None
 
 
 async def _check_quota(registry: Registry, transaction: Connection, creator_id: str, submission: Submission) -> None:

@@ -3,13 +3,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ... import disk
-from .store import MissingBlob, Stream
+from .store import OWNER_FILE, MissingBlob, Stream
 
 
 class FileStore:
     """Blobs as `<root>/<first two digits>/<digest>`."""
 
     failures: tuple[type[Exception], ...] = (OSError,)
+    timeouts: tuple[type[Exception], ...] = ()
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -31,11 +32,21 @@ class FileStore:
         self._path(digest).unlink(missing_ok=True)
 
     def digests(self, prefix: str) -> Iterator[str]:
-        return (path.name for path in self._root.glob(f"{prefix}/{prefix}{'[0-9a-f]' * 62}"))
+        for folder in sorted(self._root.glob(prefix or "[0-9a-f]" * 2)):
+            yield from sorted(path.name for path in folder.glob(folder.name + "[0-9a-f]" * 62))
 
     def check(self) -> None:
         if not os.access(self._root, os.R_OK | os.X_OK):
             raise OSError(f"{self._root} cannot be read")
+
+    def read_owner(self) -> bytes | None:
+        try:
+            return (self._root / OWNER_FILE).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def write_owner(self, data: bytes) -> None:
+        disk.write_file(self._root / OWNER_FILE, data, private=True)
 
     def _path(self, digest: str) -> Path:
         return self._root / digest[:2] / digest

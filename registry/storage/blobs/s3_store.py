@@ -1,18 +1,20 @@
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Literal
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, ConnectTimeoutError, ReadTimeoutError
 
-from .store import MissingBlob, Stream
+from .store import OWNER_FILE, MissingBlob, Stream
 
 
 class S3Store:
     """Blobs as `<prefix><digest>` in a bucket. It keeps to what AWS, R2, MinIO, B2 and SeaweedFS share."""
 
     failures: tuple[type[Exception], ...] = (BotoCoreError, ClientError, OSError)
+    timeouts: tuple[type[Exception], ...] = (ConnectTimeoutError, ReadTimeoutError)
 
     def __init__(
         self,
@@ -61,3 +63,13 @@ class S3Store:
     def check(self) -> None:
         # Unlike HEAD, a listing's failure says whether the bucket or the credential is wrong.
         self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)
+
+    def read_owner(self) -> bytes | None:
+        try:
+            with closing(self.open(OWNER_FILE)) as stream:
+                return stream.read()
+        except MissingBlob:
+            return None
+
+    def write_owner(self, data: bytes) -> None:
+        self.put(OWNER_FILE, data)

@@ -2,9 +2,11 @@
 
 import asyncio
 import hashlib
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import islice
 from typing import Protocol, TypeVar
 
 from ...bundle.errors import AppError
@@ -12,6 +14,10 @@ from ..errors import Unavailable
 
 _T = TypeVar("_T")
 _CHUNK = 256 * 1024
+# A store's own timeouts end a silence. These also end a reply that trickles, and a wait for a thread.
+_CALL_SECONDS, _TRANSFER_SECONDS, _LISTING_SECONDS = 15, 60, 600
+_UNAVAILABLE = "the registry's file storage is unavailable: try again shortly"
+OWNER_FILE = "owner.json"
 
 
 class MissingBlob(AppError):
@@ -27,12 +33,15 @@ class Store(Protocol):
     """A blocking store. It raises `MissingBlob`, or one of its `failures`."""
 
     failures: tuple[type[Exception], ...]
+    timeouts: tuple[type[Exception], ...]  # those of the failures that took long
 
     def put(self, digest: str, data: bytes) -> None: ...
     def open(self, digest: str) -> Stream: ...
     def delete(self, digest: str) -> None: ...
     def digests(self, prefix: str) -> Iterator[str]: ...
     def check(self) -> None: ...
+    def read_owner(self) -> bytes | None: ...
+    def write_owner(self, data: bytes) -> None: ...
 
 
 def digest_of(data: bytes) -> str:
@@ -45,34 +54,47 @@ class Blobs:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._threads = ThreadPoolExecutor(32, thread_name_prefix="blobs")
+        self._hanging, self._probing = False, threading.Lock()
 
     async def put(self, digest: str, data: bytes) -> None:
-        await self._call(lambda: self._store.put(digest, data))
+        await self._call(lambda: self._store.put(digest, data), _TRANSFER_SECONDS)
 
-    async def get(self, digest: str) -> bytes:
+    async def get(self, digest: str, most: int | None = None) -> bytes:
+        """The whole blob, or only its first bytes."""
+
         def read() -> bytes:
             with closing(self._store.open(digest)) as stream:
-                return stream.read()
+                return stream.read() if most is None else stream.read(most)
 
-        return await self._call(read)
+        return await self._call(read, _TRANSFER_SECONDS)
 
     async def chunks(self, digest: str) -> AsyncIterator[bytes]:
         """Opens the blob before it returns, so that a failure can still become a status code."""
         stream = await self._call(lambda: self._store.open(digest))
 
         async def read() -> AsyncIterator[bytes]:
-            with closing(stream):
+            try:
                 while chunk := await self._call(lambda: stream.read(_CHUNK)):
                     yield chunk
+            finally:
+                with suppress(RuntimeError):  # the threads are gone, as the process ends
+                    self._threads.submit(stream.close)  # closing waits for a read that hangs
 
         return read()
 
     async def delete(self, digest: str) -> None:
         await self._call(lambda: self._store.delete(digest))
 
-    async def digests(self, prefix: str) -> list[str]:
-        """Those that start with two given hex digits."""
-        return await self._call(lambda: list(self._store.digests(prefix)))
+    async def digests(self, prefix: str = "", most: int | None = None) -> list[str]:
+        """In order: all, or those that start with two given hex digits."""
+        return await self._call(lambda: list(islice(self._store.digests(prefix), most)), _LISTING_SECONDS)
+
+    async def read_owner(self) -> bytes | None:
+        """The one file that is no blob, which says whose the store is."""
+        return await self._call(self._store.read_owner)
+
+    async def write_owner(self, data: bytes) -> None:
+        await self._call(lambda: self._store.write_owner(data))
 
     async def check(self) -> None:
         await self._call(self._store.check)
@@ -80,9 +102,28 @@ class Blobs:
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def _call(self, work: Callable[[], _T]) -> _T:
+    async def _call(self, work: Callable[[], _T], seconds: float | None = None) -> _T:
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+            async with asyncio.timeout(seconds or _CALL_SECONDS):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, self._attempt, work)
+        except (TimeoutError, *self._store.timeouts) as error:
+            self._hanging = True
+            raise Unavailable(_UNAVAILABLE, str(error) or "it did not answer in time") from error
         except self._store.failures as error:
-            message = "the registry's file storage is unavailable: try again shortly"
-            raise Unavailable(message, str(error)) from error
+            raise Unavailable(_UNAVAILABLE, str(error)) from error
+
+    def _attempt(self, work: Callable[[], _T]) -> _T:
+        """While the store hangs, one call at a time finds out if it is back. The others do not queue behind it."""
+        if not self._hanging:
+            return work()
+        if not self._probing.acquire(blocking=False):
+            raise Unavailable(_UNAVAILABLE, "it has stopped answering")
+        try:
+            result = work()
+        except MissingBlob:
+            self._hanging = False
+            raise
+        finally:
+            self._probing.release()
+        self._hanging = False
+        return result
