@@ -3,10 +3,11 @@
 import asyncio
 import json
 
-from registry.services.operations import integrity
+from registry.services.operations import integrity, rederiving
 from registry.services.operations.rederiving import Tally, rederive
 from registry.storage.blobs.file_store import FileStore
 from registry.storage.blobs.store import digest_of
+from tests.support import jobs
 from tests.support.builders import node
 from tests.support.site import wait_until
 
@@ -70,3 +71,12 @@ def test_a_lost_or_refused_bundle_costs_its_app_nothing_and_stops_no_other(site)
     store.put(lost["sha256"], lost["raw"])
     assert site.call(rederive) == Tally(done=1, skipped=1)
     assert default(site, lost) == 0.1
+
+
+def test_a_bundle_past_the_budget_keeps_its_row_and_gets_search_text_and_strict_json(site, monkeypatch):
+    app = stored_earlier(site)
+    site.sql("UPDATE versions SET search_text = NULL, pricing = $1", '"\\ud800"')
+    monkeypatch.setattr(rederiving, "_derive", jobs.run_out_of_memory)
+    site.call(rederive)
+    assert default(site, app) == 0.4 and site.app(app["id"])["pricing"] == "\ufffd"
+    assert site.names(node="Stale") == ["Old"] and site.call(rederive) == Tally()

@@ -33,6 +33,10 @@ def hoard(raw):
     return len(bytearray(int(raw) << 20))
 
 
+def run_out_of_memory(*_):
+    return hoard(b"100000")
+
+
 def state(pid):
     """R while it works, S while it waits, and None once it has ended."""
     try:
@@ -55,3 +59,10 @@ def children(pid):
 def fork_server_of(pid):
     [found] = [child for child in children(pid) if b"fork_server" in Path(f"/proc/{child}/cmdline").read_bytes()]
     return found
+
+
+def check_or_spin(raw):
+    """In place of a publish's check. A body that is a path makes it spin."""
+    from registry.services.publishing.submissions import _check
+
+    return spin(raw) if raw.startswith(b"/") else _check(raw)
