@@ -4,13 +4,14 @@ from litestar.params import FromPath
 
 from ..protocol import replies
 from ..protocol.publishing import Bundle, PublishBody
-from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery
+from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery, VersionsQuery
 from ..services import throttle
 from ..services.catalogue import browsing, details, feed
 from ..services.publishing import submissions, uploads
 from .http import bodies, responses
 from .http.content import JSON, Content, as_json
 from .http.declaring import AppId, IdInPath, post, statuses
+from .http.page_cache import Loaded
 from .http.requests import Request
 from .http.responses import cacheable
 
@@ -34,9 +35,10 @@ async def publish(request: Request) -> replies.PublishReply:
 async def list_apps(request: Request) -> Response[replies.Page]:
     """List or search apps."""
 
-    async def load() -> Content:
+    async def load() -> Loaded:
         query = ListQuery.model_validate(request.query_params)
-        return Content(await browsing.page_json(request.registry, query, request.address))
+        listing = await browsing.listing(request.registry, query, request.address)
+        return Content(listing.body), listing.is_changed_by
 
     return await cacheable(request, await request.pages.get(request.scope["query_string"], load))
 
@@ -73,11 +75,13 @@ async def get_thumbnail(request: Request, id: IdInPath) -> Response[bytes]:
     return await responses.blob(request, stored, "image/webp", responses.PICTURE)
 
 
-@get("/apps/{id:str}/versions", responses=statuses(304))
+# It reads its own query, to spare a dependency.
+@get("/apps/{id:str}/versions", opt={"asked": VersionsQuery}, responses=statuses(304, 400))
 async def list_versions(request: Request, id: IdInPath) -> Response[replies.Versions]:
-    """Every version, newest first."""
-    versions = await details.list_versions(request.registry, details.app_id(id))
-    return await cacheable(request, as_json(replies.Versions(versions=versions)))
+    """The versions, newest first. A reply that lacks some, or their changelogs, has `next_before`."""
+    app_id = details.app_id(id)
+    before = VersionsQuery.model_validate(request.query_params).before if request.scope["query_string"] else None
+    return await cacheable(request, Content(await details.versions_json(request.registry, app_id, before)))
 
 
 @get("/apps/{id:str}/activity", responses=statuses(304))
@@ -90,7 +94,7 @@ async def get_activity(request: Request, id: IdInPath) -> Response[replies.Activ
 @get("/changes", responses=statuses(304, 400))
 async def list_changes(request: Request, asked: NamedDependency[ChangesQuery]) -> Response[replies.Changes]:
     """Changes in commit order, for mirrors. An empty page means up to date: keep its cursor for next time."""
-    return await cacheable(request, as_json(await feed.changes_after(request.registry, asked.cursor or 0)), "no-cache")
+    return await cacheable(request, as_json(await feed.changes_after(request.registry, asked.cursor)), "no-cache")
 
 
 ROUTER = Router(

@@ -2,9 +2,18 @@ from litestar import Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
-from ..protocol.replies import AuditLog, Blocked, Blocklist, Counted, Ok, Reports, Transferred
-from ..protocol.requests import AuditQuery, BlockBody, BlockQuery, NoteBody, NsfwBody, ReasonBody, TransferBody
-from ..services.moderation import actions, blocklist
+from ..protocol.replies import AuditLog, Blocked, Blocklist, Counted, Ok, Reasons, Reports, Transferred
+from ..protocol.requests import (
+    AuditQuery,
+    BlockBody,
+    BlockQuery,
+    NoteBody,
+    NsfwBody,
+    PageQuery,
+    ReasonBody,
+    TransferBody,
+)
+from ..services.moderation import actions, blocklist, reports
 from .http import guards
 from .http.declaring import AppId, delete, post, statuses
 from .http.requests import Request
@@ -12,10 +21,16 @@ from .http.requests import Request
 _AUDIT_PAGE = 200
 
 
-@get("/reports")
-async def list_reports(request: Request) -> Reports:
-    """Open reports, grouped by app, for the 200 most reported."""
-    return Reports(reports=await actions.report_queue(request.registry))
+@get("/reports", responses=statuses(400))
+async def list_reports(request: Request, asked: NamedDependency[PageQuery]) -> Reports:
+    """Open reports, grouped by app, most reported first, 200 apps at a time."""
+    return await reports.queue(request.registry, asked.cursor or 0)
+
+
+@get("/reports/{id:str}", responses=statuses(400))
+async def list_reasons(request: Request, app_id: AppId, asked: NamedDependency[PageQuery]) -> Reasons:
+    """Every reason in the open reports on the app with this id, oldest first, 200 at a time. Repeats are folded."""
+    return await reports.reasons(request.registry, app_id, asked.cursor or 0)
 
 
 @post("/reports/{id:str}/resolve", responses=statuses(409))
@@ -94,6 +109,7 @@ ROUTER = Router(
     guards=[guards.moderator],
     route_handlers=[
         list_reports,
+        list_reasons,
         resolve_reports,
         take_down,
         reinstate,

@@ -18,6 +18,7 @@ from .refs import app_path, named_id, split_version
 from .transport import Connected, Progress, Transport, transport_of
 
 DOWNLOAD_SECONDS = 30.0  # for the card and the bundle together
+_MOST_VERSION_PAGES = 20  # a registry must not keep a client asking for ever
 THUMBNAIL_SECONDS = 15.0
 
 
@@ -80,7 +81,15 @@ async def fetch_card(transport: Transport, ref: str) -> App:
 
 
 async def fetch_versions(transport: Transport, app_id: str) -> list[Version]:
-    return transport.read(Versions, await transport.json("GET", f"/v1/apps/{fields.app_id(app_id)}/versions")).versions
+    path, found, before = f"/v1/apps/{fields.app_id(app_id)}/versions", dict[int, Version](), None
+    for _ in range(_MOST_VERSION_PAGES):
+        page = transport.read(
+            Versions, await transport.json("GET", path, params={"before": before} if before else None)
+        )
+        found |= {version.version: version for version in page.versions}
+        if not (before := page.next_before):
+            break
+    return list(found.values())
 
 
 async def _choose_version(transport: Transport, app: App, wanted: int | None) -> tuple[int, str | None]:

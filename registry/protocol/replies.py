@@ -124,6 +124,9 @@ class Version(Reply):
 
 class Versions(Reply):
     versions: list[Version]
+    next_before: Annotated[
+        int | None, DocumentedAs(int), SOMETIMES, Field(description="Versions below it are missing or lack changelogs.")
+    ] = None
 
 
 class Day(TypedDict):  # thirty models would cost a reply a sixth of its time
@@ -171,13 +174,27 @@ class OwnApps(Reply):
 class ReportedApp(Reply):
     app: OwnedApp
     count: int
-    reasons: list[str]
+    reasons: list[str] = Field(description="The first 20 distinct ones, newest first.")
+    reason_count: int = Field(description="How many distinct ones there are.")
     first_at: int
     last_at: int
 
 
 class Reports(Reply):
     reports: list[ReportedApp]
+    next_cursor: str | None = None
+
+
+class Reason(Reply):
+    reason: str
+    count: int
+    first_at: int
+    last_at: int
+
+
+class Reasons(Reply):
+    reasons: list[Reason]
+    next_cursor: str | None = None
 
 
 class Counted(Ok):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
@@ -113,7 +113,38 @@ class BundleQuery(_Request):
     )
 
 
+class VersionsQuery(_Request):
+    before: _Number = Field(default=None, description="The previous reply's next_before.")
+
+
+class FeedPlace(NamedTuple):
+    """After the change `seq`; or inside it, after that version and so many slugs."""
+
+    seq: int
+    version: int = 0
+    slugs: int = 0
+
+    @property
+    def is_inside(self) -> bool:
+        return bool(self.version or self.slugs)
+
+    def as_cursor(self) -> str:
+        return f"{self.seq}-{self.version}-{self.slugs}" if self.is_inside else str(self.seq)
+
+
+def _feed_place(cursor: str) -> FeedPlace:
+    if inside := re.fullmatch("([0-9]{1,18})-([0-9]{1,10})-([0-9]{1,9})", cursor):
+        return FeedPlace(*map(int, inside.groups()))
+    return FeedPlace(whole_number(cursor, "cursor") or 0)
+
+
 class ChangesQuery(_Request):
+    cursor: Annotated[FeedPlace, BeforeValidator(_feed_place), DocumentedAs(str)] = Field(
+        default_factory=lambda: FeedPlace(0), description="The previous reply's next_cursor."
+    )
+
+
+class PageQuery(_Request):
     cursor: Annotated[_Number, DocumentedAs(str)] = Field(default=None, description="The previous reply's next_cursor.")
 
 

@@ -13,6 +13,7 @@ from ..storage.blobs.store import Blobs, Store
 from ..storage.database import migrate
 from ..storage.database.connections import Connection, Database
 from ..storage.database.embedded import embedded_postgres
+from ..storage.engagement import Recount
 from ..storage.errors import SetupError, Unavailable
 from .helpers.pool import Helpers, Source
 from .settings import Settings
@@ -36,6 +37,7 @@ class Registry:
     address_key: bytes = b""
     clock: Callable[[], float] = time.time
     writes: int = 0  # made by this process; what was cached at another count is stale
+    recounts: list[Recount] = field(default_factory=list)  # its latest stars and runs, which `writes` leaves out
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))
 
@@ -54,9 +56,9 @@ class Registry:
             raise Unavailable("the registry is read-only for now: try again later")
 
     @asynccontextmanager
-    async def write(self, single_statement: bool = False) -> AsyncIterator[Connection]:
+    async def write(self) -> AsyncIterator[Connection]:
         self.require_writable()
-        async with self.db.autocommit() if single_statement else self.db.transaction() as connection:
+        async with self.db.transaction() as connection:
             yield connection
         self.writes += 1
 

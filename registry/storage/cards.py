@@ -18,13 +18,23 @@ _DETAIL = f"CASE WHEN octet_length(v.detail) <= {_MOST_DETAIL_BYTES} THEN v.deta
 _CARD = "convert_to(c.card, 'UTF8') AS card, r.stars, r.runs, r.score"
 _LATEST = "JOIN versions v ON v.app = a.number AND v.version = a.version"
 _JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.number"
-# What the table should hold. A change to it needs a migration that writes every card again.
-FRESH = f"""SELECT a.number AS app, CAST(row_to_json(fields) AS text) AS card
+
+
+def _cards(description: str, pricing: str) -> str:
+    return f"""SELECT a.number AS app, CAST(row_to_json(fields) AS text) AS card
     FROM apps a JOIN ranks r ON r.app = a.number {_LATEST}, LATERAL (
-        SELECT a.id, a.slug, v.name, v.description, a.creator_name AS creator, a.version, v.hide_workflow, r.nsfw,
-               v.hosted_only, CAST(v.pricing AS json) AS pricing, a.created_at, a.updated_at, v.sha256,
-               a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags
+        SELECT a.id, a.slug, v.name, {description} AS description, a.creator_name AS creator, a.version,
+               v.hide_workflow, r.nsfw, v.hosted_only, CAST({pricing} AS json) AS pricing, a.created_at, a.updated_at,
+               v.sha256, a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags
     ) fields"""
+
+
+# What the table should hold. A change to it needs a migration that writes every card again.
+FRESH = _cards("v.description", "v.pricing")
+_SHORT = _cards("left(v.description, 300)", "CASE WHEN octet_length(v.pricing) <= 300 THEN v.pricing END")
+_SHORT_CARD = (
+    f"(SELECT convert_to(card, 'UTF8') FROM ({_SHORT}) short WHERE short.app = c.app) AS card, r.stars, r.runs, r.score"
+)
 
 
 class CardRow(NamedTuple):
@@ -118,18 +128,19 @@ async def _detail(connection: Connection, chosen: str, ref: str) -> DetailRow | 
 
 
 async def owned_by(connection: Connection, creator_id: str) -> list[OwnedRow]:
-    return await _in_any_state(connection, "a.creator_id = :wanted", creator_id)
+    return await _in_any_state(connection, _CARD, "a.creator_id = :wanted", creator_id)
 
 
 async def owned_among(connection: Connection, numbers: list[int]) -> list[OwnedRow]:
-    return await _in_any_state(connection, "a.number = ANY(:wanted)", numbers)
+    """For moderators' long lists, so a long description is cut and a long pricing left out."""
+    return await _in_any_state(connection, _SHORT_CARD, "a.number = ANY(:wanted)", numbers)
 
 
-async def _in_any_state(connection: Connection, chosen: str, wanted: object) -> list[OwnedRow]:
+async def _in_any_state(connection: Connection, card: str, chosen: str, wanted: object) -> list[OwnedRow]:
     return await rows(
         connection,
         OwnedRow,
-        f"""SELECT a.number, {_CARD}, a.license, a.status, coalesce(a.takedown_reason, o.ban_reason) AS reason,
+        f"""SELECT a.number, {card}, a.license, a.status, coalesce(a.takedown_reason, o.ban_reason) AS reason,
                    a.nsfw_marked AS marked_nsfw, a.creator_id
             FROM {_JOINED} LEFT JOIN creators o ON o.id = a.creator_id WHERE {chosen} ORDER BY a.number DESC""",
         wanted=wanted,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..protocol.replies import ChangeKind
 from .database import locks
-from .database.connections import Connection, execute, rows
+from .database.connections import Connection, column, execute, rows
 
 
 class Change(NamedTuple):
@@ -24,8 +24,9 @@ class FeedRow(NamedTuple):
     number: int
     id: str
     live: bool
+    is_last_restore: bool
     slug: str
-    slugs: list[str]
+    slugs: list[str]  # empty if it has more than a few
     creator_name: str
     handle: str
     tags: list[str]
@@ -49,10 +50,19 @@ async def after(connection: Connection, seq: int, limit: int) -> list[FeedRow]:
         connection,
         FeedRow,
         """SELECT c.seq, c.kind, c.version, c.created_at AS changed_at, a.number, a.id, a.status = 'live' AS live,
-                  a.slug, ARRAY(SELECT slug FROM slugs WHERE app = a.number ORDER BY slug) AS slugs,
+                  c.kind = 'restore' AND c.seq = (SELECT max(seq) FROM changes WHERE app = c.app AND kind = 'restore')
+                  AS is_last_restore, a.slug,
+                  (SELECT CASE WHEN count(*) < 10 THEN array_agg(slug ORDER BY slug) ELSE '{}' END
+                   FROM (SELECT slug FROM slugs WHERE app = a.number LIMIT 10) few) AS slugs,
                   a.creator_name, a.handle, a.tags, a.license, a.nsfw_declared OR a.nsfw_marked AS nsfw,
                   a.thumbnail, a.created_at, a.updated_at
            FROM changes c JOIN apps a ON a.number = c.app WHERE c.seq > :seq ORDER BY c.seq LIMIT :limit""",
         seq=seq,
         limit=limit,
     )
+
+
+async def slugs(connection: Connection, app: int, skip: int, limit: int) -> list[str]:
+    """Slugs are never released, so one that is added between two calls can cause a repeat but no gap."""
+    sql = "SELECT slug FROM slugs WHERE app = :app ORDER BY slug OFFSET :skip LIMIT :limit"
+    return await column(connection, sql, app=app, skip=skip, limit=limit)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import insert
 
 from .database import tables
-from .database.connections import Connection, execute, rows, scalar
+from .database.connections import Connection, execute, row, rows, scalar
 
 DAY = 86_400
 WINDOW_DAYS = 7
@@ -32,6 +32,15 @@ class DayTotals(NamedTuple):
     runs: int
 
 
+class Recount(NamedTuple):
+    """What an app is ranked by after an event. All 0 if the event changed nothing."""
+
+    number: int
+    stars: int
+    score: int
+    popularity: int
+
+
 class WrongCounter(NamedTuple):
     slug: str
     name: str
@@ -40,6 +49,8 @@ class WrongCounter(NamedTuple):
 
 
 _LIVE = "SELECT number FROM apps WHERE id = :id AND status = 'live'"
+_RECOUNT = """SELECT number, coalesce(stars, 0) AS stars, coalesce(score, 0) AS score,
+                     coalesce(popularity, 0) AS popularity FROM live LEFT JOIN counted ON true"""
 
 
 def _event_statement(insert: str, stars: int, runs: int) -> str:
@@ -57,13 +68,13 @@ def _event_statement(insert: str, stars: int, runs: int) -> str:
         counted AS (
             UPDATE ranks SET stars = stars + {stars}, runs = runs + {runs},
                              score = score + coalesce((SELECT points FROM scored), 0)
-            WHERE app = (SELECT app FROM added) RETURNING app
+            WHERE app = (SELECT app FROM added) RETURNING app, stars, score, popularity
         ),
         charted AS (
             INSERT INTO daily (app, day, stars, runs) SELECT app, :day, {stars}, {runs} FROM counted
             ON CONFLICT (app, day) DO UPDATE SET stars = daily.stars + {stars}, runs = daily.runs + {runs}
         )
-        SELECT number FROM live"""
+        {_RECOUNT}"""
 
 
 _STAR = _event_statement("INSERT INTO stars (app, key_hash, created_at) SELECT number, :event, :now", stars=1, runs=0)
@@ -76,28 +87,28 @@ _UNSTAR = f"""
     unscored AS (DELETE FROM points WHERE app = (SELECT app FROM removed) AND event = :key RETURNING points),
     counted AS (
         UPDATE ranks SET stars = stars - 1, score = score - coalesce((SELECT points FROM unscored), 0)
-        WHERE app = (SELECT app FROM removed) RETURNING app
+        WHERE app = (SELECT app FROM removed) RETURNING app, stars, score, popularity
     ),
     charted AS (
         UPDATE daily SET stars = stars - 1
         WHERE app = (SELECT app FROM counted) AND day = (SELECT created_at / {DAY} FROM removed)
     )
-    SELECT number FROM live"""
+    {_RECOUNT}"""
 
 
-async def star(connection: Connection, app_id: str, key_hash: bytes, now: int, cap: Cap | None) -> bool:
-    """False if there is no such live app, as for `unstar` and `run`."""
+async def star(connection: Connection, app_id: str, key_hash: bytes, now: int, cap: Cap | None) -> Recount | None:
+    """None if there is no such live app, as for `unstar` and `run`."""
     values = {"event": key_hash, "now": now, "expires_at": now + WINDOW_DAYS * DAY}
-    return await scalar(connection, _STAR, **_common(app_id, now, cap), **values) is not None
+    return await row(connection, Recount, _STAR, **_common(app_id, now, cap), **values)
 
 
-async def unstar(connection: Connection, app_id: str, key_hash: bytes) -> bool:
-    return await scalar(connection, _UNSTAR, id=app_id, key=key_hash) is not None
+async def unstar(connection: Connection, app_id: str, key_hash: bytes) -> Recount | None:
+    return await row(connection, Recount, _UNSTAR, id=app_id, key=key_hash)
 
 
-async def run(connection: Connection, app_id: str, marker: bytes, now: int, cap: Cap | None) -> bool:
+async def run(connection: Connection, app_id: str, marker: bytes, now: int, cap: Cap | None) -> Recount | None:
     values = {"event": os.urandom(12), "marker": marker, "expires_at": (now // DAY + WINDOW_DAYS) * DAY}
-    return await scalar(connection, _RUN, **_common(app_id, now, cap), **values) is not None
+    return await row(connection, Recount, _RUN, **_common(app_id, now, cap), **values)
 
 
 def _common(app_id: str, now: int, cap: Cap | None) -> dict[str, object]:

@@ -11,7 +11,16 @@ class OpenReports(NamedTuple):
     total: int
     first_at: int
     last_at: int
+    reason_count: int
     reasons: list[str]
+
+
+class OpenReason(NamedTuple):
+    first_id: int
+    reason: str
+    total: int
+    first_at: int
+    last_at: int
 
 
 class BlockRow(NamedTuple):
@@ -34,18 +43,35 @@ async def add_report(connection: Connection, app: int, reason: str, now: int) ->
     await execute(connection, sql, app=app, reason=reason, now=now)
 
 
-async def open_reports(connection: Connection, limit: int, reasons: int) -> list[OpenReports]:
-    """One row an app, most reported first, with its latest reasons."""
+def _folded(app: str) -> str:
+    return f"""SELECT min(id) AS first_id, btrim(reason, E' \\t\\n') AS reason, count(*) AS total,
+                      min(created_at) AS first_at, max(created_at) AS last_at
+               FROM reports WHERE app = {app} AND resolved_at IS NULL GROUP BY 2"""
+
+
+async def open_reports(connection: Connection, skip: int, limit: int, reasons: int) -> list[OpenReports]:
+    """One row an app, most reported first, with its first reasons: later reports cannot push them out."""
     return await rows(
         connection,
         OpenReports,
-        """SELECT app, count(*) AS total, min(created_at) AS first_at, max(created_at) AS last_at,
-                  coalesce((array_agg(reason ORDER BY id DESC) FILTER (WHERE reason <> ''))[1 : :reasons], '{}')
-                  AS reasons
-           FROM reports WHERE resolved_at IS NULL GROUP BY app ORDER BY total DESC, app LIMIT :limit""",
+        f"""SELECT queue.*, given.* FROM (
+                SELECT app, count(*) AS total, min(created_at) AS first_at, max(created_at) AS last_at FROM reports
+                WHERE resolved_at IS NULL GROUP BY app ORDER BY total DESC, app OFFSET :skip LIMIT :limit
+            ) queue, LATERAL (
+                SELECT count(*) AS reason_count, coalesce(
+                           array_agg(reason ORDER BY first_id DESC) FILTER (WHERE place <= :reasons), '{{}}') AS reasons
+                FROM (SELECT *, row_number() OVER (ORDER BY first_id) AS place
+                      FROM ({_folded("queue.app")}) folded WHERE reason <> '') placed
+            ) given ORDER BY total DESC, app""",
+        skip=skip,
         limit=limit,
         reasons=reasons,
     )
+
+
+async def open_reasons(connection: Connection, app: int, after: int, limit: int) -> list[OpenReason]:
+    sql = f"SELECT * FROM ({_folded(':app')}) folded WHERE first_id > :after ORDER BY first_id LIMIT :limit"
+    return await rows(connection, OpenReason, sql, app=app, after=after, limit=limit)
 
 
 async def resolve_reports(transaction: Connection, app: int, now: int) -> int:

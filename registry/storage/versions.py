@@ -9,6 +9,12 @@ from ..protocol.replies import Version
 from .database import tables
 from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
 
+LAST = 2**31 - 1  # no version has a higher number
+_AT_ONCE = 1_000
+_ROW_BYTES = 200  # of a version as JSON, without its changelog
+_AS_JSON = """(SELECT CAST(row_to_json(fields) AS text) FROM (
+    SELECT version, sha256, size, {} AS changelog, created_at, yanked, withdrawn) fields)"""
+
 
 @dataclass(frozen=True)
 class Derived:
@@ -55,6 +61,16 @@ class _VersionRow(NamedTuple):
     withdrawn: bool
 
 
+class _Entry(NamedTuple):
+    entry: str
+    more: bool
+
+
+class Listed(NamedTuple):
+    entries: str  # JSON objects, with commas between them
+    last: int | None  # the lowest of them, if there are more below it
+
+
 class BundleRow(NamedTuple):
     """All None if the app has no such version."""
 
@@ -95,6 +111,44 @@ async def of_app(connection: Connection, app: int) -> list[Version]:
     """Newest first."""
     sql = f"SELECT {columns_of(_VersionRow)} FROM versions WHERE app = :app ORDER BY version DESC"
     return [Version(**found._asdict()) for found in await rows(connection, _VersionRow, sql, app=app)]
+
+
+def _within(order: str) -> str:
+    """The versions from :first to :last until they fill :room bytes, each with whether `more` follow it."""
+    return f"""SELECT * FROM (
+                   SELECT *, lead(version) OVER run IS NOT NULL AS more, row_number() OVER run AS place,
+                          sum(octet_length(changelog) + {_ROW_BYTES}) OVER (
+                              run ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS used
+                   FROM (SELECT {columns_of(_VersionRow)} FROM versions WHERE app = :app
+                         AND version BETWEEN CAST(:first AS bigint) AND CAST(:last AS bigint)
+                         ORDER BY version {order} LIMIT {_AT_ONCE + 1}) chosen
+                   WINDOW run AS (ORDER BY version {order})
+               ) counted WHERE place <= {_AT_ONCE} AND coalesce(used, 0) < :room"""
+
+
+async def oldest(connection: Connection, app: int, first: int, last: int, room: int) -> tuple[list[Version], bool]:
+    """Of those from `first` to `last`, about `room` bytes, oldest first; and whether more follow."""
+    if first > last:
+        return [], False
+    sql = f"SELECT {_AS_JSON.format('changelog')} AS entry, more FROM ({_within('ASC')}) v ORDER BY version"
+    found = await rows(connection, _Entry, sql, app=app, first=first, last=last, room=room)
+    return [Version.model_validate_json(entry) for entry, _ in found], bool(found) and found[-1].more
+
+
+async def newest_json(connection: Connection, app: int, before: int, room: int) -> Listed:
+    """About `room` bytes of versions, newest first. Postgres writes the JSON, since there may be thousands."""
+    sql = f"""SELECT coalesce(string_agg({_AS_JSON.format("changelog")}, ',' ORDER BY version DESC), '') AS entries,
+                     CASE WHEN bool_and(more) THEN min(version) END AS last FROM ({_within("DESC")}) v"""
+    found = await row(connection, Listed, sql, app=app, first=1, last=before - 1, room=room)
+    assert found is not None
+    return found
+
+
+async def json_without_changelogs(connection: Connection, app: int, before: int, limit: int) -> str:
+    """Newest first, with commas between them."""
+    sql = f"""SELECT string_agg({_AS_JSON.format("''")}, ',' ORDER BY version DESC) FROM (
+                  SELECT * FROM versions WHERE app = :app AND version < :before ORDER BY version DESC LIMIT :limit) v"""
+    return str(await scalar(connection, sql, app=app, before=before, limit=limit) or "")
 
 
 async def live_bundle(connection: Connection, app_id: str, version: int | None) -> BundleRow | None:

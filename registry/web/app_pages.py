@@ -1,6 +1,7 @@
 """An app's page, its downloads, and its star and report forms."""
 
 import secrets
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -11,6 +12,7 @@ from litestar.handlers import BaseRouteHandler
 
 from ..api.http import bodies, responses
 from ..api.http.content import JSON, Content
+from ..api.http.page_cache import Loaded
 from ..api.http.requests import Request
 from ..protocol.replies import Detail
 from ..protocol.requests import STAR_KEY, ReportBody, StarBody
@@ -29,26 +31,43 @@ async def _from_own_pages(request: ASGIConnection[Any, Any, Any, Any], _: BaseRo
         raise Forbidden("this form works only from the registry's own pages")
 
 
+class _Moved(Exception):
+    """To the path that it holds."""
+
+
 @get("/")
 async def page(request: Request) -> Response[bytes]:
-    found = await app_page.read(request.registry, _slug(request), _star_key(request))
+    star_key, at = _star_key(request), origin(request)
+    load = partial(_page, request, star_key, at)
+    try:
+        if star_key:  # the page shows whether this visitor has starred, so it is theirs alone
+            content, _ = await load()
+        else:
+            content = await request.pages.get((request.scope["path"], at, request.scope["query_string"]), load)
+    except _Moved as moved:
+        return _go_to(str(moved), 302)  # not permanent: the app can be renamed back
+    return await send(request, content, "private, no-cache")  # many CDNs ignore Vary: Cookie
+
+
+async def _page(request: Request, star_key: str | None, at: str) -> Loaded:
+    found = await app_page.read(request.registry, _slug(request), star_key)
     app, asked = found.app, {"nsfw": "1"} if request.query_params.get("nsfw") == "1" else {}
     if app.nsfw and not asked:
-        return await send(request, render("nsfw.html"))
+        return render("nsfw.html"), lambda _: False
     if app.slug != "{creator}/{name}".format_map(request.path_params):
-        # Not permanent: the app can be renamed back.
-        return _go_to(link(f"/apps/{app.slug}", asked), 302)
+        raise _Moved(link(f"/apps/{app.slug}", asked))
+    number = app.number
     content = render(
         "app.html",
+        clean=True,
         app=app,
         asked=asked,
         chart=chart.draw(found.days, app.days),
         versions_shown=VERSIONS_SHOWN,
         reported="reported" in request.query_params,
-        origin=origin(request),
+        origin=at,
     )
-    # It shows the reader's own star, and many CDNs ignore Vary: Cookie.
-    return await send(request, content, "private, no-cache")
+    return content, lambda recount: recount.number == number
 
 
 @get("/graph.svg")

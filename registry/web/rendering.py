@@ -70,16 +70,17 @@ _TEMPLATES.filters |= {
 }
 
 
-def render(template: str, media_type: str = HTML, **values: Any) -> Content:
-    # What a visitor typed comes back in the page, control characters and all.
-    return Content(printable(_TEMPLATES.get_template(template).render(values)).encode(), media_type)
+def render(template: str, media_type: str = HTML, clean: bool = False, **values: Any) -> Content:
+    """`clean` says that no value can hold a control character, as what a visitor typed can."""
+    text = _TEMPLATES.get_template(template).render(values)
+    return Content((text if clean else printable(text)).encode(), media_type)
 
 
 def origin(request: Request) -> str:
     """Where this registry is, for what is read away from it: previews, feeds, the install command."""
     if public_url := request.registry.settings.public_url:
         return public_url
-    host = request.headers.get("host", "")
+    host = responses.header(request, b"host")
     return f"{request.scope['scheme']}://{host if _HOST.fullmatch(host) else 'localhost'}"
 
 

@@ -1,5 +1,6 @@
 """The feed, the sitemap, the API reference, static files and error pages."""
 
+import asyncio
 from http import HTTPStatus
 from typing import Any
 
@@ -9,10 +10,12 @@ from litestar.params import FromPath
 from ..api import openapi
 from ..api.http.content import Content
 from ..api.http.errors import Failure
+from ..api.http.page_cache import Loaded
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
 from ..protocol.requests import ListQuery, whole_number
 from ..services.catalogue import app_page, browsing, details
+from ..services.context import Registry
 from .rendering import HTML, SECURITY_HEADERS, origin, render, send, static_files
 
 _XML = "application/xml"
@@ -20,11 +23,11 @@ _XML = "application/xml"
 
 @get("/feed.xml")
 async def feed(request: Request) -> Response[bytes]:
-    async def load() -> Content:
+    async def load() -> Loaded:
         apps = (await browsing.page(request.registry, ListQuery(limit="50"), request.address)).apps
         values = {"apps": apps, "summaries": await app_page.summaries(request.registry, apps), "origin": at}
         updated = max((app.updated_at or 0 for app in apps), default=0)
-        return render("feed.xml", "application/atom+xml", updated=updated, **values)
+        return render("feed.xml", "application/atom+xml", updated=updated, **values), lambda _: False
 
     at = origin(request)
     return await send(request, await request.pages.get(("feed", at), load))
@@ -33,14 +36,23 @@ async def feed(request: Request) -> Response[bytes]:
 @get("/sitemap.xml")
 async def sitemap(request: Request) -> Response[bytes]:
     """The list of pages, or an index of its parts once one file would be too long."""
-    registry, part = request.registry, whole_number(request.query_params.get("part"), "part")
+    part, at = whole_number(request.query_params.get("part"), "part"), origin(request)
+
+    async def load() -> Loaded:
+        return await _sitemap(request.registry, part, at), lambda _: False
+
+    return await send(request, await request.pages.get(("sitemap", at, part), load))
+
+
+async def _sitemap(registry: Registry, part: int | None, at: str) -> Content:
     parts = await details.sitemap_count(registry)
     if part is None and parts > 1:
-        return await send(request, render("sitemap_index.xml", _XML, parts=parts, origin=origin(request)))
+        return render("sitemap_index.xml", _XML, parts=parts, origin=at)
     if (part or 0) >= parts:
         raise NotFound("the sitemap has no such part")
     apps = await details.sitemap(registry, part or 0)
-    return await send(request, render("sitemap.xml", _XML, apps=apps, first=not part, origin=origin(request)))
+    # Ten thousand entries would hold up every other request.
+    return await asyncio.to_thread(render, "sitemap.xml", _XML, apps=apps, first=not part, origin=at)
 
 
 @get("/robots.txt")

@@ -99,15 +99,15 @@ def _validators(etag: str, cache_control: str) -> dict[str, str]:
 
 
 def _is_current(request: Request, etag: str) -> bool:
-    held = _header(request, b"if-none-match")
+    held = header(request, b"if-none-match")
     return held == "*" or f'"{etag}"' in held
 
 
 def _compresses(request: Request, media_type: str) -> bool:
-    return media_type != "image/webp" and _accepts_gzip(_header(request, b"accept-encoding"))
+    return media_type != "image/webp" and _accepts_gzip(header(request, b"accept-encoding"))
 
 
-def _header(request: Request, wanted: bytes) -> str:
+def header(request: Request, wanted: bytes) -> str:
     for name, value in request.scope["headers"]:
         if name == wanted:
             return value.decode("latin-1")
@@ -115,6 +115,6 @@ def _header(request: Request, wanted: bytes) -> str:
 
 
 @lru_cache(maxsize=64)
-def _accepts_gzip(header: str) -> bool:
-    offers = (offer.replace(" ", "").partition(";q=") for offer in header.lower().split(","))
+def _accepts_gzip(accepted: str) -> bool:
+    offers = (offer.replace(" ", "").partition(";q=") for offer in accepted.lower().split(","))
     return any(name == "gzip" and (not weight or weight.strip("0.")) for name, _, weight in offers)

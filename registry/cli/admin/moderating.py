@@ -2,11 +2,11 @@ from typing import get_args
 
 import click
 
-from ...bundle.fields import excerpt
 from ...protocol.replies import AuditLog, Blocked, Blocklist, Reports
 from ...protocol.requests import BlockBody, BlockKind, BlockQuery, NoteBody, ReasonBody, TransferBody
 from ...services.context import Registry
 from ...services.moderation import actions, blocklist
+from ...services.moderation.reports import whole_queue
 from .. import output
 from .command import ACTOR, admin_command
 
@@ -15,18 +15,22 @@ _KIND = click.Choice(get_args(BlockKind))
 
 @admin_command("reports")
 async def reports(registry: Registry, as_json: bool) -> None:
-    """List open reports, grouped by app."""
-    queue = await actions.report_queue(registry)
+    """List open reports, grouped by app, with every reason."""
+    queue = await whole_queue(registry)
     if as_json:
-        return output.print_json(Reports(reports=queue).model_dump())
+        groups = [
+            group.model_copy(update={"reasons": [item.reason for item in reversed(given) if item.reason]})
+            for group, given in queue
+        ]
+        return output.print_json(Reports(reports=groups).model_dump())
     rows = [
-        (r.app.slug, r.app.status, r.count, output.date(r.last_at), excerpt(" | ".join(r.reasons), 300)) for r in queue
+        (group.app.slug, group.app.status, item.count, output.date(item.last_at), item.reason)
+        for group, given in queue
+        for item in given
     ]
-    return (
-        output.table(("App", "Status", "Reports", "Latest", "Reasons"), rows)
-        if rows
-        else output.say("No open reports.")
-    )
+    if not rows:
+        return output.say("No open reports.")
+    return output.table(("App", "Status", "Reports", "Latest", "Reason"), rows)
 
 
 @admin_command("resolve")

@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...bundle.needs.items import file_name
 from ...protocol.replies import Page
 from ...protocol.requests import ListQuery
 from ...storage import cards
-from ...storage.cards import START, Order
+from ...storage.cards import START, Order, Position, RankedRow
+from ...storage.engagement import Recount
 from ...storage.search import conditions, matches
 from ...storage.search.text import facet
 from .. import throttle
@@ -31,6 +33,15 @@ class _Query:
     cursor: Cursor
 
 
+@dataclass(frozen=True)
+class Listing:
+    body: bytes  # a `Page`, ready to send
+    is_changed_by: Callable[[Recount], bool]
+
+    def page(self) -> Page:
+        return Page.model_validate(json.loads(self.body))
+
+
 def _read(asked: ListQuery) -> _Query:
     sort = asked.sort if asked.sort in ORDERS else "new"
     limit = int(asked.limit) if re.fullmatch(r"[+-]?[0-9]{1,100}", asked.limit) else DEFAULT_LIMIT
@@ -45,20 +56,28 @@ def _read(asked: ListQuery) -> _Query:
 
 
 async def page(registry: Registry, asked: ListQuery, address: str) -> Page:
-    return Page.model_validate(json.loads(await page_json(registry, asked, address)))
+    return (await listing(registry, asked, address)).page()
 
 
-async def page_json(registry: Registry, asked: ListQuery, address: str) -> bytes:
-    """A `Page`, ready to send."""
+async def listing(registry: Registry, asked: ListQuery, address: str) -> Listing:
     query = _read(asked)
     if query.words or query.filters:
         await throttle.admit(registry, "search", address)
     if conditions.terms(query.words) or query.filters:
-        return await _search(registry, query)
+        return Listing(await _search(registry, query), lambda _: True)
     async with registry.db.autocommit() as connection:
         rows = await cards.page(connection, ORDERS[query.sort], query.nsfw, query.cursor.after, query.limit + 1)
     last = Cursor(after=(rows[-2].key, rows[-2].number)) if len(rows) > query.limit else None
-    return card_json.page(rows[: query.limit], cursors.encode(query.sort, last) if last else None)
+    body = card_json.page(rows[: query.limit], cursors.encode(query.sort, last) if last else None)
+    return Listing(body, _watch(rows, ORDERS[query.sort], query.cursor.after, last.after if last else (-1, 0)))
+
+
+def _watch(rows: list[RankedRow], order: Order, top: Position, bottom: Position) -> Callable[[Recount], bool]:
+    """A page changes with the counters of an app that is on it, or that moves onto it."""
+    read = {row.number for row in rows}
+    if order == "created_at":
+        return lambda app: app.number in read
+    return lambda app: app.number in read or bottom <= (getattr(app, order), app.number) < top
 
 
 async def _search(registry: Registry, query: _Query) -> bytes:

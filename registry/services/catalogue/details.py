@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...bundle.errors import NotFound
 from ...bundle.fields import UUID
-from ...protocol.replies import Day, Detail, Version
+from ...protocol.replies import Day, Detail
 from ...storage import apps, cards, engagement, versions
 from ...storage.database.connections import Connection
 from ..context import Registry
@@ -16,6 +16,8 @@ from .naming import SLUG
 
 CHART_DAYS = 30
 SITEMAP_SPAN = 10_000
+VERSIONS_BYTES = 512 * 1024
+BARE_VERSIONS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,15 @@ async def detail_json(registry: Registry, ref: str) -> bytes:
     return card_json.detail(row)
 
 
-async def list_versions(registry: Registry, app_id: str) -> list[Version]:
+async def versions_json(registry: Registry, app_id: str, before: int | None) -> bytes:
+    """A `Versions`, ready to send."""
     async with registry.db.autocommit() as connection:
-        return await versions.of_app(connection, (await live_app(connection, app_id)).number)
+        app = (await live_app(connection, app_id)).number
+        entries, last = await versions.newest_json(connection, app, before or versions.LAST + 1, VERSIONS_BYTES)
+        if last and not before:  # released clients ask once, and need each version's digest to install it
+            entries += f",{await versions.json_without_changelogs(connection, app, last, BARE_VERSIONS)}"
+    more = f',"next_before":{last}' if last else ""
+    return f'{{"versions":[{entries}]{more}}}'.encode()
 
 
 async def bundle(registry: Registry, app_id: str, version: int | None) -> StoredBlob:

@@ -14,6 +14,7 @@ from ..errors import no_such_app
 from .details import live_app
 
 POINTS_PER_ADDRESS = 40
+RECOUNTS_KEPT = 2_000
 
 
 async def set_star(registry: Registry, app_id: str, star: StarBody, address: str, starred: bool) -> None:
@@ -24,8 +25,7 @@ async def set_star(registry: Registry, app_id: str, star: StarBody, address: str
             found = await engagement.star(connection, app_id, hashed, registry.now(), cap)
         else:
             found = await engagement.unstar(connection, app_id, hashed)
-        if not found:
-            raise no_such_app()
+    _announce(registry, found)
 
 
 async def is_starred(registry: Registry, app_id: str, star_key: str) -> bool:
@@ -40,13 +40,14 @@ async def count_run(registry: Registry, app_id: str, run: RanBody, address: str)
     marker = key_hash(run.star_key) if run.star_key else throttle.address_hash(registry, address)
     await throttle.admit(registry, "run", address)
     async with _event(registry, app_id, address) as (connection, cap):
-        if not await engagement.run(connection, app_id, marker, registry.now(), cap):
-            raise no_such_app()
+        found = await engagement.run(connection, app_id, marker, registry.now(), cap)
+    _announce(registry, found)
 
 
 async def report(registry: Registry, app_id: str, report: ReportBody, address: str) -> None:
     await throttle.admit(registry, "report", address)
-    async with registry.write(single_statement=True) as connection:
+    registry.require_writable()
+    async with registry.db.autocommit() as connection:  # no page shows it, so none is out of date
         app = await live_app(connection, app_id)
         await moderation.add_report(connection, app.number, report.reason, registry.now())
 
@@ -56,11 +57,21 @@ async def _event(
     registry: Registry, app_id: str, address: str
 ) -> AsyncIterator[tuple[Connection, engagement.Cap | None]]:
     capped = registry.settings.rate_limits
-    async with registry.write(single_statement=not capped) as connection:
+    registry.require_writable()
+    async with registry.db.transaction() if capped else registry.db.autocommit() as connection:
         cap = engagement.Cap(throttle.address_hash(registry, address, app_id), POINTS_PER_ADDRESS) if capped else None
         if cap:  # in turn, or parallel events would each see room under the cap
             await locks.take(connection, locks.ADDRESS, cap.address.hex())
         yield connection, cap
+
+
+def _announce(registry: Registry, recount: engagement.Recount | None) -> None:
+    """To the cache of pages, once it is committed."""
+    if recount is None:
+        raise no_such_app()
+    if len(registry.recounts) >= RECOUNTS_KEPT:
+        registry.recounts, registry.writes = [], registry.writes + 1
+    registry.recounts.append(recount)
 
 
 def key_hash(star_key: str) -> bytes:

@@ -1,38 +1,44 @@
-"""The changes that a mirror follows."""
+"""The changes that a mirror follows, in pages of bounded size."""
 
 from ...protocol import replies
+from ...protocol.requests import FeedPlace
 from ...storage import changes, versions
+from ...storage.database.connections import Connection
 from ..context import Registry
 
 PAGE = 100
+PAGE_BYTES = 512 * 1024  # a page ends with the change that passes this
+SLUGS_AT_ONCE = 200
 
 
-async def changes_after(registry: Registry, seq: int) -> replies.Changes:
-    """Each change comes with its app as it is now, so a removed app's past shows nothing of it."""
+async def changes_after(registry: Registry, place: FeedPlace) -> replies.Changes:
+    """Each change comes with its app as it is now, so a removed app's past shows nothing of it.
+
+    A change with too many versions or slugs for one page ends its page, and comes again with the next of them.
+    """
+    page, room = [], PAGE_BYTES
     async with registry.db.snapshot() as snapshot:
-        rows = await changes.after(snapshot, seq, PAGE)
-        live = {row.number for row in rows if row.live}
-        of_app = {number: await versions.of_app(snapshot, number) for number in live}
-    page = [
-        replies.Change(
-            seq=row.seq,
-            kind=row.kind,
-            id=row.id,
-            version=row.version,
-            created_at=row.changed_at,
-            app=_app(row, of_app[row.number]) if row.number in live else None,
-        )
-        for row in rows
-    ]
-    return replies.Changes(changes=page, next_cursor=str(rows[-1].seq if rows else seq))
+        for row in await changes.after(snapshot, place.seq - place.is_inside, PAGE):
+            start = place if row.seq == place.seq else FeedPlace(row.seq)
+            app, place = await _app(snapshot, row, start) if row.live else (None, FeedPlace(row.seq))
+            change = replies.Change(
+                seq=row.seq, kind=row.kind, id=row.id, version=row.version, created_at=row.changed_at, app=app
+            )
+            page.append(change)
+            room -= len(change.model_dump_json().encode())
+            if room <= 0 or place.is_inside:
+                break
+    return replies.Changes(changes=page, next_cursor=place.as_cursor())
 
 
-def _app(row: changes.FeedRow, held: list[replies.Version]) -> replies.MirroredApp:
-    # While an app was removed a mirror may have skipped any of its versions, so a restoration has them all.
-    concerned = [v for v in held if row.kind == "restore" or v.version == row.version]
-    return replies.MirroredApp(
+async def _app(snapshot: Connection, row: changes.FeedRow, start: FeedPlace) -> tuple[replies.MirroredApp, FeedPlace]:
+    # While an app was removed a mirror may have skipped any of its versions, so its last restoration has them all.
+    first, last = (1, versions.LAST) if row.is_last_restore else (row.version or 0, row.version or 0)
+    concerned, more = await versions.oldest(snapshot, row.number, max(first, start.version + 1), last, PAGE_BYTES)
+    slugs = row.slugs or await changes.slugs(snapshot, row.number, start.slugs, SLUGS_AT_ONCE + 1)
+    app = replies.MirroredApp(
         slug=row.slug,
-        slugs=row.slugs,
+        slugs=slugs[:SLUGS_AT_ONCE],
         creator=row.creator_name,
         handle=row.handle,
         tags=row.tags,
@@ -41,5 +47,8 @@ def _app(row: changes.FeedRow, held: list[replies.Version]) -> replies.MirroredA
         thumbnail_sha256=row.thumbnail,
         created_at=row.created_at,
         updated_at=row.updated_at,
-        versions=concerned,
+        versions=concerned[::-1],
     )
+    if not more and len(slugs) <= SLUGS_AT_ONCE:
+        return app, FeedPlace(row.seq)
+    return app, FeedPlace(row.seq, concerned[-1].version if concerned else start.version, start.slugs + len(app.slugs))

@@ -7,18 +7,15 @@ from typing import Unpack
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp, NotFound
-from ...protocol.replies import AuditEntry, ReportedApp
+from ...protocol.replies import AuditEntry
 from ...protocol.requests import NoteBody, ReasonBody, TransferBody
-from ...storage import apps, cards, changes, creators, moderation
+from ...storage import apps, changes, creators, moderation
 from ...storage.blobs.store import digest_of
 from ...storage.database.connections import Connection
 from ..accounts import owners
 from ..catalogue import indexing, naming
-from ..catalogue.card_json import owned_app
 from ..context import Registry
 from ..errors import Forbidden, no_such_app
-
-_QUEUE_LENGTH, _REASONS_SHOWN = 200, 20
 
 
 def check_token(registry: Registry, token: str) -> None:
@@ -36,18 +33,6 @@ async def resolve_ref(registry: Registry, ref: str) -> str:
         if naming.SLUG.fullmatch(ref) and (app_id := await apps.id_for_slug(connection, ref)):
             return app_id
     raise no_such_app()
-
-
-async def report_queue(registry: Registry) -> list[ReportedApp]:
-    async with registry.db.snapshot() as snapshot:
-        groups = await moderation.open_reports(snapshot, _QUEUE_LENGTH, _REASONS_SHOWN)
-        found = await cards.owned_among(snapshot, [group.app for group in groups])
-    by_number = {row.number: owned_app(row) for row in found}
-    return [
-        ReportedApp(app=by_number[g.app], count=g.total, reasons=g.reasons, first_at=g.first_at, last_at=g.last_at)
-        for g in groups
-        if g.app in by_number  # not one that an import had to leave out
-    ]
 
 
 async def resolve_reports(registry: Registry, actor: str, app_id: str, why: NoteBody) -> int:
