@@ -39,7 +39,7 @@ test-deploy: install postgres
 	$(PYTEST) -m 'deploy or faults' $(ARGS)
 
 bench: install postgres
-	@scripts/need wrk
+	@scripts/need wrk weed
 	@.venv/bin/python -m benchmarks $(ARGS)
 
 bench-release: install postgres

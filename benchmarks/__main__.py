@@ -3,7 +3,8 @@ import asyncio
 import os
 import sys
 import tempfile
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,10 +12,16 @@ from registry.services.context import with_database
 from registry.services.settings import Settings
 
 from . import load, report
-from .measure import Figures, measure
+from .measure import MEASUREMENTS, Bench, Figures, measure
 from .seed import seed
 
 _CEILING = [sys.executable, "-m", "uvicorn", "benchmarks.ceiling:app", "--no-access-log", "--no-proxy-headers"]
+_PRODUCTION = "production"
+_NAMES = [*MEASUREMENTS, _PRODUCTION]
+_AT_LARGEST_ONLY = {"home", "app-pages", "lists-with-stars", "mixed", "costly", _PRODUCTION}
+# Those that rate limits or the blob store can change.
+_IN_PRODUCTION = ["publish", "star", "lists-with-stars", "mixed"]
+_VISITORS = 50_000
 
 
 def main() -> None:
@@ -23,6 +30,7 @@ def main() -> None:
     parser.add_argument("--url", help="measure this registry on loopback instead; it gets apps and stars added")
     parser.add_argument("--seconds", type=int, choices=range(1, 61), default=5, metavar="N", help="for each load")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the seeded data here, and reuse it")
+    parser.add_argument("--only", nargs="+", choices=_NAMES, default=_NAMES, help="take only these measurements")
     options = parser.parse_args()
     if options.url and urlsplit(options.url).hostname not in ("127.0.0.1", "::1", "localhost"):
         parser.error("--url must be on loopback")
@@ -30,25 +38,47 @@ def main() -> None:
     for name in [name for name in os.environ if name.startswith("COMFY_APPS_") and "POSTGRES_BIN" not in name]:
         del os.environ[name]
     with load.server(_CEILING) as (ceiling, _):
+        runs: dict[str, Figures] = {}
         if options.url:
-            runs = {options.url: measure(options.url.rstrip("/").removesuffix("/v1"), ceiling, options.seconds, None)}
-        else:
-            runs = {f"{count:,} apps": _seeded(count, ceiling, options.seconds, options.keep) for count in options.apps}
+            url = options.url.rstrip("/").removesuffix("/v1")
+            runs[options.url] = measure(Bench(url, ceiling, options.seconds), options.only)
+        for count in [] if options.url else options.apps:
+            names = [name for name in options.only if count == max(options.apps) or name not in _AT_LARGEST_ONLY]
+            runs |= _seeded(count, names, ceiling, options.seconds, options.keep) if names else {}
     print(report.table(runs))
 
 
-def _seeded(count: int, ceiling: str, seconds: int, keep: Path | None) -> Figures:
+def _seeded(count: int, names: list[str], ceiling: str, seconds: int, keep: Path | None) -> dict[str, Figures]:
+    runs, label = {}, f"{count:,} apps"
     with nullcontext(keep / str(count)) if keep else tempfile.TemporaryDirectory() as folder:
         seeded = Path(folder) / "seeded"
         with with_database(Settings(data_dir=Path(folder))) as settings:
             if not seeded.exists():
-                print(f"Seeding {count:,} apps", file=sys.stderr)
+                print(f"Seeding {label}", file=sys.stderr)
                 asyncio.run(seed(settings, count))
                 seeded.touch()
-            print(f"Measuring with {count:,} apps", file=sys.stderr)
             command = [sys.executable, "-m", "registry.cli", "serve", "--data-dir", str(folder)]
-            with load.server(command, {**os.environ, "COMFY_APPS_RATE_LIMITS": "off"}) as (url, pid):
-                return measure(url, ceiling, seconds, pid)
+            if names != [_PRODUCTION]:
+                print(f"Measuring with {label}", file=sys.stderr)
+                with load.server(command, {**os.environ, "COMFY_APPS_RATE_LIMITS": "off"}) as (url, pid):
+                    runs[label] = figures = measure(Bench(url, ceiling, seconds), names)
+                    own, helpers = load.peak_megabytes(pid)
+                figures.amounts |= {"Server process's peak memory": own, "Helper processes' peak memory": helpers}
+            if _PRODUCTION in names:
+                print("Measuring with rate limits and S3", file=sys.stderr)
+                with _as_in_production() as environment, load.server(command, environment) as (url, _):
+                    runs["With rate limits and S3"] = measure(Bench(url, ceiling, seconds, _VISITORS), _IN_PRODUCTION)
+    return runs
+
+
+@contextmanager
+def _as_in_production() -> Iterator[dict[str, str]]:
+    """The environment of a server that is behind a proxy, and has its blobs in SeaweedFS."""
+    from tests.support import s3  # slow to import
+
+    with tempfile.TemporaryDirectory() as folder, s3.Seaweed(Path(folder)) as store:
+        settings = {**s3.new_bucket(store.url), "trusted_proxies": "127.0.0.1"}
+        yield {**os.environ, **{f"COMFY_APPS_{name.upper()}": value for name, value in settings.items()}}
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from pathlib import Path
 import httpx
 
 from . import load, queries, uploads
-from .measure import SORTS, _crawl, _publish
+from .measure import SORTS, Published, _crawl, _publish
 
 _RELEASE = Path(__file__).resolve().parent.parent / ".tools/release"
 _PYTHONS = {"release": str(_RELEASE / ".venv/bin/python"), "today": sys.executable}
@@ -76,23 +76,22 @@ def _trials(http: httpx.Client, seconds: int) -> dict[str, Trial]:
     def rate(paths: list[str], mode: str = "plain", connections: int = 16) -> Trial:
         return lambda: load.wrk(url, paths, seconds, mode, connections).per_second
 
-    def publish(count: int) -> list[tuple[str, float]]:
+    def publish(count: int) -> list[Published]:
         return [_publish(http, uploads.request(next(numbers), 50_000)) for _ in range(count)]
 
     def publish_rate(count: int) -> float:
-        return 1000 / statistics.median(took for _, took in publish(count))
+        return 1000 / statistics.median(app.took for app in publish(count))
 
     pages, ids = _crawl(http)
-    whole = [app_id for app_id, _ in publish(25 * seconds)]  # seeded apps have no blobs
-    slugs = [http.get(f"/v1/apps/{app_id}").raise_for_status().json()["app"]["slug"] for app_id in whole]
+    whole = publish(25 * seconds)  # seeded apps have no blobs
     return {
         **{f"First page, {sort}": rate([f"/v1/apps?sort={sort}"]) for sort in SORTS},
         "List pages that miss the cache": rate(pages, "miss"),
         "Detail": rate([f"/v1/apps/{app_id}" for app_id in ids]),
-        "50 KB bundle": rate([f"/v1/apps/{app_id}/bundle" for app_id in whole]),
+        "50 KB bundle": rate([f"/v1/apps/{app.id}/bundle" for app in whole]),
         "Search, one at a time": rate(queries.mixed(200), "miss", connections=1),
         "Home page": rate(["/"]),
-        "App page": rate([f"/apps/{slug}" for slug in slugs]),
+        "App page": rate([f"/apps/{app.slug}" for app in whole]),
         "Publish, one at a time": partial(publish_rate, 20 * seconds),
         "Star": rate([f"/v1/apps/{app_id}/star" for app_id in ids], "star"),
     }

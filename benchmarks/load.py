@@ -20,16 +20,25 @@ class Result:
     p99: float
 
 
+Request = tuple[str, str]  # a mode of requests.lua, and a path
+
+
 def wrk(url: str, paths: Sequence[str], seconds: int, mode: str = "plain", connections: int = 16) -> Result:
+    return send(url, [(mode, path) for path in paths], seconds, connections)
+
+
+def send(url: str, requests: Sequence[Request], seconds: int, connections: int = 16, visitors: int = 0) -> Result:
+    """In turn, over and over. With `visitors`, as a proxy would that has so many behind it."""
     with tempfile.NamedTemporaryFile("w") as listing:
-        listing.write("\n".join(paths))
+        listing.write("\n".join(map(" ".join, requests)))
         listing.flush()
         script = Path(__file__).with_name("requests.lua")
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", "-s", str(script), url]
-        output = subprocess.run([*command, "--", listing.name, mode], capture_output=True, text=True, check=True)
+        command += ["--", listing.name, str(visitors)]
+        output = subprocess.run(command, capture_output=True, text=True, check=True)
     figures = json.loads(output.stdout.splitlines()[-1])
     if errors := figures.pop("errors"):
-        raise SystemExit(f"{errors} requests such as {paths[0]} failed, so there is nothing to report")
+        raise SystemExit(f"{errors} requests such as {requests[0][1]} failed, so there is nothing to report")
     return Result(**figures)
 
 

@@ -1,59 +1,193 @@
-"""The measurements, taken on any registry through /v1 alone."""
+"""The measurements, taken on any registry through HTTP alone."""
 
 import itertools
 import random
 import statistics
 import threading
 import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from http.client import HTTPConnection
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
 
-from . import load, queries, uploads
+from . import costly, load, queries, uploads, workflows
 
 SORTS = ("new", "stars", "trending")
+FIRST_PAGES = [f"/v1/apps?sort={sort}" for sort in SORTS]
 _PUBLISHES = 300
 _SEARCHES = 2_000
 _MOST_PAGES = 1_000
 
 
+class Rate(NamedTuple):
+    """Requests a second: ours, and those of a yardstick that was measured straight afterwards."""
+
+    ours: float
+    yardstick: float
+    against: str
+
+
 @dataclass
 class Figures:
-    rates: dict[str, tuple[float, float]] = field(default_factory=dict)  # ours and the ceiling's, a second
+    rates: dict[str, Rate] = field(default_factory=dict)
     amounts: dict[str, float] = field(default_factory=dict)  # milliseconds, or megabytes
-    worst_query: str = ""
+    notes: list[str] = field(default_factory=list)
 
 
-def measure(url: str, ceiling_url: str, seconds: int, pid: int | None) -> Figures:
-    figures = Figures()
-    with httpx.Client(base_url=url, timeout=300, trust_env=False, headers={"accept-encoding": "identity"}) as http:
+class Published(NamedTuple):
+    id: str
+    slug: str
+    took: float  # milliseconds
 
-        def rate(name: str, paths: list[str], mode: str = "plain") -> None:
-            samples = [http.get(path).raise_for_status().content for path in paths[:20] if mode != "star"]
-            size = int(statistics.mean(map(len, samples or [b'{"ok":true,"starred":true}'])))
-            load.wrk(url, paths, 1, mode)  # warms the pool and the plans
-            ours, ceiling = load.wrk(url, paths, seconds, mode), load.wrk(ceiling_url, [f"/{size}"], seconds)
-            figures.rates[name] = ours.per_second, ceiling.per_second
 
-        pages, ids = _crawl(http)
-        for sort in SORTS:
-            rate(f"First page, {sort}", [f"/v1/apps?sort={sort}"])
-        rate("List pages that miss the cache", pages, "miss")
-        rate("Detail", [f"/v1/apps/{app_id}" for app_id in ids])
-        _searches(url, figures)
-        published = [_publish(http, uploads.request(number, 50_000)) for number in range(1, _PUBLISHES + 1)]
-        figures.amounts["Publish, p50"] = statistics.median(took for _, took in published)
-        rate("50 KB bundle", [f"/v1/apps/{app_id}/bundle" for app_id, _ in published])
-        rate("Star", [f"/v1/apps/{app_id}/star" for app_id in ids], "star")
-        figures.amounts["List p99 during large publishes"] = _under_uploads(http, url, pages, seconds)
-    if pid:
-        own, helpers = load.peak_megabytes(pid)
-        figures.amounts |= {"Server process's peak memory": own, "Helper processes' peak memory": helpers}
-    return figures
+@dataclass
+class Bench:
+    """One registry under measurement. What several measurements need is made when the first asks for it."""
+
+    url: str
+    ceiling_url: str
+    seconds: int
+    visitors: int = 0  # how many addresses the requests come from, if the registry takes us for its proxy
+    figures: Figures = field(default_factory=Figures)
+
+    @cached_property
+    def http(self) -> httpx.Client:
+        addresses = (f"198.19.{n // 256 % 256}.{n % 256}" for n in itertools.count())
+
+        def as_visitor(request: httpx.Request) -> None:
+            request.headers["x-forwarded-for"] = next(addresses)
+
+        hooks = {"request": [as_visitor] if self.visitors else []}
+        plain = {"accept-encoding": "identity"}
+        return httpx.Client(base_url=self.url, timeout=300, trust_env=False, headers=plain, event_hooks=hooks)
+
+    @cached_property
+    def crawled(self) -> tuple[list[str], list[str]]:
+        return _crawl(self.http)
+
+    @property
+    def pages(self) -> list[str]:
+        return self.crawled[0]
+
+    def of_each_app(self, action: str = "") -> list[str]:
+        return [f"/v1/apps/{app_id}{action}" for app_id in self.crawled[1]]
+
+    @cached_property
+    def real_apps(self) -> list[Published]:
+        bodies, note = workflows.requests()
+        self.figures.notes.append(note)
+        return [_publish(self.http, body) for body in bodies]
+
+    def send(self, requests: Sequence[load.Request], seconds: int | None = None) -> load.Result:
+        return load.send(self.url, requests, seconds or self.seconds, visitors=self.visitors)
+
+    def against_ceiling(self, name: str, paths: list[str], mode: str = "plain") -> None:
+        samples = [self.http.get(path).raise_for_status().content for path in paths[:20] if mode != "star"]
+        size = int(statistics.mean(map(len, samples or [b'{"ok":true,"starred":true}'])))
+        self.send(requests := _each(mode, paths), 1)  # warms the pool and the plans
+        ours, ceiling = self.send(requests), load.wrk(self.ceiling_url, [f"/{size}"], self.seconds)
+        self.figures.rates[name] = Rate(ours.per_second, ceiling.per_second, "ceiling")
+
+    def against_first_page(self, name: str, requests: Sequence[load.Request]) -> None:
+        self.send(requests, 1)
+        self.beside_first_page(name, self.send(requests))
+
+    def beside_first_page(self, name: str, ours: load.Result) -> None:
+        first_page = self.send(_each("plain", FIRST_PAGES[:1]))
+        self.figures.rates[name] = Rate(ours.per_second, first_page.per_second, "first page")
+
+
+def measure(bench: Bench, names: Sequence[str]) -> Figures:
+    with closing(bench.http):
+        for name, measurement in MEASUREMENTS.items():
+            if name in names:
+                measurement(bench)
+    return bench.figures
+
+
+def _each(mode: str, paths: Sequence[str]) -> list[load.Request]:
+    return [(mode, path) for path in paths]
+
+
+def _lists(bench: Bench) -> None:
+    for sort, path in zip(SORTS, FIRST_PAGES, strict=True):
+        bench.against_ceiling(f"First page, {sort}", [path])
+    bench.against_ceiling("List pages that miss the cache", bench.pages, "miss")
+
+
+def _publishes(bench: Bench) -> None:
+    published = [_publish(bench.http, uploads.request(number, 50_000)) for number in range(1, _PUBLISHES + 1)]
+    bench.figures.amounts["Publish, p50"] = statistics.median(app.took for app in published)
+    bench.against_ceiling("50 KB bundle", [f"/v1/apps/{app.id}/bundle" for app in published])
+
+
+def _app_pages(bench: Bench) -> None:
+    paths = [f"/apps/{app.slug}" for app in bench.real_apps]
+    bench.against_first_page("App pages", _each("plain", paths))
+    bench.against_first_page("App pages that miss the cache", _each("miss", paths))
+
+
+def _lists_with_stars(bench: Bench) -> None:
+    lists = itertools.cycle(_each("plain", FIRST_PAGES))
+    stars = _each("star", bench.of_each_app("/star")[:5_000])
+    requests = [request for star in stars for request in (star, *itertools.islice(lists, 19))]
+    bench.against_first_page("Lists with one star in 20", requests)
+
+
+def _mixed(bench: Bench) -> None:
+    kinds = [
+        (40, _each("plain", FIRST_PAGES)),
+        (10, _each("miss", bench.pages)),
+        (5, _each("miss", queries.mixed(500))),
+        (10, _each("plain", bench.of_each_app())),
+        (10, _each("plain", ["/"])),
+        (12, _each("plain", [f"/apps/{app.slug}" for app in bench.real_apps])),
+        (4, _each("plain", [f"/apps/{app.slug}/graph.svg" for app in bench.real_apps])),
+        (4, _each("plain", [f"/v1/apps/{app.id}/bundle" for app in bench.real_apps])),
+        (2, _each("star", bench.of_each_app("/star"))),
+        (3, _each("star", bench.of_each_app("/ran"))),
+    ]
+    chance = random.Random(0)
+    chosen = chance.choices([requests for _, requests in kinds], [share for share, _ in kinds], k=20_000)
+    requests, numbers = [chance.choice(kind) for kind in chosen], itertools.count(2_000)
+
+    def publish_one() -> None:
+        _publish(bench.http, uploads.request(next(numbers), 50_000))
+        time.sleep(1)
+
+    bench.send(requests, 1)
+    with _meanwhile([publish_one]):
+        result = bench.send(requests, 2 * bench.seconds)
+    bench.beside_first_page("Mixed load", result)
+    bench.figures.amounts["Mixed load, p99"] = result.p99
+
+
+def _large_publishes(bench: Bench) -> None:
+    bench.figures.amounts["List p99 during large publishes"] = _under_uploads(bench)
+
+
+def _costly_requests(bench: Bench) -> None:
+    another_client = httpx.HTTPTransport(local_address="127.0.0.2")
+    with httpx.Client(base_url=bench.url, timeout=300, trust_env=False, transport=another_client) as http:
+        requests, statuses = costly.prepare(http), Counter[int]()
+        turns = itertools.cycle(requests)
+
+        def send_one() -> None:
+            if (reply := next(turns)()).is_server_error:
+                raise SystemExit(f"a costly request was answered with {reply.status_code}: {reply.text[:200]}")
+            statuses[reply.status_code] += 1
+
+        p99 = _under_uploads(bench, send_one, until=lambda: statuses.total() >= len(requests))
+    bench.figures.amounts["List p99 during large publishes and costly requests"] = p99
+    answers = ", ".join(f"{count} with {status}" for status, count in sorted(statuses.items()))
+    bench.figures.notes.append(f"The {len(requests)} costly requests were sent in turn, and answered: {answers}.")
 
 
 def _crawl(http: httpx.Client) -> tuple[list[str], list[str]]:
@@ -73,8 +207,9 @@ def _crawl(http: httpx.Client) -> tuple[list[str], list[str]]:
     return chance.sample(pages, len(pages)), chance.sample(sorted(ids), len(ids))
 
 
-def _searches(url: str, figures: Figures) -> None:
+def _searches(bench: Bench) -> None:
     """Timed here, one by one: on one connection, wrk's percentiles add requests that were never sent."""
+    url, figures = bench.url, bench.figures
     mixed, unique = queries.mixed(_SEARCHES + 500), itertools.count()
     with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
 
@@ -88,30 +223,58 @@ def _searches(url: str, figures: Figures) -> None:
 
         times = [timed(path) for path in mixed][-_SEARCHES:]  # the first ones warm the plans
         hostile = {q["q"]: statistics.median(timed(queries.path(q)) for _ in range(3)) for q in queries.HOSTILE}
-    percentiles, figures.worst_query = statistics.quantiles(times, n=100), max(hostile, key=hostile.__getitem__)
+    percentiles, worst = statistics.quantiles(times, n=100), max(hostile, key=hostile.__getitem__)
     figures.amounts |= {"Search, p50": percentiles[49], "Search, p99": percentiles[98]}
-    figures.amounts |= {"Search, mean": statistics.mean(times), "Search, worst query": hostile[figures.worst_query]}
+    figures.amounts |= {"Search, mean": statistics.mean(times), "Search, worst query": hostile[worst]}
+    figures.notes.append(f"The worst query was `{worst[:80]}`.")
 
 
-def _publish(http: httpx.Client, body: bytes) -> tuple[str, float]:
+def _publish(http: httpx.Client, body: bytes) -> Published:
     started = time.perf_counter()
-    app_id = http.post("/v1/apps", content=body).raise_for_status().json()["id"]
-    return app_id, (time.perf_counter() - started) * 1000
+    app = http.post("/v1/apps", content=body).raise_for_status().json()
+    return Published(app["id"], app["slug"], (time.perf_counter() - started) * 1000)
 
 
-def _under_uploads(http: httpx.Client, url: str, pages: list[str], seconds: int) -> float:
-    bodies, stop = [uploads.request(1_000 + n, 15_000_000, as_image=n % 2 == 0) for n in range(4)], threading.Event()
+def _under_uploads(bench: Bench, *more: Callable[[], object], until: Callable[[], bool] = lambda: True) -> float:
+    """The worst p99 of as many loads as it takes, up to three."""
+    bodies = [uploads.request(1_000 + n, 15_000_000, as_image=n % 2 == 0) for n in range(4)]
+    requests, results = _each("miss", bench.pages), list[float]()
+    with _meanwhile([*(partial(_publish, bench.http, body) for body in bodies), *more]):
+        while not results or (not until() and len(results) < 3):
+            results.append(bench.send(requests, 4 * bench.seconds).p99)
+    return max(results)
 
-    def keep_publishing(body: bytes) -> None:
+
+@contextmanager
+def _meanwhile(steps: Sequence[Callable[[], object]]) -> Iterator[None]:
+    """Repeats each step on a thread of its own."""
+    stop = threading.Event()
+
+    def repeat(step: Callable[[], object]) -> None:
         while not stop.is_set():
-            _publish(http, body)
+            step()
 
-    with ThreadPoolExecutor(len(bodies)) as threads:
-        jobs = [threads.submit(keep_publishing, body) for body in bodies]
+    with ThreadPoolExecutor(len(steps)) as threads:
+        jobs = [threads.submit(repeat, step) for step in steps]
         try:
-            result = load.wrk(url, pages, 4 * seconds, "miss")
+            yield
         finally:
             stop.set()
     for job in jobs:
         job.result()
-    return result.p99
+
+
+# In the order that they are taken. Those that add costly apps come last.
+MEASUREMENTS: dict[str, Callable[[Bench], None]] = {
+    "lists": _lists,
+    "detail": lambda bench: bench.against_ceiling("Detail", bench.of_each_app()),
+    "search": _searches,
+    "publish": _publishes,
+    "star": lambda bench: bench.against_ceiling("Star", bench.of_each_app("/star"), "star"),
+    "home": lambda bench: bench.against_first_page("Home page", _each("plain", ["/"])),
+    "app-pages": _app_pages,
+    "lists-with-stars": _lists_with_stars,
+    "mixed": _mixed,
+    "large-publishes": _large_publishes,
+    "costly": _costly_requests,
+}

@@ -1,50 +1,60 @@
 """The figures as a Markdown table, with each target held or missed at 100,000 apps."""
 
-from .measure import Figures
+from collections.abc import Iterator
 
-_SHARE_OF_CEILING = {"First": 0.5, "List": 0.08, "Detail": 0.08, "50": 0.04, "Star": 0.04}
+from .measure import SORTS, Figures
+
+_LEAST_SHARE = {
+    **{f"First page, {sort}": 0.5 for sort in SORTS},
+    "List pages that miss the cache": 0.08,
+    "Detail": 0.08,
+    "50 KB bundle": 0.04,
+    "Star": 0.04,
+    "Home page": 0.5,
+    "App pages": 0.15,
+    "Lists with one star in 20": 0.6,
+}
 _AT_MOST = {
     "Search, p50": 10,
     "Search, p99": 50,
     "Search, worst query": 250,
     "List p99 during large publishes": 100,
+    "List p99 during large publishes and costly requests": 100,
     "Server process's peak memory": 500,
 }
 SMALL, LARGE = "10,000 apps", "100,000 apps"
 
 
 def table(runs: dict[str, Figures]) -> str:
-    first, judged = next(iter(runs.values())), runs.get(LARGE)
+    judged = runs.get(LARGE, Figures())
     rows = [["Path", *runs, "Target at 100,000"], ["---"] * (len(runs) + 2)]
-    for name in first.rates:
-        share = _SHARE_OF_CEILING[name.split()[0]]
-        cells = [
-            f"{ours:,.0f}/s, {ours / top:.2f} × {top:,.0f}" for ours, top in (r.rates[name] for r in runs.values())
-        ]
-        held = judged and judged.rates[name][0] >= share * judged.rates[name][1]
-        rows.append([name, *cells, _verdict(f"{share} × ceiling", held)])
-    for name in first.amounts:
-        unit = "MB" if name.endswith("memory") else "ms"
-        limit = _AT_MOST.get(name)
-        target = _verdict(f"{limit} {unit}", judged and judged.amounts[name] <= limit) if limit else ""
-        rows.append([name, *(f"{run.amounts[name]:,.1f} {unit}" for run in runs.values()), target])
-    if judged and SMALL in runs:
+    for name, (_, _, against) in {name: rate for run in runs.values() for name, rate in run.rates.items()}.items():
+        share, rate = _LEAST_SHARE.get(name), judged.rates.get(name)
+        target = _verdict(f"{share} × {against}", rate and rate.ours >= share * rate.yardstick) if share else ""
+        rates = (run.rates.get(name) for run in runs.values())
+        cells = [f"{r.ours:,.0f}/s, {r.ours / r.yardstick:.2f} × {r.yardstick:,.0f}" if r else "" for r in rates]
+        rows.append([name, *cells, target])
+    for name in dict.fromkeys(name for run in runs.values() for name in run.amounts):
+        unit, limit, amount = "MB" if name.endswith("memory") else "ms", _AT_MOST.get(name), judged.amounts.get(name)
+        target = _verdict(f"{limit} {unit}", None if amount is None else amount <= limit) if limit else ""
+        cells = [f"{run.amounts[name]:,.1f} {unit}" if name in run.amounts else "" for run in runs.values()]
+        rows.append([name, *cells, target])
+    if SMALL in runs:
         for name, growth, limit_times in _growth(runs[SMALL], judged):
             cells = [f"{growth:.2f} ×" if label == LARGE else "" for label in runs]
             rows.append(
                 [f"Cost against 10,000 apps: {name}", *cells, _verdict(f"{limit_times} ×", growth <= limit_times)]
             )
-    worst = [f"The worst query with {label} was `{run.worst_query[:80]}`." for label, run in runs.items()]
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *worst])
+    notes = [f"{label}: {note}" for label, run in runs.items() for note in run.notes]
+    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
 
 
-def _growth(small: Figures, large: Figures) -> list[tuple[str, float, float]]:
-    lists = "List pages that miss the cache"
-    return [
-        ("lists", small.rates[lists][0] / large.rates[lists][0], 1.5),
-        ("publishing", large.amounts["Publish, p50"] / small.amounts["Publish, p50"], 1.5),
-        ("search, mean", large.amounts["Search, mean"] / small.amounts["Search, mean"], 3),
-    ]
+def _growth(small: Figures, large: Figures) -> Iterator[tuple[str, float, float]]:
+    if (lists := "List pages that miss the cache") in large.rates:
+        yield "lists", small.rates[lists].ours / large.rates[lists].ours, 1.5
+    for label, name, limit in (("publishing", "Publish, p50", 1.5), ("search, mean", "Search, mean", 3)):
+        if name in large.amounts:
+            yield label, large.amounts[name] / small.amounts[name], limit
 
 
 def _verdict(target: str, held: object) -> str:

@@ -1,18 +1,28 @@
--- For wrk. Arguments: a file of paths, and a mode. "miss" makes each URL unique; "star" posts a new key.
-local paths, mode, sent, run = {}, "", 0, os.time()
+-- For wrk. Arguments: a file with a mode and a path on each line, and how many visitors to speak for.
+-- The mode "miss" makes each URL unique, and "star" posts a new key.
+local modes, paths, visitors, sent, run = {}, {}, 0, 0, os.time()
 
 function init(args)
-  for line in io.lines(args[1]) do paths[#paths + 1] = line end
-  mode = args[2]
+  for line in io.lines(args[1]) do
+    local place = #paths + 1
+    modes[place], paths[place] = line:match("(%S+) (.*)")
+  end
+  visitors = tonumber(args[2])
 end
 
 function request()
   sent = sent + 1
-  local path = paths[sent % #paths + 1]
+  local mode, path = modes[sent % #paths + 1], paths[sent % #paths + 1]
+  if visitors > 0 then
+    local visitor = math.random(visitors) - 1
+    wrk.headers["X-Forwarded-For"] = string.format("198.18.%d.%d", math.floor(visitor / 256), visitor % 256)
+  end
   if mode == "star" then
     return wrk.format("POST", path, nil, string.format('{"star_key":"bench-%d-%d"}', run, sent))
+  elseif mode == "miss" then
+    path = path .. (path:find("?", 1, true) and "&" or "?") .. "unique=" .. sent
   end
-  return wrk.format("GET", mode == "miss" and path .. "&unique=" .. sent or path)
+  return wrk.format("GET", path)
 end
 
 function done(summary, latency)
