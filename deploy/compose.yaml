@@ -19,7 +19,7 @@ x-registry: &registry
     COMFY_APPS_ADMIN_TOKEN: ${ADMIN_TOKEN:-}
     COMFY_APPS_RATE_LIMITS: ${RATE_LIMITS:-on}
     COMFY_APPS_PUBLIC_URL: https://${DOMAIN:-localhost}
-    COMFY_APPS_TRUSTED_PROXIES: 172.30.0.0/24
+    COMFY_APPS_TRUSTED_PROXIES: 172.30.0.0/24,fd6c:30a1:77e2::/64
   depends_on:
     postgres: {condition: service_healthy}
     bucket: {condition: service_completed_successfully}
@@ -56,7 +56,15 @@ services:
   s3:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    command: [server, -s3, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0, -master.telemetry=false]
+    command:
+      - server
+      - -s3
+      - -dir=/data
+      - -ip=127.0.0.1
+      - -ip.bind=127.0.0.1
+      - -s3.ip.bind=0.0.0.0
+      - -master.telemetry=false
+      - -master.volumePreallocate=false # the image turns it on, which reserves 1 GB for each volume
     environment:
       AWS_ACCESS_KEY_ID: registry
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET}
@@ -79,5 +87,6 @@ volumes:
 
 networks:
   default:
+    enable_ipv6: true # or the proxy would see every IPv6 client as Docker's gateway, with one rate limit
     ipam:
-      config: [{subnet: 172.30.0.0/24}]
+      config: [{subnet: 172.30.0.0/24}, {subnet: "fd6c:30a1:77e2::/64"}]

@@ -55,7 +55,10 @@ def new_database():
         def create(migrated=True, name=None):
             name = name or f"test_{next(numbers)}"
             sql(url, f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'} STRATEGY FILE_COPY")
-            return url.replace("/postgres?", f"/{name}?")
+            created = url.replace("/postgres?", f"/{name}?")
+            if migrated:  # or every copy would be the same registry
+                sql(created, "UPDATE facts SET value = gen_random_uuid() WHERE name = 'address_key'")
+            return created
 
         async def migrate():
             async with open_registry(Settings(database_url=create(False, "migrated"), data_dir=folder)):

@@ -13,7 +13,7 @@ from ..protocol.requests import (
     ReasonBody,
     TransferBody,
 )
-from ..services.moderation import actions, blocklist, reports
+from ..services.moderation import actions, blocklist, erasing, reports
 from .http import guards
 from .http.declaring import AppId, delete, post, statuses
 from .http.requests import Request
@@ -51,6 +51,12 @@ async def reinstate(request: Request, app_id: AppId) -> Ok:
     """Undo a takedown."""
     await actions.restore(request.registry, request.auth, app_id)
     return Ok()
+
+
+@post("/apps/{id:str}/erase", responses=statuses(409))
+async def erase(request: Request, app_id: AppId, data: JSONBody[ReasonBody]) -> Counted:
+    """Delete an app's bundles, thumbnails and text for good, and count the blobs that went. It can be repeated."""
+    return Counted(count=await erasing.erase(request.registry, request.auth, app_id, data))
 
 
 @post("/apps/{id:str}/nsfw", responses=statuses(409))
@@ -113,6 +119,7 @@ ROUTER = Router(
         resolve_reports,
         take_down,
         reinstate,
+        erase,
         mark_nsfw,
         transfer,
         ban,

@@ -13,7 +13,7 @@ from .documenting import SOMETIMES, DocumentedAs, always_sent
 from .requests import BlockKind
 
 Status = Literal["live", "unpublished", "removed", "banned"]
-ChangeKind = Literal["publish", "yank", "unyank", "withdraw", "remove", "restore", "update"]
+ChangeKind = Literal["publish", "yank", "unyank", "withdraw", "remove", "restore", "update", "erase"]
 
 _Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
 _Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]

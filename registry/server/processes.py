@@ -17,11 +17,14 @@ import structlog
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
+from ..services import store_owner
 from ..services.context import open_registry, with_database
 from ..services.operations.demo import add_demo_apps
 from ..services.operations.rederiving import rederive
 from ..services.settings import PREFIX, Settings, load_settings
+from ..storage.database import embedded
 from ..storage.errors import SetupError
+from . import logs
 from .bounded_http import BoundedHttp
 
 _DRAIN_SECONDS = 25  # within the 30 that orchestrators allow
@@ -49,8 +52,13 @@ def serve(settings: Settings, listener: socket.socket, workers: int, demo: bool,
     for stop_signal in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop_signal, lambda *_: sys.exit(0))
     with ExitStack() as stack:
+        is_embedded = not settings.database_url
         settings = stack.enter_context(with_database(settings))
-        asyncio.run(_prepare(settings, demo))
+        logs.configure()
+        log = structlog.get_logger()
+        if is_embedded:
+            stack.enter_context(embedded.watching(settings.data_dir, settings.postgres_bin, log.warning))
+        cautions = asyncio.run(_prepare(settings, demo))
         # Workers are new processes, which read their settings from the environment.
         os.environ[PREFIX + "DATABASE_URL"] = str(settings.database_url)
         os.environ[PREFIX + "DATA_DIR"] = str(settings.data_dir)
@@ -59,6 +67,8 @@ def serve(settings: Settings, listener: socket.socket, workers: int, demo: bool,
         config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=workers, **uvicorn_options(settings))
         listener.listen(config.backlog)
         announce()
+        for caution in cautions:
+            log.warning(caution)
         if workers > 1:
             Multiprocess(config, sockets=[listener]).run()
         else:
@@ -70,7 +80,6 @@ def serve(settings: Settings, listener: socket.socket, workers: int, demo: bool,
 
 def worker_app() -> Any:
     # Imported only now, since the metrics library looks for its folder when it is first imported.
-    from . import logs
     from .app import create_app
 
     logs.configure()
@@ -89,10 +98,12 @@ def _follow(parent: multiprocessing.process.BaseProcess) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-async def _prepare(settings: Settings, demo: bool) -> None:
+async def _prepare(settings: Settings, demo: bool) -> list[str]:
     """Migrate, and meet any wrong setting here, where it can be one sentence and not a worker's traceback."""
     async with open_registry(settings) as registry:
+        cautions = await store_owner.admit(registry, writing=not settings.read_only)
         if not settings.read_only:
             await rederive(registry, most=_DERIVED_BEFORE_SERVING)
         if demo:
             await add_demo_apps(registry)
+    return cautions

@@ -10,11 +10,10 @@ from typing import TypeVar
 from ..storage import shared_values
 from ..storage.blobs.file_store import FileStore
 from ..storage.blobs.store import Blobs, Store
-from ..storage.database import migrate
+from ..storage.database import embedded, migrate
 from ..storage.database.connections import Connection, Database
-from ..storage.database.embedded import embedded_postgres
 from ..storage.engagement import Recount
-from ..storage.errors import SetupError, Unavailable
+from ..storage.errors import NoRegistry, SetupError, Unavailable
 from .helpers.pool import Helpers, Source
 from .settings import Settings
 
@@ -35,6 +34,7 @@ class Registry:
     blobs: Blobs
     helpers: Helpers
     address_key: bytes = b""
+    store_claim: str | None = None  # the last one that `store_owner` found to be this database's
     clock: Callable[[], float] = time.time
     writes: int = 0  # made by this process; what was cached at another count is stale
     recounts: list[Recount] = field(default_factory=list)  # its latest stars and runs, which `writes` leaves out
@@ -64,31 +64,35 @@ class Registry:
 
 
 @contextmanager
-def with_database(settings: Settings) -> Iterator[Settings]:
+def with_database(settings: Settings, create: bool = True) -> Iterator[Settings]:
     """Settings that name a database: the operator's, or the embedded one while the block lasts."""
     if settings.database_url:
         yield settings
+    elif not create and not embedded.exists(settings.data_dir):
+        raise NoRegistry(f"{settings.data_dir} holds no database")
     else:
-        with embedded_postgres(settings.data_dir, settings.postgres_bin) as url:
+        with embedded.embedded_postgres(settings.data_dir, settings.postgres_bin) as url:
             yield settings.model_copy(update={"database_url": url})
 
 
 @asynccontextmanager
-async def connect(settings: Settings, serving: bool = False) -> AsyncIterator[Registry]:
-    """Reach the database and the blobs, whatever state the schema is in."""
+async def connect(settings: Settings, serving: bool = False, create: bool = True) -> AsyncIterator[Registry]:
+    """Reach the database, whatever revision its schema is at. Without `create`, it must have one."""
     assert settings.database_url
-    blobs = Blobs(_blob_store(settings))
+    blobs = Blobs(_blob_store(settings, create))
     db = Database(settings.database_url, settings.database_pool_size, _REQUEST_STATEMENT_SECONDS if serving else None)
     helpers = Helpers(settings.helper_cpu_seconds, settings.helper_memory_mb)
     try:
         try:
-            async with db.autocommit():
-                pass
+            async with db.autocommit() as connection:
+                if not create and await migrate.current_revision(connection) is None:
+                    raise NoRegistry("the database has none of its tables")
         except Unavailable as error:
             raise SetupError(f"cannot use the database in COMFY_APPS_DATABASE_URL: {error.detail}") from None
-        if not serving:  # a worker that restarts during an outage of the blob store can still serve lists
-            await _check_blobs(blobs, settings)
-        yield Registry(settings, db, blobs, helpers)
+        registry = Registry(settings, db, blobs, helpers)
+        if create and not serving:  # during an outage of the blob store, lists and takedowns still work
+            await check_blobs(registry)
+        yield registry
     finally:
         helpers.close()
         blobs.close()
@@ -96,9 +100,9 @@ async def connect(settings: Settings, serving: bool = False) -> AsyncIterator[Re
 
 
 @asynccontextmanager
-async def open_registry(settings: Settings, serving: bool = False) -> AsyncIterator[Registry]:
+async def open_registry(settings: Settings, serving: bool = False, create: bool = True) -> AsyncIterator[Registry]:
     """A registry with its schema up to date."""
-    async with connect(settings, serving) as registry:
+    async with connect(settings, serving, create) as registry:
         async with registry.db.transaction() as transaction:
             if not settings.read_only:
                 await migrate.upgrade(transaction)
@@ -109,10 +113,11 @@ async def open_registry(settings: Settings, serving: bool = False) -> AsyncItera
         yield registry
 
 
-def _blob_store(settings: Settings) -> Store:
+def _blob_store(settings: Settings, create: bool) -> Store:
     if not settings.s3_bucket:
         root = settings.data_dir / "blobs"
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if create:
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
         return FileStore(root)
     from ..storage.blobs.s3_store import S3Store  # boto3 is slow to import and large
 
@@ -127,9 +132,12 @@ def _blob_store(settings: Settings) -> Store:
     )
 
 
-async def _check_blobs(blobs: Blobs, settings: Settings) -> None:
+async def check_blobs(registry: Registry) -> None:
+    settings = registry.settings
+    if not settings.s3_bucket and not (settings.data_dir / "blobs").is_dir():
+        raise NoRegistry(f"{settings.data_dir} holds no blobs")
     try:
-        await blobs.check()
+        await registry.blobs.check()
     except Unavailable as error:
         place = f'the S3 bucket "{settings.s3_bucket}" (COMFY_APPS_S3_*)' if settings.s3_bucket else "the data folder"
         raise SetupError(f"cannot use {place}: {' '.join(error.detail.split())}") from None

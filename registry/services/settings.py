@@ -1,5 +1,6 @@
 """The server's settings, from COMFY_APPS_* in the environment. docs/settings.md describes each."""
 
+import difflib
 import os
 import re
 from ipaddress import ip_network
@@ -11,9 +12,14 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from ..storage.database import urls
 from ..storage.errors import SetupError
 
 PREFIX = "COMFY_APPS_"
+# The client's own, which may well be set where a server runs.
+CLIENT_VARIABLES = [
+    PREFIX + name for name in ("REGISTRY", "CREATOR_KEY", "REPORT_RUNS", "MCP_TOKEN", "ALLOWED_HOSTS", "DEBUG")
+]
 
 
 class Rate(NamedTuple):
@@ -106,12 +112,25 @@ class Settings(BaseSettings):
         return self
 
 
+_NAMES = [PREFIX + name.upper() for name in Settings.model_fields]
+
+
+def cautions(settings: Settings) -> list[str]:
+    """What is set and has no effect."""
+    known, found = _NAMES + CLIENT_VARIABLES, []
+    for name in sorted(name for name in os.environ if name.upper() not in known):
+        # Under another prefix, such as COMFY_APP_, only a near miss counts.
+        cutoff = 0 if name.upper().startswith(PREFIX) else 0.92
+        for nearest in difflib.get_close_matches(name.upper(), known, 1, cutoff):
+            found.append(f"{name} is not a setting, and is ignored: the nearest is {nearest}.")
+    return found + urls.cautions(settings.database_url or "")
+
+
 def load_settings(**overrides: Any) -> Settings:
-    names = [PREFIX + name.upper() for name in Settings.model_fields]
     # A mistyped S3 setting would silently send the blobs somewhere else.
     for name in os.environ:
-        if name.startswith(PREFIX + "S3_") and name not in names:
-            known = ", ".join(known for known in names if "_S3_" in known)
+        if name.startswith(PREFIX + "S3_") and name not in _NAMES:
+            known = ", ".join(known for known in _NAMES if "_S3_" in known)
             raise SetupError(f"{name} is not a setting: those for S3 are {known}")
     try:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})

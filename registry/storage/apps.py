@@ -22,6 +22,7 @@ class AppRow(NamedTuple):
     nsfw_declared: bool
     unpublished: bool
     takedown_reason: str | None
+    erased: bool
 
 
 class Columns(TypedDict, total=False):

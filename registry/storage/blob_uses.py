@@ -17,6 +17,12 @@ _SERVED = f"""SELECT app, 'bundle' COLLATE "C" AS kind, version, sha256 AS diges
 _RECORDED = f"SELECT {_COLUMNS} FROM blob_uses WHERE kind IN ('bundle', 'thumbnail')"
 _UNRECORDED = f"({_SERVED}) EXCEPT {_RECORDED}"
 _UNFOUNDED = f"{_RECORDED} EXCEPT ({_SERVED})"
+_REMEMBER = "INSERT INTO former_blobs (app, digest)"
+
+
+class _Origin(NamedTuple):
+    digest: str
+    published_here: bool
 
 
 class Use(NamedTuple):
@@ -32,7 +38,32 @@ async def add(transaction: Connection, app: int, kind: Kind, version: int, diges
 
 
 async def remove(transaction: Connection, app: int, kind: Kind) -> None:
-    await execute(transaction, "DELETE FROM blob_uses WHERE app = :app AND kind = :kind", app=app, kind=kind)
+    sql = f"""WITH gone AS (DELETE FROM blob_uses WHERE app = :app AND kind = :kind RETURNING app, digest)
+              {_REMEMBER} SELECT app, digest FROM gone ON CONFLICT DO NOTHING"""
+    await execute(transaction, sql, app=app, kind=kind)
+
+
+async def remove_all(transaction: Connection, app: int) -> None:
+    sql = f"""WITH gone AS (DELETE FROM blob_uses WHERE app = :app RETURNING app, digest)
+              {_REMEMBER} SELECT app, digest FROM gone
+              UNION SELECT app, digest FROM ({_SERVED}) served WHERE app = :app ON CONFLICT DO NOTHING"""
+    await execute(transaction, sql, app=app)
+
+
+async def former(connection: Connection, apps: list[int]) -> list[str]:
+    return await column(connection, "SELECT DISTINCT digest FROM former_blobs WHERE app = ANY(:apps)", apps=apps)
+
+
+async def forget_former(transaction: Connection, digest: str) -> None:
+    await execute(transaction, "DELETE FROM former_blobs WHERE digest = :digest", digest=digest)
+
+
+async def first(connection: Connection, up_to: str, limit: int) -> dict[str, bool]:
+    """The lowest digests in use, and for each whether it is a bundle that was published here and not mirrored."""
+    sql = """SELECT digest, bool_or(kind = 'bundle' AND origin IS NULL) AS published_here
+             FROM blob_uses JOIN apps ON number = app WHERE digest <= :up_to
+             GROUP BY digest ORDER BY digest LIMIT :limit"""
+    return dict(await rows(connection, _Origin, sql, up_to=up_to, limit=limit))
 
 
 async def digests(connection: Connection, prefix: str) -> list[str]:

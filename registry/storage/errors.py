@@ -11,3 +11,8 @@ class Unavailable(AppError):
 
 class SetupError(AppError):
     """Something that the operator has to put right."""
+
+
+class NoRegistry(SetupError):
+    def __init__(self, why: str) -> None:
+        super().__init__(f"There is no registry here: {why}. Check --data-dir and the COMFY_APPS_* settings")

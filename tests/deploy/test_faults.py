@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import resource
+import signal
 import ssl
 import sys
 import time
@@ -14,9 +16,9 @@ import pytest
 
 from registry.storage.database.embedded import embedded_postgres
 from tests.support import builders, s3
-from tests.support.processes import as_json, free_port, running, serve
+from tests.support.processes import answers, as_json, free_port, running, serve
 from tests.support.shared import ROOT
-from tests.support.site import wait_until
+from tests.support.site import ADMIN, ADMIN_TOKEN, wait_until
 
 pytestmark = pytest.mark.faults
 MOST_REQUESTS, MOST_SECONDS = 20_000, 300
@@ -90,6 +92,7 @@ def test_nothing_acknowledged_is_lost_and_service_returns(tmp_path, open_folder)
         weed = stack.enter_context(s3.Seaweed(tmp_path / "weed"))
         settings = {"database_url": url, "rate_limits": "off", "trusted_proxies": "127.0.0.1", **s3.CREDENTIALS}
         settings |= {"s3_endpoint_url": weed.url, "s3_bucket": "apps", "s3_addressing_style": "path"}
+        settings |= {"admin_token": ADMIN_TOKEN}
         env = {f"COMFY_APPS_{name.upper()}": value for name, value in settings.items()}
         with running([sys.executable, ROOT / "deploy/create_bucket.py"], tmp_path / "log", env=os.environ | env) as job:
             assert job.wait(150) == 0
@@ -118,6 +121,19 @@ def test_nothing_acknowledged_is_lost_and_service_returns(tmp_path, open_folder)
         database.enter_context(embedded_postgres(open_folder / "data"))
         traffic.flows()
 
+        doomed = traffic.publish(-5)[0].raise_for_status().json()["id"]
+        weed.process.send_signal(signal.SIGSTOP)  # its sockets stay open, and say nothing
+        try:
+            with ThreadPoolExecutor(2) as waiting:
+                update = waiting.submit(http.post, "/v1/apps", json=builders.request(id=doomed))
+                download = waiting.submit(traffic.read, -5)
+                http.post(f"/v1/admin/apps/{doomed}/takedown", json={"reason": "why"}, headers=ADMIN).raise_for_status()
+                assert not update.done() and traffic.read(-6)[0].is_success
+                assert is_outage(update.result()) and is_outage(download.result()[0])
+        finally:
+            weed.process.send_signal(signal.SIGCONT)
+        traffic.flows()
+
         weed.stop()
         assert all(is_outage(reply) for reply in (http.get("/readyz"), traffic.publish(-3)[0], traffic.read(-3)[0]))
         assert len(http.get("/v1/apps?limit=9").json()["apps"]) == 9 and traffic.read(-4)[0].is_success
@@ -134,3 +150,33 @@ def test_nothing_acknowledged_is_lost_and_service_returns(tmp_path, open_folder)
         for app_id, n in traffic.stars:
             assert http.get(f"/v1/apps/{app_id}/starred", params={"key": f"key-{n}"}).json() == {"starred": True}
         assert as_json("admin", "verify", env=env)["problems"] == []
+
+
+@pytest.mark.parametrize(("name", "workers"), [("data", 1), ("my data", 2)])
+def test_serve_restarts_its_embedded_database(tmp_path, open_folder, name, workers):
+    data, log = open_folder / name, tmp_path / "log"
+    pid_file = data / "postgres/postmaster.pid"
+    with serve(log, "--data-dir", data, "--workers", workers, env={"COMFY_APPS_ACCESS_LOG": "off"}) as site:
+        app_id, socket_dir = site.publish()["id"], pid_file.read_text().splitlines()[4]
+
+        def kill_database():
+            os.kill(int(pid_file.read_text().splitlines()[0]), signal.SIGKILL)
+
+        def comes_back(times):
+            wait_until(lambda: log.read_text().count("was started again") == times)
+            wait_until(lambda: all(answers(site.url + "/readyz") for _ in range(10)))
+            assert site.bundle(app_id) and pid_file.read_text().splitlines()[4] == socket_dir
+
+        kill_database()
+        comes_back(1)
+
+        # What `serve` starts now cannot write to its log of changes, as on a full disk.
+        limits = resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE, (2**17, limits[1]))
+        kill_database()
+        wait_until(lambda: "starting it failed" in log.read_text())
+        assert is_outage(site.get("/readyz"))
+        resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE, limits)
+        comes_back(2)
+        assert site.publish(id=app_id, description="Two")["version"] == 2
+    assert site.process.returncode == 0 and not pid_file.exists()

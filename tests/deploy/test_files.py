@@ -30,6 +30,11 @@ def test_the_compose_file_is_valid_and_its_settings_are_ours(monkeypatch):
     settings = load_settings()
     assert (settings.s3_bucket, settings.admin_token, settings.rate_limits) == ("apps", None, True)
     assert [name for name, service in services["services"].items() if "ports" in service] == ["proxy"]
+    network = services["networks"]["default"]
+    assert network["enable_ipv6"] and [item["subnet"] for item in network["ipam"]["config"]] == list(
+        map(str, settings.trusted_proxies)
+    )
+    assert "-master.volumePreallocate=false" in services["services"]["s3"]["command"]
 
 
 def test_the_kubernetes_manifests_match_the_api_schemas():

@@ -7,6 +7,7 @@ import pytest
 from tests.release import observe, released
 from tests.support.builders import opened
 from tests.support.processes import as_json, failure, serve
+from tests.support.site import ADMIN
 
 pytestmark = pytest.mark.release
 PYTHONS = {"release": released.BIN / "python", "today": sys.executable}
@@ -70,6 +71,7 @@ def test_today_serves_the_releases_embedded_database(open_folder, tmp_path):
         after = observe.registry_answers(new.url, [("/v1/apps", None), ("/v1/changes", None)])
     assert len(before[0]["body"]["apps"]) == 5 and released.losses(before, after) == []
     assert as_json("admin", "verify", *data)["problems"] == []
+    assert as_json("admin", "gc", *data)["orphans"] == 0
 
 
 @pytest.mark.parametrize(("mirror", "source"), PAIRS[:2])
@@ -78,3 +80,12 @@ def test_each_mirrors_the_other(mirror, source, new_database, tmp_path):
     with serve(tmp_path / "log", "--data-dir", tmp_path / "a", "--demo", program=COMMANDS[source], env=theirs) as far:
         copied = as_json("admin", "mirror", far.url, "--data-dir", tmp_path / "b", program=COMMANDS[mirror], env=ours)
     assert (copied["versions"], copied["left_out"]) == (5, [])
+
+
+def test_the_releases_mirror_unlists_an_erased_app(site, new_database, tmp_path):
+    env = {"COMFY_APPS_DATABASE_URL": new_database(migrated=False), "COMFY_APPS_DATA_DIR": str(tmp_path / "mirror")}
+    app_id = site.publish()["id"]
+    assert as_json("admin", "mirror", site.url, program=COMMANDS["release"], env=env)["versions"] == 1
+    site.ok(f"/v1/admin/apps/{app_id}/erase", {"reason": "why"}, headers=ADMIN)
+    copied = as_json("admin", "mirror", site.url, program=COMMANDS["release"], env=env)
+    assert (copied["removals"], copied["left_out"]) == (1, [])

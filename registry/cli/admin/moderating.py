@@ -4,11 +4,11 @@ import click
 
 from ...protocol.replies import AuditLog, Blocked, Blocklist, Reports
 from ...protocol.requests import BlockBody, BlockKind, BlockQuery, NoteBody, ReasonBody, TransferBody
-from ...services.context import Registry
-from ...services.moderation import actions, blocklist
+from ...services.context import Registry, check_blobs
+from ...services.moderation import actions, blocklist, erasing
 from ...services.moderation.reports import whole_queue
-from .. import output
-from .command import ACTOR, admin_command
+from .. import options, output
+from .command import ACTOR, admin_command, confirm
 
 _KIND = click.Choice(get_args(BlockKind))
 
@@ -59,6 +59,20 @@ async def reinstate(registry: Registry, ref: str, as_json: bool) -> None:
     """Undo a takedown."""
     await actions.restore(registry, ACTOR, await actions.resolve_ref(registry, ref))
     output.done(as_json, f"Reinstated {ref}.")
+
+
+@admin_command("erase")
+@click.argument("ref")
+@click.option("--reason", required=True, help="It is kept, and the owner may see it.")
+@options.yes
+async def erase(registry: Registry, ref: str, reason: str, yes: bool, as_json: bool) -> None:
+    """Delete an app's bundles, thumbnails and text for good. Its id and slugs stay taken."""
+    app_id, why = await actions.resolve_ref(registry, ref), ReasonBody(reason=reason)
+    await check_blobs(registry)
+    confirm(f"Erase every version of {ref}? This cannot be undone.", yes)
+    count = await erasing.erase(registry, ACTOR, app_id, why)
+    rest = "Earlier backups still hold it. Run `comfy-apps admin gc` for any blob of it that was never recorded."
+    output.done(as_json, f"Erased {ref}. Blobs deleted: {count:,}. {rest}", count=count)
 
 
 @admin_command("nsfw")
@@ -128,4 +142,4 @@ async def audit(registry: Registry, subject: str, before: int | None, limit: int
     return output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
 
 
-COMMANDS = [reports, resolve, takedown, reinstate, nsfw, transfer, ban, block, list_blocked, audit]
+COMMANDS = [reports, resolve, takedown, reinstate, erase, nsfw, transfer, ban, block, list_blocked, audit]

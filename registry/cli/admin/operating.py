@@ -3,18 +3,20 @@ from pathlib import Path
 
 import click
 
+from ...services import store_owner
 from ...services.context import Registry
 from ...services.operations import backup, integrity, mirror, worker_import
 from ...services.publishing.copied_apps import Outcome
 from .. import options, output
-from .command import admin_command
+from .command import admin_command, confirm
 
 _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-@admin_command("migrate")
+@admin_command("migrate", create=True)
 async def migrate(registry: Registry, as_json: bool) -> None:
     """Check the settings and bring the schema up to date, as serve does when it starts."""
+    output.warn(await store_owner.admit(registry, writing=not registry.settings.read_only))
     await integrity.mend_blob_uses(registry)
     output.done(as_json, "The schema is up to date.")
 
@@ -33,7 +35,7 @@ async def back_up(registry: Registry, folder: Path, as_json: bool) -> None:
     output.done(as_json, f"Backed up the database and {index.blobs:,} blobs to {folder}", blobs=index.blobs)
 
 
-@admin_command("restore", migrate=False)
+@admin_command("restore", migrate=False, create=True)
 @click.argument("folder", metavar="DIR", type=_EXISTING_FOLDER)
 @click.option("--force", is_flag=True, help="Restore even if some blobs are lost.")
 async def restore(registry: Registry, folder: Path, force: bool, as_json: bool) -> None:
@@ -41,6 +43,7 @@ async def restore(registry: Registry, folder: Path, force: bool, as_json: bool) 
     with output.progress_bar() as progress:
         lost = await backup.restore(registry, folder, progress, accept_loss=force)
     output.warn(f"Blob {digest} is lost." for digest in lost)
+    output.warn(await store_owner.admit(registry, writing=False))
     output.done(as_json, f"Restored {folder}", lost=lost)
 
 
@@ -67,21 +70,40 @@ async def gc(registry: Registry, dry: bool, force: bool, as_json: bool) -> None:
     output.done(as_json, f"Orphans {'found' if dry else 'deleted'}: {count:,}.", orphans=count)
 
 
-@admin_command("mirror")
+@admin_command("take-store")
+@click.option("--force", is_flag=True, help="Even if it is another registry's, or has no blob of this one.")
+@options.yes
+async def take_store(registry: Registry, force: bool, yes: bool, as_json: bool) -> None:
+    """Hand the blob store to this database, which may then delete from it. Every other database is locked out."""
+    overlap = await store_owner.check_handover(registry, force)
+    unknown = len(overlap.unknown)
+    confirm(
+        f"Of {overlap.known + unknown:,} blobs looked at, {unknown:,} are not this database's, so gc will delete them. "
+        "Take the store, and lock every other database out?",
+        yes,
+    )
+    await store_owner.hand_over(registry)
+    output.done(as_json, "The blob store is now this database's.")
+
+
+@admin_command("mirror", create=True)
 @click.argument("url")
 @click.option("--from-start", is_flag=True, help="Read all changes again, as after the source was restored.")
-async def mirror_from(registry: Registry, url: str, from_start: bool, as_json: bool) -> None:
+@click.option("--erase", is_flag=True, help="Erase here, for good, the apps that the source has erased.")
+async def mirror_from(registry: Registry, url: str, from_start: bool, erase: bool, as_json: bool) -> None:
     """Copy another registry's apps, or what has changed there since the last time."""
+    output.warn(await store_owner.admit(registry, writing=True))
     with output.progress_bar() as progress:
-        outcome = await mirror.mirror(registry, url, progress, from_start)
+        outcome = await mirror.mirror(registry, url, progress, from_start, erase)
     _report(outcome, as_json)
 
 
-@admin_command("import-worker")
+@admin_command("import-worker", create=True)
 @click.argument("export", metavar="EXPORT.sql", type=options.FILE)
 @click.argument("objects", metavar="R2_DIR", type=_EXISTING_FOLDER)
 async def import_worker(registry: Registry, export: Path, objects: Path, as_json: bool) -> None:
     """Take over a Worker, from its D1 export and a folder with its bundles/ and thumbs/."""
+    output.warn(await store_owner.admit(registry, writing=True))
     with output.progress_bar() as progress:
         outcome = await worker_import.import_worker(registry, export, objects, progress)
     _report(outcome, as_json)
@@ -93,7 +115,8 @@ def _report(outcome: Outcome, as_json: bool) -> None:
     counts = (
         f"Versions copied: {outcome.versions:,}. Removed: {outcome.removals:,}. Left out: {len(outcome.left_out):,}."
     )
+    counts += f" Erased: {outcome.erasures:,}." if outcome.erasures else ""
     output.done(as_json, counts, **asdict(outcome))
 
 
-COMMANDS = [migrate, back_up, restore, verify, gc, mirror_from, import_worker]
+COMMANDS = [migrate, back_up, restore, verify, gc, take_store, mirror_from, import_worker]

@@ -13,9 +13,10 @@ from ..listening import bind
 def serve(host: str, port: int, workers: int, demo: bool) -> None:
     """Run a registry."""
     from ...server import processes
-    from ...services.settings import load_settings
+    from ...services.settings import cautions, load_settings
 
     settings = load_settings()
+    output.warn(cautions(settings))
     is_embedded = not settings.database_url or not settings.s3_bucket
     data = f", with its data in {settings.data_dir}" if is_embedded else ""
     with bind(host, port) as (listener, url):

@@ -98,6 +98,8 @@ async def _moderating(
 ) -> AsyncIterator[tuple[Connection, apps.AppRow]]:
     async with registry.write() as transaction:
         app = await owners.lock_app(transaction, app_id, other_creator)
+        if app.erased:
+            raise Conflict("this app was erased, which cannot be undone")
         await moderation.audit(transaction, registry.now(), actor, action, app_id, detail)
         yield transaction, app
 

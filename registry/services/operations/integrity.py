@@ -8,7 +8,9 @@ from ...storage.blob_uses import PREFIXES
 from ...storage.blobs.store import Blobs, MissingBlob, digest_of
 from ...storage.database import locks
 from ...storage.errors import SetupError
-from ..context import Progress, Registry
+from .. import store_owner
+from ..context import Progress, Registry, check_blobs
+from ..orphans import delete_if_orphan
 
 BLOBS_AT_ONCE = 8
 _ALWAYS_PLAUSIBLE_ORPHANS = 100
@@ -22,6 +24,7 @@ class Verdict:
 
 
 async def verify(registry: Registry, progress: Progress) -> Verdict:
+    await store_owner.admit(registry, writing=False)
     verdict, turns = Verdict(), asyncio.Semaphore(BLOBS_AT_ONCE)
 
     async def check(digest: str) -> None:
@@ -71,6 +74,8 @@ async def blob_fault(blobs: Blobs, digest: str) -> str | None:
 
 async def collect_garbage(registry: Registry, progress: Progress, dry: bool = False, force: bool = False) -> int:
     """Delete the blobs that no row refers to, and say how many."""
+    await check_blobs(registry)
+    await (store_owner.admit(registry, writing=False) if dry else store_owner.require_holder(registry))
     await mend_blob_uses(registry)
     async with registry.write() as job:
         await locks.take(job, locks.BLOB_JOB)  # a backup may still want a blob that has since been orphaned
@@ -91,14 +96,5 @@ async def collect_garbage(registry: Registry, progress: Progress, dry: bool = Fa
         deleted = 0
         for done, digest in enumerate(orphans):
             progress("Deleting orphans", done, len(orphans))
-            deleted += await _delete_if_orphan(registry, digest)
+            deleted += await delete_if_orphan(registry, digest)
         return deleted
-
-
-async def _delete_if_orphan(registry: Registry, digest: str) -> bool:
-    async with registry.db.transaction() as transaction:
-        await locks.take(transaction, locks.BLOB, digest)  # waits for a publish that has written it
-        if await blob_uses.is_needed(transaction, digest):
-            return False
-        await registry.blobs.delete(digest)
-        return True

@@ -9,13 +9,15 @@ from ...bundle.limits import MAX_CHANGELOG
 from ...bundle.request import read_extras
 from ...client import App, RegistryClient, RegistryError, Version
 from ...protocol.replies import ChangeKind, MirroredApp
+from ...protocol.requests import ReasonBody
 from ...storage import apps, changes, shared_values, versions
 from ...storage.changes import Change
 from ...storage.database.connections import Connection
+from .. import store_owner
 from ..catalogue import indexing, naming
 from ..context import Progress, Registry
 from ..errors import Forbidden
-from ..moderation import blocklist
+from ..moderation import blocklist, erasing
 from ..publishing import copied_apps
 from ..publishing.copied_apps import Outcome
 from ..publishing.releases import Blob, Release, add_version, save_app, store_blobs, take_turn
@@ -24,9 +26,16 @@ from . import mirror_sources
 _NO_BUNDLE = versions.Contents("", "", hide_workflow=False, hosted_only=False, derived=None)
 
 
-async def mirror(registry: Registry, url: str, progress: Progress, from_start: bool = False) -> Outcome:
-    """Every step can be repeated, so an interrupted run is simply run again."""
+async def mirror(
+    registry: Registry, url: str, progress: Progress, from_start: bool = False, erase: bool = False
+) -> Outcome:
+    """Every step can be repeated, so an interrupted run is simply run again.
+
+    An app that the source has erased is unlisted, and with `erase` it is erased here too.
+    """
     registry.require_writable()
+    if erase:
+        await store_owner.require_holder(registry)
     async with RegistryClient(url) as client:
         job, bookmark = _Job(registry, client), f"mirror {client.url}"
         async with registry.db.autocommit() as connection:
@@ -39,9 +48,13 @@ async def mirror(registry: Registry, url: str, progress: Progress, from_start: b
                 progress("Applying changes", done := done + 1, None)
                 with job.leaving_out(change.id, change.app.slug if change.app else ""):
                     await job.apply(fields.app_id(change.id), change.app)
+                    if erase and change.kind == "erase" and change.app is None:
+                        await job.erase(fields.app_id(change.id))
             async with registry.write() as transaction:
                 await shared_values.put(transaction, bookmark, cursor := page.next_cursor)
             page = await mirror_sources.changes_after(client, cursor)
+        if erase:
+            await erasing.finish(registry)
         return job.outcome
 
 
@@ -120,6 +133,8 @@ class _Job:
     def ours(self, app: apps.AppRow | None) -> apps.AppRow | None:
         if app and app.origin != self.client.url:
             raise Conflict("its id is taken here by an app that is not from that registry")
+        if app and app.erased:
+            raise Conflict("it was erased here")
         return app
 
     async def remove(self, app_id: str) -> None:
@@ -130,6 +145,13 @@ class _Job:
                 await changes.record(transaction, await indexing.refresh(transaction, app.number), self.registry.now())
                 self.outcome.removals += 1
 
+    async def erase(self, app_id: str) -> None:
+        async with self.registry.db.autocommit() as connection:
+            app = await apps.find(connection, app_id)
+        if app and app.origin == self.client.url and not app.erased:
+            await erasing.begin(self.registry, "mirror", app_id, ReasonBody(reason="it was erased at its source"))
+            self.outcome.erasures += 1
+
     async def save(
         self,
         app_id: str,
@@ -138,6 +160,7 @@ class _Job:
         version: Version | None = None,
         release: Release | None = None,
     ) -> None:
+        await store_owner.require_may_add(self.registry)
         async with self.registry.write() as transaction:
             slug = copied_apps.checked_slug(remote.slug)
             self.ours(await take_turn(transaction, app_id))

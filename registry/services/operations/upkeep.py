@@ -9,6 +9,8 @@ from ...storage import rate_limits, trending
 from ...storage.engagement import DAY
 from ...storage.errors import Unavailable
 from ..context import Registry
+from ..moderation import erasing
+from ..store_owner import WrongStore
 from . import rederiving
 
 _SWEEP_SECONDS, _PRUNE_SECONDS, _REDERIVE_SECONDS = 1, 60, 600
@@ -52,12 +54,21 @@ async def keep_up(registry: Registry) -> None:
         chores.create_task(_repeat(sweep, registry, _SWEEP_SECONDS))
         chores.create_task(_repeat(prune, registry, _PRUNE_SECONDS))
         chores.create_task(_repeat(rederive, registry, _REDERIVE_SECONDS))
+        chores.create_task(_repeat(finish_erasures, registry, _PRUNE_SECONDS))
 
 
 async def rederive(registry: Registry) -> None:
     tally = await rederiving.rederive(registry, pause=_PAUSE_BETWEEN_VERSIONS)
     if tally.done or tally.skipped:
         log.info("derived again", versions=tally.done, skipped=tally.skipped)
+
+
+async def finish_erasures(registry: Registry) -> None:
+    """Those that a crash or an outage cut short."""
+    try:
+        await erasing.finish(registry)
+    except WrongStore as error:
+        log.warning("an erasure is unfinished", cause=str(error))
 
 
 async def _repeat(chore: Callable[[Registry], Awaitable[None]], registry: Registry, seconds: float) -> None:

@@ -14,6 +14,7 @@ from ...storage import apps, changes, creators, engagement, moderation, versions
 from ...storage.database.connections import Connection
 from ...storage.errors import SetupError
 from ...storage.worker_export import Export, Row
+from .. import store_owner
 from ..catalogue import indexing, naming
 from ..context import Progress, Registry
 from ..errors import Forbidden
@@ -45,6 +46,7 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
         raise InvalidApp("its creator_id is not a SHA-256 digest")
     name = fields.line(row["creator_name"], "creator_name", MAX_CREATOR_NAME) or "anonymous"
     version, updated_at = fields.version(row["version"], "its version"), _whole(row["updated_at"]) or now
+    await store_owner.require_may_add(registry)
     async with registry.write() as transaction:
         known = await creators.by_key(transaction, row["creator_id"])
         creator_id = known.id if known else row["creator_id"]
@@ -83,6 +85,8 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
 def _theirs(app: apps.AppRow | None, creator_id: str) -> apps.AppRow | None:
     if app and app.creator_id != creator_id:
         raise Conflict("its id is taken here, by another creator or by a mirrored app")
+    if app and app.erased:
+        raise Conflict("it was erased here")
     return app
 
 

@@ -26,6 +26,7 @@ class Outcome:
 
     versions: int = 0
     removals: int = 0
+    erasures: int = 0
     left_out: list[LeftOut] = field(default_factory=list)
 
     def leave_out(self, app_id: Any, slug: Any, reason: object) -> None:

@@ -6,6 +6,7 @@ from ...protocol.replies import PublishReply
 from ...storage import apps, blob_uses, changes, creators, moderation, versions
 from ...storage.database import locks
 from ...storage.database.connections import Connection
+from .. import store_owner
 from ..accounts import owners
 from ..catalogue import indexing, naming
 from ..context import Registry
@@ -19,6 +20,7 @@ async def publish(registry: Registry, submission: Submission) -> PublishReply:
     """Check, store blobs, commit. A crash in between leaves an orphan blob, never a dangling row."""
     release, extras, now = submission.release, submission.extras, registry.now()
     warnings = list(submission.warnings)
+    await store_owner.require_may_add(registry)
     async with registry.write() as transaction:
         enrolled = await _admit(registry, transaction, submission)
         await store_blobs(registry, transaction, release.blob, submission.thumbnail)

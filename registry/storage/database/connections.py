@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import asyncpg
 from sqlalchemy import exc, text
@@ -12,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from sqlalchemy.pool import QueuePool
 
 from ..errors import Unavailable
+from . import urls
 
 Connection = AsyncConnection
 _Row = TypeVar("_Row", bound=NamedTuple)
@@ -26,7 +26,7 @@ _statement = lru_cache(maxsize=1024)(text)
 
 class Database:
     def __init__(self, url: str, pool_size: int, command_timeout: float | None) -> None:
-        options = {"dsn": _asyncpg_dsn(url), "timeout": _WAIT_SECONDS, "command_timeout": command_timeout}
+        options = {"timeout": _WAIT_SECONDS, "command_timeout": command_timeout, **urls.connect_arguments(url)}
         self.engine = create_async_engine(
             "postgresql+asyncpg://",
             # A search has a statement for each shape of query.
@@ -86,13 +86,6 @@ def _unavailable(error: Exception) -> Unavailable:
     cause = error.orig if isinstance(error, exc.DBAPIError) else error
     detail = str(cause).partition("\n")[0] or "it did not answer in time"
     return Unavailable("the registry's database is unavailable: try again shortly", detail)
-
-
-def _asyncpg_dsn(url: str) -> str:
-    """asyncpg reads libpq's URLs, sslmode included, but would send channel_binding on as a setting."""
-    parts = urlsplit(url)
-    query = urlencode([(key, value) for key, value in parse_qsl(parts.query) if key != "channel_binding"])
-    return f"postgresql://{parts.netloc}{parts.path}?{query}"
 
 
 async def rows(connection: Connection, kind: type[_Row], sql: str, /, **params: Any) -> list[_Row]:

@@ -2,6 +2,7 @@
 
 Every process that uses the cluster holds a shared lock, and the last to leave stops it. The kernel drops
 a killed process's lock, so the next one simply takes the cluster over.
+Its URL stays the same for as long as it has users, through any restart.
 """
 
 import fcntl
@@ -11,20 +12,25 @@ import re
 import shlex
 import shutil
 import socket
+import stat
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ... import disk
 from ..errors import SetupError
 from .postgres_programs import find_programs
 
 # A socket's path is limited to about 100 bytes, and Postgres reads this setting as a list.
 _FIT_FOR_SOCKET = re.compile(r"[\w/.-]{1,85}", re.ASCII)
+_SOCKET_NOTE = "socket-folder"  # in the data folder, if the socket is elsewhere
+_WATCH_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,8 @@ def embedded_postgres(data_dir: Path, programs: Path | None = None, **settings: 
                 if not cluster.folder.exists():
                     _create(cluster)
                 socket_dir = _live_socket(cluster) or _start(cluster, settings)
-            yield f"postgresql://registry@/postgres?host={socket_dir}&port=5432"
+                _note_socket_dir(cluster, socket_dir)
+            yield _url(socket_dir)
         finally:
             with _sole_control(data_dir):
                 try:
@@ -56,6 +63,51 @@ def embedded_postgres(data_dir: Path, programs: Path | None = None, **settings: 
                 else:
                     _stop(cluster)
                 fcntl.flock(users, fcntl.LOCK_UN)
+
+
+@contextmanager
+def watching(data_dir: Path, programs: Path | None, report: Callable[[str], object]) -> Iterator[None]:
+    """Inside `embedded_postgres`: starts the cluster again whenever it has stopped, however often that fails."""
+    cluster, over = _locate(data_dir.resolve(), programs), threading.Event()
+
+    def watch() -> None:
+        while not over.wait(_WATCH_SECONDS):
+            if not _live_socket(cluster) and (news := _revive(cluster)):
+                with suppress(OSError):  # the log may be on the disk that is full
+                    report(news)
+
+    watcher = threading.Thread(target=watch, name="postgres-watcher")
+    watcher.start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join()
+
+
+def exists(data_dir: Path) -> bool:
+    return (data_dir / "postgres" / "PG_VERSION").is_file()
+
+
+def url_of(data_dir: Path) -> str:
+    """The URL that this folder's cluster has, if it is running."""
+    folder = data_dir.resolve() / "postgres"
+    return _url(_noted_socket_dir(folder) or folder)
+
+
+def _url(socket_dir: Path) -> str:
+    return f"postgresql://registry@/postgres?host={socket_dir}&port=5432"
+
+
+def _revive(cluster: _Cluster) -> str | None:
+    try:
+        with _sole_control(cluster.folder.parent):
+            if _live_socket(cluster):
+                return None
+            _start(cluster, {})
+    except (SetupError, OSError) as error:
+        return f"the embedded database has stopped, and starting it failed: {error}"
+    return "the embedded database had stopped, and was started again"
 
 
 @contextmanager
@@ -108,10 +160,7 @@ def _create(cluster: _Cluster) -> None:
 
 
 def _start(cluster: _Cluster, overrides: dict[str, str]) -> Path:
-    socket_dir = cluster.folder
-    if not _FIT_FOR_SOCKET.fullmatch(str(socket_dir)):
-        socket_dir = Path(tempfile.mkdtemp(prefix="comfy-apps-", dir="/tmp"))
-        _give(cluster, socket_dir)
+    socket_dir = _socket_dir(cluster)
     memory_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
     settings = {
         "listen_addresses": "",
@@ -129,9 +178,50 @@ def _start(cluster: _Cluster, overrides: dict[str, str]) -> Path:
     # A killed server's children take a moment to notice, and block a new one until then.
     for pause in (0, 1, 2):
         time.sleep(pause)
+        _clear_remains(cluster)
         if _run(cluster, *command, cwd=cluster.folder).returncode == 0:
             return socket_dir
     raise SetupError(f"Postgres did not start: see {cluster.folder / 'server.log'}")
+
+
+def _clear_remains(cluster: _Cluster) -> None:
+    """Postgres would take either for a running server: a lock file that a full disk left empty, or a zombie."""
+    for lock in (cluster.folder / "postmaster.pid", _socket_dir(cluster) / ".s.PGSQL.5432.lock"):
+        with suppress(OSError, ValueError):
+            if text := lock.read_text():
+                os.waitpid(int(text.partition("\n")[0]), os.WNOHANG)  # ours, if we are a container's first process
+            else:
+                lock.unlink()
+
+
+def _socket_dir(cluster: _Cluster) -> Path:
+    if (noted := _noted_socket_dir(cluster.folder)) is not None:
+        with suppress(FileExistsError):  # a cleaner of /tmp may have taken it
+            noted.mkdir(mode=0o700)
+            _give(cluster, noted)
+        found = noted.lstat()
+        if stat.S_ISDIR(found.st_mode) and found.st_uid == cluster.folder.stat().st_uid:
+            return noted
+    if _FIT_FOR_SOCKET.fullmatch(str(cluster.folder)):
+        return cluster.folder
+    socket_dir = Path(tempfile.mkdtemp(prefix="comfy-apps-", dir="/tmp"))
+    _give(cluster, socket_dir)
+    _note_socket_dir(cluster, socket_dir)
+    return socket_dir
+
+
+def _noted_socket_dir(folder: Path) -> Path | None:
+    """The note names its cluster, since a copy of a data folder must not share the original's socket."""
+    with suppress(OSError):
+        socket_dir, _, owner = folder.with_name(_SOCKET_NOTE).read_bytes().partition(b"\n")
+        if owner == bytes(folder):
+            return Path(os.fsdecode(socket_dir))
+    return None
+
+
+def _note_socket_dir(cluster: _Cluster, socket_dir: Path) -> None:
+    if socket_dir not in (cluster.folder, _noted_socket_dir(cluster.folder)):
+        disk.write_file(cluster.folder.with_name(_SOCKET_NOTE), b"%b\n%b" % (socket_dir, cluster.folder), private=True)
 
 
 def _live_socket(cluster: _Cluster) -> Path | None:
@@ -139,17 +229,21 @@ def _live_socket(cluster: _Cluster) -> Path | None:
     try:
         socket_dir = Path((cluster.folder / "postmaster.pid").read_text().splitlines()[4])
         with socket.socket(socket.AF_UNIX) as probe:
+            probe.settimeout(5)
             probe.connect(str(socket_dir / ".s.PGSQL.5432"))
+    except (BlockingIOError, TimeoutError):  # busy, but there
+        return socket_dir
     except (OSError, IndexError):
         return None
     return socket_dir
 
 
 def _stop(cluster: _Cluster) -> None:
-    if socket_dir := _live_socket(cluster):
+    if _live_socket(cluster):
         _run(cluster, cluster.programs / "pg_ctl", "stop", "-D", cluster.folder, "-w", "-m", "fast")
-        if socket_dir.name.startswith("comfy-apps-"):
-            shutil.rmtree(socket_dir, ignore_errors=True)
+    if (noted := _noted_socket_dir(cluster.folder)) and noted.name.startswith("comfy-apps-"):
+        shutil.rmtree(noted, ignore_errors=True)
+    cluster.folder.with_name(_SOCKET_NOTE).unlink(missing_ok=True)
 
 
 def _give(cluster: _Cluster, path: Path) -> None:

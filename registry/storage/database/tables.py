@@ -88,6 +88,9 @@ apps = Table(
     # These two follow from the rest, and services.catalogue.indexing keeps them.
     _required("version", Integer, "0"),
     _required("status", Text, "'live'"),
+    _required("erased", Boolean, "false"),
+    _required("erasing", Boolean, "false"),  # its blobs or words may still be there
+    Index("ix_apps_erasing", "number", postgresql_where=text("erasing")),
     Index("ix_apps_thumbnail", "thumbnail", postgresql_where=text("thumbnail IS NOT NULL")),
 )
 
@@ -130,6 +133,11 @@ blob_uses = Table(
     Column("version", Integer, primary_key=True),  # 0 for a blob of the app as a whole
     Column("digest", _Key, primary_key=True, index=True),
     _required("size", BigInteger),
+)
+
+# Blobs that an app no longer uses and that may still be stored, so that erasing it can find them.
+former_blobs = Table(
+    "former_blobs", metadata, _app(primary_key=True), Column("digest", _Key, primary_key=True, index=True)
 )
 
 # Narrow and apart from the metadata, because every star and run rewrites a row.

@@ -1,0 +1,35 @@
+"""Takes an app's text out of the database. Its row stays, to keep its id and slugs taken."""
+
+from sqlalchemy import delete
+
+from . import blob_uses
+from .database import tables
+from .database.connections import Connection, column, execute
+
+# These hold no text but slugs. Any other table with an `app` column loses the app's rows, also one added later.
+_KEPT = {"slugs", "changes", "former_blobs", "ranks", "stars", "run_marks", "points", "daily"}
+
+
+async def begin(transaction: Connection, app: int, reason: str) -> None:
+    """The app's blobs and its words in the vocabulary are still to be deleted, so it stays `unfinished`."""
+    await blob_uses.remove_all(transaction, app)
+    for table in reversed(tables.metadata.sorted_tables):
+        if "app" in table.c and table.name not in _KEPT:
+            await transaction.execute(delete(table).where(table.c.app == app))
+    await execute(
+        transaction,
+        """UPDATE apps SET erased = true, erasing = true, takedown_reason = :reason, creator_name = handle,
+                           tags = DEFAULT, license = DEFAULT, thumbnail = NULL, thumbnail_size = 0
+           WHERE number = :app""",
+        app=app,
+        reason=reason,
+    )
+
+
+async def unfinished(connection: Connection) -> list[int]:
+    return await column(connection, "SELECT number FROM apps WHERE erasing")
+
+
+async def finish(transaction: Connection, apps: list[int]) -> None:
+    await execute(transaction, "DELETE FROM former_blobs WHERE app = ANY(:apps)", apps=apps)
+    await execute(transaction, "UPDATE apps SET erasing = false WHERE number = ANY(:apps)", apps=apps)

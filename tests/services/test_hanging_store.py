@@ -1,0 +1,87 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import pytest
+
+from registry.services.operations import mirror
+from registry.storage.blobs import store
+from registry.storage.blobs.file_store import FileStore
+from registry.storage.errors import Unavailable
+from tests.support.builders import BOB, node
+from tests.support.site import ADMIN
+
+
+@contextmanager
+def hanging(monkeypatch, job):
+    """Runs `job` up to its first write of a blob, which hangs until the block ends. Gives its future."""
+    reached, go_on, put = threading.Event(), threading.Event(), FileStore.put
+
+    def hang(*arguments):
+        reached.set()
+        go_on.wait(60)
+        put(*arguments)
+
+    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as thread:
+        patch.setattr(FileStore, "put", hang)
+        future = thread.submit(job)
+        try:
+            assert reached.wait(60)
+            yield future
+        finally:
+            go_on.set()
+
+
+def row_locks(site):
+    """A transaction gets an id when it first locks or changes a row. The sweep's last only a moment."""
+    return site.sql(
+        """SELECT query FROM pg_stat_activity
+           WHERE datname = current_database() AND state = 'idle in transaction' AND backend_xid IS NOT NULL"""
+    )
+
+
+def test_a_takedown_works_while_the_store_hangs(start, monkeypatch):
+    site, copy = start(), start()
+    app_id = site.publish()["id"]
+    with hanging(monkeypatch, lambda: copy.call(mirror.mirror, site.url, lambda *_: None)) as mirroring:
+        assert row_locks(copy) == []
+    assert mirroring.result().versions == 1
+
+    with hanging(monkeypatch, lambda: site.try_publish(id=app_id, description="Two")) as publish:
+        assert row_locks(site) == []
+        site.ok(f"/v1/admin/apps/{app_id}/takedown", {"reason": "why"}, headers=ADMIN)
+        assert not publish.done()
+    assert publish.result().status_code == 403 and site.sql("SELECT version FROM versions") == [(1,)]
+
+
+def test_whoever_is_refused_stores_nothing(start):
+    site = start(rate_limits=True, quota_mb=1)
+    app_id = site.publish()["id"]
+    before = site.blobs()
+    replies = [site.try_publish("Mine", id=app_id, key=BOB)]
+    replies += [site.try_publish(key=BOB, prompt={"1": node("A", text="long " * 220_000)})]
+    site.ok("/v1/admin/creators/ada/ban", {"reason": "why"}, headers=ADMIN)
+    replies += [site.try_publish("Banned")]
+    assert [reply.status_code for reply in replies] == [403] * 3 and site.blobs() == before
+
+
+@pytest.mark.anyio
+async def test_a_wait_ends_and_no_call_queues_behind_a_store_that_hangs(tmp_path, monkeypatch):
+    back, calls = threading.Event(), []
+    monkeypatch.setattr(FileStore, "check", lambda _: (calls.append(1), back.wait(60)))
+    with closing(store.Blobs(FileStore(tmp_path))) as blobs:
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "_CALL_SECONDS", 0.2)
+            for _ in range(6):
+                with pytest.raises(Unavailable):
+                    await blobs.check()
+        assert len(calls) <= 2
+        back.set()
+        for _ in range(100_000):  # until the call that hung has returned
+            try:
+                assert await blobs.read_owner() is None
+                break
+            except Unavailable:
+                continue
+        else:
+            pytest.fail("the store is never used again")
