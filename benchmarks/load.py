@@ -63,11 +63,15 @@ def server(command: Sequence[str], environment: dict[str, str] | None = None) ->
 
 
 def peak_megabytes(pid: int) -> tuple[float, float]:
-    """The most memory that a process has held, and the same added up for its children. Linux only."""
+    """The most memory that a process has held, and the same added up for those below it. Linux only."""
 
     def peak(process: int | str) -> float:
         lines = Path(f"/proc/{process}/status").read_text().splitlines()
         return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
 
-    children = [child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()]
-    return peak(pid), sum(map(peak, children))
+    def below(process: int | str) -> list[str]:
+        tasks = Path(f"/proc/{process}/task").glob("*/children")
+        children = [child for task in tasks for child in task.read_text().split()]
+        return children + [lower for child in children for lower in below(child)]
+
+    return peak(pid), sum(map(peak, below(pid)))

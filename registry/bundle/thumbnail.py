@@ -7,16 +7,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from PIL import Image, ImageOps, JpegImagePlugin, PngImagePlugin, UnidentifiedImageError, WebPImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, UnidentifiedImageError, WebPImagePlugin
 
 from .errors import InvalidApp
 from .limits import MAX_PICTURE_EDGE, MAX_PIXELS, MAX_THUMBNAIL_BYTES, THUMBNAIL_EDGE
-from .picture_layout import check_layout
+from .picture_layout import check_exif, check_layout
 
 # Imported by name, or each new helper would import all of Pillow's formats to find them.
 _READERS = (PngImagePlugin.PngImageFile, JpegImagePlugin.JpegImageFile, WebPImagePlugin.WebPImageFile)
 _FORMATS = tuple(str(reader.format) for reader in _READERS)
 _TARGET_BYTES = 100_000
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 @contextmanager
@@ -32,6 +41,7 @@ def open_image(raw: bytes, what: str, formats: Sequence[str] = _FORMATS) -> Iter
                 raise too_many
             if max(image.size) > MAX_PICTURE_EDGE:  # each row costs memory of its own, however narrow
                 raise InvalidApp(f"{what} has a side of more than {MAX_PICTURE_EDGE:,} pixels")
+            check_exif(image.info.get("exif", b""), what)
             yield image
     except Image.DecompressionBombError:
         raise too_many from None
@@ -47,7 +57,7 @@ def make_thumbnail(raw: bytes) -> bytes:
         image.draft("RGB", (2 * THUMBNAIL_EDGE, 2 * THUMBNAIL_EDGE))
         small = _true_colour(image)
         small.thumbnail((THUMBNAIL_EDGE, THUMBNAIL_EDGE), Image.Resampling.LANCZOS)
-        upright = ImageOps.exif_transpose(small)
+        upright = _upright(small)
     upright.info.clear()
     for quality in (82, 65, 45):
         encoded = io.BytesIO()
@@ -87,6 +97,14 @@ def decode_base64(value: str, what: str, limit: int) -> bytes:
 def media_type(raw: bytes) -> str:
     with open_image(raw, "the thumbnail") as image:
         return image.get_format_mimetype() or ""  # type: ignore[attr-defined]
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Not Pillow's `exif_transpose`, which reads every directory of tags in order to write them again."""
+    exif = image.info.get("exif") or bytes.fromhex(image.info.get("Raw profile type exif", "").split("\n", 3)[-1])
+    check_exif(exif, "the thumbnail")  # a PNG can have it after its pixels, or as text
+    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image.copy() if turn is None else image.transpose(turn)
 
 
 def _true_colour(image: Image.Image) -> Image.Image:

@@ -23,7 +23,7 @@ from registry.services.settings import Settings
 from registry.storage.search import text
 from tests.support import builders, jobs
 from tests.support.builders import ADA, b64, node, picture
-from tests.support.pictures import blank_png, chunk, with_last_scan_repeated
+from tests.support.pictures import blank_png, chunk, overlapping_exif, with_last_scan_repeated
 from tests.support.site import ADMIN, ADMIN_TOKEN, bearer, serving, wait_until
 
 HALF = "\ud800"
@@ -88,8 +88,11 @@ def test_a_name_at_the_limit_is_taken(server):
         (lambda: blank_png(8, 8, chunk(b"teSt") * 50_000), "50,000 parts"),
         (lambda: PROGRESSIVE[:2] + b"\xff\xfe\0\2" * 50_000 + PROGRESSIVE[2:], "50,000 parts"),
         (lambda: PROGRESSIVE[:2] + b"\xff" * 50_000 + PROGRESSIVE[2:], "50,000 parts"),
+        (lambda: picture(kind="JPEG", exif=overlapping_exif(2500)), "EXIF tags"),
+        (lambda: picture(kind="WEBP", exif=overlapping_exif(2500)), "EXIF tags"),
+        (lambda: picture()[:-12] + chunk(b"eXIf", overlapping_exif(2500)[6:]) + chunk(b"IEND"), "EXIF tags"),
     ],
-    ids=["scans", "tall", "wide", "profiles", "texts", "chunks", "segments", "padding"],
+    ids=["scans", "tall", "wide", "profiles", "texts", "chunks", "segments", "padding", "jpeg", "webp", "png"],
 )
 def test_a_picture_built_to_be_slow_is_refused_before_it_is_decoded(server, make, cause):
     status, sentence = refusal(server.try_publish(thumbnail_b64=b64(make())))

@@ -19,3 +19,9 @@ def blank_png(width, height, *more):
 
 def with_last_scan_repeated(jpeg, times):
     return jpeg[:-2] + jpeg[jpeg.rindex(b"\xff\xda") : -2] * times + jpeg[-2:]
+
+
+def overlapping_exif(tags, length=30_000):
+    """A directory whose tags all name the same bytes."""
+    listed = b"".join(struct.pack(">HHII", 999 + n, 7, length, 8) for n in range(tags))
+    return b"Exif\0\0MM\0*\0\0\0\x08" + tags.to_bytes(2) + listed + bytes(length)

@@ -9,6 +9,7 @@ import signal
 import socket
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ _MOST_GROWTH = 128 * MIB  # a helper that keeps more than this after a job makes
 def serve(channel: socket.socket, lifeline: int) -> None:
     _die_with(lifeline)
     os.nice(5)
+    warnings.simplefilter("ignore")  # one picture can make Pillow write thousands into the log
     with suppress(OSError):  # if the machine runs out of memory, a helper is the process to lose
         Path("/proc/self/oom_score_adj").write_text("1000")
     signal.signal(signal.SIGPROF, lambda *_: os._exit(1))
