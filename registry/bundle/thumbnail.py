@@ -101,6 +101,7 @@ def media_type(raw: bytes) -> str:
 
 def _upright(image: Image.Image) -> Image.Image:
     """Not Pillow's `exif_transpose`, which reads every directory of tags in order to write them again."""
+    image.load()
     exif = image.info.get("exif") or bytes.fromhex(image.info.get("Raw profile type exif", "").split("\n", 3)[-1])
     check_exif(exif, "the thumbnail")  # a PNG can have it after its pixels, or as text
     turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))

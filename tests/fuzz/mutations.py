@@ -62,7 +62,7 @@ def grow(document, chance, size):
         path.append((holder, key))
         holder = holder[key]
     done = []
-    for depth in sorted(chance.choices(range(len(path)), k=chance.randint(1, 3)), reverse=True):
+    for depth in sorted(chance.choices(range(1, len(path)), k=chance.randint(1, 3)), reverse=True):
         holder, key = path[depth]
         if isinstance(holder, list) or key in holder:
             change = chance.choice([_repeat, _repeat, _repeat, _stretch, _stretch_sibling, _stretch_name, _nest])

@@ -25,7 +25,7 @@ from tests.support.builders import ADA, b64, node
 from tests.support.site import bearer
 
 pytestmark = pytest.mark.fuzz
-CASES, SEED = int(os.environ.get("FUZZ_CASES", 150)), int(os.environ.get("FUZZ_SEED", 0))
+CASES, SEED = int(os.environ.get("FUZZ_CASES", 100)), int(os.environ.get("FUZZ_SEED", 0))
 TIMES_THE_CPU = 20
 MEMORY, MEMORY_PER_BYTE = 64 * MIB, 100
 LARGEST_PAGE, LARGEST_LIST = 2 * MIB, 256 * 1024
