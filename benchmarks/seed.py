@@ -35,7 +35,7 @@ _COLUMNS = {
     "apps": "number id creator_id creator_name handle slug tags nsfw_declared created_at updated_at version",
     "slugs": "slug app",
     "versions": "app version sha256 size changelog created_at name description hide_workflow hosted_only detail "
-    "rules_revision summary description_html form_html needs_html",
+    "rules_revision search_text summary description_html form_html needs_html",
     "blob_uses": "app kind version digest size",
     "ranks": "app listed nsfw created_at stars runs score",
     "search": "app facets name prose parts terms",
@@ -101,19 +101,12 @@ def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, 
     born, nsfw, handle = now - (count - number) * 365 * DAY // count, chance.random() < 0.05, slugify(app.creator)
     app_id, slug = str(uuid.UUID(int=chance.getrandbits(128), version=4)), f"{handle}/{slugify(app.name)}-{number}"
     detail = json.dumps({"inputs": _FORM, "outputs": [{"nodeId": 9, "kind": app.output}], "requirements": app.needs})
-    entry = entries.make_entry(
-        name=app.name,
-        description=app.description,
-        creator=app.creator,
-        handle=handle,
-        tags=app.tags,
-        outputs=[app.output],
-        needs=Needs.from_json(app.needs),
-    )
+    folded = entries.fold_version(app.name, app.description, [app.output], Needs.from_json(app.needs))
+    entry = entries.with_labels(folded, app.creator, handle, app.tags)
     creator_id, digest = _creator_id(app.creator), chance.randbytes(32).hex()
     tables["apps"].append((number, app_id, creator_id, app.creator, handle, slug, app.tags, nsfw, born, born, 1))
     tables["slugs"].append((slug, number))
-    contents = (app.name, app.description, False, False, detail, RULES_REVISION, *_page_parts(app, detail))
+    contents = (app.name, app.description, False, False, detail, RULES_REVISION, folded.as_text(), *_page_parts(app, detail))
     tables["versions"].append((number, 1, digest, 50_000, "", born, *contents))
     tables["blob_uses"].append((number, "bundle", 1, digest, 50_000))
     tables["search"].append((number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms))
