@@ -210,4 +210,3 @@ LARGEST = {
 def test_the_largest_honest_input_is_within_the_budget(bench, kind):
     body = json.dumps(builders.request(**LARGEST[kind]()), separators=(",", ":"))
     assert bench.site.http.post("/v1/apps", content=body).json()["ok"]
-    print(bench.jobs)

@@ -22,7 +22,7 @@ Source = bytes | IO[bytes]  # a helper reads a file itself
 
 # The registry's own jobs count as one sender. So with those and one address at work, a helper is still free.
 HELPERS = 3
-_BYTES_FOR_EACH_FURTHER_BUDGET = 4 * MIB
+_BYTES_FOR_EACH_FURTHER_BUDGET = 2 * MIB
 _CLOCK_SECONDS_PER_CPU_SECOND = 10
 _SECONDS_TO_START = 30
 
