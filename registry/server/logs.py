@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,11 +12,20 @@ import structlog
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
 
 
+def _write(line: str) -> None:
+    with suppress(OSError):  # a log on a full disk must not stop the work that it tells of
+        sys.stderr.write(line + "\n")
+
+
+class _Lines:
+    debug = info = warning = error = critical = exception = staticmethod(_write)
+
+
 def configure() -> None:
     stamps: list[Any] = [structlog.processors.add_log_level, structlog.processors.TimeStamper(key="time")]
     # A plain traceback, since one with local variables could hold a key.
     render: list[Any] = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-    structlog.configure(processors=stamps + render, logger_factory=structlog.WriteLoggerFactory(sys.stderr))
+    structlog.configure(processors=stamps + render, logger_factory=lambda *_: _Lines())
     handler = logging.StreamHandler()
     strip = structlog.stdlib.ProcessorFormatter.remove_processors_meta
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(foreign_pre_chain=stamps, processors=[strip, *render]))
@@ -35,4 +45,4 @@ def access(request_id: str, method: str, route: str, path: str | None, status: i
         "status": status,
         "ms": int(seconds * 100_000) / 100,
     }
-    sys.stderr.write(_encode(entry).decode() + "\n")
+    _write(_encode(entry).decode())

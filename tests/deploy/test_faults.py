@@ -170,11 +170,11 @@ def test_serve_restarts_its_embedded_database(tmp_path, open_folder, name, worke
         kill_database()
         comes_back(1)
 
-        # What `serve` starts now cannot write to its log of changes, as on a full disk.
+        # What `serve` starts now cannot write to any file, and nor can `serve` to its log, as on a full disk.
         limits = resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE, (2**17, limits[1]))
+        resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
         kill_database()
-        wait_until(lambda: "starting it failed" in log.read_text())
+        wait_until(lambda: not pid_file.exists())  # a new server has removed the old one's, and could not write its own
         assert is_outage(site.get("/readyz"))
         resource.prlimit(site.process.pid, resource.RLIMIT_FSIZE, limits)
         comes_back(2)

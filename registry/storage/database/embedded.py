@@ -73,8 +73,7 @@ def watching(data_dir: Path, programs: Path | None, report: Callable[[str], obje
     def watch() -> None:
         while not over.wait(_WATCH_SECONDS):
             if not _live_socket(cluster) and (news := _revive(cluster)):
-                with suppress(OSError):  # the log may be on the disk that is full
-                    report(news)
+                report(news)
 
     watcher = threading.Thread(target=watch, name="postgres-watcher")
     watcher.start()
@@ -104,7 +103,7 @@ def _revive(cluster: _Cluster) -> str | None:
         with _sole_control(cluster.folder.parent):
             if _live_socket(cluster):
                 return None
-            _start(cluster, {})
+            _start(cluster, {}, wait=False)
     except (SetupError, OSError) as error:
         return f"the embedded database has stopped, and starting it failed: {error}"
     return "the embedded database had stopped, and was started again"
@@ -159,7 +158,8 @@ def _create(cluster: _Cluster) -> None:
     draft.rename(cluster.folder)
 
 
-def _start(cluster: _Cluster, overrides: dict[str, str]) -> Path:
+def _start(cluster: _Cluster, overrides: dict[str, str], wait: bool = True) -> Path:
+    """Without `wait`, a server that is still recovering counts as started. On a full disk it may be for long."""
     socket_dir = _socket_dir(cluster)
     memory_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
     settings = {
@@ -174,12 +174,13 @@ def _start(cluster: _Cluster, overrides: dict[str, str]) -> Path:
     } | overrides
     options = shlex.join(f"--{name}={value}" for name, value in settings.items())
     # pg_ctl puts both paths into a shell command, so they are given as "." and a bare name.
-    command = (cluster.programs / "pg_ctl", "start", "-D", ".", "-w", "-t", "600", "-l", "server.log", "-o", options)
+    seconds = "600" if wait else "5"
+    command = (cluster.programs / "pg_ctl", "start", "-D", ".", "-w", "-t", seconds, "-l", "server.log", "-o", options)
     # A killed server's children take a moment to notice, and block a new one until then.
     for pause in (0, 1, 2):
         time.sleep(pause)
         _clear_remains(cluster)
-        if _run(cluster, *command, cwd=cluster.folder).returncode == 0:
+        if _run(cluster, *command, cwd=cluster.folder).returncode == 0 or (not wait and _live_socket(cluster)):
             return socket_dir
     raise SetupError(f"Postgres did not start: see {cluster.folder / 'server.log'}")
 
