@@ -106,7 +106,16 @@ def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, 
     creator_id, digest = _creator_id(app.creator), chance.randbytes(32).hex()
     tables["apps"].append((number, app_id, creator_id, app.creator, handle, slug, app.tags, nsfw, born, born, 1))
     tables["slugs"].append((slug, number))
-    contents = (app.name, app.description, False, False, detail, RULES_REVISION, folded.as_text(), *_page_parts(app, detail))
+    contents = (
+        app.name,
+        app.description,
+        False,
+        False,
+        detail,
+        RULES_REVISION,
+        folded.as_text(),
+        *_page_parts(app, detail),
+    )
     tables["versions"].append((number, 1, digest, 50_000, "", born, *contents))
     tables["blob_uses"].append((number, "bundle", 1, digest, 50_000))
     tables["search"].append((number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms))

@@ -25,9 +25,10 @@ _XML = "application/xml"
 async def feed(request: Request) -> Response[bytes]:
     async def load() -> Loaded:
         apps = (await browsing.page(request.registry, ListQuery(limit="50"), request.address)).apps
-        values = {"apps": apps, "summaries": await app_page.summaries(request.registry, apps), "origin": at}
+        summaries = await app_page.summaries(request.registry, apps)
         updated = max((app.updated_at or 0 for app in apps), default=0)
-        return render("feed.xml", "application/atom+xml", updated=updated, **values), lambda _: False
+        page = render("feed.xml", "application/atom+xml", apps=apps, summaries=summaries, updated=updated, origin=at)
+        return page, lambda _: False
 
     at = origin(request)
     return await send(request, await request.pages.get(("feed", at), load))

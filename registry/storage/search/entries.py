@@ -83,12 +83,6 @@ def with_labels(version: Folded, creator: str, handle: str, tags: list[str]) -> 
     )
 
 
-def make_entry(
-    *, name: str, description: str, creator: str, handle: str, tags: list[str], outputs: list[str], needs: Needs
-) -> Entry:
-    return with_labels(fold_version(name, description, outputs, needs), creator, handle, tags)
-
-
 def _facets(values: dict[str, list[str]]) -> list[int]:
     return sorted({text.facet(kind, value) for kind, all_values in values.items() for value in all_values})
 
