@@ -1,6 +1,5 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
@@ -9,35 +8,8 @@ from registry.storage.blobs import store
 from registry.storage.blobs.file_store import FileStore
 from registry.storage.errors import Unavailable
 from tests.support.builders import BOB, node
+from tests.support.hanging import hanging, row_locks
 from tests.support.site import ADMIN
-
-
-@contextmanager
-def hanging(monkeypatch, job):
-    """Runs `job` up to its first write of a blob, which hangs until the block ends. Gives its future."""
-    reached, go_on, put = threading.Event(), threading.Event(), FileStore.put
-
-    def hang(*arguments):
-        reached.set()
-        go_on.wait(60)
-        put(*arguments)
-
-    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as thread:
-        patch.setattr(FileStore, "put", hang)
-        future = thread.submit(job)
-        try:
-            assert reached.wait(60)
-            yield future
-        finally:
-            go_on.set()
-
-
-def row_locks(site):
-    """A transaction gets an id when it first locks or changes a row. The sweep's last only a moment."""
-    return site.sql(
-        """SELECT query FROM pg_stat_activity
-           WHERE datname = current_database() AND state = 'idle in transaction' AND backend_xid IS NOT NULL"""
-    )
 
 
 def test_a_takedown_works_while_the_store_hangs(start, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from registry.services.operations import integrity, worker_import
 from registry.storage.errors import SetupError
 from tests.support.builders import ADA, BOB, key, node, picture, prompt
+from tests.support.hanging import hanging, row_locks
 from tests.support.site import ADMIN, NOON
 
 SCHEMA = """
@@ -95,6 +96,16 @@ def test_a_worker_is_taken_over_whole(site, export):
     assert site.publish("First", id=FIRST).items() >= {"slug": "ada/first", "version": 8}.items()
     assert [site.try_publish(id=REMOVED).status_code, site.try_publish(id=LEAKY, key=BOB).status_code] == [403, 403]
     assert site.app(site.publish("Leaky", id=LEAKY)["id"]).items() >= {"slug": "ada/leaky", "stars": 2}.items()
+
+
+def test_an_import_locks_no_row_while_it_stores_and_brings_back_no_erased_app(site, export, monkeypatch):
+    with hanging(monkeypatch, lambda: site.call(worker_import.import_worker, *export, quiet)) as importing:
+        assert row_locks(site) == []
+    assert importing.result().versions == 3
+    assert site.ok(f"/v1/admin/apps/{FIRST}/erase", {"reason": "why"}, headers=ADMIN)["count"] == 2
+    blobs = site.blobs()
+    again = site.call(worker_import.import_worker, *export, quiet)
+    assert (FIRST, "it was erased here") in [(app.id, app.reason) for app in again.left_out] and site.blobs() == blobs
 
 
 @pytest.mark.parametrize("script", ["not sql", "CREATE TABLE apps (id);", SCHEMA + "ATTACH '{file}' AS other;"])

@@ -103,10 +103,11 @@ class Blobs:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _call(self, work: Callable[[], _T], seconds: float | None = None) -> _T:
+        timeouts: tuple[type[Exception], ...] = (TimeoutError, *self._store.timeouts)
         try:
             async with asyncio.timeout(seconds or _CALL_SECONDS):
                 return await asyncio.get_running_loop().run_in_executor(self._threads, self._attempt, work)
-        except (TimeoutError, *self._store.timeouts) as error:
+        except timeouts as error:
             self._hanging = True
             raise Unavailable(_UNAVAILABLE, str(error) or "it did not answer in time") from error
         except self._store.failures as error:

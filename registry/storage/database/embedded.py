@@ -222,7 +222,8 @@ def _noted_socket_dir(folder: Path) -> Path | None:
 
 def _note_socket_dir(cluster: _Cluster, socket_dir: Path) -> None:
     if socket_dir not in (cluster.folder, _noted_socket_dir(cluster.folder)):
-        disk.write_file(cluster.folder.with_name(_SOCKET_NOTE), b"%b\n%b" % (socket_dir, cluster.folder), private=True)
+        note = bytes(socket_dir) + b"\n" + bytes(cluster.folder)
+        disk.write_file(cluster.folder.with_name(_SOCKET_NOTE), note, private=True)
 
 
 def _live_socket(cluster: _Cluster) -> Path | None:
