@@ -73,7 +73,7 @@ def test_a_card_keeps_any_text_and_is_the_same_everywhere(site):
     app_id = site.publish(text, description=f"{text}\n\tmore", tags=["{x,y}"], pricing_json=json.dumps(pricing))["id"]
     [card] = site.everything()
     assert (card["name"], card["description"]) == (text, f"{text}\n\tmore")
-    assert (card["tags"], card["pricing"]) == (["{x,y}"], pricing)
+    assert (card["tags"], card["pricing"]) == (["{x,y}"], pricing | {"note": "\x00 \ufffd \\"})  # strict JSON
     assert site.everything(q="more") == [card] and site.app(app_id).items() >= card.items()
     assert site.get("/").status_code == 200
 
