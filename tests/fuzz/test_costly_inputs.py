@@ -10,6 +10,7 @@ import random
 import time
 import uuid
 from functools import partial
+from itertools import chain
 
 import msgspec
 import pytest
@@ -27,6 +28,7 @@ from tests.support.site import bearer
 pytestmark = pytest.mark.fuzz
 CASES, SEED = int(os.environ.get("FUZZ_CASES", 100)), int(os.environ.get("FUZZ_SEED", 0))
 TIMES_THE_CPU = 20
+TIMES_A_PHOTO = 3  # a picture costs by its pixels, however few its bytes
 MEMORY, MEMORY_PER_BYTE = 64 * MIB, 100
 LARGEST_PAGE, LARGEST_LIST = 2 * MIB, 256 * 1024
 NOTES = (
@@ -101,7 +103,21 @@ def make_case(seed, own, real):
         done = f"the description {text[:20]!r} ... {text[-20:]!r}"
     else:
         done = mutations.grow({part: body[part] for part in ("app", "prompt", "workflow")}, chance, size)
-    return body, picture, done
+    return body, picture, f"seed {seed}, {done}"
+
+
+def pairings():
+    """Two large parts that are read together, which chance is slow to bring about."""
+    model = {"name": "a.pt", "url": "https://a.example/" + "a" * 1900}
+    loader = {"id": 1, "type": [0] * 30_000, "widgets_values": ["a.pt"] * 15_000, "properties": {"models": [model]}}
+    yield builders.request(workflow={"nodes": [loader]}), b"", "a long type with many models"
+    uses = {"1": node("A", **{"n" * 1000: dict.fromkeys(map(str, range(15_000)), "a.pt")})}
+    yield builders.request(prompt=uses, workflow={"nodes": [], "models": [model]}), b"", "one model used many times"
+    packed = {"nodes": [{"type": "KSampler", "properties": {"cnr_id": "p"}}] * 5000}
+    deps = {"customNodes": [{"pack": "p", **dict.fromkeys(map(str, range(20_000)), 0)}]}
+    yield builders.request(workflow=packed, deps=deps), b"", "a pack with many keys on many nodes"
+    paths = {"1": node("A", **{"n" * 1000: ["/home/a"] * 15_000})}
+    yield builders.request(prompt=paths), b"", "many home paths under a long name"
 
 
 class Bench:
@@ -175,8 +191,7 @@ def test_no_input_costs_far_more_than_an_ordinary_one(bench):
         found = list(bench.faults)
         for stage, cost in costs.items():
             usual = small[stage].seconds + large[stage].seconds * size / large_size
-            usual = max(usual, with_photo[stage].seconds) if picture else usual
-            if cost.seconds > TIMES_THE_CPU * usual:
+            if cost.seconds > max(TIMES_THE_CPU * usual, TIMES_A_PHOTO * with_photo[stage].seconds * bool(picture)):
                 found.append(f"{stage}: {cost.seconds / usual:.0f} times the CPU of an ordinary {size:,} bytes")
             if cost.memory > MEMORY + MEMORY_PER_BYTE * size:
                 found.append(f"{stage}: {cost.memory // MIB} MiB for {size:,} bytes")
@@ -184,13 +199,12 @@ def test_no_input_costs_far_more_than_an_ordinary_one(bench):
 
     own, real = seeds()
     report, published = [], 0
-    for seed in range(SEED, SEED + CASES):
-        body, picture, done = make_case(seed, own, real)
+    for body, picture, done in chain(pairings(), (make_case(seed, own, real) for seed in range(SEED, SEED + CASES))):
         found, taken = findings(body, picture)
-        print(f"seed {seed}: {done}", *found, flush=True)
+        print(done, *found, flush=True)
         published += taken
         # A count of CPU time has noise, so a finding must show twice.
-        report += [f"seed {seed}, {done}: {finding}" for finding in found and findings(body, picture)[0]]
+        report += [f"{done}: {finding}" for finding in found and findings(body, picture)[0]]
     assert not report, "\n".join(report)
     assert published >= CASES // 3, "most inputs were refused at the door, so little was searched"
 
