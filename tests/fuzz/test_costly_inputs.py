@@ -23,6 +23,7 @@ from tests.fuzz import meter, mutations
 from tests.fuzz.meter import Cost
 from tests.support import builders, shared
 from tests.support.builders import ADA, b64, node
+from tests.support.pictures import with_last_scan_repeated
 from tests.support.site import bearer
 
 pytestmark = pytest.mark.fuzz
@@ -118,6 +119,8 @@ def pairings():
     yield builders.request(workflow=packed, deps=deps), b"", "a pack with many keys on many nodes"
     paths = {"1": node("A", **{"n" * 1000: ["/home/a"] * 15_000})}
     yield builders.request(prompt=paths), b"", "many home paths under a long name"
+    scans = with_last_scan_repeated(builders.picture((3000, 3000), kind="JPEG", progressive=True), 2000)
+    yield builders.request(), scans, "many scans of many pixels"
 
 
 class Bench:
