@@ -118,6 +118,7 @@ def test_the_sitemap_splits_and_names_every_app(site, monkeypatch):
     pages = [f"{site.url}/", *(f"{site.url}/apps/{site.publish(f'App {n}')['slug']}" for n in range(5))]
     assert locations("/sitemap.xml") == pages
     monkeypatch.setattr(details, "SITEMAP_SPAN", 2)
+    site.registry.writes += 1  # the sitemap is cached
     assert [page for part in locations("/sitemap.xml") for page in locations(part)] == pages
 
 
