@@ -9,6 +9,7 @@ from ..bundle.jsonio import Json, member, objects
 
 DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"
 _WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR", DYNAMIC_COMBO}
+_BLANK = {"INT": 0, "FLOAT": 0, "STRING": "", "BOOLEAN": False}
 _UPLOADS = {"image_upload": "image", "animated_image_upload": "image", "video_upload": "video"}
 _UPLOADS |= {"audio_upload": "audio", "file_upload": "file"}
 
@@ -34,6 +35,11 @@ class Spec:
             return [option.get("key") for option in objects(listed)]
         fixed = self.type == "COMBO" and isinstance(listed, list) and not self.options.get("remote")
         return listed if fixed and not self.options.get("multiselect") else None
+
+    @property
+    def default(self) -> Any:
+        """What a new node on the canvas has."""
+        return self.options.get("default", self.choices[0] if self.choices else _BLANK.get(self.type))
 
     @property
     def upload(self) -> str | None:
@@ -81,10 +87,14 @@ def _specs(groups: Json, order: Json, prefix: str) -> list[Spec]:
         declared = member(groups, group)
         for name in order.get(group) or declared:
             if isinstance(entry := declared.get(name), list) and entry:
-                kind, options = entry[0], entry[1] if len(entry) > 1 and isinstance(entry[1], dict) else {}
-                if isinstance(kind, list):
-                    kind, options = "COMBO", {**options, "options": kind}
-                if options.get("widgetType") in _WIDGET_TYPES:
-                    kind = options["widgetType"]
-                specs.append(Spec(prefix + name, str(kind), options, group == "required"))
+                specs.append(read_spec(prefix + name, entry, group == "required"))
     return specs
+
+
+def read_spec(name: str, entry: list[Any], required: bool) -> Spec:
+    kind, options = entry[0], entry[1] if len(entry) > 1 and isinstance(entry[1], dict) else {}
+    if isinstance(kind, list):
+        kind, options = "COMBO", {**options, "options": kind}
+    if options.get("widgetType") in _WIDGET_TYPES:
+        kind = options["widgetType"]
+    return Spec(name, str(kind), options, required)

@@ -10,7 +10,8 @@ from ...bundle.fields import UUID, excerpt
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_FORM_FIELDS, MAX_SUBGRAPH_DEPTH
-from .scopes import INPUT_NODE, NOTES, Scope, at, is_active, root_scope, widget_name
+from .group_nodes import INPUT_NODE
+from .scopes import NOTES, Scope, at, is_active, root_scope, widget_name
 
 
 @dataclass(frozen=True)

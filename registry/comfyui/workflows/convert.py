@@ -6,60 +6,59 @@ from typing import Any
 
 from ...bundle.errors import InvalidApp, TooLarge
 from ...bundle.fields import excerpt
-from ...bundle.graphs.naming import name_in_prompt
+from ...bundle.graphs.naming import name_in_workflow
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_NODES
-from ..definitions import needed_nodes, node_specs
-from .scopes import (
-    BYPASSED,
-    INPUT_NODE,
-    MUTED,
-    NOTES,
-    Scope,
-    at,
-    is_active,
-    root_scope,
-    widget_name,
-)
-from .widgets import widget_values
+from ..definitions import class_specs
+from . import checks
+from .group_nodes import INPUT_NODE
+from .packs import rules
+from .scopes import BYPASSED, MUTED, NOTES, Scope, at, is_active, root_scope, widget_name
+from .widgets import read_widgets
 
-_CANVAS_ONLY = (*NOTES, "Reroute", "PrimitiveNode")
+_CANVAS_ONLY = {*NOTES, "PrimitiveNode", *rules.CANVAS_ONLY}
 
 
 @dataclass(frozen=True)
 class _Value:
     value: Any
+    from_primitive: bool = False
 
 
 _Source = list[Any] | _Value | None  # a link, a value set further out, or nothing
 
 
 def convert(workflow: Json, object_info: Json, warnings: list[str]) -> Json:
+    scopes = list(root_scope(workflow).active())
     running = [
         (scope, node_id, node)
-        for scope in root_scope(workflow).active()
+        for scope in scopes
         for node_id, node in scope.nodes.items()
-        if is_active(node) and node_id not in scope.children and node.get("type") not in _CANVAS_ONLY
+        if is_active(node) and node_id not in scope.children and not _is_canvas_only(node, object_info)
     ]
-    if unknown := sorted({str(node.get("type")) for *_, node in running} - set(object_info)):
-        raise InvalidApp(
-            f"this ComfyUI does not know the node types {', '.join(map(excerpt, unknown[:20]))}: "
-            "install their packs, or give the prompt from Export (API) along with the workflow"
-        )
+    checks.refuse_unknown([node for *_, node in running if str(node.get("type")) not in object_info])
     if len(running) > MAX_NODES:
         raise InvalidApp(f"the workflow runs more than {MAX_NODES:,} nodes")
-    try:
-        prompt = {scope.prefix + node_id: _node(scope, node, object_info) for scope, node_id, node in running}
-    except RecursionError:
-        raise InvalidApp("the workflow's links run in a circle through reroutes or bypassed nodes") from None
+    for scope in scopes:
+        for added_links in rules.ADDED_LINKS:
+            scope.add_links(added_links(scope, warnings))
+    prompt, unplaced = {}, {}
+    for scope, node_id, node in running:
+        node_class, path = member(object_info, node["type"]), scope.prefix + node_id
+        widgets = read_widgets(node, node_class)
+        inputs = {name: _wrap(value) for name, value in widgets.values.items()}
+        inputs |= _linked_inputs(scope, path, node, object_info, warnings)
+        title = node.get("title") or node_class.get("display_name") or node["type"]
+        prompt[path] = {"inputs": inputs, "class_type": node["type"], "_meta": {"title": title}}
+        unplaced[path] = widgets.unplaced
     _check_size(prompt)
-    # As when a pack makes links of its own while it queues.
-    for node_id in needed_nodes(prompt, object_info):
-        for spec in node_specs(object_info, prompt[node_id]).values():
-            if spec.required and spec.type != "COMFY_AUTOGROW_V3" and spec.name not in prompt[node_id]["inputs"]:
-                name = name_in_prompt(node_id, prompt[node_id])
-                warnings.append(f'Nothing is linked to the required input "{spec.name}" of {name}.')
+    warnings += checks.doubts(prompt, unplaced, object_info)
     return prompt
+
+
+def _is_canvas_only(node: Json, object_info: Json) -> bool:
+    """Another pack may have a real node of the same name."""
+    return (node_type := str(node.get("type"))) in _CANVAS_ONLY and node_type not in object_info
 
 
 def _check_size(prompt: Json) -> None:
@@ -70,15 +69,22 @@ def _check_size(prompt: Json) -> None:
             raise TooLarge("the workflow's values add up to a prompt of more than 16 MiB")
 
 
-def _node(scope: Scope, node: Json, object_info: Json) -> Json:
-    node_class = member(object_info, node["type"])
-    inputs = {name: _wrap(value) for name, value in widget_values(node, node_class).items()}
+def _linked_inputs(scope: Scope, path: str, node: Json, object_info: Json, warnings: list[str]) -> Json:
+    sockets = {spec.name for spec in class_specs(member(object_info, node["type"])) if spec.options.get("forceInput")}
+    inputs = {}
     for slot in scope.slots(node):
-        source = _source(scope, scope.link_into(slot), slot.get("type"), object_info)
-        if source is not None:
+        try:
+            source = _source(scope, scope.link_into(slot), slot.get("type"), object_info)
+        except RecursionError:
+            raise InvalidApp("the workflow's links run in a circle through reroutes or bypassed nodes") from None
+        if isinstance(source, _Value) and source.from_primitive and widget_name(slot) in sockets:
+            warnings.append(
+                f'The input "{excerpt(widget_name(slot))}" of {name_in_workflow(path, node)} gets no value from its '
+                "Primitive, as on the canvas, since it is not a widget: link a String, Int or Float node instead."
+            )
+        elif source is not None:
             inputs[widget_name(slot)] = _wrap(source.value) if isinstance(source, _Value) else source
-    title = node.get("title") or node_class.get("display_name") or node["type"]
-    return {"inputs": inputs, "class_type": node["type"], "_meta": {"title": title}}
+    return inputs
 
 
 def _wrap(value: Any) -> Any:
@@ -96,26 +102,22 @@ def _source(scope: Scope, link: Json | None, wanted_type: Any, object_info: Json
             scope.slot_named(scope.instance, (at(scope.inputs, slot) or {}).get("name"))
         ):
             return _source(scope.parent, outer, wanted_type, object_info)
-        return _as_value(_promoted_value(scope, slot, object_info))
+        return None if (value := _promoted_value(scope, slot, object_info)) is None else _Value(value)
     node = scope.nodes.get(origin_id)
     if node is None or node.get("mode") == MUTED:
         return None
     if node.get("type") == "PrimitiveNode":
-        return _as_value(at(node.get("widgets_values"), 0))
-    if node.get("type") == "Reroute":
-        earlier = scope.link_into(at(scope.slots(node), 0))
+        return None if (value := at(node.get("widgets_values"), 0)) is None else _Value(value, from_primitive=True)
+    if (relay := rules.RELAYS.get(str(node.get("type")))) and _is_canvas_only(node, object_info):
+        scope, earlier = relay(scope, node)
     elif node.get("mode") == BYPASSED:
         earlier = scope.link_into(_bypass_slot(scope, node, slot, wanted_type))
     elif origin_id in scope.children:
         scope = scope.children[origin_id]
         earlier = scope.graph.output_links.get(str(slot))
     else:
-        return [scope.prefix + origin_id, slot]
+        return None if _is_canvas_only(node, object_info) else [scope.prefix + origin_id, slot]
     return _source(scope, earlier, wanted_type, object_info)
-
-
-def _as_value(value: Any) -> _Value | None:
-    return None if value is None else _Value(value)
 
 
 def _promoted_value(scope: Scope, slot: int, object_info: Json) -> Any:
@@ -128,7 +130,7 @@ def _promoted_value(scope: Scope, slot: int, object_info: Json) -> Any:
             return _promoted_value(inner, next(iter(inner.inputs_named(name)), -1), object_info)
         if "widget" in target:
             scope.budget.spend(len(saved) if isinstance(saved := node.get("widgets_values"), list) else 1)
-            return widget_values(node, member(object_info, str(node.get("type")))).get(name)
+            return read_widgets(node, member(object_info, str(node.get("type")))).values.get(name)
     return None
 
 

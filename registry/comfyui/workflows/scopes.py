@@ -11,9 +11,10 @@ from ...bundle.errors import InvalidApp
 from ...bundle.graphs.workflow import links, subgraphs
 from ...bundle.jsonio import Json, member, objects
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_SUBGRAPH_DEPTH, MAX_WORKFLOW_NODES
+from . import group_nodes
+from .group_nodes import INPUT_NODE, OUTPUT_NODE
 
 MUTED, BYPASSED = 2, 4
-INPUT_NODE, OUTPUT_NODE = "-10", "-20"  # a subgraph's own inputs and outputs, as ends of its links
 NOTES = ("Note", "MarkdownNote")
 _MOST_STEPS = 400_000  # twenty for each node of the largest workflow
 
@@ -30,6 +31,13 @@ class Graph:
     @cached_property
     def size(self) -> int:
         return len(json.dumps({**self.saved, "definitions": None}))
+
+    @cached_property
+    def by_type(self) -> dict[str, list[Json]]:
+        found = defaultdict(list)
+        for node in self.nodes.values():
+            found[str(node.get("type"))].append(node)
+        return found
 
     @cached_property
     def fed(self) -> dict[tuple[str, str], list[tuple[str, Json]]]:
@@ -73,6 +81,13 @@ class Scope:
 
     def link_into(self, slot: Json | None) -> Json | None:
         return self.graph.links.get(str(slot.get("link"))) if slot else None
+
+    def add_links(self, added: list[tuple[Json, Json]]) -> None:
+        """Each to an input slot, unless that has a link already."""
+        for slot, link in added:
+            if not self.link_into(slot):
+                slot["link"] = f"added {len(self.graph.links)}"
+                self.graph.links[slot["link"]] = link
 
     def fed_by(self, origin_id: str, origin_slot: int) -> list[tuple[str, Json]]:
         """The nodes and input slots that one output is linked to."""
@@ -125,9 +140,13 @@ def root_scope(saved: Json) -> Scope:
     while pending:
         scope = pending.pop()
         for node_id, node in scope.nodes.items():
-            if isinstance(kind := node.get("type"), str) and (graph := definitions.get(kind)):
+            kind, prefix = str(node.get("type")), f"{scope.prefix}{node_id}:"
+            graph = definitions.get(kind)
+            if is_active(node) and (group := group_nodes.definition(workflow, kind)):
+                graph, size = Graph(group_nodes.as_subgraph(group, node, prefix[:-1])), size + len(json.dumps(group))
+                node = {**node, "widgets_values": None}  # they have gone to the nodes inside
+            if graph:
                 # Instances multiply, so a small file can stand for a huge graph, or contain itself.
-                prefix = f"{scope.prefix}{node_id}:"
                 nodes, size = nodes + len(graph.nodes), size + graph.size + len(prefix) * (1 + len(graph.nodes))
                 if nodes > MAX_WORKFLOW_NODES or size > 2 * MAX_BUNDLE_BYTES or prefix.count(":") > MAX_SUBGRAPH_DEPTH:
                     raise InvalidApp(

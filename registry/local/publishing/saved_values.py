@@ -9,7 +9,7 @@ from ...bundle.model import CheckedApp
 from ...bundle.secrets.scan import check_secrets
 from ...bundle.secrets.values import looks_random
 from ...comfyui.connection import ComfyUI, ComfyUIError
-from ...comfyui.workflows.widgets import widget_values
+from ...comfyui.workflows.widgets import read_widgets
 
 _ANSWER_SECONDS = 15
 
@@ -26,7 +26,7 @@ async def check(app: CheckedApp, object_info: Json | None, comfyui: ComfyUI | No
     for path, node in idle.values():
         if definition := member(object_info, str(node.get("type"))):
             shown = {key: node.get(key) for key in ("type", "title")}
-            named.append({"id": path, **shown, "widgets_values": widget_values(node, definition)})
+            named.append({"id": path, **shown, "widgets_values": read_widgets(node, definition).values})
         elif any(" " not in text and 20 <= len(text) <= 256 and looks_random(text) for text in _texts(node) - running):
             name = name_in_workflow(path, {"type": node.get("type")})
             warnings.append(f"In the workflow, {name} does not run and holds a random-looking value: is it a key?")
