@@ -58,7 +58,7 @@ SIGNATURES = {
 FIELDS = {
     client.Account: "creator_id handles keys ban_reason stored_bytes quota_bytes",
     client.App: "id slug name description creator version hide_workflow nsfw hosted_only pricing stars runs score "
-    "created_at updated_at sha256 has_thumbnail handle tags license inputs outputs requirements status reason "
+    "created_at updated_at sha256 has_thumbnail handle tags license inputs outputs requirements abridged status reason "
     "marked_nsfw",
     client.Bundle: "manifest prompt workflow warnings",
     client.Download: "registry app version sha256 bundle thumbnail",

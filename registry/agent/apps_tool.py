@@ -61,8 +61,7 @@ async def apps(call: Call, given: AppsArguments) -> Json:
     if given.action == "get":
         return await asyncio.to_thread(with_facts, app)
     if given.action == "run":
-        job = await runs.start(call.store, app, given.values or {}, call.comfyui)
-        return {"ok": True, "prompt_id": job.prompt_id, "number": job.number}
+        return (await runs.start(call.store, app, given.values or {}, call.comfyui)).as_json()
     return (await runs.look_up(call.store, call.comfyui, given.prompt_id or "")).as_json()
 
 

@@ -82,21 +82,23 @@ async def execute(
     step_id: str | None = None,
 ) -> Json:
     """`steps` has the prompt id of each earlier step in a pipeline."""
-    prompt_id = None
+    job = None
     try:
         async with asyncio.timeout(seconds):
             bound = {
                 key: await bindings.value(call, b, (steps or {}).get(b.source, b.source)) for key, b in aimed.items()
             }
-            prompt_id = (await runs.start(call.store, template.app, params | bound, call.comfyui)).prompt_id
-            if not wait:
-                return {"status": "pending", "prompt_id": prompt_id}
-            status = await runs.look_up(call.store, call.comfyui, prompt_id, template.content.prompt, call.progress)
+            job = await runs.start(call.store, template.app, params | bound, call.comfyui)
+            result: Json = {"status": "pending", "prompt_id": job.prompt_id}
+            if wait:
+                prompt = template.content.prompt
+                status = await runs.look_up(call.store, call.comfyui, job.prompt_id, prompt, call.progress)
+                result = _result(call, template, status, step_id)
     except TimeoutError:
-        if prompt_id is None:
+        if job is None:
             raise ComfyUIError(f"the job could not be queued within {seconds:g} s") from None
-        return _timed_out(prompt_id)
-    return _result(call, template, status, step_id)
+        result = _timed_out(job.prompt_id)
+    return result | ({"values": job.values} if job.values else {})
 
 
 def _result(call: Call, template: Template, status: runs.Status, step_id: str | None = None) -> Json:

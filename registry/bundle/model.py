@@ -84,5 +84,10 @@ class CheckedApp:
     def needs(self) -> Needs:
         return read_needs(self.manifest.deps, self.prompt)
 
+    @cached_property
+    def fields(self) -> dict[str, FormInput]:
+        """The form's inputs, by key."""
+        return {item.key: item for item in reversed(self.manifest.form.inputs)}
+
     def value_of(self, item: FormInput) -> Any:
         return self.prompt[item.node]["inputs"][item.widget]

@@ -48,12 +48,22 @@ async def run_app(ref: str, settings: tuple[str, ...], dry: bool, out: Path, no_
         return output.print_json(
             {"ok": True, "prompt_id": result.prompt_id, "values": result.values, "outputs": outputs}
         )
-    for (key, given), used in zip(values.items(), result.values.values(), strict=True):
-        if given == "random" != used:
-            output.say(f"{key} was {used}", "dim")
+    for key, used in _not_as_given(content, values, result.values).items():
+        output.say(f"{key} was {excerpt(used, 500)}", "dim")
     for item, path in saved:
         output.say(f"Saved {path}" + (f": {excerpt(item.text, 500)}" if item.text else ""))
     return None if saved else output.say("The run finished, and made no output.")
+
+
+def _not_as_given(app: CheckedApp, given: dict[str, Any], used: dict[str, Any]) -> dict[str, Any]:
+    typed = {find_target(app, key, {}).key: key for key in given}
+    return {
+        typed.get(key) or (app.fields[key].label if key in app.fields else key): value
+        for key, value in used.items()
+        if key not in typed
+        or given[typed[key]] == "random" != value
+        or (isinstance(value, str) and isinstance(given[typed[key]], str) and given[typed[key]] != value)
+    }
 
 
 def _read_settings(app: CheckedApp, settings: tuple[str, ...]) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class History:
     outputs: Json
     status: Json
     prompt: Json
+    workflow: Json | None = None  # that was sent with it
 
     @property
     def failure(self) -> str | None:
@@ -73,10 +74,13 @@ def checked_id(prompt_id: str) -> str:
     return prompt_id
 
 
-async def submit(comfyui: ComfyUI, prompt: Json, client_id: str | None = None, form: Form | None = None) -> Job:
+async def submit(
+    comfyui: ComfyUI, prompt: Json, workflow: Json | None, client_id: str | None = None, form: Form | None = None
+) -> Job:
     """Never retried: ComfyUI would run it twice. A refusal names an input of the `form` by its label."""
     prompt_id = str(uuid.uuid4())  # chosen here, so that the job can be cancelled even before ComfyUI has answered
-    body = jsonio.dumps({"prompt": prompt, "prompt_id": prompt_id, "client_id": client_id or prompt_id})
+    extra = {"extra_data": {"extra_pnginfo": {"workflow": workflow}}} if workflow else {}
+    body = jsonio.dumps({"prompt": prompt, "prompt_id": prompt_id, "client_id": client_id or prompt_id, **extra})
     sending = asyncio.ensure_future(
         comfyui._object("POST", "/prompt", content=body, headers={"content-type": "application/json"}, also=400)
     )
@@ -147,8 +151,9 @@ async def wait(comfyui: ComfyUI, job: Job, prompt: Json, progress: Progress | No
 async def _history(comfyui: ComfyUI, prompt_id: str) -> History | None:
     if not (entry := member(await comfyui._object("GET", f"/history/{prompt_id}"), prompt_id)):
         return None
-    prompt = next(iter(objects(entry.get("prompt"))), {})  # after its number and id
-    return History(member(entry, "outputs"), member(entry, "status"), prompt)
+    prompt, extra = [*objects(entry.get("prompt")), {}, {}][:2]  # after its number and id
+    workflow = member(member(extra, "extra_pnginfo"), "workflow") or None
+    return History(member(entry, "outputs"), member(entry, "status"), prompt, workflow)
 
 
 async def _place_in_queue(comfyui: ComfyUI, prompt_id: str) -> State | None:

@@ -8,10 +8,12 @@ import pytest
 from registry.client import AppError
 from registry.comfyui.definitions import node_specs
 from registry.comfyui.workflows.convert import convert
+from registry.local import pack
 from tests.support.canvas import graph, on_canvas
+from tests.support.comfyui import painter
 from tests.support.fake_comfyui import definitions
 from tests.support.graphs import shape
-from tests.support.shared import CORPUS, needs_shared, read
+from tests.support.shared import CORPUS, SHARED, needs_shared, read
 
 FORMATS = {"video/mp4": [["pix_fmt", ["yuv420p", "yuv444p"]], ["crf", "INT", {"default": 19}]]}
 KNOWN = definitions() | {
@@ -168,3 +170,26 @@ def test_community_workflows_convert_as_the_frontend_and_their_packs_do():
         pair = json.loads(line)
         same[pair["name"]] = shape(convert(pair["workflow"], known, []), counts) == shape(pair["prompt"], counts)
     assert len(same) == 105 and [name for name in same if not same[name]] == []
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["hidream_e1_example", "sdxl_edit_model"])
+def test_real_group_nodes_unfold_as_in_the_pictures_that_they_made(name):
+    known = read(SHARED / "comfyui-recordings/object_info.json")
+    workflow, prompt = (
+        read(CORPUS / part / f"comfyanonymous_ComfyUI_examples__{name}.png.json") for part in ("ui", "api")
+    )
+
+    def counts(node, name):  # the guider has gained its style since
+        return name in node_specs(known, node) and name != "style"
+
+    assert shape(convert(workflow, known, []), counts) == shape(prompt, counts)
+
+
+@pytest.mark.anyio
+async def test_a_group_that_does_not_unfold_still_packs_with_its_exported_prompt(tmp_path):
+    group = {"nodes": [on_canvas(0, "EmptyImage", [8, 8, 1, 0])]}
+    workflow = graph(on_canvas(1, "workflow>One", [8]), extra={"groupNodes": {"One": group}})
+    for name, content in {"workflow.json": workflow, "prompt.json": painter()}.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    assert (await pack(*tmp_path.glob("*.json"))).bundle.workflow == workflow

@@ -1,6 +1,5 @@
 """The whole way from a picture that ComfyUI made to a run, on pictures that the tests make themselves."""
 
-import json
 import uuid
 
 import pytest
@@ -38,10 +37,7 @@ def made_by(comfy, prompt, workflow):
     request = {"prompt": prompt, "extra_data": {"extra_pnginfo": {"workflow": workflow}}}
     job = comfy.http.post("/prompt", json=request).raise_for_status().json()["prompt_id"]
     [saved] = wait_until(lambda: comfy.http.get(f"/history/{job}").json())[job]["outputs"]["3"]["images"]
-    path = comfy.base / "output" / saved["filename"]
-    if not comfy.real:  # the stand-in writes no metadata
-        path.write_bytes(picture(text={"prompt": json.dumps(prompt), "workflow": json.dumps(workflow)}))
-    return path
+    return comfy.base / "output" / saved["filename"]
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,13 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
+from registry.local.store.folder import read_app
 from tests.support import builders
 from tests.support.browser import SIZES, chromium, serious_findings
 from tests.support.builders import node, opened, picture
+from tests.support.canvas import graph, on_canvas
 from tests.support.comfyui import painter, saved_workflow
+from tests.support.processes import comfy_apps
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
 expect.set_options(timeout=30_000)
@@ -169,3 +172,28 @@ def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
     page.get_by_role("dialog").get_by_text("Apps", exact=True).first.click()
     expect(page.get_by_role("dialog")).to_contain_text("MCP is running")
     look(page, "settings-dialog")
+
+
+def test_the_form_shows_the_seed_and_choice_of_each_run_and_a_typed_seed_stays(comfy, page, tmp_path):
+    workflow = graph(
+        on_canvas(1, "EmptyImage", [8, 8, 1, 0]),
+        on_canvas(2, "Slow", [0, 7, "randomize", False], image=1),
+        on_canvas(3, "SaveImage", ["seeded"], images=2),
+        on_canvas(4, "Words", ["a {kite|kite}"]),
+    )
+    (source := tmp_path / "Kite.json").write_text(json.dumps(workflow))
+    comfy_apps("pack", source, "--out", tmp_path / "app")
+    comfy.store.add(read_app(tmp_path / "app").bundle())
+    tab = open_tab(page)
+    tab.locator(".card").click()
+    seed, fresh = tab.get_by_label("seed", exact=True), tab.get_by_label("A new seed")
+    expect(tab.get_by_role("textbox", name="text")).to_have_value("a {kite|kite}")
+    expect(fresh).to_be_checked()
+    press(tab, "Run")
+    expect(tab.locator(".result")).to_contain_text("text was a kite")
+    expect(seed).not_to_have_value("7")
+    seed.fill("7")
+    expect(fresh).not_to_be_checked()
+    with page.expect_response("**/run") as queued:
+        press(tab, "Run")
+    assert queued.value.json()["values"]["2.seed"] == 7

@@ -6,7 +6,7 @@ import uuid
 from contextlib import suppress
 
 from aiohttp import web
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 
 def whole(default, low=1, high=16384):
@@ -27,6 +27,8 @@ def definitions(images=(), checkpoints=()):
         "Slow": {"image": image, "steps": whole(1, 0, 10_000), "seed": whole(0, 0, 2**64 - 1), "crash": ["BOOLEAN"]},
         "ModelName": {"ckpt_name": [sorted(checkpoints)]},
         "Account": {"user": ["STRING"], "api_key": ["STRING"]},
+        "Words": {"text": ["STRING", {"multiline": True, "dynamicPrompts": True}]},
+        "SavedValues": {"node": ["STRING", {"default": "1"}]},
         "VAELoader": {"vae_name": [[]]},
     }
     return {
@@ -45,7 +47,7 @@ class Stopped(Exception):
 
 class FakeComfyUI:
     def __init__(self, base):
-        self.base, self.history, self.cache, self.sockets = base, {}, {}, {}
+        self.base, self.history, self.cache, self.sockets, self.extras = base, {}, {}, {}, {}
         self.pending, self.running, self.interrupted, self.turn, self.tasks = {}, {}, set(), asyncio.Lock(), set()
         self.app = web.Application(client_max_size=100 * 2**20)
         gets = {"/object_info": self.object_info, "/object_info/{name}": self.object_info, "/ws": self.socket}
@@ -129,7 +131,7 @@ class FakeComfyUI:
             return web.json_response(
                 {"error": {"message": "Prompt outputs failed validation"}, "node_errors": errors}, status=400
             )
-        self.pending[prompt_id] = prompt
+        self.pending[prompt_id], self.extras[prompt_id] = prompt, body.get("extra_data", {})
         self.tasks.add(asyncio.create_task(self.execute(prompt_id, valid, body.get("client_id"))))
         return web.json_response({"prompt_id": prompt_id, "number": len(self.tasks), "node_errors": errors})
 
@@ -153,7 +155,7 @@ class FakeComfyUI:
             status = {"status_str": "success" if ending[0] == "execution_success" else "error"}
             status["messages"] = [["execution_cached", {"nodes": cached}], ending]
             self.history[prompt_id] = {
-                "prompt": [0, prompt_id, self.running.pop(prompt_id)],
+                "prompt": [0, prompt_id, self.running.pop(prompt_id), self.extras[prompt_id]],
                 "outputs": outputs,
                 "status": status,
             }
@@ -181,10 +183,19 @@ class FakeComfyUI:
             case "SaveImage":
                 subfolder, _, prefix = given["filename_prefix"].rpartition("/")
                 (folder := self.base / "output" / subfolder).mkdir(exist_ok=True)
-                given["images"].save(folder / (name := f"{prefix}_{len(self.cache):05}_.png"))
+                info = PngImagePlugin.PngInfo()
+                graphs = {"prompt": self.running[prompt_id], **self.extras[prompt_id].get("extra_pnginfo", {})}
+                for part, content in graphs.items():
+                    info.add_text(part, json.dumps(content))
+                given["images"].save(folder / (name := f"{prefix}_{len(self.cache):05}_.png"), pnginfo=info)
                 return {"images": [{"filename": name, "subfolder": subfolder, "type": "output"}]}
             case "StringConcatenate":
                 return given["delimiter"].join([given["string_a"], given["string_b"]])
+            case "Words":
+                return given["text"]
+            case "SavedValues":
+                nodes = self.extras[prompt_id].get("extra_pnginfo", {}).get("workflow", {}).get("nodes", [])
+                return json.dumps([node["widgets_values"] for node in nodes if str(node["id"]) == given["node"]])
             case "PreviewAny":
                 return {"text": [given["source"]]}
             case "ModelName":

@@ -1,5 +1,6 @@
 """Custom nodes that the tests put into the real ComfyUI."""
 
+import json
 import time
 
 import comfy.model_management
@@ -49,4 +50,29 @@ class Account:
         return (user,)
 
 
-NODE_CLASS_MAPPINGS = {"Account": Account, "Slow": Slow, "ModelName": ModelName}
+class Words:
+    RETURN_TYPES, FUNCTION, CATEGORY = ("STRING",), "run", "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"text": ("STRING", {"multiline": True, "dynamicPrompts": True})}}
+
+    def run(self, text):
+        return (text,)
+
+
+class SavedValues:
+    """Reads the workflow, and gives one node's saved values."""
+
+    RETURN_TYPES, FUNCTION, CATEGORY = ("STRING",), "run", "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"node": ("STRING", {"default": "1"})}, "hidden": {"info": "EXTRA_PNGINFO"}}
+
+    def run(self, node, info):
+        nodes = (info or {}).get("workflow", {}).get("nodes", [])
+        return (json.dumps([saved["widgets_values"] for saved in nodes if str(saved["id"]) == node]),)
+
+
+NODE_CLASS_MAPPINGS = {kind.__name__: kind for kind in (Account, Slow, ModelName, Words, SavedValues)}

@@ -9,9 +9,10 @@ from urllib.parse import unquote
 from ...bundle.fields import UUID, excerpt
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
-from ...bundle.limits import MAX_FORM_FIELDS, MAX_SUBGRAPH_DEPTH
+from ...bundle.limits import MAX_FORM_FIELDS
 from .group_nodes import INPUT_NODE
-from .scopes import NOTES, Scope, at, is_active, root_scope, widget_name
+from .pairing import prompt_ids
+from .scopes import Scope, at, root_scope, widget_name
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class AppMode:
     def __init__(self, workflow: Json, prompt: Json) -> None:
         self._prompt, self._scopes = prompt, list(root_scope(workflow).active())
         self._data = member(member(self._scopes[0].graph.saved, "extra"), "linearData")
-        self._ids = dict(_prompt_ids(self._scopes[0], "", _levels(prompt)))
+        self._ids = prompt_ids(self._scopes[0], prompt)
         # The root first: a bare id means an inner node only if the root has no such one.
         self._holding: dict[str, list[Scope]] = defaultdict(list)
         for scope in self._scopes:
@@ -108,36 +109,3 @@ def _promoted(inner: Scope, widget: str) -> list[tuple[Scope, str, str]]:
     inner.budget.spend(len(proxies) if isinstance(proxies, list) else 0)
     older = [p for p in proxies if widget in (at(p, 1), f"{at(p, 0)}: {at(p, 1)}")] if isinstance(proxies, list) else []
     return linked or [(inner, str(at(proxy, 0)), str(at(proxy, 1))) for proxy in older[:1]]
-
-
-def _levels(prompt: Json) -> dict[str, dict[str, Any]]:
-    """By prefix, the prompt's ids at that level, each with its class, or None for an instance."""
-    levels: dict[str, dict[str, Any]] = defaultdict(dict)
-    for prompt_id, node in prompt.items():
-        *instances, own = prompt_id.split(":", MAX_SUBGRAPH_DEPTH)
-        prefix = ""
-        for instance in instances:
-            levels[prefix][instance], prefix = None, f"{prefix}{instance}:"
-        levels[prefix][own] = node["class_type"]
-    return levels
-
-
-def _prompt_ids(
-    scope: Scope, prefix: str, levels: dict[str, dict[str, Any]]
-) -> Iterator[tuple[tuple[Scope, str], str]]:
-    """Pair the workflow's nodes with the prompt's.
-
-    The frontend gives new, rising ids to inner nodes whose ids are taken, so those are paired by type and order.
-    """
-    kinds, spare = levels[prefix], defaultdict[str, list[str]](list)
-    for node_id in sorted(set(kinds) - set(scope.nodes), key=lambda node_id: (len(node_id), node_id), reverse=True):
-        spare[str(kinds[node_id])].append(node_id)
-    for node_id, node in scope.nodes.items():
-        kind = None if node_id in scope.children else node.get("type")
-        match = node_id if node_id in kinds else None
-        if match is None and prefix and is_active(node) and kind not in NOTES and spare[str(kind)]:
-            match = spare[str(kind)].pop()
-        if match and node_id in scope.children:
-            yield from _prompt_ids(scope.children[node_id], f"{prefix}{match}:", levels)
-        elif match and kinds[match]:
-            yield (scope, node_id), prefix + match

@@ -10,7 +10,7 @@ from ...bundle.graphs.naming import name_in_workflow
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_NODES
 from ..definitions import class_specs
-from . import checks
+from . import checks, group_nodes
 from .group_nodes import INPUT_NODE
 from .packs import rules
 from .scopes import BYPASSED, MUTED, NOTES, Scope, at, is_active, root_scope, widget_name
@@ -36,6 +36,12 @@ def convert(workflow: Json, object_info: Json, warnings: list[str]) -> Json:
         for node_id, node in scope.nodes.items()
         if is_active(node) and node_id not in scope.children and not _is_canvas_only(node, object_info)
     ]
+    for scope, node_id, node in running:
+        if group_nodes.definition(workflow, str(node.get("type"))):
+            raise InvalidApp(
+                f"the values or links of the group {name_in_workflow(scope.prefix + node_id, node)} do not fit the "
+                "nodes inside it: open the workflow in ComfyUI, which turns it into a subgraph, and save it again"
+            )
     checks.refuse_unknown([node for *_, node in running if str(node.get("type")) not in object_info])
     if len(running) > MAX_NODES:
         raise InvalidApp(f"the workflow runs more than {MAX_NODES:,} nodes")

@@ -3,8 +3,6 @@
 from itertools import islice
 from typing import Any
 
-from ...bundle.errors import InvalidApp
-from ...bundle.graphs.naming import name_in_workflow
 from ...bundle.jsonio import Json, member, objects
 
 INPUT_NODE, OUTPUT_NODE = "-10", "-20"  # a subgraph's own inputs and outputs, as ends of its links
@@ -15,7 +13,8 @@ def definition(workflow: Json, node_type: str) -> Json:
     return member(member(member(workflow, "extra"), "groupNodes"), node_type[len("workflow/") :]) if is_group else {}
 
 
-def as_subgraph(group: Json, instance: Json, path: str) -> Json:
+def as_subgraph(group: Json, instance: Json) -> Json | None:
+    """None if the instance's values or links cannot be told to the nodes inside."""
     nodes: list[Json] = [
         {**node, "id": node.get("index", place), "inputs": [{**s, "link": None} for s in objects(node.get("inputs"))]}
         for place, node in enumerate(objects(group.get("nodes")))
@@ -36,13 +35,12 @@ def as_subgraph(group: Json, instance: Json, path: str) -> Json:
     outputs = _outputs(group, nodes, {(link[0], link[1]) for link in inner})
     if (
         not _share_values(nodes, instance.get("widgets_values"))
+        # A widget that was turned into an input is saved out of turn.
+        or any("widget" in slot and slot.get("link") is not None for slot in [*outer, *slots.values()])
         or any(target is None and slot.get("link") is not None for slot, target in zip(outer, targets, strict=True))
         or len(outputs) != len(objects(instance.get("outputs")))
     ):
-        raise InvalidApp(
-            f"the values or links of the group {name_in_workflow(path, instance)} do not fit the nodes inside it: "
-            "open the workflow in ComfyUI, which turns the group into a subgraph, and save it again"
-        )
+        return None
     for place, target in enumerate(targets):
         if target is not None:
             connect(INPUT_NODE, place, target)
@@ -63,11 +61,13 @@ def _setting(group: Json, node: Json, side: str, key: object) -> Json:
 def _free_inputs(group: Json, nodes: list[Json]) -> dict[str, list[Json]]:
     """By name, last first."""
     free: dict[str, list[Json]] = {}
+    types = {str(link[0]): link[5] for link in _rows(group.get("links"), 6)}
     for node in reversed(nodes):
         for slot in node["inputs"]:
-            setting = _setting(group, node, "input", slot.get("name"))
+            name = slot.get("name") or types.get(str(node["id"]))  # a reroute's goes by its type
+            setting = _setting(group, node, "input", name)
             if slot["link"] is None and setting.get("visible") is not False:
-                free.setdefault(str(setting.get("name") or slot.get("name")), []).append(slot)
+                free.setdefault(str(setting.get("name") or name), []).append(slot)
     return free
 
 
@@ -96,5 +96,4 @@ def _share_values(nodes: list[Json], saved: Any) -> bool:
     for node, count in zip(nodes, counts, strict=True):
         if count:
             node["widgets_values"] = list(islice(values, count))
-    # A widget that was turned into an input is saved out of turn.
-    return sum(counts) == len(saved) and not any("widget" in slot for node in nodes for slot in node["inputs"])
+    return sum(counts) == len(saved)

@@ -107,21 +107,24 @@ class Scope:
         return [index for index, item in enumerate(self.inputs) if item.get("name") == name]
 
     @cached_property
-    def promoted_values(self) -> Json:
-        """What the instance has saved for its subgraph's inputs. It wins over the inner nodes' own values."""
+    def promoted_names(self) -> list[str | None]:
+        """The subgraph's inputs for which the instance saves a value, in their order there."""
         proxies = member(self.instance, "properties").get("proxyWidgets")
         if isinstance(proxies, list):  # the older form, where -1 stands for the subgraph's own input
             self.budget.spend(len(proxies))
-            names = [at(proxy, 1) if str(at(proxy, 0)) == "-1" else None for proxy in proxies]
-        else:
-            names = [
-                item.get("name")
-                for slot, item in enumerate(self.inputs)
-                if any("widget" in target for _, target in self.fed_by(INPUT_NODE, slot))
-            ]
+            return [str(at(proxy, 1)) if str(at(proxy, 0)) == "-1" else None for proxy in proxies]
+        return [
+            str(item.get("name"))
+            for slot, item in enumerate(self.inputs)
+            if any("widget" in target for _, target in self.fed_by(INPUT_NODE, slot))
+        ]
+
+    @cached_property
+    def promoted_values(self) -> Json:
+        """They win over the inner nodes' own values."""
         saved = self.instance.get("widgets_values")
-        pairs = zip(names, saved if isinstance(saved, list) else (), strict=False)
-        return {str(name): value for name, value in pairs if name is not None}
+        pairs = zip(self.promoted_names, saved if isinstance(saved, list) else (), strict=False)
+        return {name: value for name, value in pairs if name is not None}
 
     def active(self) -> Iterator["Scope"]:
         """This scope and those inside it that are neither muted nor bypassed."""
@@ -143,8 +146,9 @@ def root_scope(saved: Json) -> Scope:
             kind, prefix = str(node.get("type")), f"{scope.prefix}{node_id}:"
             graph = definitions.get(kind)
             if is_active(node) and (group := group_nodes.definition(workflow, kind)):
-                graph, size = Graph(group_nodes.as_subgraph(group, node, prefix[:-1])), size + len(json.dumps(group))
-                node = {**node, "widgets_values": None}  # they have gone to the nodes inside
+                root.budget.spend(len(json.dumps(group)) // 64)
+                if unfolded := group_nodes.as_subgraph(group, node):
+                    graph, node = Graph(unfolded), {**node, "widgets_values": None}  # they are now on the nodes inside
             if graph:
                 # Instances multiply, so a small file can stand for a huge graph, or contain itself.
                 nodes, size = nodes + len(graph.nodes), size + graph.size + len(prefix) * (1 + len(graph.nodes))

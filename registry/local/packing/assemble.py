@@ -18,7 +18,7 @@ from ...bundle.validate import check_app, encode_bundle, shorten
 from ...client import identity
 from ...comfyui.workflows import notes
 from ...comfyui.workflows.convert import convert
-from . import edits
+from . import behaviours, edits
 from .draft import Draft, Origin, Told, hidden
 from .form import make_form
 from .ids import derived_id
@@ -30,6 +30,7 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     origin, workflow = _origin(found, told), found.workflow
     manifest, prompt, marks = dict(origin.manifest), _prompt(found, object_info, warnings), set[str]()
     if not origin.has_own_form:
+        prompt = behaviours.noted(prompt, workflow, object_info or {}, warnings, as_typed=found.prompt is None)
         manifest["appMode"] = make_form(prompt, workflow, object_info or {}, warnings).as_json()
         prompt = renumber(prompt, new_ids(prompt, node_ids(workflow)))
     elif found.is_editable:

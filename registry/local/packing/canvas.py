@@ -16,7 +16,7 @@ from ...comfyui.workflows import notes
 from ..store import lock, shelf
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked, read_graphs
-from . import edits
+from . import behaviours, edits
 from .assemble import assemble
 from .draft import Told, hidden
 from .form import make_form, other_inputs
@@ -38,6 +38,7 @@ class Proposal:
 def propose(prompt: object, workflow: object, object_info: Json) -> Proposal:
     warnings: list[str] = []
     nodes, graph = check_prompt(prompt, warnings), check_workflow(workflow, hidden=False) or {}
+    nodes = behaviours.noted(nodes, graph, object_info, warnings)
     form = make_form(nodes, graph, object_info, warnings)
     others = other_inputs(nodes, graph, object_info, form)
     canvas_ids = {int(new): old for old, new in new_ids(nodes, node_ids(graph)).items()}

@@ -10,6 +10,7 @@ from typing import Any
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt, is_number
 from ...bundle.form import node_of
+from ...bundle.graphs.each_run import forget_text
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member, objects
 from ...bundle.model import CheckedApp, Form, FormInput, Manifest
@@ -83,6 +84,7 @@ def settle_defaults(manifest: Json, prompt: Json, before: Json | None) -> tuple[
         else:
             name = excerpt(item.get("label") or _key(item))
             raise InvalidApp(f'the default of "{name}" must be {_type_of(values[widget])}, not {_type_of(default)}')
+        forget_text(prompt[node_of(item)], widget)
         marks.add(f"{_key(item)}:default")
     return manifest, prompt, marks
 

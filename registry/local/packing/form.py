@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...bundle.fields import is_number
+from ...bundle.graphs.each_run import behaviour
 from ...bundle.graphs.naming import assigned_paths
 from ...bundle.graphs.prompt import is_link
 from ...bundle.graphs.renumber import new_ids, renumber
@@ -87,6 +88,7 @@ def _describe(picks: list[Pick], prompt: Json, ids: dict[str, int], object_info:
                 choices=spec.choices[:MAX_CHOICES] if spec and spec.choices and kind == "combo" else None,
                 default=value,
                 node_type=node["class_type"],
+                seed_behavior=behaviour(node, pick.widget).control if kind == "seed" else None,
                 **(_bounds(spec) if spec and kind in ("number", "seed") else {}),
             )
         )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt
+from ...bundle.graphs.each_run import forget_text
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp, Form, FormInput
@@ -67,6 +68,7 @@ def _form(earlier: CheckedApp, marks: set[str], app: CheckedApp, warnings: list[
             values = prompt[item.node]["inputs"]
             if "default" in edited:
                 values[item.widget] = earlier.value_of(item)
+                forget_text(prompt[item.node], item.widget)
             base = generated.get(item.key, item).model_copy(update={"default": values[item.widget]})
             kept[item.key] = base.model_copy(update={name: getattr(item, name) for name in edited})
     fresh = {key: item for key, item in generated.items() if f"{key}:removed" not in marks}

@@ -17,20 +17,23 @@ from ...bundle.needs.model_files import model_uses
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...comfyui.definitions import node_specs
+from ...comfyui.workflows.pairing import Paired
 from ..setup import missing
+from . import anew
 from .values import Target, find_target, patch
 
 
 @dataclass(frozen=True)
 class Prepared:
     prompt: Json
-    values: Json  # those that were set, by `<nodeId>.<widget>`
+    values: Json  # by `<nodeId>.<widget>`: those that were given, and then those that were drawn or expanded
     form: Form
+    workflow: Json | None  # with those values in it
 
 
 async def prepare(app: CheckedApp, values: Mapping[str, Any], comfyui: ComfyUI, dry: bool = False) -> Prepared:
     """Check everything, and only then upload. A dry run uploads nothing, and needs no ComfyUI."""
-    prompt, targets = await check(app, values, comfyui, dry)
+    prompt, targets, object_info = await check(app, values, comfyui, dry)
     slots = [(prompt[target.node_id]["inputs"], target) for target in targets]
     uploads = [(inputs, target) for inputs, target in slots if isinstance(inputs[target.widget], Path)]
     for inputs, target in uploads:
@@ -39,13 +42,28 @@ async def prepare(app: CheckedApp, values: Mapping[str, Any], comfyui: ComfyUI, 
         name = files.safe_name((path := inputs[target.widget]).name)
         with path.open("rb") as file:
             inputs[target.widget] = name if dry else (await files.upload(comfyui, name, file)).value
-    return Prepared(prompt, {target.key: inputs[target.widget] for inputs, target in slots}, app.manifest.form)
+    given = {target.key: inputs[target.widget] for inputs, target in slots}
+    return await asyncio.to_thread(_as_the_canvas_queues, app, prompt, given, object_info, dry)
+
+
+def _as_the_canvas_queues(app: CheckedApp, prompt: Json, given: Json, object_info: Json, dry: bool) -> Prepared:
+    values = given | anew.move_numbers(app, prompt, given, object_info, dry)
+    try:
+        paired = Paired(app.workflow, prompt)
+        for key, value in values.items():
+            node_id, _, widget = key.partition(".")
+            paired.set_value(node_id, widget, value, object_info)
+        workflow = paired.saved if app.workflow else None
+    except InvalidApp:  # too large to unfold, which does not keep its prompt from running
+        paired, workflow = Paired(None, prompt), app.workflow
+    values |= anew.expand_texts(app, prompt, given, paired.named_values())
+    return Prepared(prompt, values, app.manifest.form, workflow)
 
 
 async def check(
     app: CheckedApp, values: Mapping[str, Any], comfyui: ComfyUI, dry: bool = False, set_later: Sequence[str] = ()
-) -> tuple[Json, list[Target]]:
-    """The patched prompt and the inputs that were set, if the values are right and ComfyUI has what it takes."""
+) -> tuple[Json, list[Target], Json]:
+    """The patched prompt, the inputs that were set and their definitions, if all is right and ComfyUI can run it."""
     try:
         object_info = await own_classes(comfyui, app.prompt)
     except Unreachable:
@@ -54,12 +72,13 @@ async def check(
             raise
         object_info = {}
     prompt, targets = await asyncio.to_thread(patch, app, values, object_info)
+    anew.add_new_defaults(prompt, object_info)
     for target in (find_target(app, key, object_info) for key in set_later):
         del prompt[target.node_id]["inputs"][target.widget]
     _spell_models_as_listed(prompt, object_info)
     if not dry and missing.stops_a_run(lacks := await missing.confirm(comfyui, app, object_info, prompt), prompt):
         raise ComfyUIError(f"this ComfyUI lacks {missing.in_words(lacks)}; nothing was queued")
-    return prompt, targets
+    return prompt, targets, object_info
 
 
 async def own_classes(comfyui: ComfyUI, prompt: Json) -> Json:

@@ -1,7 +1,7 @@
 """What is known of a run. ComfyUI forgets its history when it restarts, so a record can be kept beside the apps."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...bundle import jsonio
@@ -22,10 +22,16 @@ class Record:
     second_job: str | None = None  # queued when ComfyUI's cache named files that are gone
     history: History | None = None
     number: int | None = None
+    values: Json = field(default_factory=dict)  # for whoever started it: they are not kept
 
     @property
     def job(self) -> Job:
         return Job(self.second_job or self.prompt_id, client_id=self.prompt_id)
+
+    def as_json(self) -> Json:
+        """As the panel reports that a run is queued, with `values` added if any were set."""
+        reply = {"ok": True, "prompt_id": self.prompt_id, "number": self.number}
+        return reply | ({"values": self.values} if self.values else {})
 
 
 def load(root: Path, prompt_id: str) -> Record:

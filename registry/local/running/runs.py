@@ -33,7 +33,7 @@ _REPORT_SECONDS = 3
 
 @dataclass(frozen=True)
 class Run:
-    """`values` are those that were set, by `<nodeId>.<widget>`: a random seed is here. A dry run has no id."""
+    """`values` are those that were given, drawn or expanded, by `<nodeId>.<widget>`. A dry run has no id."""
 
     prompt: Json
     values: Json
@@ -119,8 +119,9 @@ async def cancel(store: AppStore, comfyui: ComfyUI, prompt_id: str) -> None:
 
 
 async def _queue(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, root: Path | None) -> Record:
-    job = await jobs.submit(comfyui, prepared.prompt, form=prepared.form)
-    await asyncio.to_thread(records.keep, record := Record(job.prompt_id, app.id, root, number=job.number))
+    job = await jobs.submit(comfyui, prepared.prompt, prepared.workflow, form=prepared.form)
+    record = Record(job.prompt_id, app.id, root, number=job.number, values=prepared.values)
+    await asyncio.to_thread(records.keep, record)
     return record
 
 
@@ -132,7 +133,7 @@ async def _follow(record: Record, comfyui: ComfyUI, wait_for: Json | None, progr
     if not isinstance(seen, History):
         return Status(record.prompt_id, seen)
     if record.app_id and not record.second_job and (again := await _to_write_anew(comfyui, seen)):
-        record.second_job = (await jobs.submit(comfyui, again, job.client_id)).prompt_id
+        record.second_job = (await jobs.submit(comfyui, again, seen.workflow, job.client_id)).prompt_id
         await asyncio.to_thread(records.keep, record)
         return await _follow(record, comfyui, wait_for, progress)
     record.history = records.without_values(seen)

@@ -21,6 +21,7 @@ from ...comfyui.definitions import Spec, node_specs
 from ..packing.form import input_kind, upload_kind
 
 _ALWAYS_WHOLE = ("steps", "width", "height", "length", "batch_size")
+_EXACT = 2**53 - 1
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
@@ -52,7 +53,7 @@ def find_target(app: CheckedApp, key: str, object_info: Json) -> Target:
     node = app.prompt[node_id]
     if is_link(current := node["inputs"][widget]):
         raise InvalidApp(f'"{excerpt(key)}" is linked to another node and cannot be set')
-    field = next((item for item in app.manifest.form.inputs if (item.node, item.widget) == (node_id, widget)), None)
+    field = app.fields.get(f"{node_id}.{widget}")
     spec, kind = node_specs(object_info, node).get(widget), field.kind if field else "text"
     if kind == "text":  # as a form says when it does not know, so the value and ComfyUI are better witnesses
         kind = input_kind(node["class_type"], widget, current, spec)
@@ -123,7 +124,7 @@ def _choices(target: Target) -> list[Any] | None:
     return (target.spec and target.spec.choices) or (listed if len(listed) < MAX_CHOICES else None)
 
 
-def _number(target: Target, value: Any) -> int | float:
+def bounds(target: Target) -> tuple[float, float]:
     limits: list[Json] = [
         {"min": target.field.min, "max": target.field.max} if target.field else {},
         target.spec.options if target.spec else {},
@@ -131,11 +132,23 @@ def _number(target: Target, value: Any) -> int | float:
     ]
     lows = [limit["min"] for limit in limits if is_number(limit.get("min"))]
     highs = [limit["max"] for limit in limits if is_number(limit.get("max"))]
-    low, high = max(lows, default=-math.inf), min(highs, default=math.inf)
+    return max(lows, default=-math.inf), min(highs, default=math.inf)
+
+
+def random_number(target: Target) -> float:
+    """Within what JavaScript holds exactly, so that it can be typed into a canvas again."""
+    low, high = bounds(target)
+    low = max(low, 0 if target.kind == "seed" or low == -math.inf else -_EXACT)
+    high = max(low, min(high, _EXACT))
+    if is_whole(target) or (not target.spec and isinstance(target.current, int)):
+        return random.randint(math.ceil(low), math.ceil(high))
+    return random.uniform(low, high)
+
+
+def _number(target: Target, value: Any) -> int | float:
     if value == "random" and target.kind == "seed":
-        # Within what JavaScript holds exactly, so that it can be typed into a canvas again.
-        return random.randint(int(max(low, 0)), int(min(high, 2**53 - 1)))
-    whole, number = _is_whole(target), _read_number(value)
+        return int(random_number(target))
+    (low, high), whole, number = bounds(target), is_whole(target), _read_number(value)
     if number is None or (whole and number % 1):
         raise ValueError("a whole number" if whole else "a number")
     if not low <= number <= high:
@@ -143,7 +156,7 @@ def _number(target: Target, value: Any) -> int | float:
     return int(number) if whole else number
 
 
-def _is_whole(target: Target) -> bool:
+def is_whole(target: Target) -> bool:
     if target.spec:
         return target.spec.type == "INT"
     step = target.field.step if target.field else None

@@ -77,7 +77,7 @@ async def run_app(request: web.Request) -> Json:
         if body.get("dry"):
             return {"ok": True, "prompt": (await run(app, values, comfyui=comfyui, dry=True)).prompt}
         job = await runs.start(store_of(request), app, values, comfyui)
-    return {"ok": True, "prompt_id": job.prompt_id, "number": job.number}
+    return job.as_json()
 
 
 @routes.get(PREFIX + "/{id}/runs/{prompt_id}")

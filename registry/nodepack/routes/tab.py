@@ -18,7 +18,7 @@ from ...local import LocalApp
 from ...local.packing import canvas, saved_workflows
 from ...local.packing.draft import Told
 from ...local.packing.sources import Sources
-from ...local.running import runs
+from ...local.running import anew, runs
 from ...local.running.prepare import own_classes
 from ...local.running.values import find_target, input_names
 from ...local.setup import missing
@@ -173,6 +173,7 @@ def _summary(app: LocalApp) -> Json:
 def _field(app: CheckedApp, name: str, item: FormInput, object_info: Json) -> Json:
     """A form input with this ComfyUI's own choices. Numbers go as text, which JavaScript cannot round."""
     target = find_target(app, item.key, object_info)
+    value = anew.typed_text(app, item.node, item.widget) or target.current
     live = target.spec.choices if target.spec else None
     return {
         **item.as_json(),
@@ -180,7 +181,8 @@ def _field(app: CheckedApp, name: str, item: FormInput, object_info: Json) -> Js
         "label": name,
         "kind": target.kind,
         "upload": target.upload,
-        "value": str(target.current) if fields.is_number(target.current) else target.current,
+        "value": str(value) if fields.is_number(value) else value,
+        "control": anew.control_of(app, item.node, item.widget),
         "choices": item.choices if live is None else live,
         "multiline": bool(target.spec and target.spec.options.get("multiline")),
     }

@@ -1,4 +1,5 @@
 // A control for each kind of input. Each gives its elements, and `read`, which returns its value.
+// A value is sent if it was changed, or if `isSet` says so: the run draws what is left out.
 
 import { h, labelled, ticked } from "./dom.js";
 import { upload, viewUrl } from "./server.js";
@@ -29,14 +30,15 @@ function number(field) {
 
 function seed(field) {
   const input = h("input", { inputmode: "numeric", value: field.value });
-  const random = h("input", { type: "checkbox", checked: (field.seedBehavior ?? field.control_after_generate) === "randomize" });
+  const moves = ["randomize", "increment", "decrement"].includes(field.control);
+  const fresh = h("input", { type: "checkbox", checked: moves });
+  input.oninput = () => (fresh.checked = false);
   return {
-    view: [labelled(field.label, input), ticked("A new seed for each run", random)],
-    // Drawn here, so that the form shows the seed that made the result.
-    read() {
-      if (random.checked) input.value = Math.floor(Math.random() * Math.min(field.max ?? Infinity, 2 ** 31));
-      return input.value;
-    },
+    view: [labelled(field.label, input), ticked("A new seed for each run", fresh)],
+    read: () => (fresh.checked ? (moves ? undefined : "random") : input.value),
+    isSet: () => true,
+    // A larger one has been rounded on its way here, and is the one that was typed.
+    showUsed: (value) => Number.isSafeInteger(value) && (input.value = value),
   };
 }
 

@@ -8,16 +8,21 @@ export function runForm(app) {
 
   async function run() {
     const values = {};
-    for (const { field, read } of controls) {
+    for (const { field, read, isSet } of controls) {
       const value = await read();
-      if (value !== field.value) values[field.key] = value;
+      if (isSet?.() || value !== field.value) values[field.key] = value;
     }
     result.replaceChildren();
-    const { prompt_id } = await post(`/apps/${app.id}/run`, { values });
+    const { prompt_id, values: used = {} } = await post(`/apps/${app.id}/run`, { values });
+    for (const { field, showUsed } of controls) showUsed?.(used[field.key]);
+    const expanded = controls.filter(
+      ({ field }) => field.kind === "text" && typeof used[field.key] === "string" && used[field.key] !== values[field.key],
+    );
     const ended = await watch(app, prompt_id, result).finally(() => result.replaceChildren());
     if (ended.status === "unknown") throw new Error("the run was taken off the queue");
     if (ended.failure) throw new Error(sentence(ended.failure));
     result.append(...(ended.outputs.length ? ended.outputs.map(output) : [note("It finished, and made no output.")]));
+    result.append(...expanded.map(({ field }) => note(`${field.label} was ${used[field.key]}`)));
   }
 
   return [controls.map(({ view }) => view), button("Run", run, "primary"), result];

@@ -1,0 +1,179 @@
+"""A run is what the canvas would queue."""
+
+import json
+import uuid
+from datetime import date
+
+import pytest
+
+from registry.client import make_bundle
+from registry.comfyui.workflows import texts
+from registry.local import ComfyUI, pack, run
+from tests.support.builders import node
+from tests.support.canvas import graph, on_canvas
+from tests.support.comfyui import painter, saved_workflow
+from tests.support.fake_comfyui import definitions
+from tests.support.processes import comfy_apps
+
+pytestmark = pytest.mark.anyio
+KITE = r"a {red|{pale|dark} blue} kite \{1\}/* note to self */"
+KITES = {f"a {colour} kite {{1}}" for colour in ("red", "pale blue", "dark blue")}
+
+
+@pytest.fixture
+def packed(comfy, tmp_path):
+    async def add(*graphs, known=None, **options):
+        paths = [tmp_path / f"source {number}.json" for number in range(len(graphs))]
+        for path, content in zip(paths, graphs, strict=True):
+            path.write_text(json.dumps(content))
+        result = await pack(*paths, object_info=definitions() if known is None else known, **options)
+        return comfy.store.add(result.bundle)
+
+    return add
+
+
+async def ran(app, values=None, **options):
+    async with ComfyUI() as comfyui:
+        return await run(app, values, comfyui=comfyui, **options)
+
+
+def seeded(control, prefix="seeded"):
+    return graph(
+        on_canvas(1, "EmptyImage", [8, 8, 1, 0]),
+        on_canvas(2, "Slow", [1, 1, control, False], image=1),  # its steps equal its seed
+        on_canvas(3, "SaveImage", [prefix], images=2),
+    )
+
+
+async def seeds(app, times, **options):
+    return [(await ran(app, **options)).prompt["2"]["inputs"]["seed"] for _ in range(times)]
+
+
+@pytest.mark.parametrize("hide", [False, True])
+async def test_a_seed_to_randomize_is_new_each_run_and_is_reported(packed, tmp_path, hide):
+    app = await packed(seeded("randomize"), hide_workflow=hide)
+    assert [item.get("seedBehavior") for item in app.manifest["appMode"]["inputs"] if item["kind"] == "seed"] == [
+        "randomize"
+    ]
+    first, second = await ran(app), await ran(app)
+    assert first.values == {"2.seed": first.prompt["2"]["inputs"]["seed"]} != second.values
+    assert (await ran(app, first.values)).prompt == first.prompt
+    assert "seed was " in comfy_apps("run", app.id, "--out", tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("control", "wanted"), [("fixed", [1, 1, 1]), ("increment", [1, 2, 3]), ("decrement", [1, 0, 0])]
+)
+async def test_other_seeds_follow_their_control_and_a_dry_run_moves_none(packed, control, wanted):
+    app = await packed(seeded(control))
+    assert await seeds(app, 2, dry=True) == [1, 1]
+    assert await seeds(app, 3) == wanted
+
+
+async def test_a_primitive_gives_one_seed_to_all_that_it_feeds_even_off_the_form(packed):
+    workflow = graph(
+        on_canvas(1, "EmptyImage", [8, 8, 1, 0]),
+        on_canvas(2, "Slow", [0, 5, "fixed", False], image=1, seed=5),
+        on_canvas(3, "Slow", [0, 5, "fixed", False], image=2, seed=5),
+        on_canvas(4, "SaveImage", ["x"], images=3),
+        on_canvas(5, "PrimitiveNode", [7, "randomize"]),
+        extra={"linearData": {"inputs": [[1, "width"]], "outputs": [4]}},
+    )
+    values = (await ran(await packed(workflow), dry=True)).values
+    assert values["2.seed"] == values["3.seed"] != 7
+
+
+async def test_an_app_with_no_recorded_behaviour_runs_as_it_is(comfy):
+    prompt = painter() | {"4": node("Words", text=KITE), "5": node("PreviewAny", source=["4", 0])}
+    app = comfy.store.add(make_bundle({"id": str(uuid.uuid4()), "name": "Old"}, prompt, seeded(True)))
+    result = await ran(app)
+    assert result.prompt == prompt and result.values == {}
+    assert (await ran(app, {"4.text": "{a|b}"}, dry=True)).values == {"4.text": "{a|b}"}
+
+
+WORDS = graph(on_canvas(1, "Words", [KITE]), on_canvas(2, "PreviewAny", source=1))
+
+
+def words(text):
+    return {"1": node("Words", text=text), "2": node("PreviewAny", source=["1", 0])}
+
+
+@pytest.mark.parametrize(
+    ("graphs", "known"),
+    [([WORDS], None), ([WORDS, words("a dark blue kite {1}")], {}), ([words(KITE)], None)],
+    ids=["workflow", "exported without ComfyUI", "written by hand"],
+)
+async def test_choices_are_made_for_each_run_and_the_stored_prompt_runs_as_it_is(packed, graphs, known):
+    app = await packed(*graphs, known=known, hide_workflow=True)
+    assert app.bundle().prompt["1"]["inputs"]["text"] in KITES
+    assert "note to self" not in json.dumps([app.bundle().prompt, app.manifest])
+    result = await ran(app)
+    assert [output.text for output in result.outputs] == [result.values["1.text"]]
+    assert len({(await ran(app, dry=True)).values["1.text"] for _ in range(25)} & KITES) > 1
+    assert (await ran(app, {"text": "{owl|owl} // typed"}, dry=True)).values == {"1.text": "owl "}
+
+
+async def test_an_edited_default_replaces_the_choices(comfy, tmp_path):
+    (source := tmp_path / "words.json").write_text(json.dumps(WORDS))
+    (await pack(source, object_info=definitions())).save(folder := tmp_path / "app")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["appMode"]["inputs"][0]["default"] = "a kite"
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    for again in (folder, source):
+        (await pack(again, object_info=definitions())).save(folder)
+        assert "pale" not in (folder / "prompt.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("{a|b", "a"),
+        ("a}|b", "a}|b"),
+        (r"\(a\) {\||b}", r"\(a\) |"),
+        ("a // {b|c}\nd /* e\nf */ g /* h", "a \nd  g /* h"),
+        ("/* " * 50_000 + "{" * 50_000, "/* " * 50_000 + "{" * 49_968),
+    ],
+    ids=range(5),
+)
+def test_odd_text_expands_as_on_the_canvas(text, first):
+    assert texts.with_choices_made(text, lambda options: options[0]) == first
+
+
+@pytest.mark.parametrize("exported", [False, True])
+async def test_file_name_tokens_are_filled_for_each_run(packed, exported):
+    workflow = seeded("fixed", "%date:yyyy-MM%_%EmptyImage.width%_%width%")
+    frozen = painter() | {"3": node("SaveImage", images=["2", 0], filename_prefix="2020-01_8_%width%")}
+    app = await packed(workflow, *[frozen] * exported)
+    assert app.bundle().prompt["3"]["inputs"]["filename_prefix"] == "%year%-%month%_8_%width%"  # for ComfyUI to fill
+    before, result = date.today(), await ran(app, {"width": 16})
+    assert result.values["3.filename_prefix"] in {f"{day:%Y-%m}_16_%width%" for day in (before, date.today())}
+    assert result.outputs[0].filename.startswith(result.values["3.filename_prefix"][:10])
+
+
+@pytest.mark.parametrize(("hide", "saved"), [(False, [[8, 24, 1, 0]]), (True, [])])
+async def test_a_node_gets_the_workflow_with_the_values_used_unless_it_is_hidden(comfy, packed, hide, saved):
+    workflow = graph(
+        on_canvas(1, "EmptyImage", [8, 8, 1, 0]),
+        on_canvas(2, "SavedValues", ["2" if hide else "1"]),  # they differ, or ComfyUI's cache would answer
+        on_canvas(3, "PreviewAny", source=2),
+    )
+    app = await packed(workflow, hide_workflow=hide)
+    result = await ran(app, {"height": 24})
+    assert json.loads(result.outputs[0].text) == saved
+    sent = comfy.http.get(f"/history/{result.prompt_id}").json()[result.prompt_id]["prompt"][3]
+    assert ("extra_pnginfo" in sent) != hide
+
+
+async def test_an_output_packs_into_an_app_with_the_same_form_and_another_id(comfy, packed, tmp_path):
+    app = await packed(saved_workflow("Card"), app_id=str(uuid.uuid4()))
+    result = await ran(app, {"width": 40}, out=tmp_path / "out")
+    again = (await pack(*result.files, object_info=definitions())).bundle
+    inputs = app.manifest["appMode"]["inputs"]
+    assert again.manifest["appMode"] == app.manifest["appMode"] | {"inputs": [inputs[0] | {"default": 40}, inputs[1]]}
+    assert again.manifest["id"] != app.id and again.workflow["nodes"][0]["widgets_values"][0] == 40
+
+
+async def test_a_required_input_that_is_new_gets_its_default(comfy):
+    prompt = painter()
+    del prompt["1"]["inputs"]["batch_size"]
+    assert (await ran(comfy.add("Older", prompt))).prompt["1"]["inputs"]["batch_size"] == 1
