@@ -66,6 +66,14 @@ def node_specs(object_info: Json, node: Json) -> dict[str, Spec]:
     return {spec.name: spec for spec in expand(class_specs(member(object_info, node["class_type"])))}
 
 
+def custom_choices(node: Json, widget: str) -> list[Any]:
+    """A Custom Combo's choices are its author's, and are among its own inputs. The canvas keeps an empty one last."""
+    if (node["class_type"], widget) != ("CustomCombo", "choice"):
+        return []
+    options = (node["inputs"].get(f"option{number}") for number in range(1, len(node["inputs"])))
+    return [option for option in options if isinstance(option, str) and option]
+
+
 def needed_nodes(prompt: Json, object_info: Json) -> list[str]:
     """The nodes that an output depends on. ComfyUI neither checks nor runs the others."""
     pending = [

@@ -5,10 +5,13 @@ import mimetypes
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
+from ..bundle.jsonio import member
 from ..bundle.model import Form
 from .jobs import History
 
 _KINDS = {".webp": "image", ".flac": "audio", ".opus": "audio", ".webm": "video", ".mkv": "video"}
+_MESHES = (".glb", ".gltf", ".obj", ".fbx", ".stl", ".usdz", ".ply", ".spz", ".splat", ".ksplat")
+_TEMPORARY_MESHES = ("Preview3DAdvanced", "PreviewGaussianSplat", "PreviewPointCloud")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ def read_outputs(history: History, form: Form | None = None) -> list[Output]:
     """Those of the form's output nodes or, if they made nothing, of all nodes."""
     found = []
     for node_id, groups in history.outputs.items():
+        found += _meshes(node_id, history)
         for key, items in groups.items() if isinstance(groups, dict) else ():
             for item in items if isinstance(items, list) else [items]:
                 if isinstance(item, dict) and isinstance(name := item.get("filename"), str):
@@ -45,6 +49,16 @@ def read_outputs(history: History, form: Form | None = None) -> list[Output]:
                     found.append(Output(node_id, "text", item if isinstance(item, str) else json.dumps(item)))
     declared = {output.node for output in form.outputs} if form else set()
     return [output for output in found if output.node_id in declared] or found
+
+
+def _meshes(node_id: str, history: History) -> list[Output]:
+    """3D nodes give a bare path, followed by their camera. Only their class says in which folder it is."""
+    result = member(history.outputs, node_id).get("result")
+    if not (isinstance(result, list) and result and str(result[0]).lower().endswith(_MESHES)):
+        return []
+    subfolder, _, name = str(result[0]).replace("\\", "/").rpartition("/")
+    is_temporary = member(history.prompt, node_id).get("class_type") in _TEMPORARY_MESHES
+    return [Output(node_id, "file", None, name, subfolder, "temp" if is_temporary else "output")]
 
 
 def _kind(name: str) -> str:

@@ -11,7 +11,7 @@ NAME = "comfy-apps"
 _SOURCE = Path(__file__).resolve().parent.parent
 _LIGHT_HALF = ("bundle", "protocol", "client", "comfyui", "local", "agent", "nodepack")
 _MARKER = "COMFY_APPS_VERSION"
-# Pillow, pydantic and aiohttp are ComfyUI's own, and their versions are its business.
+# Pillow, PyAV, pydantic and aiohttp are ComfyUI's own, and their versions are its business.
 _REQUIREMENTS = "filelock>=3.16\nhttpx>=0.27\nmcp>=2.4,<3\nplatformdirs>=4\nwebsockets>=15\n"
 _ENTRY = '''"""Made by `comfy-apps node-pack`, which replaces this folder when it upgrades it."""
 

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from registry.client import make_bundle
+from registry.client import AppError, make_bundle
 from registry.comfyui.workflows import texts
 from registry.local import ComfyUI, pack, run
 from tests.support.builders import node
@@ -177,3 +177,46 @@ async def test_a_required_input_that_is_new_gets_its_default(comfy):
     prompt = painter()
     del prompt["1"]["inputs"]["batch_size"]
     assert (await ran(comfy.add("Older", prompt))).prompt["1"]["inputs"]["batch_size"] == 1
+
+
+async def test_text_that_comes_through_a_subgraphs_input_is_sent_as_it_is(packed):
+    words = on_canvas(1, "Words", ['{"a": "b"}'], text=-10)
+    words["inputs"][0]["widget"] = {"name": "text"}
+    inner = graph(words, on_canvas(2, "PreviewAny", source=1), id="sub", inputs=[{"name": "text"}])
+    app = await packed(graph(on_canvas(1, "sub"), definitions={"subgraphs": [inner]}))
+    assert [output.text for output in (await ran(app)).outputs] == ['{"a": "b"}']
+    assert [output.text for output in (await ran(app, {"text": '{"c": 1}'})).outputs] == ['{"c": 1}']
+
+
+async def test_a_custom_combo_is_a_list_that_sets_its_index_too(packed):
+    combo = node("CustomCombo", choice="ink", index=0, option1="ink", option2="oil", option3="")
+    workflow = graph(on_canvas(1, "CustomCombo"), extra={"linearData": {"inputs": [[1, "choice"]]}})
+    app = await packed({"1": combo}, workflow)
+    assert app.manifest["appMode"]["inputs"][0].items() >= {"kind": "combo", "choices": ["ink", "oil"]}.items()
+    assert (await ran(app, {"choice": "oil"}, dry=True)).prompt["1"]["inputs"]["index"] == 1
+    with pytest.raises(AppError, match="one of ink, oil"):
+        await ran(app, {"choice": "chalk"}, dry=True)
+
+
+async def test_a_strength_that_the_panel_calls_a_model_is_a_number(comfy):
+    form = {"inputs": [{"nodeId": 1, "widget": "strength_model", "kind": "model"}]}
+    manifest = {"id": str(uuid.uuid4()), "name": "Lora", "appMode": form}
+    app = comfy.store.add(make_bundle(manifest, {"1": node("LoraLoader", strength_model=1.0)}, {"nodes": []}))
+    assert (await ran(app, {"strength_model": 0.8}, dry=True)).values == {"1.strength_model": 0.8}
+    with pytest.raises(AppError, match="a number"):
+        await ran(app, {"strength_model": "abc"}, dry=True)
+
+
+@pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
+@pytest.mark.parametrize(
+    ("kind", "more"), [("Save3DAdvanced", {"filename_prefix": "3d/case"}), ("Preview3DAdvanced", {})]
+)
+async def test_a_mesh_is_an_output(comfy, tmp_path, kind, more):
+    (comfy.base / "input/3d").mkdir(exist_ok=True)
+    (comfy.base / "input/3d/one.obj").write_text(mesh := "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    view = {"viewport_state": {}, "width": 64, "height": 64}
+    prompt = {
+        "1": node("Load3DAdvanced", model_file="3d/one.obj", **view),
+        "2": node(kind, model_3d=["1", 0], **view, **more),
+    }
+    assert [path.read_text() for path in (await ran(comfy.add("Mesh", prompt), out=tmp_path)).files] == [mesh]

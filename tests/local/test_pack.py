@@ -286,3 +286,12 @@ async def test_files_from_the_wild_give_a_bundle_or_name_their_unknown_nodes():
         except AppError as error:
             assert path.parent.name == "ui" and "does not know the node types" in str(error)
     assert packed >= 69 + 5 + 15
+
+
+def test_inputs_that_would_share_a_label_are_named_by_what_they_feed():
+    prompt = {str(number): node("LoadImage", image="a.png") for number in (1, 2)}
+    prompt["3"], prompt["4"] = node("ImageInvert", image=["1", 0]), node("ImageInvert", image=["2", 0])
+    prompt["5"] = node("Animate", first_frame=["3", 0], last_frame=["4", 0])
+    prompt["6"], prompt["7"] = node("Noise", seed=1), node("Noise", seed=2)
+    labels = [item.label for item in make_form(prompt, None, {}, []).inputs]
+    assert labels == ["image (First frame)", "image (Last frame)", "seed", "seed_2"]

@@ -60,7 +60,7 @@ class Paired:
             return []
         scope, node = self._nodes[node_id]
         holders = [Holder(scope, node, widget)]
-        link = scope.link_into(next((slot for slot in scope.slots(node) if widget_name(slot) == widget), None))
+        link = self._link_into(node_id, widget)
         while link:
             scope.budget.spend(1)
             origin = scope.nodes.get(str(link.get("origin_id")), {})
@@ -75,6 +75,14 @@ class Paired:
             else:
                 return holders + ([Holder(scope, origin, "value")] if origin.get("type") == "PrimitiveNode" else [])
         return holders
+
+    def is_promoted(self, node_id: str, widget: str) -> bool:
+        """Whether its value comes in through its subgraph's input."""
+        return node_id in self._nodes and str((self._link_into(node_id, widget) or {}).get("origin_id")) == INPUT_NODE
+
+    def _link_into(self, node_id: str, widget: str) -> Json | None:
+        scope, node = self._nodes[node_id]
+        return scope.link_into(next((slot for slot in scope.slots(node) if widget_name(slot) == widget), None))
 
     def set_value(self, node_id: str, widget: str, value: Any, object_info: Json) -> None:
         """A node that several instances of a subgraph share keeps its value, since theirs can differ."""

@@ -31,6 +31,8 @@ def noted(prompt: Json, workflow: Json | None, object_info: Json, warnings: list
             _note_controls(paired, node_id, node)
             specs, own = node_specs(object_info, node), {v for v in node["inputs"].values() if isinstance(v, str)}
             for widget in [name for name, value in node["inputs"].items() if isinstance(value, str)]:
+                if paired.is_promoted(node_id, widget):  # the canvas sends such text as it is
+                    continue
                 holders = paired.holders(node_id, widget)
                 typed = _typed(holders[-1], widget, node["inputs"][widget], own) if holders else None
                 if widget == texts.FILE_NAME:

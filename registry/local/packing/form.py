@@ -15,8 +15,9 @@ from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.model import Form, FormInput, FormOutput, InputKind, OutputKind
 from ...bundle.needs.model_files import is_model_file
-from ...comfyui.definitions import Spec, node_specs
+from ...comfyui.definitions import Spec, custom_choices, node_specs
 from ...comfyui.workflows.app_mode import AppMode, Pick
+from .labels import told_apart
 
 SEEDS = ("seed", "noise_seed")
 # In the form's order, after the input files.
@@ -78,6 +79,9 @@ def _describe(picks: list[Pick], prompt: Json, ids: dict[str, int], object_info:
         alone = on_node[pick.node_id] == 1
         label = pick.title if pick.title and alone else pick.label or f"{pick.title or ''} {pick.widget}".strip()
         kind = input_kind(node["class_type"], pick.widget, value, spec)
+        choices = spec.choices if spec else None
+        if own := custom_choices(node, pick.widget):
+            kind, choices = "combo", own
         inputs.append(
             FormInput(
                 node_id=ids[pick.node_id],
@@ -85,14 +89,15 @@ def _describe(picks: list[Pick], prompt: Json, ids: dict[str, int], object_info:
                 label=str(label),
                 kind=kind,
                 # The choices of a model or a file are the creator's own files, and nobody else's business.
-                choices=spec.choices[:MAX_CHOICES] if spec and spec.choices and kind == "combo" else None,
+                choices=choices[:MAX_CHOICES] if choices and kind == "combo" else None,
                 default=value,
                 node_type=node["class_type"],
                 seed_behavior=behaviour(node, pick.widget).control if kind == "seed" else None,
                 **(_bounds(spec) if spec and kind in ("number", "seed") else {}),
             )
         )
-    return inputs
+    labels = told_apart([item.label for item in inputs], [pick.node_id for pick in distinct], prompt)
+    return [item.model_copy(update={"label": label}) for item, label in zip(inputs, labels, strict=True)]
 
 
 def _bounds(spec: Spec) -> Json:

@@ -1,22 +1,17 @@
-"""Reads whatever a user has: an image that ComfyUI made, its JSON files, or an app's folder."""
+"""Reads whatever a user has: a picture or a recording that ComfyUI made, its JSON files, or an app's folder."""
 
 import hashlib
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
-
 from ...bundle import jsonio
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json, member
-from ...bundle.thumbnail import open_image
 from ..store.folder import MANIFEST, PROMPT, THUMBNAIL, WORKFLOW, read_file, read_json, read_state
+from . import media
 from .ids import file_title
-
-_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF")
 
 
 @dataclass(frozen=True)
@@ -39,6 +34,7 @@ class Sources:
     files: str | None = None  # a digest of their paths
     folder: str | None = None  # likewise, of the one that has the manifest
     packed: AsPacked | None = None
+    is_output: bool = False  # a picture or a recording that holds the graphs
 
     @property
     def is_editable(self) -> bool:
@@ -59,8 +55,8 @@ def read_sources(paths: Sequence[Path]) -> Sources:
         merged.files = _place(paths)
     for name in ("manifest", "prompt", "workflow", "picture"):
         holders = [(path, part) for path, part in zip(paths, parts, strict=True) if getattr(part, name) is not None]
-        # A file given for the purpose wins over the copy inside a picture.
-        chosen = [(path, part) for path, part in holders if path.is_dir() == (name != "picture") or not part.picture]
+        # A file given for the purpose wins over the copy inside an output, and an output over a folder's thumbnail.
+        chosen = [(path, part) for path, part in holders if part.is_output == (name == "picture")]
         chosen = chosen or holders
         if len(chosen) > 1:
             raise InvalidApp(f"{chosen[0][0]} and {chosen[1][0]} each hold a {name}: give the files of one app")
@@ -87,9 +83,12 @@ def _as_packed(folder: Path) -> AsPacked | None:
 def _read(path: Path) -> Sources:
     if path.is_dir():
         return _from_folder(path)
+    if path.is_file() and (container := media.container_of(path)):
+        graphs, frame = media.graphs_in_recording(path, container)
+        return Sources(**graphs, picture=frame, is_output=True)
     raw = read_file(path)
-    if _IMAGE_START.match(raw):
-        return _from_image(raw, path)
+    if media.IMAGE_START.match(raw):
+        return Sources(**media.graphs_in_image(raw, path), picture=raw, is_output=True)
     return _from_json(jsonio.loads_object(raw, str(path)), path)
 
 
@@ -116,22 +115,3 @@ def _from_json(document: Json, path: Path) -> Sources:
     ):
         return Sources(prompt=document)
     raise InvalidApp(f"{path} is neither a ComfyUI workflow nor an API prompt")
-
-
-def _from_image(raw: bytes, path: Path) -> Sources:
-    with open_image(raw, str(path)) as image:
-        texts = _texts(image)
-    prompt, workflow = (
-        jsonio.loads(texts[name].encode(errors="replace"), f"the {name} inside {path}") if texts.get(name) else None
-        for name in ("prompt", "workflow")
-    )
-    return Sources(None, prompt or None, workflow or None, raw)
-
-
-def _texts(image: Image.Image) -> dict[str, str]:
-    """A PNG has them as text chunks, or as "comf" chunks if animated; a WebP as "name:value" in its EXIF."""
-    pairs = list(getattr(image, "text", {}).items())
-    chunks = [chunk[1].decode("latin-1") for chunk in getattr(image, "private_chunks", ()) if chunk[0] == b"comf"]
-    pairs += [chunk.partition("\0")[::2] for chunk in chunks]
-    pairs += [value.partition(":")[::2] for value in image.getexif().values() if isinstance(value, str)]
-    return {name.lower(): text for name, text in pairs}

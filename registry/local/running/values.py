@@ -17,7 +17,7 @@ from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.model import CheckedApp, FormInput, InputKind
-from ...comfyui.definitions import Spec, node_specs
+from ...comfyui.definitions import Spec, custom_choices, node_specs
 from ..packing.form import input_kind, upload_kind
 
 _ALWAYS_WHOLE = ("steps", "width", "height", "length", "batch_size")
@@ -55,7 +55,10 @@ def find_target(app: CheckedApp, key: str, object_info: Json) -> Target:
         raise InvalidApp(f'"{excerpt(key)}" is linked to another node and cannot be set')
     field = app.fields.get(f"{node_id}.{widget}")
     spec, kind = node_specs(object_info, node).get(widget), field.kind if field else "text"
-    if kind == "text":  # as a form says when it does not know, so the value and ComfyUI are better witnesses
+    if own := custom_choices(node, widget):
+        spec, kind = Spec(widget, "COMBO", {"options": own}, required=True), "combo"
+    # A form says text when it does not know, and the panel takes `strength_model` for a model.
+    if kind == "text" or (kind == "model" and is_number(current)):
         kind = input_kind(node["class_type"], widget, current, spec)
         kind = "text" if kind == "color" and not (spec and spec.type == "COLOR") else kind
     upload = upload_kind(node["class_type"], widget, spec) or (kind if kind in ("image", "video") else None)
@@ -73,6 +76,8 @@ def patch(app: CheckedApp, values: Mapping[str, Any], object_info: Json) -> tupl
             prompt[target.node_id]["inputs"][target.widget] = _checked(target, value)
         except ValueError as problem:
             raise InvalidApp(f'"{excerpt(key)}" must be {problem}, not "{excerpt(value)}"') from None
+        if own := custom_choices(node := prompt[target.node_id], target.widget):
+            node["inputs"]["index"] = own.index(node["inputs"][target.widget])
     return prompt, list(targets.values())
 
 
