@@ -1,5 +1,6 @@
 """The `comfy-apps` command. Internal. The server is imported only by the commands that need it."""
 
+import io
 import os
 import sys
 
@@ -23,8 +24,11 @@ for module in (browse, publishing, owning, keys, installing, running, agents, ad
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # a pipe on Windows would get a code page that lacks most letters
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = comfy_apps.main(prog_name="comfy-apps", standalone_mode=False)
+        status = comfy_apps.main(prog_name="comfy-apps", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         status = error.exit_code

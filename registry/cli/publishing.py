@@ -46,7 +46,7 @@ def _packing(command: Callable[..., None]) -> Callable[..., None]:
 async def pack_folder(
     sources: tuple[Path, ...], out: Path, thumbnail: Path | None, object_info: Path | None, as_json: bool, **told: Any
 ) -> None:
-    """Make a bundle folder of a ComfyUI image, an API prompt, a workflow, or a prompt with its workflow.
+    """Make a bundle folder of a ComfyUI output, an API prompt, a workflow, or a prompt with its workflow.
 
     Into an earlier pack of the same app, it keeps what was edited there.
     """

@@ -1,5 +1,7 @@
 import copy
 import json
+import os
+import subprocess
 
 import pytest
 from PIL import Image, PngImagePlugin
@@ -15,6 +17,7 @@ from tests.support.builders import node, opened, picture
 from tests.support.comfyui import saved_workflow
 from tests.support.fake_comfyui import definitions
 from tests.support.graphs import shape
+from tests.support.processes import COMFY_APPS
 from tests.support.shared import CORPUS, SHARED, needs_shared, pairs, read
 
 pytestmark = pytest.mark.anyio
@@ -295,3 +298,9 @@ def test_inputs_that_would_share_a_label_are_named_by_what_they_feed():
     prompt["6"], prompt["7"] = node("Noise", seed=1), node("Noise", seed=2)
     labels = [item.label for item in make_form(prompt, None, {}, []).inputs]
     assert labels == ["image (First frame)", "image (Last frame)", "seed", "seed_2"]
+
+
+def test_output_is_utf8_whatever_the_pipes_code_page(write, tmp_path):
+    command = [*COMFY_APPS, "pack", write("p.json", PROMPT), write("w.json", WORKFLOW), "--out", tmp_path / "app"]
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "Карточка" in done.stdout.decode()

@@ -41,7 +41,7 @@ async def pack(
     object_info: Json | None = None,
     comfyui: ComfyUI | None = None,
 ) -> Packed:
-    """Make an app of an image that ComfyUI made, a prompt, a workflow, both of those, or a bundle folder.
+    """Make an app of a file that ComfyUI made, a prompt, a workflow, both of those, or a bundle folder.
 
     `object_info`, or else `comfyui`, gives the form its choices and bounds; a workflow alone needs one of them.
     """
