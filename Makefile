@@ -3,13 +3,16 @@ SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
 
-.PHONY: run test lint format install postgres test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui node-pack bench bench-release
+.PHONY: run test lint format install postgres test-corpus test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui node-pack bench bench-release
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
 
 test: install postgres
 	$(PYTEST) -n 2 $(ARGS)
+
+test-corpus: install postgres
+	$(PYTEST) -n 2 -m 'corpus and not comfyui' $(ARGS)
 
 test-s3: install postgres
 	scripts/need weed

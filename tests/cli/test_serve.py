@@ -10,6 +10,7 @@ from tests.support.processes import answers, as_json, failure, free_port, serve
 from tests.support.site import bearer, wait_until
 
 
+@pytest.mark.faults
 def test_serve_keeps_its_data_through_a_kill_and_stops_its_database(open_folder, tmp_path):
     data, log = open_folder / "data", tmp_path / "log"
     pid_file = data / "postgres" / "postmaster.pid"
@@ -26,6 +27,7 @@ def test_serve_keeps_its_data_through_a_kill_and_stops_its_database(open_folder,
     assert second.process.returncode == 0 and not pid_file.exists()
 
 
+@pytest.mark.faults
 def test_workers_share_metrics_log_no_key_and_finish_requests_on_sigterm(new_database, tmp_path):
     log, environment = tmp_path / "log", {"COMFY_APPS_DATABASE_URL": new_database()}
     with serve(log, "--data-dir", tmp_path, "--workers", 2, env=environment) as site:

@@ -8,7 +8,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 CORPUS = SHARED / "corpus"
-needs_shared = pytest.mark.skipif(not CORPUS.is_dir(), reason="../shared is not here")
+
+
+def needs_shared(test):
+    return pytest.mark.corpus(pytest.mark.skipif(not CORPUS.is_dir(), reason="../shared is not here")(test))
 
 
 def read(path):
