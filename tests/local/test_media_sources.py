@@ -47,6 +47,11 @@ async def test_a_recording_packs_with_its_first_frame_as_thumbnail(tmp_path, kin
     assert (packed.thumbnail and opened(packed.thumbnail).size) == ((64, 48) if kind in VIDEO else None)
 
 
+async def test_an_app_is_named_after_its_recording(tmp_path):
+    song = recording(tmp_path / "song.flac", {"prompt": OWN_TAGS["prompt"]})
+    assert (await pack(song)).bundle.manifest["name"] == "song"
+
+
 async def test_a_workflow_given_beside_a_song_wins_over_the_one_inside(tmp_path):
     (beside := tmp_path / "new.json").write_text(json.dumps(saved_workflow("New")))
     assert (await pack(recording(tmp_path / "song.flac", OWN_TAGS), beside)).bundle.manifest["name"] == "New"

@@ -19,7 +19,9 @@ def derived_id(key: str, creator_name: str, app_name: str) -> str:
 
 
 def file_title(file_name: str) -> str:
-    return re.sub(r"(\.(app|api|prompt|workflow|json|png|webp|jpe?g))+$", "", file_name, flags=re.IGNORECASE) or "App"
+    # Ids are derived from it, so "clip.mp4.json" must stay "clip.mp4".
+    endings = r"((\.(app|api|prompt|workflow|json|png|webp|jpe?g))+|\.(mp4|mov|webm|mkv|flac|mp3|opus|ogg))$"
+    return re.sub(endings, "", file_name, flags=re.IGNORECASE) or "App"
 
 
 def are_related(one: Json, other: Json) -> bool:
