@@ -6,7 +6,7 @@ Only publishing asks. What is stored or installed already is never scanned again
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from ..errors import InvalidApp
@@ -34,9 +34,10 @@ class _Place:
 def check_secrets(parts: Json, creator_key: str | None = None) -> list[str]:
     """Refuse a credential in any of the named `parts`. Returns warnings about personal paths."""
     app, homes = _App(parts), dict[tuple[Any, ...], tuple[_Place, str]]()
+    kind_in = cache(credential_in)  # most keys and values recur from node to node
     for part, value in parts.items():
         for place, field, text in _strings(value, _Place(part)):
-            kind = "your creator key" if creator_key and creator_key in text else credential_in(text, field)
+            kind = "your creator key" if creator_key and creator_key in text else kind_in(text, field)
             if kind:
                 raise app.refusal(place, text, kind)
             if len(homes) < MAX_WARNINGS and ("Users" in text or "/home/" in text) and _HOME_PATH.search(text):
