@@ -3,13 +3,16 @@ SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
 
-.PHONY: run test lint format install postgres test-corpus test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui node-pack bench bench-release
+.PHONY: run test lint format messages install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui test-windows node-pack bench bench-download bench-batch bench-release
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
 
 test: install postgres
 	$(PYTEST) -n 2 $(ARGS)
+
+test-long: install postgres
+	$(PYTEST) -n 2 -m long $(ARGS)
 
 test-corpus: install postgres
 	$(PYTEST) -n 2 -m 'corpus and not comfyui' $(ARGS)
@@ -30,6 +33,11 @@ test-comfyui: install postgres
 	scripts/comfyui install
 	$(PYTEST) -m comfyui $(ARGS)
 
+test-windows: install postgres
+	scripts/comfyui install
+	scripts/windows-python install
+	$(PYTEST) -n 2 --dist loadfile -m windows $(ARGS)
+
 test-release: install postgres
 	scripts/release
 	$(PYTEST) -m release $(ARGS)
@@ -45,12 +53,21 @@ bench: install postgres
 	@scripts/need wrk weed
 	@.venv/bin/python -m benchmarks $(ARGS)
 
+bench-download: install
+	@.venv/bin/python -m benchmarks.download
+
+bench-batch: install
+	@scripts/comfyui install
+	@.venv/bin/python -m benchmarks.batch
+	@.venv/bin/python -m benchmarks.history
+
 bench-release: install postgres
 	@scripts/need wrk
 	@scripts/release
 	@.venv/bin/python -m benchmarks.compare $(ARGS)
 
 test-packaging: install postgres
+	scripts/need python3.10
 	$(PYTEST) -m packaging $(ARGS)
 
 lint: install
@@ -62,6 +79,14 @@ lint: install
 format: install
 	.venv/bin/ruff check --fix .
 	.venv/bin/ruff format .
+
+messages: install
+	mkdir -p dist
+	.venv/bin/pybabel -q extract -F pyproject.toml --no-location --project comfy-app-registry -o dist/messages.pot registry/web
+	for file in registry/web/locales/*.po; do \
+	  .venv/bin/pybabel -q update -i dist/messages.pot -o $$file -l $$(basename $$file .po) \
+	    --width 120 --ignore-obsolete --ignore-pot-creation-date || exit; \
+	done
 
 install:
 	@scripts/need uv

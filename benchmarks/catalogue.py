@@ -87,6 +87,7 @@ class App:
     tags: list[str]
     output: str
     needs: Requirements
+    download_size: int | None
 
 
 def language(chance: random.Random) -> str:
@@ -116,4 +117,5 @@ def make_app(number: int) -> App:
             node_packs=[NodePack(name=name, version="1.0.0") for name in packs],
             node_classes=sorted({*chance.sample(_CORE, 7), *CLASSES.pick(chance, chance.randint(2, 10))}),
         ),
+        download_size=int(10 ** chance.uniform(8.5, 10.8)) if chance.random() < 0.8 else None,
     )

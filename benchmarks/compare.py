@@ -89,7 +89,7 @@ def _trials(http: httpx.Client, seconds: int) -> dict[str, Trial]:
         "List pages that miss the cache": rate(pages, "miss"),
         "Detail": rate([f"/v1/apps/{app_id}" for app_id in ids]),
         "50 KB bundle": rate([f"/v1/apps/{app.id}/bundle" for app in whole]),
-        "Search, one at a time": rate(queries.mixed(200), "miss", connections=1),
+        "Search, one at a time": rate(queries.mixed(200, as_released=True), "miss", connections=1),
         "Home page": rate(["/"]),
         "App page": rate([f"/apps/{app.slug}" for app in whole]),
         "Publish, one at a time": partial(publish_rate, 20 * seconds),

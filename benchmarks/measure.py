@@ -1,6 +1,7 @@
 """The measurements, taken on any registry through HTTP alone."""
 
 import itertools
+import json
 import random
 import statistics
 import threading
@@ -16,6 +17,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
+
+from registry.services.catalogue.browsing import DEFAULT_LIMIT
 
 from . import costly, load, queries, uploads, workflows
 
@@ -38,6 +41,7 @@ class Rate(NamedTuple):
 class Figures:
     rates: dict[str, Rate] = field(default_factory=dict)
     amounts: dict[str, float] = field(default_factory=dict)  # milliseconds, or megabytes
+    multiples: dict[str, float] = field(default_factory=dict)  # some of those amounts, in uncached list pages
     notes: list[str] = field(default_factory=list)
 
 
@@ -210,22 +214,35 @@ def _crawl(http: httpx.Client) -> tuple[list[str], list[str]]:
 def _searches(bench: Bench) -> None:
     """Timed here, one by one: on one connection, wrk's percentiles add requests that were never sent."""
     url, figures = bench.url, bench.figures
-    mixed, unique = queries.mixed(_SEARCHES + 500), itertools.count()
+    mixed, unique, is_short = queries.mixed(_SEARCHES + 500), itertools.count(), dict[str, bool]()
     with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
 
         def timed(path: str) -> float:
             started = time.perf_counter()
             connection.request("GET", f"{urlsplit(url).path}{path}&unique={next(unique)}")
             reply = connection.getresponse()
-            if not reply.read() or reply.status != 200:
+            body, took = reply.read(), (time.perf_counter() - started) * 1000
+            if reply.status != 200:
                 raise SystemExit(f"{path} was answered with {reply.status}, so there is nothing to report")
-            return (time.perf_counter() - started) * 1000
+            page = json.loads(body)
+            is_short[path] = bool(page["next_cursor"]) and len(page["apps"]) < DEFAULT_LIMIT
+            return took
 
-        times = [timed(path) for path in mixed][-_SEARCHES:]  # the first ones warm the plans
+        times, lists = [], []
+        for number, path in enumerate(mixed):
+            times.append(timed(path))
+            if number % 5 == 0:  # in between, since the machine's speed may change
+                lists.append(timed(FIRST_PAGES[number % len(FIRST_PAGES)]))
+        times = times[-_SEARCHES:]  # the first ones warm the plans
         hostile = {q["q"]: statistics.median(timed(queries.path(q)) for _ in range(3)) for q in queries.HOSTILE}
     percentiles, worst = statistics.quantiles(times, n=100), max(hostile, key=hostile.__getitem__)
-    figures.amounts |= {"Search, p50": percentiles[49], "Search, p99": percentiles[98]}
-    figures.amounts |= {"Search, mean": statistics.mean(times), "Search, worst query": hostile[worst]}
+    searches = {"Search, p50": percentiles[49], "Search, p99": percentiles[98]}
+    searches |= {"Search, mean": statistics.mean(times), "Search, worst query": hostile[worst]}
+    list_page = statistics.median(lists[-_SEARCHES // 5 :])
+    figures.amounts |= {"Uncached list page on one connection, p50": list_page, **searches}
+    figures.multiples |= {name: took / list_page for name, took in searches.items()}
+    short = sum(is_short[path] for path in mixed[-_SEARCHES:])
+    figures.notes.append(f"Of {_SEARCHES:,} searches, {short} came back short with a cursor.")
     figures.notes.append(f"The worst query was `{worst[:80]}`.")
 
 

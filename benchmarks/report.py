@@ -1,4 +1,4 @@
-"""The figures as a Markdown table, with each target held or missed at 100,000 apps."""
+"""The figures as a Markdown table, with each target held or missed at 100,000 apps, and search's at a million too."""
 
 from collections.abc import Iterator
 
@@ -15,14 +15,15 @@ _LEAST_SHARE = {
     "Lists with one star in 20": 0.6,
 }
 _AT_MOST = {
-    "Search, p50": 10,
-    "Search, p99": 50,
-    "Search, worst query": 250,
+    "Search, p50": 5,
+    "Search, p99": 25,
+    "Search, worst query": 100,
     "List p99 during large publishes": 100,
     "List p99 during large publishes and costly requests": 100,
     "Server process's peak memory": 500,
 }
-SMALL, LARGE = "10,000 apps", "100,000 apps"
+_AT_MOST_WITH_A_MILLION = {"Search, p50": 10, "Search, p99": 80, "Search, worst query": 300}
+SMALL, LARGE, MILLION = "10,000 apps", "100,000 apps", "1,000,000 apps"
 
 
 def table(runs: dict[str, Figures]) -> str:
@@ -37,7 +38,7 @@ def table(runs: dict[str, Figures]) -> str:
     for name in dict.fromkeys(name for run in runs.values() for name in run.amounts):
         unit, limit, amount = "MB" if name.endswith("memory") else "ms", _AT_MOST.get(name), judged.amounts.get(name)
         target = _verdict(f"{limit} {unit}", None if amount is None else amount <= limit) if limit else ""
-        cells = [f"{run.amounts[name]:,.1f} {unit}" if name in run.amounts else "" for run in runs.values()]
+        cells = [_amount(run, name, unit) for run in runs.values()]
         rows.append([name, *cells, target])
     if SMALL in runs:
         for name, growth, limit_times in _growth(runs[SMALL], judged):
@@ -46,7 +47,15 @@ def table(runs: dict[str, Figures]) -> str:
                 [f"Cost against 10,000 apps: {name}", *cells, _verdict(f"{limit_times} ×", growth <= limit_times)]
             )
     notes = [f"{label}: {note}" for label, run in runs.items() for note in run.notes]
+    for name, limit in _AT_MOST_WITH_A_MILLION.items():
+        if amount := runs.get(MILLION, Figures()).amounts.get(name):
+            notes.append(f"{MILLION}: {name}, {_verdict(f'{limit} ms', amount <= limit)}.")
     return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
+
+
+def _amount(run: Figures, name: str, unit: str) -> str:
+    multiple = f", {run.multiples[name]:.1f} × list page" if name in run.multiples else ""
+    return f"{run.amounts[name]:,.1f} {unit}{multiple}" if name in run.amounts else ""
 
 
 def _growth(small: Figures, large: Figures) -> Iterator[tuple[str, float, float]]:

@@ -15,8 +15,9 @@ import asyncpg
 
 from registry.bundle.needs.items import Needs
 from registry.services.catalogue.derived import RULES_REVISION
+from registry.services.catalogue.language import meaning
 from registry.services.catalogue.naming import slugify
-from registry.services.catalogue.rendering import markdown, sections
+from registry.services.catalogue.rendering import markdown, outline
 from registry.services.context import open_registry
 from registry.services.settings import Settings
 from registry.storage import cards
@@ -25,47 +26,62 @@ from registry.storage.search import entries, vocabulary
 
 from . import catalogue
 
+_Tables = dict[str, list[tuple[Any, ...]]]
+
 _BATCH = 2_000
+_DISTINCT = 100_000  # later apps repeat the texts of these, since deriving a million would take over an hour
 _EVENTS_PER_APP = 10
 _FORM = [
     {"nodeId": n, "widget": name, "label": name.title(), "kind": "number", "default": 20, "min": 1, "max": 4096}
     for n, name in enumerate(("seed", "steps", "width", "height"))
 ]
 _COLUMNS = {
+    "creators": "id created_at",
+    "handles": "handle creator_id display_name",
+    "words": "word uses variants",
     "apps": "number id creator_id creator_name handle slug tags nsfw_declared created_at updated_at version",
     "slugs": "slug app",
     "versions": "app version sha256 size changelog created_at name description hide_workflow hosted_only detail "
-    "rules_revision search_text summary description_html form_html needs_html",
+    "rules_revision search_text summary description_html outline tasks wish_terms download_size",
     "blob_uses": "app kind version digest size",
     "ranks": "app listed nsfw created_at stars runs score",
-    "search": "app facets name prose parts terms",
+    "search": "app facets name prose parts terms download_size",
+    "wish_terms": "app tasks terms",
     "stars": "app key_hash created_at",
     "points": "app event points expires_at",
     "daily": "app day stars runs",
 }
+_OF_TEXT = ("versions", "search", "wish_terms")
 
 
 async def seed(settings: Settings, count: int) -> None:
     async with open_registry(settings) as registry:
         now = registry.now()
     db = await asyncpg.connect(settings.database_url)
-    index = await db.fetchval("SELECT pg_get_indexdef('ix_search_terms'::regclass)")
-    await db.execute("DROP INDEX ix_search_terms; SET maintenance_work_mem = '2GB'")
+    index = await db.fetchval(
+        "SELECT pg_get_indexdef('ix_search_terms'::regclass) || ';' || pg_get_indexdef('ix_wish_terms'::regclass)"
+    )
+    await db.execute("DROP INDEX ix_search_terms, ix_wish_terms; SET maintenance_work_mem = '2GB'")
     creators = {_creator_id(name): name for name in catalogue.CREATORS.items}
-    await db.copy_records_to_table("creators", records=[(key, now, None) for key in creators])
-    await db.copy_records_to_table("handles", records=[(slugify(name), key, name) for key, name in creators.items()])
+    await _copy(db, "creators", [(key, now) for key in creators])
+    await _copy(db, "handles", [(slugify(name), key, name) for key, name in creators.items()])
     words: Counter[str] = Counter()
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         jobs = [(settings.database_url, first, count, now) for first in range(1, count + 1, _BATCH)]
-        for found in pool.map(_load_batch, jobs):
-            words.update(found)
+        for stage in (jobs[: _DISTINCT // _BATCH], jobs[_DISTINCT // _BATCH :]):
+            for found in pool.map(_load_batch, stage):
+                words.update(found)
     rows = [(word, min(uses, vocabulary.ENOUGH_USES), vocabulary.variants(word)) for word, uses in words.items()]
-    await db.copy_records_to_table("words", records=rows)
+    await _copy(db, "words", rows)
     await db.execute(f"{index}; SELECT setval(pg_get_serial_sequence('apps', 'number'), {count})")
     await db.execute(f"INSERT INTO cards (app, card) {cards.FRESH}")
     await db.execute("VACUUM ANALYZE")
     await db.execute("CHECKPOINT")
     await db.close()
+
+
+async def _copy(db: asyncpg.Connection, table: str, rows: list[tuple[Any, ...]], into: str = "") -> None:
+    await db.copy_records_to_table(into or table, records=rows, columns=_COLUMNS[table].split())
 
 
 def _creator_id(name: str) -> str:
@@ -74,38 +90,59 @@ def _creator_id(name: str) -> str:
 
 def _load_batch(job: tuple[Any, int, int, int]) -> Counter[str]:
     url, first, count, now = job
-    tables: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
+    tables: _Tables = defaultdict(list)
     words: Counter[str] = Counter()
-    for number in range(first, min(first + _BATCH, count + 1)):
-        words.update(_add_app(tables, number, count, now))
+    numbers, shift = range(first, min(first + _BATCH, count + 1)), first // _DISTINCT * _DISTINCT
+    for number in numbers:
+        app = catalogue.make_app(number - shift)
+        digest, born = _add_app(tables, app, number, count, now)
+        if not shift:
+            words.update(_add_text(tables, app, number, digest, born))
 
     async def load() -> None:
         db = await asyncpg.connect(url)
         await db.execute(
-            "CREATE TEMP TABLE new_search (app int8, facets int8[], name text, prose text, parts text, terms text[])"
+            """CREATE TEMP TABLE new_search (
+                   app int8, facets int8[], name text, prose text, parts text, terms text[], download_size int8)"""
         )
-        for table, columns in _COLUMNS.items():
-            target = "new_search" if table == "search" else table
-            await db.copy_records_to_table(target, records=tables[table], columns=columns.split())
+        for table in _COLUMNS:  # in the order that the foreign keys need
+            await _copy(db, table, tables[table], into="new_search" if table == "search" else table)
         await db.execute(
-            "INSERT INTO search SELECT app, facets, name, prose, parts, array_to_tsvector(terms) FROM new_search"
+            """INSERT INTO search
+               SELECT app, facets, name, prose, parts, array_to_tsvector(terms), download_size FROM new_search"""
         )
+        for table in _OF_TEXT if shift else ():
+            rest = ", ".join(_COLUMNS[table].split()[1:])
+            sql = f"INSERT INTO {table} (app, {rest}) SELECT app + $1, {rest} FROM {table} WHERE app BETWEEN $2 AND $3"
+            await db.execute(sql, shift, numbers[0] - shift, numbers[-1] - shift)
         await db.close()
 
     asyncio.run(load())
     return words
 
 
-def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, now: int) -> list[str]:
-    app, chance = catalogue.make_app(number), random.Random(f"events {number}")
+def _add_app(tables: _Tables, app: catalogue.App, number: int, count: int, now: int) -> tuple[str, int]:
+    """Returns its bundle's digest and its time of birth."""
+    chance = random.Random(f"events {number}")
     born, nsfw, handle = now - (count - number) * 365 * DAY // count, chance.random() < 0.05, slugify(app.creator)
     app_id, slug = str(uuid.UUID(int=chance.getrandbits(128), version=4)), f"{handle}/{slugify(app.name)}-{number}"
+    digest = hashlib.sha256(repr(app).encode()).hexdigest()
+    tables["apps"].append(
+        (number, app_id, _creator_id(app.creator), app.creator, handle, slug, app.tags, nsfw, born, born, 1)
+    )
+    tables["slugs"].append((slug, number))
+    tables["blob_uses"].append((number, "bundle", 1, digest, 50_000))
+    tables["ranks"].append((number, True, nsfw, born, *_add_events(tables, chance, number, count, now)))
+    return digest, born
+
+
+def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, born: int) -> list[str]:
+    """Returns its words."""
     detail = json.dumps({"inputs": _FORM, "outputs": [{"nodeId": 9, "kind": app.output}], "requirements": app.needs})
     folded = entries.fold_version(app.name, app.description, [app.output], Needs.from_json(app.needs))
-    entry = entries.with_labels(folded, app.creator, handle, app.tags)
-    creator_id, digest = _creator_id(app.creator), chance.randbytes(32).hex()
-    tables["apps"].append((number, app_id, creator_id, app.creator, handle, slug, app.tags, nsfw, born, born, 1))
-    tables["slugs"].append((slug, number))
+    meant = meaning.of_version(app.name, app.description, json.loads(detail))
+    entry = entries.with_labels(folded, app.creator, slugify(app.creator), app.tags, meant.tasks, app.download_size)
+    tables["wish_terms"].append((number, meant.tasks, meaning.of_app(meant, None, [app.creator, *app.tags])))
     contents = (
         app.name,
         app.description,
@@ -115,22 +152,23 @@ def _add_app(tables: dict[str, list[tuple[Any, ...]]], number: int, count: int, 
         RULES_REVISION,
         folded.as_text(),
         *_page_parts(app, detail),
+        meant.tasks,
+        meant.terms,
+        app.download_size,
     )
     tables["versions"].append((number, 1, digest, 50_000, "", born, *contents))
-    tables["blob_uses"].append((number, "bundle", 1, digest, 50_000))
-    tables["search"].append((number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms))
-    tables["ranks"].append((number, True, nsfw, born, *_add_events(tables, chance, number, count, now)))
+    tables["search"].append(
+        (number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms, entry.download_size)
+    )
     return entry.words
 
 
-def _page_parts(app: catalogue.App, detail: str) -> tuple[str, str, str, str]:
+def _page_parts(app: catalogue.App, detail: str) -> tuple[str, str, str]:
     text, parsed = markdown.as_typed(app.description), json.loads(detail)  # the made-up descriptions have no markup
-    return text.summary, text.html, sections.form_html(parsed), sections.needs_html(parsed)
+    return text.summary, text.html, outline.write(parsed)
 
 
-def _add_events(
-    tables: dict[str, list[tuple[Any, ...]]], chance: random.Random, number: int, count: int, now: int
-) -> tuple[int, int, int]:
+def _add_events(tables: _Tables, chance: random.Random, number: int, count: int, now: int) -> tuple[int, int, int]:
     """Over the last two weeks, so that about half are scored and some expire during the run."""
     rank = number * 7_919 % count + 1
     events = int(_EVENTS_PER_APP * count / (math.log(count) + 0.5772) / rank + chance.random())

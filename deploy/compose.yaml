@@ -17,6 +17,7 @@ x-registry: &registry
     COMFY_APPS_S3_ACCESS_KEY_ID: registry
     COMFY_APPS_S3_SECRET_ACCESS_KEY: ${S3_SECRET:?set it in deploy/.env}
     COMFY_APPS_ADMIN_TOKEN: ${ADMIN_TOKEN:-}
+    COMFY_APPS_ACCESS: ${ACCESS:-open}
     COMFY_APPS_RATE_LIMITS: ${RATE_LIMITS:-on}
     COMFY_APPS_PUBLIC_URL: https://${DOMAIN:-localhost}
     COMFY_APPS_TRUSTED_PROXIES: 172.30.0.0/24,fd6c:30a1:77e2::/64

@@ -1,6 +1,8 @@
 import itertools
 import os
+import signal
 import socket
+import tomllib
 from contextlib import ExitStack
 
 import pytest
@@ -18,6 +20,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# `make test-long` runs these, so that `make test` is quick. They go through whole programs, or many generated inputs.
+LONG = ("agent/test_tools", "bundle/test_properties", "cli/", "local/test_setup", "nodepack/test_packaging", "release/")
+LONG += (
+    "scenarios/",
+    "services/test_data",
+    "services/test_erasing",
+    "services/test_mirror",
+    "services/test_store_owner",
+    "test_benchmarks",
+)
+
 
 def pytest_configure():
     """No test may reach the developer's own registry, ComfyUI or cloud account."""
@@ -25,6 +38,17 @@ def pytest_configure():
         if name.startswith(("COMFY", "AWS_")) and name != "COMFY_APPS_POSTGRES_BIN":
             del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    # Started in the background, the runner would pass on an ignored SIGINT to the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    own = tomllib.loads((config.rootpath / "pyproject.toml").read_text())["tool"]["pytest"]["ini_options"]["markers"]
+    suites = {line.partition(":")[0] for line in own}
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(LONG) and not suites & {m.name for m in item.iter_markers()}:
+            item.add_marker("long")
 
 
 @pytest.fixture(autouse=True)

@@ -40,7 +40,7 @@ def test_settings():
 
 
 def test_commands():
-    rows = re.findall(r"^\| `((?:admin |key )?[a-z-]+)", page("cli.md"), re.MULTILINE)
+    rows = re.findall(r"^\| `((?:admin (?:token )?|key )?[a-z-]+)", page("cli.md"), re.MULTILINE)
     assert sorted(rows) == sorted(commands())
 
 

@@ -25,6 +25,6 @@ def test_an_installed_copy_serves_publishes_and_installs(source, tmp_path, open_
         installed["env"] = {"COMFY_APPS_REGISTRY": site.url}
         folder = builders.bundle_folder(tmp_path / "app", thumbnail=builders.picture())
         comfy_apps("publish", folder, "--creator", "Ada", **installed)
-        [found] = as_json("search", "portrait", **installed)["apps"]
+        [found] = as_json("search", "portrait", "--sort", "new", **installed)["apps"]
         comfy_apps("install", found["slug"], "--yes", "--apps-dir", tmp_path / "apps", **installed)
         assert (tmp_path / "apps" / found["id"] / "thumbnail.png").is_file()

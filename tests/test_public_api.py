@@ -11,22 +11,23 @@ SIGNATURES = {
     "client.creator_key": "registry=",
     "client.star_key": "",
     "client.make_bundle": "manifest prompt workflow=",
-    "client.RegistryClient": "url=",
+    "client.RegistryClient": "url= *token=",
     "client.RegistryClient.account": "creator_key",
     "client.RegistryClient.aclose": "",
-    "client.RegistryClient.add_key": "new_key creator_key",
+    "client.RegistryClient.add_key": "new_key creator_key *scope= *apps=",
     "client.RegistryClient.at": "url",
     "client.RegistryClient.download": "ref *progress=",
     "client.RegistryClient.get": "ref",
     "client.RegistryClient.own_apps": "creator_key",
     "client.RegistryClient.publish": "bundle *creator_key *creator_name= *thumbnail= *tags= *license= *changelog= "
-    "*nsfw= *version= *progress=",
+    "*nsfw= *version= *progress= *tasks= *examples= *after_version=",
+    "client.RegistryClient.set_examples": "ref examples creator_key",
     "client.RegistryClient.ran": "ref star_key=",
     "client.RegistryClient.report": "ref reason=",
     "client.RegistryClient.restore": "ref creator_key",
     "client.RegistryClient.revoke_key": "key_id creator_key",
     "client.RegistryClient.search": "q= *sort= *creator= *handle= *tag= *model= *node= *output= *nsfw= *limit= "
-    "*cursor=",
+    "*cursor= *task= *max_gb= *credits=",
     "client.RegistryClient.star": "ref star_key",
     "client.RegistryClient.starred": "ref star_key",
     "client.RegistryClient.unpublish": "ref creator_key",
@@ -39,13 +40,18 @@ SIGNATURES = {
     "local.pack": "*sources *name= *description= *app_id= *creator_name= *hide_workflow= *thumbnail= *object_info= "
     "*comfyui=",
     "local.publish": "client *sources *name= *description= *app_id= *creator_name= *hide_workflow= *thumbnail= *tags= "
-    "*license= *changelog= *nsfw= *reset_form= *object_info= *comfyui= *progress=",
-    "local.run": "app values= *comfyui *out= *dry= *report= *progress=",
+    "*license= *changelog= *nsfw= *reset_form= *object_info= *comfyui= *progress= *models= *with_samples= "
+    "*hashing= *tasks= *vram_gb= *examples=",
+    "local.plan_setup": "app *comfyui *progress=",
+    "local.run_setup": "plan *comfyui *allow= *progress=",
+    "local.Plan.as_json": "",
+    "local.PlanItem.as_json": "",
+    "local.run": "app values= *comfyui *out= *dry= *report= *progress= *store=",
     "local.AppStore": "root=",
     "local.AppStore.add": "bundle thumbnail=",
     "local.AppStore.apps": "",
     "local.AppStore.get": "ref",
-    "local.AppStore.install": "download *upgrade=",
+    "local.AppStore.install": "download *upgrade= *pin=",
     "local.AppStore.remove": "ref",
     "local.AppStore.set_disabled": "ref disabled",
     "local.ComfyUI": "url=",
@@ -58,18 +64,20 @@ SIGNATURES = {
 FIELDS = {
     client.Account: "creator_id handles keys ban_reason stored_bytes quota_bytes",
     client.App: "id slug name description creator version hide_workflow nsfw hosted_only pricing stars runs score "
-    "created_at updated_at sha256 has_thumbnail handle tags license inputs outputs requirements abridged status reason "
-    "marked_nsfw",
+    "created_at updated_at sha256 has_thumbnail handle tags download_size tasks preview license inputs outputs "
+    "requirements spends_credits vram_gb examples translations abridged status reason marked_nsfw",
     client.Bundle: "manifest prompt workflow warnings",
     client.Download: "registry app version sha256 bundle thumbnail",
-    client.Page: "apps next_cursor corrected_query",
+    client.Page: "apps next_cursor corrected_query understood",
     client.Published: "id slug version sha256 warnings",
     client.Version: "version sha256 size changelog created_at yanked withdrawn",
-    local.LocalApp: "path manifest registry version sha256 disabled saved_workflow",
-    local.Output: "node_id kind text filename subfolder type",
+    local.LocalApp: "path manifest registry version sha256 disabled saved_workflow pinned",
+    local.Output: "node_id kind text filename subfolder type medium",
     local.Packed: "bundle thumbnail",
-    local.Publication: "id slug version sha256 warnings changed",
-    local.Run: "prompt values prompt_id outputs files",
+    local.Publication: "id slug version sha256 warnings changed gaps new_examples",
+    local.Run: "prompt values prompt_id outputs files notes",
+    local.Plan: "app items is_local free_bytes notes script",
+    local.PlanItem: "kind name state note source origin size sha256 folder path asks",
 }
 
 

@@ -9,7 +9,6 @@ from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..comfyui import files
 from ..comfyui.outputs import Output
-from ..local.running import runs
 from ..local.running.values import find_target, input_names
 from . import results
 from .calls import Arguments, Call
@@ -54,7 +53,7 @@ def aim(template: Template, bindings: dict[str, Binding], params: Json) -> dict[
 
 
 async def pick(call: Call, binding: Binding, prompt_id: str) -> Output:
-    status = await runs.look_up(call.store, call.comfyui, prompt_id)
+    status = await call.look_up(prompt_id)
     if status.history is None or status.failure:
         unfinished = "has not finished: wait for it with get_template_result"
         why = {"unknown": "is unknown", "done": "failed"}.get(status.state, unfinished)

@@ -1,16 +1,20 @@
 """What a tool is, and what it is given."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from ..bundle.errors import NotFound
+from ..bundle.errors import AppError, NotFound
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
+from ..comfyui.account import Account
 from ..local import AppStore, ComfyUI, LocalApp, Output
+from ..local.running import runs
 
 
 class Arguments(BaseModel):
@@ -24,6 +28,18 @@ class Call:
     media_url: Callable[[Output], str]  # as this client can fetch it
     from_network: bool
     activity: str = "Working"
+    run_id: str | None = None  # told with each progress message, for a client that gives up waiting
+    to_preview: list[Output] = field(default_factory=list)
+
+    @property
+    def account(self) -> Account:
+        """An agent spends credits only if the user has said that it may."""
+        allowed = os.environ.get("COMFY_APPS_MCP_CREDITS", "").lower() in ("on", "1", "true", "yes")
+        return Account.from_environment() if allowed else Account()
+
+    @property
+    def news(self) -> str:
+        return f"{self.activity} (prompt_id {self.run_id})" if self.run_id else self.activity
 
     def progress(self, activity: str, step: int = 0, steps: int | None = None) -> None:
         self.activity = f"{activity}: step {step} of {steps}" if steps else activity
@@ -35,6 +51,20 @@ class Call:
         if (app := await asyncio.to_thread(self.store.get, app_id)).disabled:
             raise disabled(app)
         return app
+
+    async def look_up(self, prompt_id: str, wait_for: Json | None = None) -> runs.Status:
+        """A disabled app's run is not shown, under whichever app it is asked for."""
+        app = None
+        if app_id := (await runs.record_of(self.store, prompt_id)).app_id:
+            with suppress(AppError):  # a removed app's outputs can still be bound
+                app = await asyncio.to_thread(self.store.get, app_id)
+        if app and app.disabled:
+            raise no_such_run(prompt_id)
+        return await runs.look_up(self.store, self.comfyui, prompt_id, wait_for, self.progress)
+
+
+def no_such_run(prompt_id: str) -> NotFound:
+    return NotFound(f"no app's run has the id {prompt_id}")
 
 
 def disabled(app: LocalApp) -> NotFound:

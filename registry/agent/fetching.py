@@ -1,32 +1,18 @@
 """Fetches a URL that a client named, without letting that client reach this machine's network."""
 
 import asyncio
-import socket
 from collections.abc import Callable
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx
 
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
-from ..client.transport import certificates, read_bounded
+from ..client.addresses import resolve
+from ..client.transport import http_client, read_bounded
 
 AddressRule = Callable[[str], bool]
 
 _SECONDS, _REDIRECTS = 30, 5
-_GLOBAL_UNICAST, _NAT64 = ip_network("2000::/3"), ip_network("64:ff9b::/96")
-
-
-def is_public(address: str) -> bool:
-    parsed = ip_address(address)
-    if isinstance(parsed, IPv6Address):
-        inner = (
-            parsed.ipv4_mapped
-            or parsed.sixtofour
-            or (IPv4Address(int(parsed) & 0xFFFFFFFF) if parsed in _NAT64 else None)
-        )
-        return is_public(str(inner)) if inner else parsed in _GLOBAL_UNICAST and parsed.is_global
-    return parsed.is_global and not parsed.is_multicast and parsed not in ip_network("192.0.0.0/24")
 
 
 async def fetch(url: str, limit: int, allowed: AddressRule | None) -> bytes:
@@ -49,11 +35,10 @@ async def _fetch_one(url: httpx.URL, limit: int, allowed: AddressRule | None) ->
     if url.scheme not in ("http", "https") or not url.host:
         raise InvalidApp("only http and https URLs can be fetched")
     host = url.raw_host.decode()
-    # The connection goes to the address that was checked, since a second look-up could give another.
     pinned = url.copy_with(host=await _address(host, allowed)) if allowed else url
     headers = {"host": url.netloc.decode(), "accept-encoding": "gzip", "user-agent": "comfy-apps"}
     async with (
-        httpx.AsyncClient(verify=certificates(), trust_env=not allowed, timeout=None) as http,
+        http_client(str(url), direct=bool(allowed)) as http,
         http.stream("GET", pinned, headers=headers, extensions={"sni_hostname": host}) as reply,
     ):
         if reply.has_redirect_location:
@@ -63,12 +48,11 @@ async def _fetch_one(url: httpx.URL, limit: int, allowed: AddressRule | None) ->
         try:
             return await read_bounded(reply, limit)
         except InvalidApp as error:
-            raise InvalidApp(f"the image {error}") from None
+            raise InvalidApp(f"the file {error}") from None
 
 
 async def _address(host: str, allowed: AddressRule) -> str:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    addresses = [str(entry[4][0]) for entry in found]
+    addresses = await resolve(host)
     if not all(map(allowed, addresses)):
         raise InvalidApp("that URL leads to a private address, which a client on the network may not have fetched")
     return addresses[0]

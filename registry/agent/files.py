@@ -1,7 +1,8 @@
-"""ComfyUI's input images and model folders."""
+"""ComfyUI's input files and model folders."""
 
 import asyncio
 import hashlib
+import io
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -9,21 +10,24 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
+from ..bundle import recordings
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
 from ..bundle.thumbnail import decode_base64, open_image
+from ..client.addresses import is_public
 from ..comfyui import files
-from ..comfyui.files import safe_name
+from ..disk import safe_name
 from ..local.store.folder import read_file
 from . import fetching
 from .calls import Arguments, Call, Tools
 
 tools = Tools()
 MAX_IMAGE_BYTES = 32 * MIB
-_SUFFIXES = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "WEBP": ".webp"}
+_SUFFIXES = {"PNG": (".png",), "JPEG": (".jpg", ".jpeg"), "MPO": (".jpg", ".jpeg"), "WEBP": (".webp",)}
 _BASE64_IMAGE = ("data:", "iVBORw0KGgo", "/9j/", "UklGR")
+_BASE64_MEDIA = ("data:", "AAAA", "GkXf", "ZkxhQ", "T2dnU", "SUQz", "//", "UklGR", "Z2xUR")
 
 
 class UploadArguments(Arguments):
@@ -40,33 +44,61 @@ async def upload_image(call: Call, given: UploadArguments) -> Json:
     """Upload a PNG, JPEG or WebP that the user gave, then pass the returned name as an image input.
     For an image that a template made, use its binding_hint instead.
     """
-    source = given.source.strip()
-    if source.startswith(_BASE64_IMAGE):
-        name, raw = "", await asyncio.to_thread(decode_base64, source, "the image", MAX_IMAGE_BYTES)
-    elif re.match(r"[A-Za-z][A-Za-z0-9+.-]{1,20}://", source):
-        name = unquote(re.split("[?#]", source)[0].rpartition("/")[2])
-        raw = await fetching.fetch(source, MAX_IMAGE_BYTES, fetching.is_public if call.from_network else None)
-    elif call.from_network:
-        raise InvalidApp("a client on the network cannot name this machine's files: send base64 or a public URL")
-    else:
-        name, raw = source, await asyncio.to_thread(_read, source)
+    name, raw = await _obtain(call, given.source.strip(), _BASE64_IMAGE, "a PNG, JPEG or WebP")
     name = await asyncio.to_thread(_checked_name, name, raw)
     return asdict(await files.upload(call.comfyui, name, raw, given.overwrite))
 
 
-def _read(source: str) -> bytes:
+@tools(UploadArguments)
+async def upload_media(call: Call, given: UploadArguments) -> Json:
+    """Upload a video (MP4, WebM, MKV), audio (MP3, WAV, FLAC, Ogg) or a 3D model (GLB) that the user gave,
+    then pass the returned value as that input.
+    """
+    name, raw = await _obtain(call, given.source.strip(), _BASE64_MEDIA, "video, audio or a GLB")
+    name = await asyncio.to_thread(_checked_media_name, name, raw)
+    uploaded = await files.upload(call.comfyui, name, raw, given.overwrite)
+    return asdict(uploaded) | {"value": uploaded.value}
+
+
+async def _obtain(call: Call, source: str, base64_starts: tuple[str, ...], wanted: str) -> tuple[str, bytes]:
+    """Its name, if it has one, and its bytes."""
+    if source.startswith(base64_starts) and "." not in source.rpartition(",")[2]:
+        return "", await asyncio.to_thread(decode_base64, source, "the file", MAX_IMAGE_BYTES)
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]{1,20}://", source):
+        name = unquote(re.split("[?#]", source)[0].rpartition("/")[2])
+        return name, await fetching.fetch(source, MAX_IMAGE_BYTES, is_public if call.from_network else None)
+    if call.from_network:
+        raise InvalidApp("a client on the network cannot name this machine's files: send base64 or a public URL")
+    return source, await asyncio.to_thread(_read, source, wanted)
+
+
+def _read(source: str, wanted: str) -> bytes:
     if len(source) > 1000 or not Path(source).expanduser().is_file():
-        raise InvalidApp(f'"{excerpt(source)}" is not a file, a URL, or a PNG, JPEG or WebP in base64')
+        raise InvalidApp(f'"{excerpt(source)}" is not a file, a URL, or {wanted} in base64')
     return read_file(Path(source).expanduser(), MAX_IMAGE_BYTES)
 
 
+def _checked_media_name(name: str, raw: bytes) -> str:
+    if raw.startswith(b"glTF"):
+        return _named(name, raw, (".glb",))
+    if not (container := recordings.container_of(raw)):
+        raise InvalidApp("the source is not MP4, WebM, MKV, MP3, WAV, FLAC, Ogg or GLB")
+    with recordings.opened(io.BytesIO(raw), container, "the source") as media:
+        if not media.streams.video and not media.streams.audio:
+            raise InvalidApp("the source holds neither video nor audio")
+    return _named(name, raw, recordings.SUFFIXES[container])
+
+
 def _checked_name(name: str, raw: bytes) -> str:
-    """With the ending of what it really is, since ComfyUI takes any bytes and serves them by their ending."""
     with open_image(raw, "the source") as image:
         image.load()
-        suffix = _SUFFIXES[str(image.format)]
+        return _named(name, raw, _SUFFIXES[str(image.format)])
+
+
+def _named(name: str, raw: bytes, suffixes: tuple[str, ...]) -> str:
+    """With the ending of what it really is, since ComfyUI takes any bytes and serves them by their ending."""
     given = Path(safe_name(name or f"upload-{hashlib.sha256(raw).hexdigest()[:12]}"))
-    return given.name if given.suffix.lower().replace("jpeg", "jpg") == suffix else given.stem + suffix
+    return given.name if given.suffix.lower() in suffixes else given.stem + suffixes[0]
 
 
 @tools(ModelsArguments, read_only=True)

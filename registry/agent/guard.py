@@ -15,9 +15,11 @@ def refusal(headers: Mapping[str, str]) -> tuple[int, str] | None:
     host, origin = headers.get("host", "").lower(), headers.get("origin")
     if not _is_our_name(host):
         return 403, "that host name is not known here: add it to COMFY_APPS_ALLOWED_HOSTS"
-    foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
-    if foreign or headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+    if (site := headers.get("sec-fetch-site", "none")) not in ("same-origin", "none"):
         return 403, "requests from other web origins are refused"
+    if origin is not None and not _is_our_page(origin.lower(), host, site):
+        advice = "behind a proxy, add the page's address, with its http://, to COMFY_APPS_ALLOWED_HOSTS"
+        return 403, f"requests from other web origins are refused: {advice}"
     return None
 
 
@@ -29,12 +31,26 @@ def token_refusal(headers: Mapping[str, str]) -> tuple[int, str] | None:
     return None
 
 
+def _is_our_page(origin: str, host: str, site: str) -> bool:
+    scheme, _, address = origin.partition("://")
+    if scheme not in ("http", "https"):
+        return False
+    if address == host or origin in _listed():
+        return True
+    # A proxy has rewritten Host. The browser's word holds, unless the name was rebound, which a certificate rules out.
+    return site == "same-origin" and (scheme == "https" or _is_our_name(address))
+
+
+def _listed() -> list[str]:
+    return [item.strip().rstrip("/") for item in os.environ.get("COMFY_APPS_ALLOWED_HOSTS", "").lower().split(",")]
+
+
 def _is_our_name(host: str) -> bool:
     """DNS rebinding needs a name of the attacker's, so any plain address is safe."""
     if not (parts := _HOST.fullmatch(host)):
         return False
     name, own = parts[1] or parts[2], socket.gethostname().lower()
-    listed = [item.strip() for item in os.environ.get("COMFY_APPS_ALLOWED_HOSTS", "").lower().split(",")]
+    listed = [item.rpartition("://")[2] for item in _listed()]
     if name in ("localhost", own, f"{own}.local", *listed) or host in listed:
         return True
     try:

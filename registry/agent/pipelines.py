@@ -7,6 +7,7 @@ from pydantic import Field
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
+from ..comfyui.jobs import new_id
 from ..local.running.prepare import check
 from . import bindings, running, templates
 from .bindings import Binding
@@ -41,6 +42,7 @@ async def run_templates(call: Call, given: PipelineArguments) -> Json:
     """Run several templates in order, binding earlier steps' outputs to later inputs.
     All of it is checked first. If a step fails, the finished steps' results come back with it.
     """
+    call.run_id = new_id()
     checked: dict[str, tuple[Template, dict[str, Binding]]] = {}
     finished: list[Json] = []
     for step in given.pipeline.steps:
@@ -58,6 +60,7 @@ async def run_templates(call: Call, given: PipelineArguments) -> Json:
             result = {"status": "failed", "error": str(error)}
         if result["status"] != "completed":
             return _stopped(step, result, finished)
+        call.run_id = new_id()
         finished.append({"id": step.id, "template": template.name, **result})
     last = {part: finished[-1][part] for part in ("status", "prompt_id", "outputs", "binding_hint")}
     return {**last, "steps": finished}

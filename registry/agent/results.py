@@ -39,6 +39,7 @@ def _output(call: Call, name: str, items: list[Output]) -> Json:
         {
             "url": call.media_url(o),
             "type": o.kind,
+            "medium": o.medium,
             "filename": o.filename,
             "subfolder": o.subfolder,
             "item_type": o.type,

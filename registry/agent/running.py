@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field
 from ..bundle import jsonio
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.jsonio import Json
-from ..comfyui.jobs import PROMPT_ID
+from ..comfyui.jobs import PROMPT_ID, new_id
+from ..comfyui.outputs import read_outputs
 from ..local import ComfyUIError
 from ..local.running import runs
 from . import bindings, results, templates
@@ -47,10 +48,11 @@ class ResultArguments(Named):
 
 @tools(RunArguments)
 async def run_template(call: Call, given: RunArguments) -> Json:
-    """Run a template and return its outputs. Omitted inputs keep their defaults.
+    """Run a template and return its outputs, with small previews. Omitted inputs keep their defaults.
     To use an earlier result as an input, copy its binding_hint into bindings; never download and upload it.
     If the status is not completed, go on with get_template_result.
     """
+    call.run_id = new_id()
     template = await templates.find(call, given.name)
     aimed = bindings.aim(template, given.bindings, given.params)
     return await execute(call, template, given.params, aimed, given.timeout, given.wait)
@@ -63,7 +65,7 @@ async def get_template_result(call: Call, given: ResultArguments) -> Json:
     try:
         async with asyncio.timeout(given.timeout):
             prompt = template.content.prompt if given.wait else None
-            status = await runs.look_up(call.store, call.comfyui, given.prompt_id, prompt, call.progress)
+            status = await call.look_up(given.prompt_id, prompt)
     except TimeoutError:
         return _timed_out(given.prompt_id)
     if status.state == "unknown":
@@ -88,22 +90,24 @@ async def execute(
             bound = {
                 key: await bindings.value(call, b, (steps or {}).get(b.source, b.source)) for key, b in aimed.items()
             }
-            job = await runs.start(call.store, template.app, params | bound, call.comfyui)
+            job = await runs.start(call.store, template.app, params | bound, call.comfyui, call.account, call.run_id)
+            call.run_id = job.prompt_id
             result: Json = {"status": "pending", "prompt_id": job.prompt_id}
             if wait:
                 prompt = template.content.prompt
-                status = await runs.look_up(call.store, call.comfyui, job.prompt_id, prompt, call.progress)
+                status = await call.look_up(job.prompt_id, prompt)
                 result = _result(call, template, status, step_id)
     except TimeoutError:
         if job is None:
             raise ComfyUIError(f"the job could not be queued within {seconds:g} s") from None
         result = _timed_out(job.prompt_id)
-    return result | ({"values": job.values} if job.values else {})
+    return result | job.news
 
 
 def _result(call: Call, template: Template, status: runs.Status, step_id: str | None = None) -> Json:
     if status.history is None:
         return {"status": status.state, "prompt_id": status.prompt_id}
+    call.to_preview = read_outputs(status.history, template.content.form)
     return results.describe(call, status.prompt_id, status.history, template.content.manifest.form, step_id)
 
 

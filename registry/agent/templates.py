@@ -27,7 +27,7 @@ class Template:
 
     @property
     def outputs(self) -> dict[str, FormOutput]:
-        return {output_name(item.node, self.content.prompt): item for item in self.content.manifest.form.outputs}
+        return {output_name(item.node, self.content.prompt): item for item in self.content.form.outputs}
 
 
 class Named(Arguments):
@@ -87,12 +87,16 @@ async def list_templates(call: Call, _: Arguments) -> Json:
 
 @tools(Named, read_only=True)
 async def get_template(call: Call, given: Named) -> Json:
-    """A template's description, inputs, outputs and document titles. Pass the inputs, by name, to run_template."""
+    """A template's description, inputs, outputs and document titles. Pass the inputs, by name, to run_template.
+    One that is `required` must be given.
+    """
     template = await find(call, given.name)
     content = template.content
     inputs = [
         {"name": name, "type": item.kind, "default": content.value_of(item)}
-        | item.model_dump(include={"choices", "min", "max"}, exclude_none=True)
+        | item.model_dump(
+            include={"choices", "min", "max", "medium", "advanced", "help", "required"}, exclude_none=True
+        )
         for name, item in input_names(content).items()
     ]
     return {
@@ -100,7 +104,11 @@ async def get_template(call: Call, given: Named) -> Json:
         "title": notes.title(content.workflow) or template.app.name,
         "description": content.manifest.description or notes.description(content.workflow),
         "inputs": inputs,
-        "outputs": [{"name": name, "type": item.kind} for name, item in template.outputs.items()],
+        "outputs": [
+            {"name": name, "type": item.kind} | item.model_dump(include={"medium"}, exclude_none=True)
+            for name, item in template.outputs.items()
+        ],
+        "spends_credits": content.needs.credits,
         "docs": list(notes.documents(content.workflow)),
     }
 

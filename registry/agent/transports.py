@@ -49,7 +49,8 @@ def http_sessions(new_call: Callable[[Request], Call]) -> StreamableHTTPSessionM
 def origin_of(request: Request) -> str:
     """This server as the client reached it."""
     secure = request.headers.get("x-forwarded-proto") == "https" or request.url.scheme == "https"
-    return f"http{'s' * secure}://{request.headers['host']}"
+    host = request.headers.get("x-forwarded-host", "").partition(",")[0].strip() or request.headers["host"]
+    return f"http{'s' * secure}://{host}"
 
 
 def http_app(store: AppStore) -> tuple[ASGIApp, StreamableHTTPSessionManager]:

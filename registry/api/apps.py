@@ -4,11 +4,11 @@ from litestar.params import FromPath
 
 from ..protocol import replies
 from ..protocol.publishing import Bundle, PublishBody
-from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery, VersionsQuery
-from ..services import throttle
+from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery, SuggestQuery, VersionsQuery
 from ..services.catalogue import browsing, details, feed
+from ..services.catalogue.search import suggestions
 from ..services.publishing import submissions, uploads
-from .http import bodies, responses
+from .http import bodies, guards, responses
 from .http.content import JSON, Content, as_json
 from .http.declaring import AppId, IdInPath, post, statuses
 from .http.page_cache import Loaded
@@ -22,7 +22,7 @@ async def publish(request: Request) -> replies.PublishReply:
     """Publish an app, or a new version of one of yours."""
     registry = request.registry
     registry.require_writable()
-    await throttle.admit(registry, "publish", request.address)
+    await guards.admit_publisher(request, await request.token(), "publish")
     async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
         async with bodies.while_connected(request):
             submission = await submissions.check(registry, body, request.address)
@@ -61,10 +61,12 @@ async def _detail(request: Request, ref: str) -> Content:
     return Content(b'{"app":%b}' % await details.detail_json(request.registry, ref))
 
 
-@get("/apps/{id:str}/bundle", responses=statuses(304, 400, 410))
-async def get_bundle(request: Request, id: IdInPath, asked: NamedDependency[BundleQuery]) -> Response[Bundle]:
+# It reads its own query, to spare a dependency.
+@get("/apps/{id:str}/bundle", opt={"asked": BundleQuery}, responses=statuses(304, 400, 410))
+async def get_bundle(request: Request, id: IdInPath) -> Response[Bundle]:
     """The bundle to install. Its ETag holds the SHA-256 of its bytes."""
-    stored = await details.bundle(request.registry, details.app_id(id), asked.version)
+    version = BundleQuery.model_validate(request.query_params).version
+    stored = await details.bundle(request.registry, details.app_id(id), version)
     return await responses.blob(request, stored, JSON, responses.BUNDLE)
 
 
@@ -80,7 +82,7 @@ async def get_thumbnail(request: Request, id: IdInPath) -> Response[bytes]:
 async def list_versions(request: Request, id: IdInPath) -> Response[replies.Versions]:
     """The versions, newest first. A reply that lacks some, or their changelogs, has `next_before`."""
     app_id = details.app_id(id)
-    before = VersionsQuery.model_validate(request.query_params).before if request.scope["query_string"] else None
+    before = VersionsQuery.model_validate(request.query_params).before
     return await cacheable(request, Content(await details.versions_json(request.registry, app_id, before)))
 
 
@@ -89,6 +91,22 @@ async def get_activity(request: Request, id: IdInPath) -> Response[replies.Activ
     """Stars and runs for each of the last 30 UTC days, oldest first."""
     days = await details.activity(request.registry, details.app_id(id))
     return await cacheable(request, as_json(replies.Activity(days=days)))
+
+
+@get("/tasks", responses=statuses(304))
+async def list_tasks(request: Request) -> Response[replies.Tasks]:
+    """The tasks to browse by, the commonest first. A small registry lists only those that some app has."""
+
+    async def load() -> Loaded:
+        return as_json(await suggestions.tasks(request.registry)), lambda _: False
+
+    return await cacheable(request, await request.pages.get("tasks", load))
+
+
+@get("/suggestions", responses=statuses(304, 429))
+async def suggest(request: Request, asked: NamedDependency[SuggestQuery]) -> Response[replies.Suggestions]:
+    """Tasks, tags, models and apps for the start of a query."""
+    return await cacheable(request, as_json(await suggestions.suggest(request.registry, asked.q, request.address)))
 
 
 @get("/changes", responses=statuses(304, 400))
@@ -109,6 +127,8 @@ ROUTER = Router(
         get_thumbnail,
         list_versions,
         get_activity,
+        list_tasks,
+        suggest,
         list_changes,
     ],
 )

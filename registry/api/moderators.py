@@ -2,11 +2,12 @@ from litestar import Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
-from ..protocol.replies import AuditLog, Blocked, Blocklist, Counted, Ok, Reasons, Reports, Transferred
+from ..protocol.replies import AuditLog, Blocked, Blocklist, Counted, KeyAdded, Ok, Reasons, Reports, Transferred
 from ..protocol.requests import (
     AuditQuery,
     BlockBody,
     BlockQuery,
+    NewKey,
     NoteBody,
     NsfwBody,
     PageQuery,
@@ -62,7 +63,7 @@ async def erase(request: Request, app_id: AppId, data: JSONBody[ReasonBody]) -> 
 @post("/apps/{id:str}/nsfw", responses=statuses(409))
 async def mark_nsfw(request: Request, app_id: AppId, data: JSONBody[NsfwBody]) -> Ok:
     """Set or lift the moderator's NSFW mark, which no update can lift."""
-    await actions.mark_nsfw(request.registry, request.auth, app_id, data.nsfw)
+    await actions.mark_nsfw(request.registry, request.auth, app_id, data.nsfw, data.reason)
     return Ok()
 
 
@@ -82,6 +83,12 @@ async def ban(request: Request, creator: FromPath[str], data: JSONBody[ReasonBod
 async def unban(request: Request, creator: FromPath[str]) -> Counted:
     """Lift a ban."""
     return Counted(count=await actions.set_ban(request.registry, request.auth, creator, None))
+
+
+@post("/creators/{creator:str}/recovery-key", responses=statuses(409))
+async def replace_recovery_key(request: Request, creator: FromPath[str], data: JSONBody[NewKey]) -> KeyAdded:
+    """Give a creator this recovery key, in place of any that they have."""
+    return KeyAdded(id=await actions.replace_recovery_key(request.registry, request.auth, creator, data))
 
 
 @get("/blocklist")
@@ -124,6 +131,7 @@ ROUTER = Router(
         transfer,
         ban,
         unban,
+        replace_recovery_key,
         list_blocked,
         block,
         unblock,

@@ -18,9 +18,9 @@ from typing_extensions import is_typeddict
 
 from ..bundle.jsonio import Json
 from ..protocol.replies import Error
-from . import apps, engagement, moderators, owners, probes
+from . import access, apps, engagement, examples, moderators, needs, owners, probes
 from .http import guards
-from .http.content import JSON, as_json
+from .http.content import JSON, OPAQUE, as_json
 from .http.declaring import DEPENDENCIES, statuses
 from .http.requests import Request
 from .http.responses import Private, cacheable
@@ -29,7 +29,7 @@ _REFERENCE = "#/components/schemas/{model}"
 # For each guard: what its bearer token is, and the statuses with which it refuses.
 _GUARDS: dict[Any, tuple[str, set[int]]] = {
     guards.owner: ("A creator key.", {401, 403, 429}),
-    guards.moderator: ("The registry's admin token.", {401, 403, 404}),
+    guards.moderator: ("The registry's admin token, or an access token that may moderate.", {401, 403, 404}),
 }
 
 
@@ -40,7 +40,7 @@ async def get_openapi(request: Request) -> Response[Json]:
 
 
 _GROUPS = [
-    *(module.ROUTER for module in (apps, engagement, owners, moderators, probes)),
+    *(module.ROUTER for module in (apps, examples, needs, engagement, access, owners, moderators, probes)),
     Router("/", tags=["Reference"], route_handlers=[get_openapi]),
 ]
 ROUTER = Router(
@@ -94,7 +94,8 @@ def document() -> Json:
     config = OpenAPIConfig(
         title="comfy-app-registry",
         version=version("comfy-app-registry"),
-        description="Success is 200, also for POST. Every GET answers HEAD. Times are Unix seconds.",
+        description="Success is 200, also for POST. Every GET answers HEAD. Times are Unix seconds. "
+        "A private registry answers 401 without an access token in X-Access-Token.",
         tags=[Tag(tag) for group in _GROUPS for tag in group.tags],
         components=Components(security_schemes=dict(schemes)),
         operation_id_creator=lambda handler, *_: handler.handler_name,
@@ -115,13 +116,14 @@ def _complete(operation: Json, path: str, handler: HTTPRouteHandler, models: _Pr
     """Add what Litestar does not work out: a query's model, and what follows from the guards and the body."""
     takes = {name: field.annotation for name, field in handler.parsed_fn_signature.parameters.items()} | handler.opt
     refusals = {404} if "{" in path else set()
-    if path.startswith("/v1"):
-        refusals.add(503)
+    if path not in probes.OPEN_TO_ALL:
+        refusals |= {401, 503}
     operation["summary"] = handler.fn.__doc__
     operation.setdefault("parameters", []).extend(_parameters(takes["asked"]) if "asked" in takes else [])
     if body := takes.get("data"):
-        required = "required" in TypeAdapter(body).json_schema()
-        operation["requestBody"] = {"required": required, "content": models.content(body)}
+        required = body is bytes or "required" in TypeAdapter(body).json_schema()
+        content = {OPAQUE: {"schema": TypeAdapter(bytes).json_schema()}} if body is bytes else models.content(body)
+        operation["requestBody"] = {"required": required, "content": content}
         refusals |= {400, 408, 413}
     for guard in filter(_GUARDS.__contains__, handler.resolve_guards()):
         operation["security"] = [{guard.__name__: []}]

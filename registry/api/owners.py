@@ -4,16 +4,20 @@ from litestar import Response, Router, get
 from litestar.openapi.spec import OpenAPIType
 from litestar.params import FromPath, JSONBody, PathParameter
 
-from ..protocol.publishing import Bundle
-from ..protocol.replies import Account, KeyAdded, Ok, OwnApps
-from ..protocol.requests import KeyBody, version_number
-from ..services.accounts import keys, own_apps
+from ..bundle.errors import InvalidApp
+from ..bundle.limits import MAX_VERSION, MIB
+from ..protocol.publishing import Bundle, ExactBody
+from ..protocol.replies import Account, KeyAdded, Ok, OwnApps, Promoted
+from ..protocol.requests import KeyBody, NewKey, version_number
+from ..services.accounts import keys, own_apps, owners
 from ..services.catalogue import details
-from .http import guards, responses
+from ..services.publishing import submissions, uploads
+from .http import bodies, guards, responses
 from .http.content import JSON, Content
 from .http.declaring import AppId, IdInPath, delete, post, statuses
 from .http.requests import Request
 
+_MAX_EXACT_BYTES = 29 * MIB  # a bundle and a thumbnail, in base64
 _VersionInPath = Annotated[str, PathParameter(schema_extra={"type": OpenAPIType.INTEGER, "minimum": 1})]
 
 
@@ -38,13 +42,19 @@ async def get_own_bundle(request: Request, app_id: AppId) -> Response[Bundle]:
 
 @post("/me/keys", guards=[guards.known_owner], responses=statuses(409))
 async def add_key(request: Request, data: JSONBody[KeyBody]) -> KeyAdded:
-    """Add a key that has never been used here. It can do all that your others can."""
+    """Add a key that has never been used here. A recovery key is replaced by sending the new one with it."""
     return KeyAdded(id=await keys.add_key(request.registry, request.auth, data))
+
+
+@post("/me/recover", guards=[guards.known_owner], responses=statuses(409))
+async def recover(request: Request, data: JSONBody[NewKey]) -> KeyAdded:
+    """With the recovery key: revoke all other keys, and add this one."""
+    return KeyAdded(id=await keys.recover(request.registry, request.auth, data))
 
 
 @delete("/me/keys/{key_id:str}", responses=statuses(409))
 async def revoke_key(request: Request, key_id: FromPath[str]) -> Ok:
-    """Revoke a key for good, by its id. The last one cannot be revoked."""
+    """Revoke a key for good, by its id. Only the recovery key can revoke your last full one."""
     await keys.revoke_key(request.registry, request.auth, key_id)
     return Ok()
 
@@ -62,6 +72,24 @@ async def restore(request: Request, app_id: AppId) -> Ok:
     """List your unpublished app again."""
     await own_apps.set_published(request.registry, request.auth, app_id, True)
     return Ok()
+
+
+# It reads its own body, as a publish does.
+@post("/apps/{id:str}/versions/{version:str}", opt={"data": ExactBody}, responses=statuses(409))
+async def promote(request: Request, id: IdInPath, version: _VersionInPath) -> Promoted:
+    """Publish exactly these bytes under this number. Sending them again changes nothing."""
+    registry, app_id, number = request.registry, details.app_id(id), version_number(version) or 0
+    if not 1 <= number <= MAX_VERSION:
+        raise InvalidApp(f"version must be from 1 to {MAX_VERSION:,}")
+    registry.require_writable()
+    await guards.admit_publisher(request, await request.token(), "publish")
+    await owners.require_own_or_new(registry, request.auth, app_id)
+    seconds = registry.settings.upload_seconds
+    async with request.uploads.receive(request, request.address, seconds, _MAX_EXACT_BYTES) as body:
+        async with bodies.while_connected(request):
+            submission = await submissions.check_exact(registry, request.bearer, app_id, number, body, request.address)
+        async with registry.publishing:
+            return await uploads.promote(registry, submission)
 
 
 @post("/apps/{id:str}/versions/{version:str}/yank", responses=statuses(400, 409))
@@ -86,5 +114,16 @@ ROUTER = Router(
     "/v1",
     tags=["Owners"],
     guards=[guards.owner],
-    route_handlers=[get_account, list_own_apps, get_own_bundle, add_key, revoke_key, restore, yank, unyank],
+    route_handlers=[
+        get_account,
+        list_own_apps,
+        get_own_bundle,
+        add_key,
+        recover,
+        revoke_key,
+        restore,
+        promote,
+        yank,
+        unyank,
+    ],
 )

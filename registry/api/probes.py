@@ -4,12 +4,14 @@ from contextlib import suppress
 from litestar import Response, Router, get
 
 from ..protocol.replies import Ok
+from ..services.moderation import reports
 from ..services.operations import metrics, upkeep
 from ..storage.errors import Unavailable
 from .http.declaring import statuses
 from .http.requests import Request
 from .http.responses import PRIVATE
 
+OPEN_TO_ALL = ("/healthz", "/readyz")  # on a private registry too
 _READY_SECONDS = 3
 
 
@@ -34,6 +36,9 @@ async def read_metrics(request: Request) -> Response[bytes]:
     """Prometheus metrics, summed over this server's workers."""
     with suppress(Unavailable):  # the other metrics matter most during an outage
         metrics.SWEEP_LAG.set(await upkeep.sweep_lag(request.registry))
+        total, waited = await reports.backlog(request.registry)
+        metrics.OPEN_REPORTS.set(total)
+        metrics.OLDEST_REPORT.set(waited)
     body = await asyncio.to_thread(metrics.render)
     return Response(body, media_type="text/plain; version=0.0.4", headers={"cache-control": PRIVATE})
 

@@ -8,7 +8,8 @@ from .fields import excerpt
 from .graphs.prompt import is_link
 from .graphs.renumber import is_assigned
 from .jsonio import Json, objects
-from .limits import MAX_CHOICES, MAX_FORM_FIELDS, MAX_IDENTIFIER, MAX_NAME
+from .limits import MAX_CHOICES, MAX_FORM_FIELDS, MAX_HELP, MAX_IDENTIFIER, MAX_NAME
+from .media import as_medium
 from .model import Form, FormInput, FormOutput, InputKind, OutputKind
 
 _Kind = TypeVar("_Kind")
@@ -64,8 +65,11 @@ def _input(item: Json, prompt: Json, ids: dict[str, str], warnings: list[str]) -
     def bound(key: str) -> Any:
         return item[key] if _is_finite(item.get(key)) else None
 
-    def word(key: str) -> str | None:
-        return fields.line(item[key], key, MAX_IDENTIFIER) if isinstance(item.get(key), str) else None
+    def word(key: str, limit: int = MAX_IDENTIFIER) -> str | None:
+        return fields.line(item[key], key, limit) if isinstance(item.get(key), str) else None
+
+    def flag(key: str) -> bool | None:
+        return item[key] if isinstance(item.get(key), bool) else None
 
     return FormInput(
         node_id=int(ids[node_id]),
@@ -80,6 +84,10 @@ def _input(item: Json, prompt: Json, ids: dict[str, str], warnings: list[str]) -
         seed_behavior=word("seedBehavior"),
         control_after_generate=word("control_after_generate"),
         node_type=word("nodeType"),
+        medium=as_medium(item.get("medium")),
+        advanced=flag("advanced"),
+        help=word("help", MAX_HELP) or None,
+        required=flag("required"),
     )
 
 
@@ -100,7 +108,8 @@ def _output(item: Json, ids: dict[str, str], warnings: list[str]) -> FormOutput 
     if node_id not in ids:
         warnings.append(f"The {place} was dropped: the prompt has no such node.")
         return None
-    return FormOutput(node_id=int(ids[node_id]), kind=_kind(item, get_args(OutputKind), place, warnings))
+    kind = _kind(item, get_args(OutputKind), place, warnings)
+    return FormOutput(node_id=int(ids[node_id]), kind=kind, medium=as_medium(item.get("medium")))
 
 
 def _kind(item: Json, kinds: tuple[_Kind, ...], place: str, warnings: list[str]) -> _Kind:

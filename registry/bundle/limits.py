@@ -20,6 +20,16 @@ MAX_PRICING = 4_000
 MAX_PRICING_DEPTH = 16
 MAX_IDENTIFIER = 255
 MAX_TAGS = 20
+MAX_TASKS = 8
+MAX_VRAM_GB = 1_000
+MAX_SAMPLES = 16
+MAX_SAMPLE_BYTES = 16 * MIB
+MAX_EXAMPLES = 8
+MAX_EXAMPLE_BYTES = 16 * MIB
+MAX_LANGUAGES = 20
+MAX_PROFILE = 500
+MAX_TRANSLATION_BYTES = 64 * 1024  # of all languages together
+MAX_MODEL_BYTES = 10**13  # a larger size counts as unknown
 
 # Past this, a new publish is refused. What is stored or installed already is not.
 MAX_PROMPT_NAME = 1_000  # of a node's id or an input
@@ -27,6 +37,7 @@ MAX_PROMPT_NAME = 1_000  # of a node's id or an input
 # Past these, input is cut.
 MAX_NAME = 120
 MAX_DESCRIPTION = 4_000
+MAX_HELP = 500
 MAX_CREATOR_NAME = 60
 MAX_CHOICES = 200
 MAX_TAG = 40

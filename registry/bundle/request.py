@@ -6,8 +6,9 @@ from typing import Any
 from . import bounds, fields, jsonio
 from .errors import AppError, InvalidApp, TooLarge
 from .jsonio import Json
-from .limits import MAX_BUNDLE_BYTES, MAX_CHANGELOG, MAX_CREATOR_NAME, MAX_LICENSE, MAX_TAG, MAX_TAGS
+from .limits import MAX_BUNDLE_BYTES, MAX_CHANGELOG, MAX_CREATOR_NAME, MAX_LICENSE, MAX_TAG, MAX_TAGS, MAX_TASKS
 from .model import CheckedApp
+from .public import Bundle
 from .secrets.scan import check_secrets
 from .thumbnail import decode_thumbnail
 from .validate import check_app, shorten
@@ -22,6 +23,7 @@ REQUEST_NAMES = {
     "deps": "deps",
     "pricing_json": "pricing_json",
     "hosted_only": "hosted_only",
+    "translations": "translations",
     "edited": "edited",
 }
 
@@ -40,6 +42,8 @@ class Extras:
     tags: list[str] | None
     license: str | None
     changelog: str
+    tasks: list[str] | None = None  # none at all leaves them to the registry
+    after_version: int | None = None  # the latest that its sender saw, or 0 for a new app
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,23 @@ class PublishRequest:
 def parse_request(raw: bytes) -> PublishRequest:
     if len(raw) > MAX_BUNDLE_BYTES:
         raise TooLarge("the app is larger than 16 MiB")
-    body = jsonio.loads_object(raw, "the request body")
-    key = creator_key(body.get("creator_key"))
+    return check_request(jsonio.loads_object(raw, "the request body"))
+
+
+def check_request(body: Json) -> PublishRequest:
+    return check_parts(body, creator_key(body.get("creator_key")))
+
+
+def request_parts(bundle: Bundle, creator_name: str | None, **extras: Any) -> Json:
+    """A request, but for its key and its thumbnail."""
+    app = {theirs: bundle.manifest[ours] for ours, theirs in REQUEST_NAMES.items() if ours in bundle.manifest}
+    app |= {name: value for name, value in extras.items() if value is not None}
+    workflow = {} if bundle.workflow is None else {"workflow": bundle.workflow}
+    return {"creator_name": creator_name, "app": app, "prompt": bundle.prompt, **workflow}
+
+
+def check_parts(body: Json, key: str) -> PublishRequest:
+    """`key` is the sender's, which must be nowhere in the app."""
     if not isinstance(app := body.get("app"), dict):
         raise InvalidApp("app is required, as an object")
     prompt, workflow = body.get("prompt"), body.get("workflow")
@@ -85,13 +104,24 @@ def read_extras(app: Json, creator_name: Any) -> Extras:
         creator_name=fields.line(creator_name, "creator_name", MAX_CREATOR_NAME) or "anonymous",
         version=fields.version(app.get("version"), "app.version"),
         nsfw=fields.optional_flag(app.get("nsfw"), "app.nsfw"),
-        tags=None if app.get("tags") is None else _tags(app["tags"]),
+        tags=None if app.get("tags") is None else read_tags(app["tags"]),
         license=None if app.get("license") is None else fields.line(app["license"], "app.license", MAX_LICENSE),
         changelog=fields.text(app.get("changelog"), "app.changelog", MAX_CHANGELOG),
+        tasks=None if app.get("tasks") is None else _tasks(app["tasks"]),
+        after_version=_after_version(app.get("after_version")),
     )
 
 
-def _tags(raw: Any) -> list[str]:
+def _after_version(raw: Any) -> int | None:
+    return None if raw is None else min(fields.version(raw, "app.after_version"), max(int(raw), 0))
+
+
+def _tasks(raw: Any) -> list[str]:
+    names = (fields.line(item, "each of app.tasks", MAX_TAG) for item in fields.sequence(raw, "app.tasks", MAX_TASKS))
+    return list(dict.fromkeys(name.lower() for name in names))
+
+
+def read_tags(raw: Any) -> list[str]:
     tags: dict[str, str] = {}
     for item in fields.sequence(raw, "app.tags", MAX_TAGS):
         if tag := fields.line(item, "each of app.tags", MAX_TAG):

@@ -54,15 +54,24 @@ def open_image(raw: bytes, what: str, formats: Sequence[str] = _FORMATS) -> Iter
 def make_thumbnail(raw: bytes) -> bytes:
     """An upright WebP of the first frame, sized for a card."""
     with open_image(raw, "the thumbnail") as image:
-        image.draft("RGB", (2 * THUMBNAIL_EDGE, 2 * THUMBNAIL_EDGE))
-        small = _true_colour(image)
-        small.thumbnail((THUMBNAIL_EDGE, THUMBNAIL_EDGE), Image.Resampling.LANCZOS)
-        upright = _upright(small)
+        return as_webp(shrunk(image, THUMBNAIL_EDGE))
+
+
+def shrunk(image: Image.Image, edge: int) -> Image.Image:
+    """Upright, in true colour and without metadata. It may use up `image`."""
+    image.draft("RGB", (2 * edge, 2 * edge))
+    small = _true_colour(image)
+    small.thumbnail((edge, edge), Image.Resampling.LANCZOS)
+    upright = _upright(small)
     upright.info.clear()
+    return upright
+
+
+def as_webp(image: Image.Image, target_bytes: int = _TARGET_BYTES) -> bytes:
     for quality in (82, 65, 45):
         encoded = io.BytesIO()
-        upright.save(encoded, "WEBP", quality=quality)
-        if encoded.tell() <= _TARGET_BYTES:
+        image.save(encoded, "WEBP", quality=quality)
+        if encoded.tell() <= target_bytes:
             break
     return encoded.getvalue()
 
@@ -99,12 +108,17 @@ def media_type(raw: bytes) -> str:
         return image.get_format_mimetype() or ""  # type: ignore[attr-defined]
 
 
-def _upright(image: Image.Image) -> Image.Image:
-    """Not Pillow's `exif_transpose`, which reads every directory of tags in order to write them again."""
+def orientation(image: Image.Image, what: str) -> Any:
+    """Its EXIF tag, whatever that holds."""
     image.load()
     exif = image.info.get("exif") or bytes.fromhex(image.info.get("Raw profile type exif", "").split("\n", 3)[-1])
-    check_exif(exif, "the thumbnail")  # a PNG can have it after its pixels, or as text
-    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    check_exif(exif, what)  # a PNG can have it after its pixels, or as text
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Not Pillow's `exif_transpose`, which reads every directory of tags in order to write them again."""
+    turn = _TURNS.get(orientation(image, "the thumbnail"))
     return image.copy() if turn is None else image.transpose(turn)
 
 

@@ -21,6 +21,7 @@ from .limits import (
 )
 from .model import CheckedApp, Manifest
 from .needs.deps import fill_deps
+from .translations import check_translations
 
 FORMAT = 1
 
@@ -47,6 +48,7 @@ def check_app(manifest: Any, prompt: Any, workflow: Any = None) -> CheckedApp:
         deps=fill_deps(fields.mapping(sent.get("deps"), "deps"), nodes, graph),
         pricing_json=sent.get("pricing_json"),
         hosted_only=fields.optional_flag(sent.get("hosted_only"), "hosted_only"),
+        translations=check_translations(sent.get("translations")),
         edited=_edited(sent.get("edited")),
     )
     return CheckedApp(checked, renumber(nodes, ids), graph, shorten(warnings))

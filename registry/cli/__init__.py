@@ -1,14 +1,34 @@
 """The `comfy-apps` command. Internal. The server is imported only by the commands that need it."""
 
+import gc
 import io
 import os
+import re
 import sys
 
 import click
 
 from ..bundle.errors import AppError
 from ..bundle.fields import one_line
-from . import admin, agents, browse, installing, keys, options, owning, publishing, running
+from ..protocol.access import TOKEN_IN_PATH
+from . import (
+    access,
+    admin,
+    agents,
+    browse,
+    collections,
+    examples,
+    history,
+    installing,
+    keys,
+    options,
+    owning,
+    publishing,
+    running,
+    setting_up,
+)
+
+_TOKEN_IN_URL = re.compile(rf"(://\S+?){TOKEN_IN_PATH.pattern}")  # as in an argument that was not expected
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -18,12 +38,14 @@ def comfy_apps() -> None:
     """Publish, find, install and run ComfyUI apps, or host a registry of them."""
 
 
-for module in (browse, publishing, owning, keys, installing, running, agents, admin):
+_LOCAL = (installing, running, history, setting_up, agents)
+for module in (browse, publishing, collections, examples, owning, keys, access, *_LOCAL, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)
 
 
 def main() -> None:
+    gc.freeze()  # what was imported stays, and walking it at each collection and at exit is slow
     for stream in (sys.stdout, sys.stderr):  # a pipe on Windows would get a code page that lacks most letters
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -48,5 +70,5 @@ def main() -> None:
 
 
 def _fail(sentence: str, status: int = 1) -> int:
-    click.echo(f"Error: {one_line(sentence)}", err=True)
+    click.echo("Error: " + one_line(_TOKEN_IN_URL.sub(r"\1", sentence)), err=True)
     return status

@@ -47,7 +47,7 @@ async def serve_mcp(http: bool, host: str, port: int) -> None:
 @click.option("--zip", "as_zip", is_flag=True, help="Write the pack as a zip file at that path instead.")
 @options.as_json
 def node_pack(target: Path, as_zip: bool, as_json: bool) -> None:
-    """Install or upgrade the node pack that puts an Apps tab and MCP into ComfyUI."""
+    """Install or upgrade the node pack that puts the App Shelf tab and MCP into ComfyUI."""
     from ..nodepack import packaging
 
     if as_zip:

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from functools import partial
 
 import click
@@ -5,11 +6,12 @@ import click
 from ..bundle.errors import AppError
 from ..bundle.jsonio import Json
 from ..bundle.public import checked
-from ..client import Download, RegistryClient
+from ..client import RegistryClient, links
+from ..client.client import other_registry
+from ..client.refs import split_version
 from ..local import AppStore, Conflict, LocalApp, find_update
-from ..local.store import shelf
+from ..local.store import shelf, versions
 from ..local.store.folder import is_from_registry, with_facts
-from ..local.store.installing import new_needs
 from . import needs, options, output
 
 
@@ -22,27 +24,39 @@ from . import needs, options, output
 @options.as_json
 @options.asynchronous
 async def install(ref: str, yes: bool, as_json: bool) -> None:
-    """Install an app, by id or slug, optionally @version. Its dependencies are shown, never installed."""
-    store = AppStore()
-    async with RegistryClient() as client:
+    """Install an app, by id, slug or link, optionally @version. What it needs is shown, and left to setup.
+
+    With @version, it replaces the version that is installed, and update leaves the app until you name it.
+    """
+    store, (registry, ref) = AppStore(), links.locate(ref)
+    async with other_registry(registry) as client:
         with output.progress_bar(of_bytes=True) as report:
             download = await client.download(ref, progress=partial(report, "Downloading"))
     title = f"{download.app.slug}@{download.version}"
-    if shelf.has(store.root, download.app.id):
+    pin = split_version(ref)[1] is not None
+    replaced = versions.replaced_by(store, download) if pin else None
+    if not pin and shelf.has(store.root, download.app.id):
         raise Conflict(f"app id already exists: {download.app.slug} is installed, and `comfy-apps update` updates it")
     output.warn(download.bundle.warnings)
     lacks = await needs.lacking(content := checked(download.bundle))
     if not as_json or (not yes and output.can_ask()):
         output.say(f"{content.manifest.name} ({title}) by {download.app.creator}", "bold", as_json)
         needs.show(content.needs, stderr=as_json)
-        needs.show_lacking(lacks, stderr=as_json)
+        needs.show_lacking(content, lacks, stderr=as_json)
+        if replaced:
+            output.say(f"It replaces version {replaced.version or replaced.manifest.get('version')}.", stderr=as_json)
+            _show_changes(await versions.news(replaced, download), as_json)
     if not yes and not output.can_ask():
         raise click.ClickException("there is no terminal to ask on: add --yes to install")
     if not yes:
         output.confirm("Install this app? Models and node packs are not installed.")
-    app = store.install(download)
+    app = store.install(download, upgrade=bool(replaced), pin=pin)
     facts = {"id": app.id, "slug": app.slug, "version": app.version, "path": str(app.path)}
-    more = {"deps": content.manifest.deps, "missing": lacks and lacks.as_json()}
+    more = {
+        "deps": content.manifest.deps,
+        "spends_credits": content.needs.credits,
+        "missing": lacks and lacks.as_json(),
+    }
     output.done(as_json, f"Installed {title} in {app.path}", **facts, **more)
 
 
@@ -56,7 +70,8 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
 async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
     """Bring installed apps to their latest version: all, or those named.
 
-    On a terminal it asks first if the new version needs a model or node pack that the old one did not.
+    An app that was installed @version is left unless it is named. On a terminal it asks first if the new version
+    needs a model or node pack that the old one did not.
     """
     store, results = AppStore(), []
     chosen = [store.get(ref) for ref in refs] or [app for app in store.apps() if is_from_registry(app)]
@@ -64,10 +79,9 @@ async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
         for app in chosen:
             result: Json = {"id": app.id, "slug": app.slug, "previous": app.version, "version": app.version}
             try:
-                if download := await find_update(client, app):
-                    _show_new_needs(app, download, ask=not yes, stderr=as_json)
-                    result["version"] = store.install(download, upgrade=True).version
-                result["status"] = "updated" if download else "current"
+                result |= (
+                    {"status": "pinned"} if app.pinned and not refs else await _update(store, client, app, yes, as_json)
+                )
             except (AppError, click.ClickException) as error:
                 result |= {"status": "failed", "error": f"{app.slug or app.name}: {error}"}
             results.append(result)
@@ -82,29 +96,73 @@ async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
         raise click.ClickException(f"could not update {'; '.join(failures)}")
 
 
-def _show_new_needs(app: LocalApp, download: Download, ask: bool, stderr: bool) -> None:
-    new = new_needs(app, download)
-    if new.models or new.node_packs:
-        output.say(f"{download.app.slug}@{download.version} also needs:", "bold", stderr)
-        needs.show(new, stderr)
-        if ask and output.can_ask():
+async def _update(store: AppStore, client: RegistryClient, app: LocalApp, yes: bool, stderr: bool) -> Json:
+    if (download := await find_update(client, app)) is None:
+        if app.pinned:
+            shelf.change(store.root, app.id, state={"pinned": False})
+        return {"status": "current"}
+    title, news = f"{download.app.slug}@{download.version}", await versions.news(app, download)
+    if news.changelogs or news.inputs:
+        output.say(f"New in {title}:", "bold", stderr)
+        _show_changes(news, stderr)
+    if news.needs_more:
+        output.say(f"{title} also needs:", "bold", stderr)
+        needs.show(news.needs, stderr)
+        if not yes and output.can_ask():
             output.confirm("Update it?")
+    return {"status": "updated", "version": store.install(download, upgrade=True).version}
+
+
+def _show_changes(news: versions.News, stderr: bool) -> None:
+    for version, changelog in news.changelogs.items():
+        output.say(f"Version {version}: {changelog}", stderr=stderr)
+    for change in news.inputs:
+        output.say(f"The input {change}.", stderr=stderr)
 
 
 @click.command("list")
+@click.option("--offline", is_flag=True, help="Do not ask the registries for updates.")
 @options.apps_dir
 @options.registry
 @options.as_json
-def list_apps(as_json: bool) -> None:
-    """List the local apps."""
+@options.asynchronous
+async def list_apps(offline: bool, as_json: bool) -> None:
+    """List the local apps, with a mark on each that has an update, or whose version was yanked or removed."""
     store = AppStore()
     apps = store.apps()
+    async with RegistryClient() as client:
+        known = await versions.standings(client, [] if offline else apps)
     if as_json:
-        return output.print_json({"apps": list(map(with_facts, apps)), "apps_dir": str(store.root)})
+        more = {
+            app.id: {"pinned": app.pinned, "standing": asdict(known[app.id]) if app.id in known else None}
+            for app in apps
+        }
+        return output.print_json(
+            {"apps": [with_facts(app) | more[app.id] for app in apps], "apps_dir": str(store.root)}
+        )
     if apps:
-        rows = [(app.name, app.slug, app.version or app.manifest.get("version"), app.id) for app in apps]
-        output.table(("Name", "Slug", "Version", "Id"), rows)
+        rows = [
+            (
+                app.name,
+                app.slug,
+                app.version or app.manifest.get("version"),
+                _marks(app, known.get(app.id), offline),
+                app.id,
+            )
+            for app in apps
+        ]
+        output.table(("Name", "Slug", "Version", "", "Id"), rows)
     return output.say(f"{len(apps)} {'app' if len(apps) == 1 else 'apps'} in {store.root}", "dim")
+
+
+def _marks(app: LocalApp, standing: versions.Standing | None, offline: bool) -> str:
+    marks = ["pinned"] if app.pinned else []
+    if standing is None:
+        marks += ["not checked"] if app.registry and not offline else []
+    elif standing.mark != "current":
+        marks += [standing.mark] if standing.mark != "update" else []
+        marks += [f"update to {standing.latest}"] if standing.latest else []
+    return ", ".join(marks)
 
 
 @click.command()

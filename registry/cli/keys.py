@@ -1,11 +1,13 @@
 import os
 import secrets
-import sys
 from pathlib import Path
+from typing import get_args
 
 import click
 
-from ..client import RegistryClient, creator_key, identity
+from ..client import RegistryClient, access, creator_key, identity
+from ..client.allowlist import base_url
+from ..protocol.access import KeyScope
 from . import options, output
 
 
@@ -33,7 +35,7 @@ def show_key(as_json: bool) -> None:
 @options.as_json
 def import_key(key: str | None, registry: str | None, as_json: bool) -> None:
     """Use another key from now on, such as the panel's. Without KEY it is read from standard input."""
-    typed = key or (click.prompt("Key", hide_input=True, err=True) if output.can_ask() else sys.stdin.read(1024))
+    typed = key or output.ask_secret("Key")
     kept = identity.import_key(key := identity.checked_key(typed, "what you gave"), registry)
     if not registry:
         output.warn(["Every registry without a key of its own now gets this one: --registry limits a key to one."])
@@ -48,7 +50,9 @@ def import_key(key: str | None, registry: str | None, as_json: bool) -> None:
 @options.as_json
 def copy_key(old_url: str, new_url: str, as_json: bool) -> None:
     """Take your key along to a registry's new address."""
-    _report_key(as_json, f"{new_url} now has the key of {old_url}.", identity.copy_key(old_url, new_url))
+    _report_key(
+        as_json, f"{base_url(new_url)} now has the key of {base_url(old_url)}.", identity.copy_key(old_url, new_url)
+    )
 
 
 def _report_key(as_json: bool, sentence: str, kept: Path | None) -> None:
@@ -71,20 +75,38 @@ async def list_keys(as_json: bool) -> None:
     quota = f" of {account.quota_bytes >> 20:,}" if account.quota_bytes else ""
     output.say(f"Creator {account.creator_id}\nHandles: {', '.join(account.handles) or 'none'}")
     output.say(f"Stored: {account.stored_bytes / 2**20:,.1f}{quota} MiB")
-    rows = [(k.id, output.date(k.created_at), output.date(k.revoked_at), "this one" * k.current) for k in account.keys]
-    return output.table(("Key id", "Added", "Revoked", ""), rows)
+    rows = [
+        (
+            k.id,
+            " ".join([k.scope or "full", *(k.apps or ())]),
+            *map(output.date, (k.created_at, k.revoked_at)),
+            "this one" * k.current,
+        )
+        for k in account.keys
+    ]
+    return output.table(("Key id", "Scope", "Added", "Revoked", ""), rows)
 
 
 @key_group.command("add")
 @click.argument("key", required=False)
+@click.option("--scope", type=click.Choice(get_args(KeyScope)), default="full", help="What it may do.")
+@click.option("--app", "apps", multiple=True, metavar="REF", help="With --scope publish, only this app. Repeatable.")
+@click.option("--replace", is_flag=True, help="With --scope recovery, read the present one from standard input.")
 @options.registry
 @options.as_json
 @options.asynchronous
-async def add_key(key: str | None, as_json: bool) -> None:
-    """Add a second key: KEY, or a new one that is printed once."""
+async def add_key(key: str | None, scope: KeyScope, apps: tuple[str, ...], replace: bool, as_json: bool) -> None:
+    """Add another key: KEY, or a new one that is printed once.
+
+    A publish key, as for CI, only publishes. A recovery key only manages keys: keep it offline.
+    """
+    if replace and scope != "recovery":
+        raise click.UsageError("--replace goes with --scope recovery")
     new_key = identity.checked_key(key, "what you gave") if key else secrets.token_hex(32)
     async with RegistryClient() as client:
-        key_id = await client.add_key(new_key, creator_key())
+        key_id = await client.add_key(
+            new_key, _recovery_key() if replace else creator_key(), scope=scope, apps=apps or None
+        )
     shown = "" if key else f" Keep it somewhere safe:\n{new_key}"
     output.done(as_json, f"Added key {key_id}.{shown}", id=key_id, key=new_key)
 
@@ -99,6 +121,23 @@ async def revoke_key(key_id: str, as_json: bool) -> None:
     async with RegistryClient() as client:
         await client.revoke_key(key_id, creator_key())
     output.done(as_json, f"Revoked key {key_id}.")
+
+
+@key_group.command("recover")
+@options.registry
+@options.as_json
+@options.asynchronous
+async def recover(as_json: bool) -> None:
+    """Revoke all your keys with the recovery key, which is read from standard input, and use a new one."""
+    recovery_key, new_key = _recovery_key(), secrets.token_hex(32)
+    async with RegistryClient() as client:
+        key_id = await access.recover(client, recovery_key, new_key)
+    kept = identity.import_key(new_key, client.url)
+    _report_key(as_json, f"Your key is now {key_id}. All others but the recovery key are revoked.", kept)
+
+
+def _recovery_key() -> str:
+    return identity.checked_key(output.ask_secret("Recovery key"), "what you gave")
 
 
 COMMANDS = [key_group]

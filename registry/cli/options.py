@@ -9,6 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import click
 
+from ..client import tokens
+
 _P = ParamSpec("_P")
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -16,11 +18,15 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def _setting(flag: str, variable: str, metavar: str, description: str) -> Callable[[_F], _F]:
+def _setting(
+    flag: str, variable: str, metavar: str, description: str, choose: Callable[[str], None] | None = None
+) -> Callable[[_F], _F]:
     """A flag that overrides a variable for this process, so that the library has one place to look."""
 
     def override(_context: click.Context, _option: click.Parameter, value: str | None) -> None:
-        if value:
+        if value and choose:
+            choose(value)
+        elif value:
             os.environ[variable] = value
 
     return click.option(
@@ -28,7 +34,7 @@ def _setting(flag: str, variable: str, metavar: str, description: str) -> Callab
     )
 
 
-registry = _setting("--registry", "COMFY_APPS_REGISTRY", "URL", "The registry.")
+registry = _setting("--registry", "COMFY_APPS_REGISTRY", "URL", "The registry.", tokens.choose_registry)
 apps_dir = _setting("--apps-dir", "COMFYUI_MCP_APPS_DIR", "D", "The folder of local apps.")
 comfyui = _setting("--comfyui", "COMFYUI_URL", "URL", "ComfyUI's address.")
 data_dir = _setting("--data-dir", "COMFY_APPS_DATA_DIR", "D", "The folder of the embedded database and the blobs.")

@@ -19,13 +19,13 @@ from ..bundle.fields import one_line, printable
 _UNESCAPED_CONTROL = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def _console(stderr: bool = False) -> Console:
+def console_for(stderr: bool = False) -> Console:
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=240 if piped else None)
 
 
 def say(text: str = "", style: str = "", stderr: bool = False) -> None:
-    _console(stderr).print(Text(printable(text), style=style), soft_wrap=True)
+    console_for(stderr).print(Text(printable(text), style=style), soft_wrap=True)
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -51,7 +51,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], stderr: bool =
         grid.add_column(heading, overflow="fold")
     for row in rows:
         grid.add_row(*(Text("" if cell is None else one_line(str(cell))) for cell in row))
-    _console(stderr).print(grid)
+    console_for(stderr).print(grid)
 
 
 def date(seconds: int | None) -> str:
@@ -59,7 +59,20 @@ def date(seconds: int | None) -> str:
 
 
 def can_ask() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    if sys.stdin is None or not sys.stdin.isatty():
+        return False
+    if sys.platform == "win32":  # where NUL passes for a terminal
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(sys.stdin.fileno()))
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
+    return True
+
+
+def ask_secret(what: str) -> str:
+    """Unseen on a terminal, or else from standard input."""
+    return str(click.prompt(what, hide_input=True, err=True)) if can_ask() else sys.stdin.read(1024)
 
 
 def confirm(question: str) -> None:
@@ -70,7 +83,7 @@ def confirm(question: str) -> None:
 @contextmanager
 def progress_bar(of_bytes: bool = False) -> Iterator[Callable[[str, int, int | None], None]]:
     """A bar on a terminal; elsewhere, a line for each new stage of a job."""
-    console = _console(stderr=True)
+    console = console_for(stderr=True)
     amount = progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn()
     columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), amount)
     with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:

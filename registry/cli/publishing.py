@@ -13,6 +13,7 @@ from ..local.packing.pack import make_draft, read_picture, save_folder
 from ..local.publishing import publish
 from ..local.store.folder import read_json
 from . import options, output
+from .examples import pairs_option
 
 _PACKING = [
     click.argument(
@@ -64,15 +65,41 @@ async def pack_folder(
 @_packing
 @click.option("--tag", "tags", multiple=True, help="Repeatable. They replace the earlier ones.")
 @click.option("--no-tags", is_flag=True, help="Remove the earlier tags.")
+@click.option("--task", "tasks", multiple=True, help="What it does, in place of what the registry derives. Repeatable.")
+@click.option("--auto-tasks", is_flag=True, help="Leave its tasks to the registry again.")
+@click.option("--vram", "vram_gb", type=click.FloatRange(0, 1000), metavar="GB", help="What it needs; 0 says nothing.")
 @click.option("--license", help="Such as MIT or CC-BY-4.0.")
 @click.option("--changelog", help="What is new in this version.")
 @click.option("--nsfw/--no-nsfw", default=None, help="Whether it is for adults only.")
+@click.option(
+    "--with-samples/--no-samples", default=None, help="Also upload the input files that the form starts with."
+)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME[=URL]",
+    help="Give a model's link, or add a model that no input names as FOLDER/FILE. Repeatable.",
+)
+@click.option(
+    "--example",
+    "examples",
+    type=options.FILE,
+    multiple=True,
+    help="Add a picture, video or audio that it made. Repeatable.",
+)
+@pairs_option
 @options.registry
 @options.asynchronous
 async def publish_app(
     sources: tuple[Path, ...],
+    examples: tuple[Path, ...],
+    pairs: tuple[tuple[Path, Path], ...],
     tags: tuple[str, ...],
     no_tags: bool,
+    tasks: tuple[str, ...],
+    auto_tasks: bool,
+    models: tuple[str, ...],
     object_info: Path | None,
     as_json: bool,
     **told: Any,
@@ -87,14 +114,20 @@ async def publish_app(
                 client,
                 *sources,
                 tags=tags if tags or no_tags else None,
+                tasks=tasks if tasks or auto_tasks else None,
                 object_info=read_json(object_info) if object_info else None,
                 comfyui=comfyui,
                 progress=partial(report, "Uploading"),
+                models={name: url or None for name, _, url in (model.partition("=") for model in models)},
+                hashing=report,
+                examples=[*examples, *pairs],
                 **told,
             )
-    output.warn(result.warnings)
+    output.warn([*result.warnings, *result.gaps])
     title = f"{result.slug}@{result.version}"
     outcome = f"Published {title}" if result.changed else f"Not published again, since nothing has changed: {title}"
+    if result.new_examples and not result.changed:
+        outcome = f"Changed the examples of {title}"
     output.done(as_json, "\n".join(filter(None, [outcome, publish.page_of(client, result)])), **asdict(result))
 
 

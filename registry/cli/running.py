@@ -1,3 +1,5 @@
+import re
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -6,42 +8,93 @@ import click
 
 from ..bundle.fields import excerpt
 from ..bundle.model import CheckedApp
-from ..local import AppStore, ComfyUI, run
+from ..local import AppStore, ComfyUI, LocalApp
+from ..local.running import past, runs
+from ..local.running.each import file_or_name
+from ..local.running.prepare import Earlier
 from ..local.running.values import find_target
 from ..local.setup.missing import in_words
 from ..local.store.folder import read_checked
 from ..local.store.installing import app_or_folder
-from . import needs, options, output
+from . import batches, forms, needs, options, output
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Of `run` and `rerun`."""
+    set_help = "KEY is a label or <nodeId>.<widget>. A file is uploaded, and a seed can be `random`. Repeatable."
+    from_help = "Give an input the Nth output, or else the first, of a run in the history. Repeatable."
+    shared = (
+        click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=set_help),
+        click.option("--from", "sources", multiple=True, metavar="KEY=RUN[:N]", help=from_help),
+        click.option(
+            "--out", default="outputs", type=options.FOLDER, metavar="D", show_default=True, help="Where to save."
+        ),
+        click.option("--no-report", is_flag=True, help="Do not tell the app's registry that it ran."),
+        options.apps_dir,
+        options.comfyui,
+        options.registry,
+        options.as_json,
+    )
+    for option in reversed(shared):
+        command = option(command)
+    return command
 
 
 @click.command("run")
 @click.argument("ref")
+@shared_options
 @click.option(
-    "--set",
-    "settings",
+    "--each",
     multiple=True,
-    metavar="KEY=VALUE",
-    help="KEY is a label or <nodeId>.<widget>. A file is uploaded, and a seed can be `random`. Repeatable.",
+    metavar="KEY=VALUES",
+    help="One run for each file of a folder or glob, each number of A..B, or each item of a list. Several multiply.",
 )
+@options.yes
 @click.option("--dry", is_flag=True, help="Print the patched prompt, and queue nothing.")
-@click.option("--out", default="outputs", type=options.FOLDER, metavar="D", show_default=True, help="Where to save.")
-@click.option("--no-report", is_flag=True, help="Do not tell the app's registry that it ran.")
-@options.apps_dir
-@options.comfyui
-@options.registry
-@options.as_json
+@click.option("--inputs", "show_inputs", is_flag=True, help="List the app's inputs with their help, and run nothing.")
 @options.asynchronous
-async def run_app(ref: str, settings: tuple[str, ...], dry: bool, out: Path, no_report: bool, as_json: bool) -> None:
+async def run_app(
+    ref: str,
+    settings: tuple[str, ...],
+    sources: tuple[str, ...],
+    each: tuple[str, ...],
+    show_inputs: bool,
+    yes: bool,
+    dry: bool,
+    out: Path,
+    no_report: bool,
+    as_json: bool,
+) -> None:
     """Run a local app, by id, slug, name or folder, and save its outputs."""
     app = app_or_folder(AppStore(), ref)
-    values = _read_settings(content := read_checked(app), settings)
+    content = read_checked(app)
+    if show_inputs:
+        return output.print_json({"inputs": content.form.as_json()["inputs"]}) if as_json else forms.show(content)
+    values = await read_values(content, settings, sources, dry)
+    needs.show_credits(content.needs, stderr=True)
+    if each:
+        return await batches.run(app, content, values, _pairs("--each", each), out, yes, dry, not no_report, as_json)
+    return await run_once(app, content, values, out, dry, not no_report, as_json)
+
+
+async def run_once(
+    app: LocalApp,
+    content: CheckedApp,
+    values: dict[str, Any],
+    out: Path,
+    dry: bool,
+    report: bool,
+    as_json: bool,
+    earlier: Earlier | None = None,
+) -> None:
     async with ComfyUI() as comfyui:
         with output.progress_bar() as progress:
-            result = await run(app, values, comfyui=comfyui, out=out, dry=dry, report=not no_report, progress=progress)
+            result = await runs.run_whole(app, values, comfyui, out, dry, report, progress, AppStore(), earlier)
     if dry:
         if (lacks := await needs.lacking(content, result.prompt)) and not lacks.is_empty:
             output.warn([f"This ComfyUI lacks {in_words(lacks)}."])
         return output.print_json(result.prompt)
+    output.warn(result.notes)
     saved = list(zip(result.outputs, result.files, strict=True))
     if as_json:
         outputs = [{**asdict(item), "path": str(path)} for item, path in saved]
@@ -66,18 +119,30 @@ def _not_as_given(app: CheckedApp, given: dict[str, Any], used: dict[str, Any]) 
     }
 
 
-def _read_settings(app: CheckedApp, settings: tuple[str, ...]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
+async def read_values(
+    app: CheckedApp, settings: tuple[str, ...], sources: tuple[str, ...], dry: bool = False
+) -> dict[str, Any]:
+    given = _pairs("--set", settings)
+    values = {key: file_or_name(text) if find_target(app, key, {}).upload else text for key, text in given.items()}
+    for key, source in _pairs("--from", sources).items():
+        if key in values or not (named := re.fullmatch(r"([^:]+)(?::([0-9]{1,6}))?", source)):
+            raise click.UsageError(f'--from takes KEY=RUN or KEY=RUN:N, each KEY once, and got "{excerpt(source)}"')
+        async with ComfyUI() as comfyui:
+            made = past.output_of(await past.get(AppStore(), comfyui, named[1]), int(named[2] or 1) - 1)
+            if (made.text is None) != bool(find_target(app, key, {}).upload):
+                raise click.UsageError(f'that output is {made.medium}, which "{excerpt(key)}" does not take')
+            values[key] = made.filename if dry and made.text is None else await past.as_input(made, comfyui)
+    return values
+
+
+def _pairs(option: str, settings: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
     for setting in settings:
         key, equals, text = setting.partition("=")
-        if not equals or key in values:
-            raise click.UsageError(f'--set takes KEY=VALUE, each KEY once, and got "{excerpt(setting)}"')
-        values[key] = text
-        # Any other name is taken for a file that ComfyUI already has.
-        if find_target(app, key, {}).upload:
-            path = Path(text).expanduser()
-            values[key] = path if path.is_file() or path.is_absolute() or text.startswith(".") else text
-    return values
+        if not equals or key in pairs:
+            raise click.UsageError(f'{option} takes KEY=VALUE, each KEY once, and got "{excerpt(setting)}"')
+        pairs[key] = text
+    return pairs
 
 
 COMMANDS = [run_app]

@@ -6,9 +6,13 @@ from urllib.parse import quote
 from ..bundle import fields, jsonio
 from ..bundle.public import Bundle
 from ..bundle.request import creator_key as checked_key
+from ..protocol.access import KeyScope
 from ..protocol.replies import Account, App, KeyAdded, Page, Published, StarState, Version
-from .allowlist import base_url, own_registry, require_allowed
+from . import tokens
+from .allowlist import base_url, own_registry, require_allowed, split_token
 from .download import Download, fetch_app, fetch_card, fetch_versions
+from .errors import RegistryError
+from .examples import Given, prepare, send
 from .refs import named_id
 from .transport import Connected, Progress
 from .upload import checked_body, fetch_own_apps, keep_unsaid
@@ -19,12 +23,14 @@ _UPLOAD_SECONDS = 300
 class RegistryClient(Connected):
     """One registry: `url`, or else COMFY_APPS_REGISTRY. Use it with `async with`.
 
+    `token` is for a private one. Without it, that of the address, the settings or `comfy-apps login` is used.
     A `ref` is an app's id or slug. Every failure is an `AppError` whose text is one sentence.
     """
 
-    def __init__(self, url: str | None = None) -> None:
+    def __init__(self, url: str | None = None, *, token: str | None = None) -> None:
         self.url = base_url(url or own_registry())
-        super().__init__(self.url)
+        found = tokens.token_for(url or self.url, is_own=True) if token is None else token and tokens.checked(token)
+        super().__init__(self.url, found or None)
 
     async def __aenter__(self) -> Self:
         return self
@@ -37,7 +43,8 @@ class RegistryClient(Connected):
 
     def at(self, url: str) -> "RegistryClient":
         """A new client for a URL that came from someone else. Raises `NotAllowed` unless it is allowlisted."""
-        return RegistryClient(require_allowed(url, own=self.url))
+        is_same = require_allowed(url, own=self.url) == self.url and not split_token(url)[1]
+        return RegistryClient(url, token=self._transport.token or "") if is_same else other_registry(url)
 
     async def search(
         self,
@@ -53,10 +60,17 @@ class RegistryClient(Connected):
         nsfw: bool = False,
         limit: int | None = None,
         cursor: str | None = None,
+        task: str | None = None,
+        max_gb: float | None = None,
+        credits: bool = True,
     ) -> Page:
-        """One page of apps. For the next, repeat the call with its `next_cursor`."""
+        """One page of apps. For the next, repeat the call with its `next_cursor`.
+
+        Without `credits`, apps that have partner nodes are left out.
+        """
         filters = {"creator": creator, "handle": handle, "tag": tag, "model": model, "node": node, "output": output}
         given = {"q": q, "sort": sort, **filters, "nsfw": int(nsfw), "limit": limit, "cursor": cursor}
+        given |= {"task": task, "max_gb": None if max_gb is None else f"{max_gb:.9f}", "credits": "0" * (not credits)}
         params = {name: fields.printable(str(value)) for name, value in given.items() if value}
         return self._transport.read(Page, await self._transport.json("GET", "/v1/apps", params=params))
 
@@ -84,22 +98,37 @@ class RegistryClient(Connected):
         nsfw: bool | None = None,
         version: int | None = None,
         progress: Progress | None = None,
+        tasks: Sequence[str] | None = None,
+        examples: Sequence[Given | tuple[Given, Given]] | None = None,
+        after_version: int | None = None,
     ) -> Published:
         """Publish an app or update yours.
 
-        An update keeps the creator name, thumbnail, tags, licence and NSFW flag unless they are given.
+        An update keeps the creator name, thumbnail, examples, tags, tasks, licence and NSFW flag unless they are given.
+        With `after_version`, it is refused (409) unless that is the app's latest version, or 0 for a new app.
         """
-        extras = {"license": license, "changelog": changelog, "nsfw": nsfw, "version": version}
+        extras: dict[str, Any] = {"license": license, "changelog": changelog, "nsfw": nsfw, "version": version}
+        extras |= {"tasks": None if tasks is None else list(tasks), "after_version": after_version}
         listed = None if tags is None else list(tags)
         body = await asyncio.to_thread(
             checked_body, bundle, creator_key, creator_name, thumbnail, tags=listed, **extras
         )
+        wanted = None if examples is None else await prepare(examples)
         await keep_unsaid(self._transport, body)
         sent = await asyncio.to_thread(jsonio.dumps, body)
         raw = await self._transport.fetch("POST", "/v1/apps", sent, seconds=_UPLOAD_SECONDS, progress=progress)
         published = self._transport.read(Published, self._transport.parse(raw))
         published.warnings = list(dict.fromkeys(bundle.warnings + published.warnings))
+        if wanted is not None:
+            await send(self._transport, published.id, wanted, creator_key)
         return published
+
+    async def set_examples(self, ref: str, examples: Sequence[Given | tuple[Given, Given]], creator_key: str) -> None:
+        """Replace your app's examples, without a new version.
+
+        Each is a file's bytes, the id of one that it has, or a pair of those: a before and an after.
+        """
+        await send(self._transport, ref, await prepare(examples), creator_key)
 
     async def star(self, ref: str, star_key: str) -> None:
         await self._on_app("POST", ref, "/star", {"star_key": star_key})
@@ -138,9 +167,16 @@ class RegistryClient(Connected):
         action = f"/versions/{version:d}/{'unyank' if undo else 'yank'}"
         await self._on_app("POST", ref, action, key=checked_key(creator_key))
 
-    async def add_key(self, new_key: str, creator_key: str) -> str:
-        """Returns the new key's id."""
-        reply = await self._transport.json("POST", "/v1/me/keys", {"key": new_key}, key=checked_key(creator_key))
+    async def add_key(
+        self, new_key: str, creator_key: str, *, scope: KeyScope = "full", apps: Sequence[str] | None = None
+    ) -> str:
+        """Returns the new key's id. `apps` are the only ones that a `publish` key may publish."""
+        body: dict[str, Any] = {"key": new_key}
+        if scope != "full" or apps is not None:
+            if not all(key.scope for key in (await self.account(creator_key)).keys):  # it would add a full key
+                raise RegistryError(f"{self.url} is an older registry, where every key can do everything")
+            body |= {"scope": scope, "apps": None if apps is None else [await self._id(ref) for ref in apps]}
+        reply = await self._transport.json("POST", "/v1/me/keys", body, key=checked_key(creator_key))
         return self._transport.read(KeyAdded, reply).id
 
     async def revoke_key(self, key_id: str, creator_key: str) -> None:
@@ -151,3 +187,8 @@ class RegistryClient(Connected):
 
     async def _id(self, ref: str) -> str:
         return named_id(ref) or fields.app_id((await self.get(ref)).id)
+
+
+def other_registry(url: str | None) -> RegistryClient:
+    """For an address from an app's files or a link. It gets COMFY_APPS_TOKEN only if the settings name it."""
+    return RegistryClient(url, token=tokens.token_for(url or own_registry()) or "")

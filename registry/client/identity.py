@@ -1,4 +1,4 @@
-"""This user's keys and creator name, kept in their config folder.
+"""This user's keys, tokens and creator name, kept in their config folder.
 
 A registry sees the key that it is sent, and could act with it on another. So each gets a key of its own.
 """
@@ -15,7 +15,7 @@ import platformdirs
 
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.fields import CREATOR_KEY
-from ..disk import write_file
+from ..disk import WINDOWS, long_path, write_file
 from .allowlist import base_url, own_registry
 from .transport import is_loopback
 
@@ -24,12 +24,12 @@ _SHARED_KEY = "creator-key"
 
 
 def config_file(name: str) -> Path:
-    return platformdirs.user_config_path("comfy-apps", appauthor=False) / name
+    return long_path(platformdirs.user_config_path("comfy-apps", appauthor=False)) / name
 
 
 def creator_key(registry: str | None = None) -> str:
     """This user's key for a registry, by default their own one. It is made on first use, unless one is shared."""
-    return existing_key(registry) or checked_key(_secret(path := _key_file(registry)), str(path))
+    return existing_key(registry) or make_own_key(registry or own_registry())
 
 
 def star_key() -> str:
@@ -74,6 +74,29 @@ def copy_key(old_registry: str, new_registry: str) -> Path | None:
     return import_key(key, new_registry)
 
 
+def own_key(registry: str) -> str | None:
+    """The key that is kept for this registry alone, whatever is shared."""
+    return checked_key(_read(path), str(path)) if (path := _key_file(registry)).exists() else None
+
+
+def make_own_key(registry: str) -> str:
+    return checked_key(_secret(path := _key_file(registry)), str(path))
+
+
+def saved_token(registry: str) -> str | None:
+    return _read(path) if (path := _token_file(registry)).exists() else None
+
+
+def save_token(registry: str, token: str) -> None:
+    write_config(_token_file(registry), _line(token))
+
+
+def forget_token(registry: str) -> None:
+    if saved_token(registry) is None:
+        raise NotFound(f"you are not logged in to {base_url(registry)}")
+    _token_file(registry).unlink()
+
+
 def creator_name() -> str:
     """The name that this user last gave."""
     return remembered_name() or "anonymous"
@@ -97,13 +120,18 @@ def registry_label(registry: str | None) -> str:
 
 
 def write_config(path: Path, data: bytes, replace: bool = True) -> None:
-    config_file("").mkdir(mode=0o700, parents=True, exist_ok=True)
+    # On Windows the profile is private already, and 0o700 from an administrator's prompt would shut the user out.
+    config_file("").mkdir(mode=0o777 if WINDOWS else 0o700, parents=True, exist_ok=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_file(path, data, private=True, replace=replace)
 
 
 def _key_file(registry: str | None) -> Path:
     return config_file("creator-keys") / f"{registry_label(registry)}.key"
+
+
+def _token_file(registry: str) -> Path:
+    return config_file("tokens") / registry_label(registry)
 
 
 def _replace(path: Path, key: str) -> Path | None:

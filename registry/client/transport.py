@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import urllib.request
 import zlib
 from collections.abc import AsyncIterator, Callable
 from functools import cache
@@ -14,6 +15,7 @@ from ..bundle import jsonio
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.limits import MAX_BUNDLE_BYTES
+from ..protocol.access import TOKEN_HEADER
 from .errors import RegistryError
 
 # Told the bytes moved so far, and the total if it is known.
@@ -21,6 +23,7 @@ Progress = Callable[[int, int | None], None]
 
 SECONDS = 30.0
 _Model = TypeVar("_Model", bound=BaseModel)
+_LONGEST_WAIT = 3_600
 _UPLOAD_CHUNK = 256 * 1024
 
 
@@ -33,15 +36,46 @@ def is_loopback(url: str) -> bool:
     return httpx.URL(url).host in ("127.0.0.1", "::1", "localhost")
 
 
-def http_client(base: str) -> httpx.AsyncClient:
-    through_proxy = not is_loopback(base)  # a proxy's loopback is not ours
-    return httpx.AsyncClient(verify=certificates(), trust_env=through_proxy, timeout=None, follow_redirects=False)
+class _Client(httpx.AsyncClient):
+    async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        try:
+            return await super().send(request, **options)
+        except Exception as error:
+            if type(error).__module__.startswith("socksio"):  # httpx lets these through as they are
+                raise httpx.ProxyError("the proxy does not answer in SOCKS 5") from None
+            raise
+
+
+def http_client(base: str, direct: bool = False) -> httpx.AsyncClient:
+    through_proxy = not direct and not is_loopback(base)  # a proxy's loopback is not ours
+    try:
+        return _Client(verify=certificates(), trust_env=through_proxy, timeout=None, follow_redirects=False)
+    except (ValueError, httpx.InvalidURL):  # its text can hold the proxy's password
+        raise InvalidApp(
+            "the proxy settings cannot be used: ALL_PROXY, HTTP_PROXY and HTTPS_PROXY take an http://, https:// or "
+            "socks5:// address, and NO_PROXY takes host names"
+        ) from None
+
+
+def proxy_for(base: str) -> str | None:
+    """The proxy that `http_client` goes through. Left to itself, websockets would pass ALL_PROXY by."""
+    url, proxies = httpx.URL(base), urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or is_loopback(base) or urllib.request.proxy_bypass(url.netloc.decode()):
+        return None
+    # As with httpx, it is the proxy that looks the name up.
+    return proxy.replace("socks5://", "socks5h://", 1) if "://" in proxy else f"http://{proxy}"
+
+
+class _Limited(Exception):
+    """With the seconds to wait."""
 
 
 class Transport:
-    def __init__(self, base: str) -> None:
-        self.base = base
+    def __init__(self, base: str, token: str | None = None) -> None:
+        self.base, self.token = base, token
         self.http = http_client(base)
+        self.on_wait: Callable[[int], None] | None = None  # if set, a rate limit is waited out, and this hears how long
 
     async def json(self, method: str, path: str, body: Any = None, **options: Any) -> jsonio.Json:
         raw = await self.fetch(method, path, None if body is None else jsonio.dumps(body), **options)
@@ -72,7 +106,28 @@ class Transport:
         seconds: float | None = None,
         progress: Progress | None = None,
     ) -> bytes:
+        while True:
+            try:
+                return await self._fetch(method, path, body, params, key, limit, seconds, progress)
+            except _Limited as limited:
+                assert self.on_wait
+                self.on_wait(limited.args[0])
+                await asyncio.sleep(limited.args[0])
+
+    async def _fetch(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        params: dict[str, Any] | None,
+        key: str | None,
+        limit: int,
+        seconds: float | None,
+        progress: Progress | None,
+    ) -> bytes:
         headers = {"accept-encoding": "gzip", "user-agent": "comfy-apps"}
+        if self.token:
+            headers[TOKEN_HEADER] = self.token
         if key:
             headers["authorization"] = f"Bearer {key}"
         if body is not None:
@@ -94,16 +149,21 @@ class Transport:
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             cause = excerpt(str(error) or type(error).__name__, 200)
             raise RegistryError(f"cannot reach the registry at {self.base}: {cause}") from None
+        if self.on_wait and reply.status_code == 429 and (wait := reply.headers.get("retry-after", "")).isdecimal():
+            raise _Limited(min(max(int(wait), 1), _LONGEST_WAIT))
         if not reply.is_success:
-            raise RegistryError(_sentence(raw, reply.status_code), reply.status_code)
+            sentence = _sentence(raw, reply.status_code)
+            if reply.status_code == 401 and "access token" in sentence:
+                sentence += f", and give it to `comfy-apps login --registry {self.base}`"
+            raise RegistryError(sentence.replace(self.token, "…") if self.token else sentence, reply.status_code)
         return raw
 
 
 class Connected:
     """Holds a transport where programs do not see it. This project's own code gets it from `transport_of`."""
 
-    def __init__(self, base: str) -> None:
-        self._transport = Transport(base)
+    def __init__(self, base: str, token: str | None) -> None:
+        self._transport = Transport(base, token)
 
 
 def transport_of(client: Connected) -> Transport:

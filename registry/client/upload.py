@@ -4,7 +4,7 @@ from typing import Any
 from ..bundle import fields, jsonio
 from ..bundle.jsonio import Json
 from ..bundle.public import Bundle
-from ..bundle.request import REQUEST_NAMES, creator_key, parse_request
+from ..bundle.request import creator_key, parse_request, request_parts
 from ..bundle.thumbnail import make_thumbnail
 from ..bundle.validate import encode_bundle
 from ..protocol.replies import App, Page
@@ -15,11 +15,7 @@ from .transport import Transport
 
 def checked_body(bundle: Bundle, key: str, creator_name: str | None, thumbnail: bytes | None, **extras: Any) -> Json:
     """The request, after every check that the server will make, so that a secret never leaves the machine."""
-    app = {theirs: bundle.manifest[ours] for ours, theirs in REQUEST_NAMES.items() if ours in bundle.manifest}
-    app |= {name: value for name, value in extras.items() if value is not None}
-    body: Json = {"creator_key": key, "creator_name": creator_name, "app": app, "prompt": bundle.prompt}
-    if bundle.workflow is not None:
-        body["workflow"] = bundle.workflow
+    body = {"creator_key": key, **request_parts(bundle, creator_name, **extras)}
     if thumbnail is not None:  # shrunk here, which also keeps an embedded workflow from being uploaded
         body["thumbnail_b64"] = base64.b64encode(make_thumbnail(thumbnail)).decode()
     encode_bundle(parse_request(jsonio.dumps(body)).app)

@@ -17,9 +17,11 @@ from ..bundle.errors import AppError
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..client.allowlist import base_url
-from ..client.transport import http_client, is_loopback
+from ..client.transport import http_client, proxy_for
+from . import replacements
 
 _TIMEOUT = httpx.Timeout(60, connect=4)
+_SMALL_BYTES = 100_000  # parsed sooner than it is handed to a thread
 
 
 class ComfyUIError(AppError):
@@ -58,23 +60,32 @@ class ComfyUI:
         await self._http.aclose()
 
     async def object_info(self, classes: Iterable[str] | None = None) -> Json:
-        """The definitions of all node classes, or of those among `classes` that it has."""
-        if classes is None:
-            return await self._object("GET", "/object_info")
+        """The definitions of all node classes, or of those among `classes` that it has.
+
+        A class that it replaces by another counts as one that it has.
+        """
+        wanted = None if classes is None else set(classes)
+        found = await (self._object("GET", "/object_info") if wanted is None else self._definitions(wanted))
+        if wanted is None or wanted - found.keys():
+            for old, rule in replacements.rules(await self._object("GET", "/node_replacements", absent={})).items():
+                if old not in found and (wanted is None or old in wanted):
+                    found |= await self._definitions({new := str(rule.get("new_node_id"))} - found.keys())
+                    found |= {old: replacements.definition(rule, found[new])} if new in found else {}
+        return found
+
+    async def _definitions(self, classes: set[str]) -> Json:
         found: Json = {}
-        for name in sorted(set(classes)):
-            found |= await self._object(
-                "GET", f"/object_info/{quote(name.encode(errors='replace'), safe='')}", absent={}
-            )
+        for name in sorted(classes):
+            path = f"/object_info/{quote(name.encode(errors='replace'), safe='')}"
+            found |= await self._object("GET", path, absent={})
         return found
 
     async def _events(self, client_id: str) -> AsyncIterator[Json]:
         """Ends quietly if there is no WebSocket, as behind some proxies: events only add progress."""
         url = f"ws{self.url.removeprefix('http')}/ws?clientId={client_id}"
-        proxy: Any = None if is_loopback(self.url) else True
-        with suppress(OSError, ValueError, websockets.WebSocketException):
+        with suppress(ImportError, OSError, ValueError, websockets.WebSocketException):
             connection = websockets.connect(
-                url, additional_headers=self._headers, proxy=proxy, max_size=None, close_timeout=1
+                url, additional_headers=self._headers, proxy=proxy_for(self.url), max_size=None, close_timeout=1
             )
             async with connection as socket:
                 async for message in socket:
@@ -91,7 +102,7 @@ class ComfyUI:
         if reply.status_code not in (200, also):
             raise ComfyUIError(f"ComfyUI answered {path} with {reply.status_code}: {excerpt(reply.text, 200)}")
         try:
-            return await asyncio.to_thread(reply.json)
+            return reply.json() if len(reply.content) < _SMALL_BYTES else await asyncio.to_thread(reply.json)
         except ValueError:
             raise ComfyUIError(f"{self.url} does not answer as a ComfyUI: its reply to {path} is not JSON") from None
 

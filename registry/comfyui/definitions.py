@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ..bundle.fields import is_number
 from ..bundle.graphs.prompt import is_link
 from ..bundle.jsonio import Json, member, objects
 
-DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"
+DYNAMIC_COMBO, AUTOGROW = "COMFY_DYNAMICCOMBO_V3", "COMFY_AUTOGROW_V3"
 _WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR", DYNAMIC_COMBO}
 _BLANK = {"INT": 0, "FLOAT": 0, "STRING": "", "BOOLEAN": False}
 _UPLOADS = {"image_upload": "image", "animated_image_upload": "image", "video_upload": "video"}
 _UPLOADS |= {"audio_upload": "audio", "file_upload": "file"}
+_ACCOUNT_INPUTS = ("AUTH_TOKEN_COMFY_ORG", "API_KEY_COMFY_ORG")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class Spec:
     def upload(self) -> str | None:
         return next((kind for flag, kind in _UPLOADS.items() if self.options.get(flag)), None)
 
+    def takes(self, value: Any) -> bool:
+        """As far as its choices and bounds go."""
+        if is_number(value) and not self.choices:
+            return bool(self.options.get("min", value) <= value <= self.options.get("max", value))
+        return is_link(value) or not self.choices or value in self.choices
+
     def branch(self, value: Any) -> list["Spec"]:
         """The further inputs that a dynamic combo has at this value."""
         chosen = [option for option in objects(self.options.get("options")) if option.get("key") == value]
@@ -64,6 +72,26 @@ def node_specs(object_info: Json, node: Json) -> dict[str, Spec]:
             yield from expand(spec.branch(node["inputs"].get(spec.name)))
 
     return {spec.name: spec for spec in expand(class_specs(member(object_info, node["class_type"])))}
+
+
+def account_inputs(node_class: Json) -> set[str]:
+    """What it asks for of the user's Comfy account, by the names in a request's `extra_data`."""
+    declared = member(member(node_class, "input"), "hidden").values()
+    return {name.lower() for name in _ACCOUNT_INPUTS if name in declared or [name] in declared}
+
+
+def runnable_choices(spec: Spec, node: Json, as_it_is: bool = False) -> list[Any] | None:
+    """Without a dynamic combo's choices that need another link or, for the prompt `as_it_is`, another value."""
+
+    def is_met(inner: Spec) -> bool:
+        if inner.name in node["inputs"]:
+            return not as_it_is or inner.takes(node["inputs"][inner.name])
+        return not inner.required or inner.type == AUTOGROW or (inner.is_widget and not as_it_is)
+
+    if spec.type != DYNAMIC_COMBO:
+        return spec.choices
+    current = node["inputs"].get(spec.name)
+    return [choice for choice in spec.choices or () if choice == current or all(map(is_met, spec.branch(choice)))]
 
 
 def custom_choices(node: Json, widget: str) -> list[Any]:

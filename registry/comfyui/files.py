@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO
 from urllib.parse import quote
 
@@ -13,16 +13,16 @@ import httpx
 
 from ..bundle import jsonio
 from ..bundle.errors import NotFound
-from ..bundle.fields import excerpt, one_line
+from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
-from ..bundle.needs.items import file_name, with_slashes
+from ..bundle.needs.items import with_slashes
+from ..disk import safe_name
 from .connection import ComfyUI, ComfyUIError
-from .outputs import Output, location
+from .folders import NOT_MODELS
+from .outputs import Output, is_mesh, location
 
 MAX_UPLOAD_BYTES = 100 * MIB  # ComfyUI's own default
-_NOT_MODELS = ("custom_nodes", "configs")
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,8 @@ class Upload:
         return "/".join(filter(None, (self.subfolder, self.name)))
 
 
-def safe_name(reported: str) -> str:
-    name = re.sub(r'[<>:"|?*]', "_", one_line(file_name(reported))).strip(". ") or "output"
-    stem, suffix = Path(name).stem, Path(name).suffix[:12]
-    name = stem.encode()[:180].decode(errors="ignore") + suffix
-    return f"_{name}" if _RESERVED_ON_WINDOWS.fullmatch(name) else name
-
-
 async def upload(comfyui: ComfyUI, name: str, content: bytes | IO[bytes], overwrite: bool = False) -> Upload:
-    form = {"overwrite": str(overwrite).lower()}
+    form = {"overwrite": str(overwrite).lower(), "subfolder": "3d" * is_mesh(name)}  # where 3D loaders look
     reply = await comfyui._object("POST", "/upload/image", files={"image": (name, content)}, data=form)
     return Upload(reply["name"], reply.get("subfolder") or "", reply.get("type") or "input")
 
@@ -63,6 +56,13 @@ async def view(comfyui: ComfyUI, file: dict[str, str], method: str = "GET") -> A
         raise comfyui._unreachable(error) from None
 
 
+def as_input(value: str) -> Output:
+    """The file that a loader's value names, such as `clipspace/mask.png [input]`."""
+    path, place = re.fullmatch(r"(.*?)(?: \[(input|output|temp)\])?", with_slashes(value), re.DOTALL).groups()  # type: ignore[union-attr]
+    subfolder, _, name = path.rpartition("/")
+    return Output("", "file", None, name, subfolder, place or "input")
+
+
 async def is_gone(comfyui: ComfyUI, output: Output) -> bool:
     try:
         async with view(comfyui, location(output), "HEAD"):
@@ -72,17 +72,21 @@ async def is_gone(comfyui: ComfyUI, output: Output) -> bool:
 
 
 async def copy_to_inputs(comfyui: ComfyUI, output: Output) -> Upload:
+    return await upload(comfyui, safe_name(output.filename), await read(comfyui, output))
+
+
+async def read(comfyui: ComfyUI, output: Output) -> bytes:
     data = bytearray()
     async with view(comfyui, location(output)) as reply:
         async for chunk in reply.aiter_bytes():
             data += chunk
             if len(data) > MAX_UPLOAD_BYTES:
                 raise ComfyUIError(f'"{excerpt(output.filename)}" is larger than {MAX_UPLOAD_BYTES // MIB} MiB')
-    return await upload(comfyui, safe_name(output.filename), bytes(data))
+    return bytes(data)
 
 
 async def model_folders(comfyui: ComfyUI) -> list[str]:
-    return [name for name in await comfyui._json("GET", "/models") if name not in _NOT_MODELS]
+    return [name for name in await comfyui._json("GET", "/models") if name not in NOT_MODELS]
 
 
 async def models_in(comfyui: ComfyUI, folder: str) -> list[str]:

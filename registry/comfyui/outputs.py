@@ -2,7 +2,7 @@
 
 import json
 import mimetypes
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
 from ..bundle.jsonio import member
@@ -16,7 +16,10 @@ _TEMPORARY_MESHES = ("Preview3DAdvanced", "PreviewGaussianSplat", "PreviewPointC
 
 @dataclass(frozen=True)
 class Output:
-    """A text, or a file that ComfyUI holds. `kind` is image, video, audio, file or text."""
+    """A text, or a file that ComfyUI holds. `kind` is image, video, audio, file or text.
+
+    `medium` is the same, but 3d for a file that is a mesh, a splat or a point cloud.
+    """
 
     node_id: str
     kind: str
@@ -24,6 +27,14 @@ class Output:
     filename: str = ""
     subfolder: str = ""
     type: str = "output"
+    medium: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "medium", "3d" if is_mesh(self.filename) else self.kind)
+
+
+def is_mesh(name: str) -> bool:
+    return name.lower().endswith(_MESHES)
 
 
 def location(output: Output) -> dict[str, str]:
@@ -54,7 +65,7 @@ def read_outputs(history: History, form: Form | None = None) -> list[Output]:
 def _meshes(node_id: str, history: History) -> list[Output]:
     """3D nodes give a bare path, followed by their camera. Only their class says in which folder it is."""
     result = member(history.outputs, node_id).get("result")
-    if not (isinstance(result, list) and result and str(result[0]).lower().endswith(_MESHES)):
+    if not (isinstance(result, list) and result and is_mesh(str(result[0]))):
         return []
     subfolder, _, name = str(result[0]).replace("\\", "/").rpartition("/")
     is_temporary = member(history.prompt, node_id).get("class_type") in _TEMPORARY_MESHES

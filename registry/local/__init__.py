@@ -6,7 +6,10 @@ from ..comfyui.outputs import Output
 from .packing.pack import Packed, pack
 from .publishing.publish import Publication, publish
 from .running.runs import Run, run
+from .setup.bringing import run_setup
+from .setup.items import Plan, PlanItem
 from .setup.missing import missing
+from .setup.planning import plan_setup
 from .store.app_store import AppStore
 from .store.folder import LocalApp
 from .store.installing import find_update, install
@@ -20,12 +23,16 @@ __all__ = [
     "NotFound",
     "Output",
     "Packed",
+    "Plan",
+    "PlanItem",
     "Publication",
     "Run",
     "find_update",
     "install",
     "missing",
     "pack",
+    "plan_setup",
     "publish",
     "run",
+    "run_setup",
 ]

@@ -1,13 +1,22 @@
-"""What ComfyUI calls as it starts. Nothing that goes wrong here may stop it."""
+"""What ComfyUI calls as it starts. Nothing that goes wrong here may stop it, even on a Python that is too old."""
 
 import logging
 import os
+import platform
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 log = logging.getLogger("comfy_apps")
 
+PYTHON = (3, 11)
 
-def load() -> None:
+
+def load(pointer: Path) -> None:
+    """`pointer` names the registry that the pack was downloaded from, if it exists."""
+    if sys.version_info < PYTHON:
+        needed = ".".join(map(str, PYTHON))
+        return _turn_off(f"the pack needs Python {needed} or later, and ComfyUI runs on {platform.python_version()}")
     try:
         import folder_paths
         from server import PromptServer
@@ -15,12 +24,29 @@ def load() -> None:
         from ..local import AppStore
         from .mounting import mount
 
+        if pointer.is_file() and not os.environ.get("COMFY_APPS_REGISTRY"):
+            os.environ["COMFY_APPS_REGISTRY"] = pointer.read_text("utf-8-sig").strip()
         shared_with_the_panel = Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps")
         mount(
             PromptServer.instance.app,
             AppStore(os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip() or shared_with_the_panel),
         )
     except ImportError as error:
-        log.error("[comfy-apps] Apps are off (%s): install the pack's requirements.txt with ComfyUI's Python", error)
+        _turn_off("install the pack's requirements.txt with ComfyUI's Python", f" ({error})")
     except Exception:
-        log.exception("[comfy-apps] Apps are off, because the pack failed to load")
+        _turn_off("the pack failed to load, and ComfyUI's log has the cause", traceback=True)
+    return None
+
+
+def _turn_off(why: str, detail: str = "", traceback: bool = False) -> None:
+    """ComfyUI still shows the tab, so its routes answer with the reason."""
+    log.error("[comfy-apps] Apps are off%s: %s", detail, why, exc_info=traceback)
+    with suppress(Exception):
+        from aiohttp import web
+        from server import PromptServer
+
+        async def explain(_: web.Request) -> web.Response:
+            return web.json_response({"error": f"Apps are off: {why}"}, status=503)
+
+        paths = ("/comfy_apps/{rest:.*}", "/api/comfy_apps/{rest:.*}", "/app-mcp")
+        PromptServer.instance.app.add_routes(web.route("*", path, explain) for path in paths)

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from ..bundle import fields, limits
 from ..bundle.jsonio import Json
 from ..bundle.model import Manifest
+from ..bundle.translations import Translations
 
 
 class PromptNode(TypedDict):
@@ -24,14 +25,21 @@ class AppFields(TypedDict):
     name: Annotated[str, Field(min_length=1, description=f"Cut at {limits.MAX_NAME} characters.")]
     description: NotRequired[Annotated[str, Field(description=f"Markdown, cut at {limits.MAX_DESCRIPTION}.")]]
     version: NotRequired[Annotated[int, Field(le=limits.MAX_VERSION, description="The least that it may become.")]]
+    after_version: NotRequired[
+        Annotated[int, Field(le=limits.MAX_VERSION, description="409 unless it is the latest, or 0 for a new app.")]
+    ]
     hide_workflow: NotRequired[bool]
     nsfw: NotRequired[Annotated[bool, Field(description="Kept if omitted.")]]
     app_mode: NotRequired[Annotated[Json, Field(description="The run form: inputs and outputs.")]]
     deps: NotRequired[Json]
     pricing_json: NotRequired[Annotated[str, Field(max_length=limits.MAX_PRICING, description="JSON text.")] | None]
     hosted_only: NotRequired[bool]
+    translations: NotRequired[Annotated[Translations, Field(description="`name` and `description`, by language.")]]
     edited: NotRequired[Annotated[list[str], Field(description="What its author set by hand, as packing notes it.")]]
     tags: NotRequired[Annotated[list[str], Field(max_length=limits.MAX_TAGS, description="Kept if omitted.")]]
+    tasks: NotRequired[
+        Annotated[list[str], Field(max_length=limits.MAX_TASKS, description="Kept if omitted, and derived if empty.")]
+    ]
     license: NotRequired[Annotated[str, Field(description="Kept if omitted.")]]
     changelog: NotRequired[str]
 
@@ -50,3 +58,16 @@ class Bundle(TypedDict):
     manifest: Manifest
     prompt: dict[str, PromptNode]
     workflow: NotRequired[Workflow]
+
+
+class ExactBody(TypedDict):
+    """`bundle.exact.parse_exact` checks it. What is omitted is kept, as in a publish."""
+
+    bundle_b64: Annotated[str, Field(description="The bundle's bytes.")]
+    creator_name: NotRequired[str]
+    thumbnail_b64: NotRequired[str]
+    nsfw: NotRequired[bool]
+    tags: NotRequired[Annotated[list[str], Field(max_length=limits.MAX_TAGS)]]
+    tasks: NotRequired[Annotated[list[str], Field(max_length=limits.MAX_TASKS)]]
+    license: NotRequired[str]
+    changelog: NotRequired[str]

@@ -9,20 +9,22 @@ from typing_extensions import TypedDict
 from ..bundle.fields import printable
 from ..bundle.model import Form, FormInput, FormOutput
 from ..bundle.needs.items import Needs, Requirements
+from .access import Access, KeyScope, TokenScope
 from .documenting import SOMETIMES, DocumentedAs, always_sent
 from .requests import BlockKind
 
 Status = Literal["live", "unpublished", "removed", "banned"]
 ChangeKind = Literal["publish", "yank", "unyank", "withdraw", "remove", "restore", "update", "erase"]
 
-_Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
-_Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 _Time = Annotated[int, Field(ge=0, lt=2**40)]
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
 class Reply(BaseModel):
-    model_config = ConfigDict(json_schema_extra=always_sent)
+    # Built at first use: a command reads few of them, and building all is a fifth of its start.
+    model_config = ConfigDict(json_schema_extra=always_sent, defer_build=True)
 
 
 class Ok(Reply):
@@ -33,12 +35,37 @@ class Error(Reply):
     error: str
 
 
+class Preview(Reply):
+    """For a card. Its addresses are paths from the registry's base."""
+
+    still: Text
+    clip: Text | None = None
+
+
+class Example(Reply):
+    """Its addresses are paths from the registry's base. Audio has no size and no picture."""
+
+    id: Annotated[Digest, Field(description="The SHA-256 of what was uploaded.")]
+    url: Text
+    kind: Annotated[Text, DocumentedAs(Literal["image", "video", "audio"])]
+    width: int | None = None
+    height: int | None = None
+    poster: Annotated[Text | None, Field(description="A WebP of at most 768 pixels.")] = None
+    still: Annotated[Text | None, Field(description="A WebP of at most 400 pixels.")] = None
+    clip: Annotated[Text | None, Field(description="A small silent WebM of its start, if it moves.")] = None
+    pair: Annotated[Text | None, DocumentedAs(Literal["before", "after"] | None)] = None
+
+
+class Uploaded(Ok):
+    id: Digest
+
+
 class Card(Reply):
-    id: _Text
-    slug: _Text
-    name: _Text
-    description: _Text = ""
-    creator: _Text = "anonymous"
+    id: Text
+    slug: Text
+    name: Text
+    description: Text = ""
+    creator: Text = "anonymous"
     version: int = 1
     hide_workflow: bool = False
     nsfw: bool = False
@@ -49,20 +76,31 @@ class Card(Reply):
     score: int = 0
     created_at: Annotated[int | None, DocumentedAs(int)] = None
     updated_at: Annotated[int | None, DocumentedAs(int)] = None
-    sha256: Annotated[_Digest | None, DocumentedAs(_Digest)] = None
+    sha256: Annotated[Digest | None, DocumentedAs(Digest)] = None
     has_thumbnail: Annotated[bool | None, DocumentedAs(bool)] = None
-    handle: Annotated[_Text | None, DocumentedAs(str)] = None
-    tags: list[_Text] = []
+    handle: Annotated[Text | None, DocumentedAs(str)] = None
+    tags: list[Text] = []
+    download_size: Annotated[int | None, Field(description="Of its models in bytes, if all are known.")] = None
+    tasks: list[Text] = []
+    preview: Preview | None = None
 
 
 class _Licensed(Card):
-    license: _Text | None = None
+    license: Text | None = None
 
 
 class Detail(_Licensed):
     inputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormInput])] = None
     outputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormOutput])] = None
     requirements: Annotated[Requirements | None, DocumentedAs(Requirements)] = None
+    spends_credits: Annotated[bool, SOMETIMES, Field(description="It uses partner nodes.")] = False
+    vram_gb: Annotated[float | None, DocumentedAs(float), SOMETIMES, Field(description="If its creator states it.")] = (
+        None
+    )
+    examples: list[Example] = []
+    translations: Annotated[
+        dict[Text, dict[Text, Text]], SOMETIMES, Field(description="`name` and `description`, by language.")
+    ] = {}
     abridged: Annotated[bool, SOMETIMES, Field(description="Its lists are cut short. The bundle has all.")] = False
 
     @property
@@ -73,12 +111,12 @@ class Detail(_Licensed):
     @property
     def needs(self) -> Needs | None:
         """`requirements`, typed."""
-        return Needs.from_json(self.requirements) if self.requirements else None
+        return Needs.from_json(self.requirements, self.spends_credits) if self.requirements else None
 
 
 class _Owned(_Licensed):
-    status: Annotated[_Text | None, DocumentedAs(Status)] = None
-    reason: _Text | None = None
+    status: Annotated[Text | None, DocumentedAs(Status)] = None
+    reason: Text | None = None
     marked_nsfw: Annotated[bool | None, DocumentedAs(bool), Field(description="A moderator has marked it.")] = None
 
 
@@ -90,10 +128,41 @@ class App(_Owned, Detail):
     """An app's card. `get` adds its form and needs. `own_apps` adds `license`, `status`, `reason`, `marked_nsfw`."""
 
 
+class Understood(Reply):
+    """How a query was read as a wish."""
+
+    tasks: list[Text]
+    words: list[Text] = Field(description="Without filler.")
+    first: int = Field(default=0, description="How many of this page's apps come before, as they match every word.")
+
+
+class TaskName(Reply):
+    name: Text
+    titles: dict[str, Text] = Field(description="By language.")
+
+
+class Tasks(Reply):
+    tasks: list[TaskName]
+
+
+class SuggestedApp(Reply):
+    id: Text
+    slug: Text
+    name: Text
+
+
+class Suggestions(Reply):
+    tasks: list[TaskName]
+    tags: list[Text]
+    models: list[Text]
+    apps: list[SuggestedApp]
+
+
 class Page(Reply):
     apps: Annotated[list[App], DocumentedAs(list[Card])]
     next_cursor: str | None = None
-    corrected_query: Annotated[_Text | None, DocumentedAs(str), SOMETIMES] = None
+    corrected_query: Annotated[Text | None, DocumentedAs(str), SOMETIMES] = None
+    understood: Annotated[Understood | None, DocumentedAs(Understood), SOMETIMES] = None
 
 
 class DetailReply(Reply):
@@ -102,21 +171,25 @@ class DetailReply(Reply):
 
 class Published(Reply):
     id: str
-    slug: _Text
+    slug: Text
     version: int
-    sha256: Annotated[_Digest | None, DocumentedAs(_Digest)] = None
-    warnings: list[_Text] = []
+    sha256: Annotated[Digest | None, DocumentedAs(Digest)] = None
+    warnings: list[Text] = []
 
 
 class PublishReply(Published, Ok):
     pass
 
 
+class Promoted(PublishReply):
+    changed: bool = Field(description="False if the registry had this version already.")
+
+
 class Version(Reply):
     version: int = Field(ge=1, lt=2**31)
-    sha256: _Digest
+    sha256: Digest
     size: int = Field(ge=0, lt=2**31)
-    changelog: _Text = ""
+    changelog: Text = ""
     created_at: _Time
     yanked: bool = False
     withdrawn: bool = False
@@ -152,6 +225,17 @@ class Key(Reply):
     created_at: int
     revoked_at: int | None
     current: bool
+    scope: Annotated[Text | None, DocumentedAs(KeyScope)] = None
+    apps: list[Text] | None = None
+
+
+class Granted(Reply):
+    """What the registry asks for, and the access token that came, if it is valid."""
+
+    access: Annotated[Text, DocumentedAs(Access)]
+    name: Text | None
+    scope: Annotated[Text | None, DocumentedAs(TokenScope | None)]
+    expires_at: int | None
 
 
 class KeyAdded(Ok):
@@ -162,7 +246,7 @@ class Account(Reply):
     creator_id: str
     handles: list[str]
     keys: list[Key]
-    ban_reason: _Text | None
+    ban_reason: Text | None
     stored_bytes: int
     quota_bytes: int | None
 
@@ -235,9 +319,11 @@ class MirroredApp(Reply):
     creator: str
     handle: str
     tags: list[str] = []
+    tasks: list[str] = Field(default=[], description="Those that its creator has set.")
     license: str = ""
     nsfw: bool
     thumbnail_sha256: str | None = None
+    examples: list[Example] = []
     created_at: _Time
     updated_at: _Time
     versions: list[Version] = []

@@ -9,9 +9,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationIn
 from ..bundle import fields, limits
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.jsonio import Json
+from .access import KeyScope
 from .documenting import DocumentedAs
 
 BlockKind = Literal["pack", "class"]
+_MAX_KEY_APPS = 100
 STAR_KEY = re.compile(r"[0-9a-zA-Z-]{4,64}")
 
 
@@ -50,10 +52,19 @@ def _required_reason(value: Any, info: ValidationInfo) -> str:
     return reason
 
 
-def _block_kind(value: Any) -> Any:
-    if value not in get_args(BlockKind):
-        raise InvalidApp('kind must be "pack" or "class"')
-    return value
+def _one_of(choices: Any, name: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        if value not in (allowed := get_args(choices)):
+            raise InvalidApp(f"{name} must be " + " or ".join(f'"{choice}"' for choice in allowed))
+        return value
+
+    return BeforeValidator(check)
+
+
+def _app_ids(value: Any) -> list[str] | None:
+    if value is not None and not (isinstance(value, list) and 1 <= len(value) <= _MAX_KEY_APPS):
+        raise InvalidApp(f"apps must be a list of 1 to {_MAX_KEY_APPS} app ids")
+    return value and [fields.app_id(app_id) for app_id in value]
 
 
 def _matching(pattern: re.Pattern[str]) -> DocumentedAs:
@@ -71,7 +82,7 @@ _Term = Annotated[str, BeforeValidator(lambda text: fields.printable(text).strip
 class _Request(BaseModel):
     """Unknown fields are ignored, as the Worker ignores them."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -95,16 +106,23 @@ class ListQuery(_Request):
     sort: _Term = Field(
         default="", description="new (the default, also for any unknown value), stars, trending or relevance."
     )
-    q: _Term = Field(default="", description="Words that must all match; the first 8 count.")
+    q: _Term = Field(default="", description="Words, or a wish.")
     creator: _Term = Field(default="", description="A display name, ignoring case.")
     handle: _Term = Field(default="", description="A creator's handle.")
     tag: _Term = Field(default="", description="A tag, ignoring case.")
     model: _Term = Field(default="", description="A model's file name, with or without its extension.")
     node: _Term = Field(default="", description="A node class or a node pack.")
-    output: _Term = Field(default="", description="images, video or text.")
+    output: _Term = Field(default="", description="images, video, audio, 3d or text.")
+    task: _Term = Field(default="", description="A task's name, such as image-to-video.")
+    max_gb: _Term = Field(default="", description="The most to download, in 10^9 bytes. An unknown size does not pass.")
+    credits: _Term = Field(default="", description="0 leaves out apps with partner nodes.")
     nsfw: _Term = Field(default="", description="1 includes NSFW apps.")
     limit: _Term = Field(default="", description="24 by default, clamped to 1..100; ignored if unreadable.")
     cursor: _Term = Field(default="", description="The previous page's next_cursor; ignored if unreadable.")
+
+
+class SuggestQuery(_Request):
+    q: _Term = Field(default="", description="What has been typed so far.")
 
 
 class BundleQuery(_Request):
@@ -158,7 +176,7 @@ class AuditQuery(_Request):
 
 
 class BlockQuery(_Request):
-    kind: Annotated[BlockKind, BeforeValidator(_block_kind)] = Field(description="pack or class.")
+    kind: Annotated[BlockKind, _one_of(BlockKind, "kind")] = Field(description="pack or class.")
     name: Annotated[str, BeforeValidator(lambda value: fields.line(value, "name", limits.MAX_IDENTIFIER))] = Field(
         description="Its name."
     )
@@ -182,8 +200,15 @@ class ReportBody(_Request):
     )
 
 
-class KeyBody(_StrictRequest):
+class NewKey(_StrictRequest):
     key: Annotated[str, BeforeValidator(_new_key), _matching(fields.CREATOR_KEY)]
+
+
+class KeyBody(NewKey):
+    scope: Annotated[KeyScope, _one_of(KeyScope, "scope")] = "full"
+    apps: Annotated[list[Annotated[str, _matching(fields.UUID)]] | None, BeforeValidator(_app_ids)] = Field(
+        None, description=f"The ids of the only apps that a `publish` key may publish: 1 to {_MAX_KEY_APPS}."
+    )
 
 
 class ReasonBody(_StrictRequest):
@@ -198,12 +223,14 @@ class NoteBody(_StrictRequest):
 
 class NsfwBody(_StrictRequest):
     nsfw: Annotated[bool, BeforeValidator(lambda value: fields.flag(value, "nsfw"))] = True
+    reason: _Remark = Field(default="", description="The owner sees it.")
 
 
 class TransferBody(_StrictRequest):
     to: Annotated[str, BeforeValidator(lambda value: fields.line(value, "the creator", limits.MAX_IDENTIFIER))] = Field(
         description="A handle, a creator id, or the id of one of that creator's apps."
     )
+    reason: _Remark = ""
 
 
 class BlockBody(BlockQuery, _StrictRequest):

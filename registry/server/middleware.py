@@ -1,10 +1,11 @@
-"""What every request gets, routed or not: CORS, HEAD, a request id, a log line and metrics."""
+"""What every request gets, routed or not: CORS, HEAD, a path without a token, a request id, a log line and metrics."""
 
 import random
 import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
+from urllib.parse import quote
 
 from ..services.operations import metrics
 from . import logs
@@ -20,7 +21,7 @@ _ALWAYS = [
 ]
 _PREFLIGHT = [
     (b"access-control-allow-methods", b"GET, HEAD, POST, DELETE, OPTIONS"),
-    (b"access-control-allow-headers", b"content-type, authorization, if-none-match, *"),
+    (b"access-control-allow-headers", b"content-type, authorization, if-none-match, x-access-token, *"),
     (b"access-control-max-age", b"86400"),
 ]
 _REQUEST_ID = re.compile(rb"[\w-]{8,40}")
@@ -32,6 +33,8 @@ def wrap(app: AsgiApp, access_log: bool) -> AsgiApp:
             return await app(scope, receive, send)
         started, status, method = time.perf_counter(), 500, scope["method"]
         request_id = scope["request_id"] = _request_id(scope)
+        if scope["path"].startswith("/t/"):
+            scope = _without_token(scope)
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
@@ -64,6 +67,12 @@ def wrap(app: AsgiApp, access_log: bool) -> AsgiApp:
         return None
 
     return wrapped
+
+
+def _without_token(scope: Message) -> Message:
+    """From here on nothing can log it or link to it."""
+    token, _, path = scope["path"].removeprefix("/t/").partition("/")
+    return {**scope, "path_token": token, "path": f"/{path}", "raw_path": quote(f"/{path}").encode()}
 
 
 def _request_id(scope: Message) -> str:

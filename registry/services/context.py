@@ -14,6 +14,8 @@ from ..storage.database import embedded, migrate
 from ..storage.database.connections import Connection, Database
 from ..storage.engagement import Recount
 from ..storage.errors import NoRegistry, SetupError, Unavailable
+from ..storage.search.sample import Sample
+from ..storage.tokens import Token
 from .helpers.pool import Helpers, Source
 from .settings import Settings
 
@@ -38,6 +40,8 @@ class Registry:
     clock: Callable[[], float] = time.time
     writes: int = 0  # made by this process; what was cached at another count is stale
     recounts: list[Recount] = field(default_factory=list)  # its latest stars and runs, which `writes` leaves out
+    search_sample: Sample = field(default_factory=Sample)
+    tokens: dict[str, tuple[float, Token]] = field(default_factory=dict)  # by digest, each with when it was read
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))
 

@@ -1,4 +1,5 @@
 from ..bundle.errors import AppError, NotFound
+from ..bundle.request import BadKey
 
 
 class Forbidden(AppError):
@@ -17,3 +18,7 @@ class RateLimited(AppError):
 
 def no_such_app() -> NotFound:
     return NotFound("app not found")
+
+
+class NoAccess(BadKey):
+    """The registry wants an access token, and got none that is valid."""

@@ -12,13 +12,28 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from ..protocol.access import Access
 from ..storage.database import urls
 from ..storage.errors import SetupError
 
 PREFIX = "COMFY_APPS_"
 # The client's own, which may well be set where a server runs.
 CLIENT_VARIABLES = [
-    PREFIX + name for name in ("REGISTRY", "CREATOR_KEY", "REPORT_RUNS", "MCP_TOKEN", "ALLOWED_HOSTS", "DEBUG")
+    PREFIX + name
+    for name in (
+        "REGISTRY",
+        "CREATOR_KEY",
+        "TOKEN",
+        "TO_KEY",
+        "TO_TOKEN",
+        "REPORT_RUNS",
+        "MCP_TOKEN",
+        "MCP_CREDITS",
+        "ALLOWED_HOSTS",
+        "DEBUG",
+        "MODEL_HOSTS",
+        "REMOTE_SETUP",
+    )
 ]
 
 
@@ -86,6 +101,7 @@ class Settings(BaseSettings):
 
     public_url: _WebUrl | None = None
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_networks)] = []
+    access: Access = "open"
     admin_token: str | None = Field(default=None, repr=False)
     address_key: str | None = Field(default=None, repr=False)
     read_only: bool = False
@@ -132,6 +148,9 @@ def load_settings(**overrides: Any) -> Settings:
         if name.startswith(PREFIX + "S3_") and name not in _NAMES:
             known = ", ".join(known for known in _NAMES if "_S3_" in known)
             raise SetupError(f"{name} is not a setting: those for S3 are {known}")
+        # And a mistyped name of this one would leave the registry open.
+        if name.upper() not in _NAMES and name.upper().startswith("COMFY") and os.environ[name].lower() == "private":
+            raise SetupError(f"{name} is not a setting: a private registry needs {PREFIX}ACCESS")
     try:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:

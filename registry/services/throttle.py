@@ -5,6 +5,7 @@ import math
 from typing import Literal
 
 from ..storage import rate_limits
+from ..storage.tokens import Token
 from .context import Registry
 from .errors import RateLimited
 
@@ -15,8 +16,8 @@ def address_hash(registry: Registry, address: str, purpose: str = "") -> bytes:
     return hmac.digest(registry.address_key, f"{purpose} {address}".encode(), "sha256")[:16]
 
 
-async def admit(registry: Registry, action: Action, address: str) -> None:
-    if not registry.settings.rate_limits or registry.settings.read_only:
+async def admit(registry: Registry, action: Action, address: str, token: Token | None = None) -> None:
+    if not registry.settings.rate_limits or registry.settings.read_only or (token and token.unlimited):
         return
     burst, seconds = getattr(registry.settings, f"{action}_limit")
     bucket, interval = address_hash(registry, address, action), seconds / burst

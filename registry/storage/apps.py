@@ -6,7 +6,7 @@ from sqlalchemy import insert, update
 
 from ..protocol.replies import Status
 from .database import locks, tables
-from .database.connections import Connection, column, columns_of, execute, row, scalar
+from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
 
 DETAIL_START_CHARS = 8_000
 
@@ -23,6 +23,7 @@ class AppRow(NamedTuple):
     unpublished: bool
     takedown_reason: str | None
     erased: bool
+    thumbnail_size: int
 
 
 class Columns(TypedDict, total=False):
@@ -34,9 +35,11 @@ class Columns(TypedDict, total=False):
     handle: str
     slug: str
     tags: list[str]
+    tasks: list[str]
     license: str
-    thumbnail: str
+    thumbnail: str | None
     thumbnail_size: int
+    preview: str | None
     nsfw_declared: bool
     nsfw_marked: bool
     unpublished: bool
@@ -61,6 +64,7 @@ class Standing(NamedTuple):
     creator_name: str
     handle: str
     tags: list[str]
+    tasks: list[str]
     nsfw: bool
     unpublished: bool
     takedown_reason: str | None
@@ -70,6 +74,9 @@ class Standing(NamedTuple):
     name: str | None
     description: str | None
     search_text: str | None
+    derived_tasks: list[str] | None
+    wish_terms: list[int] | None
+    download_size: int | None
     detail_start: str | None  # only where there is no search text yet
 
 
@@ -83,6 +90,11 @@ async def find(connection: Connection, app_id: str) -> AppRow | None:
     return await row(connection, AppRow, f"SELECT {columns_of(AppRow)} FROM apps WHERE id = :id", id=app_id)
 
 
+async def erased_of(connection: Connection, creator_id: str) -> list[AppRow]:
+    sql = f"SELECT {columns_of(AppRow)} FROM apps WHERE creator_id = :id AND erased ORDER BY number DESC"
+    return await rows(connection, AppRow, sql, id=creator_id)
+
+
 async def find_live(connection: Connection, app_id: str) -> LiveApp | None:
     sql = "SELECT number, thumbnail, thumbnail_size FROM apps WHERE id = :id AND status = 'live'"
     return await row(connection, LiveApp, sql, id=app_id)
@@ -92,6 +104,11 @@ async def id_for_slug(connection: Connection, slug: str) -> str | None:
     sql = "SELECT a.id FROM slugs s JOIN apps a ON a.number = s.app WHERE s.slug = :slug"
     app_id: str | None = await scalar(connection, sql, slug=slug)
     return app_id
+
+
+async def number_for_slug(connection: Connection, slug: str) -> int | None:
+    number: int | None = await scalar(connection, "SELECT app FROM slugs WHERE slug = :slug", slug=slug)
+    return number
 
 
 async def last_number(connection: Connection) -> int:
@@ -130,9 +147,11 @@ async def standing(connection: Connection, app: int) -> Standing:
     found = await row(
         connection,
         Standing,
-        f"""SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.nsfw_declared OR a.nsfw_marked AS nsfw,
+        f"""SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.tasks,
+                  a.nsfw_declared OR a.nsfw_marked AS nsfw,
                   a.unpublished, a.takedown_reason, a.created_at, c.ban_reason,
                   v.version AS latest, v.name, v.description, v.search_text,
+                  v.tasks AS derived_tasks, v.wish_terms, v.download_size,
                   CASE WHEN v.search_text IS NULL THEN left(v.detail, {DETAIL_START_CHARS}) END AS detail_start
            FROM apps a LEFT JOIN creators c ON c.id = a.creator_id
            LEFT JOIN LATERAL (

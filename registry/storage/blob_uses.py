@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from .database.connections import Connection, column, execute, rows, scalar
 
-Kind = Literal["bundle", "thumbnail"]
+Kind = Literal["bundle", "thumbnail", "sample", "example"]
 WHOLE_APP = 0  # in place of a version
 PREFIXES = [f"{number:02x}" for number in range(256)]
 

@@ -1,9 +1,11 @@
 """What browsing reads. An app's card is stored as JSON, and goes out unparsed with its counters appended."""
 
+import json
 from typing import Literal, NamedTuple
 
 from ..protocol.replies import Status
-from .database.connections import Connection, column, execute, row, rows
+from . import examples
+from .database.connections import Connection, Direct, column, execute, row, rows
 
 Order = Literal["created_at", "stars", "score", "popularity"]
 Position = tuple[int, int]  # an app's sort key, then its number
@@ -20,12 +22,16 @@ _LATEST = "JOIN versions v ON v.app = a.number AND v.version = a.version"
 _JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.number"
 
 
+TASKS = "CASE WHEN a.tasks = '{}' THEN coalesce(v.tasks, '{}') ELSE a.tasks END"
+
+
 def _cards(description: str, pricing: str) -> str:
     return f"""SELECT a.number AS app, CAST(row_to_json(fields) AS text) AS card
     FROM apps a JOIN ranks r ON r.app = a.number {_LATEST}, LATERAL (
         SELECT a.id, a.slug, v.name, {description} AS description, a.creator_name AS creator, a.version,
                v.hide_workflow, r.nsfw, v.hosted_only, CAST({pricing} AS json) AS pricing, a.created_at, a.updated_at,
-               v.sha256, a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags
+               v.sha256, a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags, v.download_size,
+               {TASKS} AS tasks, CAST(a.preview AS json) AS preview
     ) fields"""
 
 
@@ -52,6 +58,8 @@ class DetailRow(NamedTuple):
     score: int
     license: str
     detail: str
+    examples: str | None
+    id: str
 
 
 class OwnedRow(NamedTuple):
@@ -107,10 +115,18 @@ async def page(connection: Connection, order: Order, nsfw: bool, after: Position
     )
 
 
-async def by_numbers(connection: Connection, numbers: list[int]) -> dict[int, CardRow]:
+async def by_numbers(connection: Direct, numbers: list[int]) -> dict[int, CardRow]:
     one = f"SELECT r.app AS number, {_CARD} FROM ranks r, cards c WHERE r.app = wanted AND c.app = wanted OFFSET 0"
     sql = f"SELECT one.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) one"
     return {found.number: found for found in await rows(connection, CardRow, sql, all=numbers)}
+
+
+async def model_names(connection: Direct, numbers: list[int]) -> list[str]:
+    """Of these apps in turn, but for any whose detail is long."""
+    one = f"SELECT v.detail FROM apps a {_LATEST} WHERE a.number = wanted AND octet_length(v.detail) < 32768 OFFSET 0"
+    sql = f"SELECT one.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) one"
+    details = map(json.loads, await column(connection, sql, all=numbers))
+    return [model["name"] for detail in details for model in detail["requirements"]["models"]]
 
 
 async def detail_by_id(connection: Connection, app_id: str) -> DetailRow | None:
@@ -123,12 +139,17 @@ async def detail_by_slug(connection: Connection, slug: str) -> DetailRow | None:
 
 
 async def _detail(connection: Connection, chosen: str, ref: str) -> DetailRow | None:
-    sql = f"SELECT {_CARD}, a.license, {_DETAIL} FROM {_JOINED} {_LATEST} WHERE {chosen} AND a.status = 'live'"
+    sql = f"""SELECT {_CARD}, a.license, {_DETAIL}, {examples.SHOWN} AS examples, a.id
+              FROM {_JOINED} {_LATEST} WHERE {chosen} AND a.status = 'live'"""
     return await row(connection, DetailRow, sql, ref=ref)
 
 
 async def owned_by(connection: Connection, creator_id: str) -> list[OwnedRow]:
     return await _in_any_state(connection, _CARD, "a.creator_id = :wanted", creator_id)
+
+
+async def owned(connection: Connection, number: int) -> OwnedRow | None:
+    return next(iter(await _in_any_state(connection, _CARD, "a.number = :wanted", number)), None)
 
 
 async def owned_among(connection: Connection, numbers: list[int]) -> list[OwnedRow]:

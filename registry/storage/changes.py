@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..protocol.replies import ChangeKind
+from . import examples
 from .database import locks
 from .database.connections import Connection, column, execute, rows
 
@@ -30,9 +31,11 @@ class FeedRow(NamedTuple):
     creator_name: str
     handle: str
     tags: list[str]
+    tasks: list[str]
     license: str
     nsfw: bool
     thumbnail: str | None
+    examples: str | None
     created_at: int
     updated_at: int
 
@@ -49,13 +52,14 @@ async def after(connection: Connection, seq: int, limit: int) -> list[FeedRow]:
     return await rows(
         connection,
         FeedRow,
-        """SELECT c.seq, c.kind, c.version, c.created_at AS changed_at, a.number, a.id, a.status = 'live' AS live,
+        f"""SELECT c.seq, c.kind, c.version, c.created_at AS changed_at, a.number, a.id, a.status = 'live' AS live,
                   c.kind = 'restore' AND c.seq = (SELECT max(seq) FROM changes WHERE app = c.app AND kind = 'restore')
                   AS is_last_restore, a.slug,
-                  (SELECT CASE WHEN count(*) < 10 THEN array_agg(slug ORDER BY slug) ELSE '{}' END
+                  (SELECT CASE WHEN count(*) < 10 THEN array_agg(slug ORDER BY slug) ELSE '{{}}' END
                    FROM (SELECT slug FROM slugs WHERE app = a.number LIMIT 10) few) AS slugs,
-                  a.creator_name, a.handle, a.tags, a.license, a.nsfw_declared OR a.nsfw_marked AS nsfw,
-                  a.thumbnail, a.created_at, a.updated_at
+                  a.creator_name, a.handle, a.tags, a.tasks, a.license,
+                  a.nsfw_declared OR a.nsfw_marked AS nsfw,
+                  a.thumbnail, {examples.SHOWN} AS examples, a.created_at, a.updated_at
            FROM changes c JOIN apps a ON a.number = c.app WHERE c.seq > :seq ORDER BY c.seq LIMIT :limit""",
         seq=seq,
         limit=limit,

@@ -2,33 +2,44 @@
 
 from typing import NamedTuple
 
-from .database.connections import Connection, column, execute, row, rows
+from ..protocol.access import KeyScope
+from .database.connections import Connection, column, columns_of, execute, row, rows
 
 
 class KeyHolder(NamedTuple):
     id: str
     ban_reason: str | None
-    revoked_at: int | None  # of the key
+    revoked_at: int | None  # this and the rest are the key's
+    scope: KeyScope
+    app_ids: list[str] | None
 
 
 class KeyRow(NamedTuple):
     key_hash: str
     created_at: int
     revoked_at: int | None
+    scope: KeyScope
+    app_ids: list[str] | None
 
 
 class Handle(NamedTuple):
     handle: str
     creator_id: str | None  # None when mirrored
     display_name: str
+    profile: str
+
+
+class Creator(NamedTuple):
+    created_at: int
+    ban_reason: str | None
 
 
 async def by_key(connection: Connection, key_hash: str) -> KeyHolder | None:
     return await row(
         connection,
         KeyHolder,
-        """SELECT c.id, c.ban_reason, k.revoked_at FROM creator_keys k JOIN creators c ON c.id = k.creator_id
-           WHERE k.key_hash = :hash""",
+        """SELECT c.id, c.ban_reason, k.revoked_at, k.scope, k.app_ids
+           FROM creator_keys k JOIN creators c ON c.id = k.creator_id WHERE k.key_hash = :hash""",
         hash=key_hash,
     )
 
@@ -57,15 +68,14 @@ async def set_ban(transaction: Connection, creator_id: str, reason: str | None) 
 
 
 async def keys(connection: Connection, creator_id: str) -> list[KeyRow]:
-    sql = (
-        "SELECT key_hash, created_at, revoked_at FROM creator_keys WHERE creator_id = :id ORDER BY created_at, key_hash"
-    )
+    sql = f"SELECT {columns_of(KeyRow)} FROM creator_keys WHERE creator_id = :id ORDER BY created_at, key_hash"
     return await rows(connection, KeyRow, sql, id=creator_id)
 
 
-async def add_key(transaction: Connection, creator_id: str, key_hash: str, now: int) -> bool:
-    sql = "INSERT INTO creator_keys (key_hash, creator_id, created_at) VALUES (:hash, :id, :now) ON CONFLICT DO NOTHING"
-    return await execute(transaction, sql, hash=key_hash, id=creator_id, now=now) == 1
+async def add_key(transaction: Connection, creator_id: str, key: KeyRow) -> bool:
+    sql = f"""INSERT INTO creator_keys (creator_id, {columns_of(KeyRow)})
+              VALUES (:id, :key_hash, :created_at, :revoked_at, :scope, :app_ids) ON CONFLICT DO NOTHING"""
+    return await execute(transaction, sql, id=creator_id, **key._asdict()) == 1
 
 
 async def revoke_key(transaction: Connection, key_hash: str, now: int) -> None:
@@ -82,9 +92,23 @@ async def claim_handle(transaction: Connection, handle: str, creator_id: str | N
 
 
 async def handle_owner(connection: Connection, handle: str) -> Handle | None:
-    sql = "SELECT handle, creator_id, display_name FROM handles WHERE handle = :handle"
+    sql = f"SELECT {columns_of(Handle)} FROM handles WHERE handle = :handle"
     return await row(connection, Handle, sql, handle=handle)
 
 
 async def handles(connection: Connection, creator_id: str) -> list[str]:
     return await column(connection, "SELECT handle FROM handles WHERE creator_id = :id ORDER BY 1", id=creator_id)
+
+
+async def named(connection: Connection, creator_id: str) -> list[Handle]:
+    sql = f"SELECT {columns_of(Handle)} FROM handles WHERE creator_id = :id ORDER BY handle"
+    return await rows(connection, Handle, sql, id=creator_id)
+
+
+async def set_profile(transaction: Connection, creator_id: str, handle: str, profile: str) -> bool:
+    sql = "UPDATE handles SET profile = :profile WHERE handle = :handle AND creator_id = :id"
+    return await execute(transaction, sql, id=creator_id, handle=handle, profile=profile) == 1
+
+
+async def find(connection: Connection, creator_id: str) -> Creator | None:
+    return await row(connection, Creator, f"SELECT {columns_of(Creator)} FROM creators WHERE id = :id", id=creator_id)

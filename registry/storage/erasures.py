@@ -19,7 +19,8 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
     await execute(
         transaction,
         """UPDATE apps SET erased = true, erasing = true, takedown_reason = :reason, creator_name = handle,
-                           tags = DEFAULT, license = DEFAULT, thumbnail = NULL, thumbnail_size = 0
+                           tags = DEFAULT, tasks = DEFAULT, preview = NULL,
+                           license = DEFAULT, thumbnail = NULL, thumbnail_size = 0
            WHERE number = :app""",
         app=app,
         reason=reason,

@@ -1,9 +1,13 @@
 """Reports, the blocklist and the audit log."""
 
+import re
 from typing import NamedTuple
 
 from ..protocol.requests import BlockKind
-from .database.connections import Connection, columns_of, execute, row, rows
+from .database.connections import Connection, columns_of, execute, row, rows, scalar
+
+_LAST_ID = 2**63 - 1
+_REPEAT_SECONDS = 60
 
 
 class OpenReports(NamedTuple):
@@ -21,6 +25,17 @@ class OpenReason(NamedTuple):
     total: int
     first_at: int
     last_at: int
+
+
+class Backlog(NamedTuple):
+    total: int
+    oldest_at: int | None
+    newest: int | None  # its id
+
+
+class Closed(NamedTuple):
+    resolved_at: int
+    total: int
 
 
 class BlockRow(NamedTuple):
@@ -74,9 +89,32 @@ async def open_reasons(connection: Connection, app: int, after: int, limit: int)
     return await rows(connection, OpenReason, sql, app=app, after=after, limit=limit)
 
 
-async def resolve_reports(transaction: Connection, app: int, now: int) -> int:
-    sql = "UPDATE reports SET resolved_at = :now WHERE app = :app AND resolved_at IS NULL"
-    return await execute(transaction, sql, app=app, now=now)
+async def backlog(connection: Connection, app: int | None = None) -> Backlog:
+    """The open reports of one app, or of all."""
+    sql = f"""SELECT count(*) AS total, min(created_at) AS oldest_at, max(id) AS newest FROM reports
+              WHERE resolved_at IS NULL {"" if app is None else "AND app = :app"}"""
+    return (await rows(connection, Backlog, sql, app=app))[0]
+
+
+async def resolve_reports(transaction: Connection, app: int, now: int, up_to: int | None = None) -> int:
+    sql = "UPDATE reports SET resolved_at = :now WHERE app = :app AND resolved_at IS NULL AND id <= :last"
+    return await execute(transaction, sql, app=app, now=now, last=up_to or _LAST_ID)
+
+
+async def last_closed(connection: Connection, app: int) -> Closed | None:
+    sql = """SELECT resolved_at, count(*) AS total FROM reports WHERE app = :app AND resolved_at IS NOT NULL
+             GROUP BY 1 ORDER BY 1 DESC LIMIT 1"""
+    return await row(connection, Closed, sql, app=app)
+
+
+async def reopen_reports(transaction: Connection, app: int, resolved_at: int) -> int:
+    sql = "UPDATE reports SET resolved_at = NULL WHERE app = :app AND resolved_at = :time"
+    return await execute(transaction, sql, app=app, time=resolved_at)
+
+
+async def count_reports_on(connection: Connection, creator_id: str) -> int:
+    sql = "SELECT count(*) FROM reports r JOIN apps a ON a.number = r.app WHERE a.creator_id = :id"
+    return int(await scalar(connection, sql, id=creator_id))
 
 
 async def block(transaction: Connection, kind: BlockKind, name: str, reason: str, now: int) -> None:
@@ -124,7 +162,38 @@ async def audit(transaction: Connection, now: int, actor: str, action: str, subj
     )
 
 
-async def audit_entries(connection: Connection, subject: str, before: int, limit: int) -> list[AuditRow]:
+async def audit_once(
+    transaction: Connection, now: int, actor: str, action: str, subject: str, detail: str = ""
+) -> None:
+    """For what changes nothing the second time, so that a form that is sent twice makes one entry."""
+    last = await audit_entries(transaction, subject, None, 1)
+    if not last or last[0][2:] != (actor, action, subject, detail) or now - last[0].created_at > _REPEAT_SECONDS:
+        await audit(transaction, now, actor, action, subject, detail)
+
+
+async def audit_entries(
+    connection: Connection, subject: str, before: int | None, limit: int, words: list[str] | None = None
+) -> list[AuditRow]:
+    """Newest first. An entry must hold each of `words`, in any of its fields."""
     about = "AND subject = :subject" if subject else ""
+    about += " AND concat_ws(' ', actor, action, subject, detail) ~ ALL(:patterns)" if words else ""
     sql = f"SELECT {columns_of(AuditRow)} FROM audit_log WHERE id < :before {about} ORDER BY id DESC LIMIT :limit"
-    return await rows(connection, AuditRow, sql, subject=subject, before=before, limit=limit)
+    asked = {"subject": subject, "before": before or _LAST_ID, "patterns": list(map(_in_any_case, words or ()))}
+    return await rows(connection, AuditRow, sql, limit=limit, **asked)
+
+
+def _in_any_case(word: str) -> str:
+    """In the C locale, Postgres folds only ASCII."""
+    return "".join(f"(?:{re.escape(letter.lower())}|{re.escape(letter.upper())})" for letter in word)
+
+
+async def moderators_entries(connection: Connection, subjects: list[str], limit: int) -> list[AuditRow]:
+    """Newest first, without what creators did with their keys."""
+    sql = f"""SELECT {columns_of(AuditRow)} FROM audit_log WHERE subject = ANY(:subjects) AND actor NOT LIKE 'key:%'
+              ORDER BY id DESC LIMIT :limit"""
+    return await rows(connection, AuditRow, sql, subjects=subjects, limit=limit)
+
+
+async def last_detail(connection: Connection, subject: str, action: str) -> str:
+    sql = "SELECT detail FROM audit_log WHERE subject = :subject AND action = :action ORDER BY id DESC LIMIT 1"
+    return await scalar(connection, sql, subject=subject, action=action) or ""

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict, Unpack
 
-from sqlalchemy import insert, update
+from sqlalchemy import insert, literal_column, update
 
 from ..protocol.replies import Version
 from .database import tables
 from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
 
 LAST = 2**31 - 1  # no version has a higher number
+NEXT_ARRIVAL = "(SELECT coalesce(max(seq), 0) + 1 FROM changes)"
 _AT_ONCE = 1_000
 _ROW_BYTES = 200  # of a version as JSON, without its changelog
 _AS_JSON = """(SELECT CAST(row_to_json(fields) AS text) FROM (
@@ -27,12 +28,15 @@ class Derived:
     search_text: str | None = None
     summary: str | None = None
     description_html: str | None = None
-    form_html: str | None = None
-    needs_html: str | None = None
+    translated: str | None = None  # JSON: `name`, `summary` and `html` by language
+    outline: str | None = None
     # These are also None for a hidden app.
     graph_svgz: bytes | None = None
     workflow_start: int | None = None  # in the bundle's bytes
     workflow_end: int | None = None
+    tasks: list[str] | None = None
+    wish_terms: list[int] | None = None
+    download_size: int | None = None  # None if that of any model is unknown
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ async def add(transaction: Connection, app: int, version: Version, contents: Con
     columns = {"app": app, **version.model_dump(), **vars(contents)}
     if derived := columns.pop("derived"):
         columns |= vars(derived)
-    await transaction.execute(insert(tables.versions), columns)
+    await transaction.execute(insert(tables.versions).values(arrival=literal_column(NEXT_ARRIVAL)), columns)
 
 
 async def set_flags(transaction: Connection, app: int, version: int, **flags: Unpack[Flags]) -> None:

@@ -1,34 +1,26 @@
-"""An app's page, its downloads, and its star and report forms."""
+"""An app's page, its graph and its downloads."""
 
 import secrets
 from functools import partial
-from typing import Any
-from urllib.parse import parse_qsl
 
-from litestar import Response, Router, get, post
-from litestar.connection import ASGIConnection
-from litestar.datastructures import Cookie
-from litestar.handlers import BaseRouteHandler
+from litestar import Response, Router, get
+from markupsafe import Markup
 
-from ..api.http import bodies, responses
+from ..api.http import responses
 from ..api.http.content import JSON, Content
 from ..api.http.page_cache import Loaded
 from ..api.http.requests import Request
-from ..protocol.replies import Detail
-from ..protocol.requests import STAR_KEY, ReportBody, StarBody
+from ..protocol.examples import grouped
 from ..services import throttle
-from ..services.catalogue import app_page, details, engagement, naming, workflows
-from ..services.errors import Forbidden, no_such_app
+from ..services.catalogue import app_page, details, naming, related, workflows
+from ..services.catalogue.rendering import drawn
+from ..services.errors import no_such_app
 from ..storage.pages import VERSIONS_SHOWN
-from . import chart
-from .rendering import SECURITY_HEADERS, link, origin, render, send
+from . import chart, fragments, visitor
+from .rendering import SECURITY_HEADERS, go_to, render, send, send_page
+from .visitor import Visitor
 
-_COOKIE = "star_key"
-
-
-async def _from_own_pages(request: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
-    if request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
-        raise Forbidden("this form works only from the registry's own pages")
+PATH = "/apps/{creator:str}/{name:str}"
 
 
 class _Moved(Exception):
@@ -37,42 +29,70 @@ class _Moved(Exception):
 
 @get("/")
 async def page(request: Request) -> Response[bytes]:
-    star_key, at = _star_key(request), origin(request)
-    load = partial(_page, request, star_key, at)
+    who, star_key, origin = visitor.of(request), visitor.star_key(request), visitor.origin(request)
+    reported = request.cookies.get(visitor.REPORTED) == slug(request)
+    load = partial(_page, request, who, origin, star_key, reported)
     try:
-        if star_key:  # the page shows whether this visitor has starred, so it is theirs alone
-            content, _ = await load()
-        else:
-            content = await request.pages.get((request.scope["path"], at, request.scope["query_string"]), load)
+        # A page that tells of this visitor's star or report is theirs alone.
+        content = (await load())[0] if star_key or reported else await request.pages.get((who, origin), load)
     except _Moved as moved:
-        return _go_to(str(moved), 302)  # not permanent: the app can be renamed back
-    return await send(request, content, "private, no-cache")  # many CDNs ignore Vary: Cookie
+        return go_to(str(moved), 302)  # not permanent: the app can be renamed back
+    response = await send_page(request, content)
+    if reported:
+        response.headers.update(visitor.cookie(request, visitor.REPORTED, ""))
+    elif not star_key and not visitor.star_key(request, visitor.NEXT_STARS):
+        response.headers.update(visitor.cookie(request, visitor.NEXT_STARS, secrets.token_hex(16), seconds=None))
+    return response
 
 
-async def _page(request: Request, star_key: str | None, at: str) -> Loaded:
-    found = await app_page.read(request.registry, _slug(request), star_key)
-    app, asked = found.app, {"nsfw": "1"} if request.query_params.get("nsfw") == "1" else {}
-    if app.nsfw and not asked:
-        return render("nsfw.html"), lambda _: False
+async def _page(request: Request, who: Visitor, origin: str, star_key: str | None, reported: bool) -> Loaded:
+    registry = request.registry
+    found = await app_page.read(registry, slug(request), star_key, who.language)
+    app = found.app
+    if app.nsfw and not who.nsfw:
+        return render("nsfw.html", who, is_app=True), lambda _: False
     if app.slug != "{creator}/{name}".format_map(request.path_params):
-        raise _Moved(link(f"/apps/{app.slug}", asked))
-    number = app.number
-    content = render(
-        "app.html",
-        clean=True,
-        app=app,
-        asked=asked,
-        chart=chart.draw(found.days, app.days),
-        versions_shown=VERSIONS_SHOWN,
-        reported="reported" in request.query_params,
-        origin=at,
-    )
+        raise _Moved(f"/apps/{app.slug}")
+    others = await related.ids(registry, request.pages.related, app, request.address)
+    cards, number = await fragments.cards(registry, others, who), app.number
+    draw = partial(_render, found, cards, who, origin, reported)
+    content = request.pages.rendered((who, app.starred), draw.args, draw)
     return content, lambda recount: recount.number == number
+
+
+def _render(found: app_page.AppPage, related_cards: list[Markup], who: Visitor, origin: str, reported: bool) -> Content:
+    app = found.app
+    return render(
+        "app/page.html",
+        who,
+        clean=True,
+        **vars(found),
+        slides=grouped(found.examples),
+        sections=app.outline and fragments.sections(app.outline, app.download_size, who.language),
+        related=related_cards,
+        chart=chart.draw(found.days, app.days, who.language),
+        versions_shown=VERSIONS_SHOWN,
+        reported=reported,
+        origin=origin,
+    )
+
+
+@get("/graph")
+async def graph_page(request: Request) -> Response[bytes]:
+    async def load() -> Loaded:
+        found = await app_page.read(request.registry, slug(request), None, who.language)
+        if found.app.nsfw and not who.nsfw:
+            return render("nsfw.html", who, is_app=True), lambda _: False
+        drawing = drawn.read(await workflows.picture(request.registry, slug(request)))
+        return render("app/graph.html", who, app=found.app, name=found.name, drawing=drawing), lambda _: False
+
+    who = visitor.of(request)._replace(query=b"")
+    return await send_page(request, await request.pages.get(who, load))
 
 
 @get("/graph.svg")
 async def graph_picture(request: Request) -> Response[bytes]:
-    picture = await workflows.picture(request.registry, _slug(request))
+    picture = await workflows.picture(request.registry, slug(request))
     return await send(request, Content(picture, "image/svg+xml"), responses.PICTURE)
 
 
@@ -80,7 +100,7 @@ async def graph_picture(request: Request) -> Response[bytes]:
 async def workflow_download(request: Request) -> Response[bytes]:
     registry = request.registry
     await throttle.admit(registry, "search", request.address)
-    file = await workflows.locate(registry, _slug(request))
+    file = await workflows.locate(registry, slug(request))
     part = details.StoredBlob(f"{file.bundle}-workflow", file.end - file.start)
     response = await responses.streamed(request, part, lambda: workflows.chunks(registry, file), JSON, responses.BUNDLE)
     response.headers.update(SECURITY_HEADERS)
@@ -88,54 +108,10 @@ async def workflow_download(request: Request) -> Response[bytes]:
     return response
 
 
-@post("/star", guards=[_from_own_pages])
-async def star_form(request: Request) -> Response[bytes]:
-    form, app = await _form(request), await _app(request)
-    star_key = _star_key(request) or secrets.token_hex(16)
-    await engagement.set_star(
-        request.registry, app.id, StarBody(star_key=star_key), request.address, "undo" not in form
-    )
-    response = _back_to(app)
-    secure = origin(request).startswith("https:")
-    response.set_cookie(Cookie(_COOKIE, value=star_key, max_age=400 * 86_400, httponly=True, secure=secure))
-    return response
-
-
-@post("/report", guards=[_from_own_pages])
-async def report_form(request: Request) -> Response[bytes]:
-    form, app = await _form(request), await _app(request)
-    await engagement.report(request.registry, app.id, ReportBody(reason=form.get("reason", "")), request.address)
-    return _back_to(app, reported=1)
-
-
-def _slug(request: Request) -> str:
-    if not naming.SLUG.fullmatch(slug := "{creator}/{name}".format_map(request.path_params).lower()):
+def slug(request: Request) -> str:
+    if not naming.SLUG.fullmatch(asked := "{creator}/{name}".format_map(request.path_params).lower()):
         raise no_such_app()
-    return slug
+    return asked
 
 
-async def _app(request: Request) -> Detail:
-    return await details.detail(request.registry, _slug(request))
-
-
-def _star_key(request: Request) -> str | None:
-    key = request.cookies.get(_COOKIE, "")
-    return key if STAR_KEY.fullmatch(key) else None
-
-
-async def _form(request: Request) -> dict[str, str]:
-    return dict(parse_qsl((await bodies.small(request, request.registry)).decode(errors="replace")))
-
-
-def _back_to(app: Detail, **params: int) -> Response[bytes]:
-    return _go_to(link(f"/apps/{app.slug}", params, nsfw=int(app.nsfw)), 303)
-
-
-def _go_to(path: str, status: int) -> Response[bytes]:
-    return Response(b"", status_code=status, headers={"location": path, "cache-control": responses.PRIVATE})
-
-
-ROUTER = Router(
-    "/apps/{creator:str}/{name:str}",
-    route_handlers=[page, graph_picture, workflow_download, star_form, report_form],
-)
+ROUTER = Router(PATH, route_handlers=[page, graph_page, graph_picture, workflow_download])

@@ -1,7 +1,6 @@
-"""The catalogue and the creators' pages."""
+"""The catalogue, the creators' pages and a visitor's stars."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
 from litestar import Response, Router, get
 from litestar.params import FromPath
@@ -9,66 +8,58 @@ from litestar.params import FromPath
 from ..api.http.page_cache import Loaded
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
-from ..protocol.replies import Page
-from ..protocol.requests import ListQuery
-from ..services.catalogue import app_page, browsing
-from ..services.catalogue.naming import SHARED_HANDLES
-from ..storage.engagement import Recount
-from .rendering import origin, render, send
-
-_LONGEST_VALUE = 300
-
-
-@dataclass(frozen=True)
-class _Results:
-    page: Page
-    summaries: dict[str, str]
-    chosen: dict[str, str]  # the visitor's choices, which the page's links carry on
-    sort: str
-    continued: bool
-    origin: str
-    is_changed_by: Callable[[Recount], bool]
+from ..protocol.requests import whole_number
+from ..services.accounts import profiles
+from ..services.catalogue import app_page, naming
+from ..services.catalogue.language import vocabulary
+from ..services.catalogue.search import suggestions
+from . import fragments, grids, visitor
+from .rendering import go_to, render, send_page
 
 
 @get("/")
 async def catalogue_page(request: Request) -> Response[bytes]:
     async def load() -> Loaded:
-        chosen = _chosen(request, "q", "sort", "tag", "model", "node", "output", "nsfw")
-        results = await _results(request, chosen, "relevance" if chosen["q"] else "trending")
-        return render("browse.html", **vars(results)), results.is_changed_by
+        if grids.must_ask(request, who):
+            return render("nsfw.html", who, is_app=False), lambda _: False
+        chosen = grids.chosen(request, "q", "sort", "tag", "model", "node", "output", "task", "max_gb", "credits")
+        grid = await grids.load(request, who, chosen, "relevance" if chosen["q"] else "trending")
+        tasks = [] if chosen["q"] else [task.name for task in (await suggestions.tasks(request.registry)).tasks]
+        page = render("browse.html", who, tasks=tasks, every_task=vocabulary.tasks(), origin=origin, **vars(grid))
+        return page, grid.is_changed_by
 
-    key = ("/", origin(request), request.scope["query_string"])
-    return await send(request, await request.pages.get(key, load))
+    who, origin = visitor.of(request), visitor.origin(request)
+    return await send_page(request, await request.pages.get((who, origin), load))
 
 
 @get("/creators/{handle:str}")
 async def creator_page(request: Request, handle: FromPath[str]) -> Response[bytes]:
-    handle = handle.lower()
-    results = await _results(request, _chosen(request, "sort", "nsfw"), "new", handle=handle)
-    # Asked apart, so that a creator whose apps are all NSFW still has a page.
-    any_app = results.page.apps or (await _listing(request, handle=handle, nsfw="1")).page().apps
-    if not any_app or any_app[0].handle != handle:
+    who, handle = visitor.of(request), handle.lower()
+    if not naming.SLUG.fullmatch(f"{handle}/app"):
+        raise NotFound("that is no handle")
+    if grids.must_ask(request, who):
+        return await send_page(request, render("nsfw.html", who, is_app=False))
+    grid = await grids.load(request, who, grids.chosen(request, "sort"), "new", handle=handle)
+    apps = (await grids.unfiltered(request, grid, handle=handle)).apps
+    if not apps or apps[0].handle != handle:
+        if later := await app_page.later_handle(request.registry, handle):
+            return go_to(f"/creators/{later}", 302)  # not permanent: they can take the name again
         raise NotFound("no creator with that handle has a listed app")
-    name = handle if handle in SHARED_HANDLES else any_app[0].creator
-    return await send(request, render("creator.html", handle=handle, name=name, **vars(results)))
+    is_shared = handle in naming.SHARED_HANDLES
+    name, origin = handle if is_shared else apps[0].creator, visitor.origin(request)
+    about: dict[str, Any] = {"handle": handle, "name": name, "is_shared": is_shared}
+    profile = await profiles.of_handle(request.registry, handle)
+    page = render("creator.html", who, profile=profile, origin=origin, **about, **vars(grid))
+    return await send_page(request, page)
 
 
-def _chosen(request: Request, *names: str) -> dict[str, str]:
-    chosen = {name: request.query_params.get(name, "").strip()[:_LONGEST_VALUE] for name in names}
-    return chosen | {"nsfw": "1" if chosen["nsfw"] == "1" else ""}
+@get("/stars")
+async def stars_page(request: Request) -> Response[bytes]:
+    who, key = visitor.of(request), visitor.star_key(request)
+    skip = whole_number(request.query_params.get("cursor"), "cursor") or 0
+    ids, cursor = await app_page.starred(request.registry, key, who.nsfw, skip) if key else ([], None)
+    cards = await fragments.cards(request.registry, ids, who)
+    return await send_page(request, render("stars.html", who, cards=cards, cursor=cursor, continued=bool(skip)))
 
 
-async def _results(request: Request, chosen: dict[str, str], usual_sort: str, **fixed: str) -> _Results:
-    sort = chosen["sort"] if chosen["sort"] in browsing.ORDERS else usual_sort
-    cursor = request.query_params.get("cursor", "")
-    listing = await _listing(request, **{**chosen, **fixed, "sort": sort, "cursor": cursor})
-    page = listing.page()
-    summaries = await app_page.summaries(request.registry, page.apps)
-    return _Results(page, summaries, chosen, sort, bool(cursor), origin(request), listing.is_changed_by)
-
-
-async def _listing(request: Request, **query: str) -> browsing.Listing:
-    return await browsing.listing(request.registry, ListQuery(**query), request.address)
-
-
-ROUTER = Router("/", route_handlers=[catalogue_page, creator_page])
+ROUTER = Router("/", route_handlers=[catalogue_page, creator_page, stars_page])

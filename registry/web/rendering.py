@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import jinja2
 from litestar import Response
@@ -14,25 +14,28 @@ from litestar import Response
 from ..api.http import responses
 from ..api.http.content import Content
 from ..api.http.requests import Request
-from ..bundle.fields import printable
+from ..bundle.fields import UUID, printable
+from ..bundle.needs.items import NodePack, file_name
 from ..services.catalogue.naming import slugify
-from ..services.catalogue.rendering import markdown, sections
+from ..services.catalogue.rendering import markdown
+from . import language, media
+from .visitor import Visitor
 
 HTML = "text/html"
 SECURITY_HEADERS = {
-    "content-security-policy": "default-src 'none'; img-src 'self'; style-src 'self'; script-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "content-security-policy": "default-src 'none'; img-src 'self'; media-src 'self'; style-src 'self'; "
+    "script-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "referrer-policy": "same-origin",
 }
+PAGE_HEADERS = SECURITY_HEADERS | {"vary": "accept-encoding, accept-language, cookie"}
 
 _HERE = Path(__file__).parent
 _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_HOST = re.compile(r"(?:[A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::[0-9]{1,5})?")
 
 
 @cache
 def static_files() -> dict[str, Content]:
-    files = (path for path in (_HERE / "static").iterdir() if path.suffix in _STATIC_TYPES)
+    files = (path for path in (_HERE / "static").rglob("*") if path.suffix in _STATIC_TYPES)
     return {path.name: Content(path.read_bytes(), _STATIC_TYPES[path.suffix]) for path in files}
 
 
@@ -41,50 +44,71 @@ def link(path: str, params: dict[str, Any] | None = None, **changes: Any) -> str
     return f"{path}?{query}" if query else path
 
 
-def _count(number: int) -> str:
-    return (
-        f"{number / 1e6:.1f}M" if number >= 999_500 else f"{number / 1e3:.0f}k" if number >= 10_000 else f"{number:,}"
-    )
+def _sentence(text: str) -> str:
+    """A file's or a field's name at its start keeps its case."""
+    return f"{text[0].upper() if text.partition(' ')[0].isalpha() else text[:1]}{text[1:]}."
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"),
-    autoescape=True,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
-_TEMPLATES.globals |= {"link": link, "static": lambda name: f"/static/{name}?v={static_files()[name].etag[:10]}"}
-_TEMPLATES.filters |= {
+_FILTERS = {
     "summary": markdown.summarise,
-    "with_nsfw_links": sections.with_nsfw_links,
-    "count": _count,
-    "date": lambda seconds: f"{(day := datetime.fromtimestamp(seconds, UTC)).day} {day:%b %Y}",
     "timestamp": lambda seconds: datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
     "initials": lambda name: (
         "".join(word[0] for word in re.findall(r"(?<![^\W_])[^\W\d_]+", name)[:2]).upper() or name[0]
     ),
     "slugify": slugify,
+    "media": media.address,
     "hue": lambda text: zlib.crc32(text.encode()) % 8,
+    "host": lambda url: re.split(r"[/\\?#]", url.partition("://")[2])[0].rpartition("@")[2],
+    "in_path": lambda name: quote(name, safe=""),
+    "file_name": file_name,
+    "sentence": _sentence,
+    "is_app_id": UUID.fullmatch,
+    "pack_page": lambda name: NodePack.named(name).page,
 }
 
 
-def render(template: str, media_type: str = HTML, clean: bool = False, **values: Any) -> Content:
+@cache
+def templates(code: str) -> jinja2.Environment:
+    """In the language of that code."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.globals |= {"link": link, "static": _static, "language": code, "languages": language.NAMES}
+    environment.globals |= language.messages(code)
+    environment.filters |= _FILTERS | language.filters(code)
+    return environment
+
+
+@cache
+def _static(name: str) -> str:
+    return f"/static/{name}?v={static_files()[name].etag[:10]}"
+
+
+def render(template: str, visitor: Visitor, media_type: str = HTML, clean: bool = False, **values: Any) -> Content:
     """`clean` says that no value can hold a control character, as what a visitor typed can."""
-    text = _TEMPLATES.get_template(template).render(values)
+    text = templates(visitor.language).get_template(template).render(values, visitor=visitor)
     return Content((text if clean else printable(text)).encode(), media_type)
 
 
-def origin(request: Request) -> str:
-    """Where this registry is, for what is read away from it: previews, feeds, the install command."""
-    if public_url := request.registry.settings.public_url:
-        return public_url
-    host = responses.header(request, b"host")
-    return f"{request.scope['scheme']}://{host if _HOST.fullmatch(host) else 'localhost'}"
-
-
 async def send(request: Request, content: Content, cache_control: str = responses.FRESH) -> Response[bytes]:
+    """What is the same for every visitor."""
     response = await responses.cacheable(request, content, cache_control)
     response.headers.update(SECURITY_HEADERS)
     return response
+
+
+async def send_page(request: Request, content: Content) -> Response[bytes]:
+    response = await responses.cacheable(request, content, "private, no-cache")  # many CDNs ignore Vary
+    response.headers.update(PAGE_HEADERS)
+    return response
+
+
+def go_to(path: str, status: int, headers: dict[str, str] | None = None) -> Response[bytes]:
+    return Response(
+        b"", status_code=status, headers={"location": path, "cache-control": responses.PRIVATE, **(headers or {})}
+    )

@@ -1,13 +1,13 @@
-"""The feed, the sitemap, the API reference, static files and error pages."""
+"""Get started, the feed, the sitemap, the API reference, static files and error pages."""
 
 import asyncio
-from http import HTTPStatus
 from typing import Any
 
 from litestar import Response, Router, get
 from litestar.params import FromPath
 
 from ..api import openapi
+from ..api.http.bodies import AnyRequest
 from ..api.http.content import Content
 from ..api.http.errors import Failure
 from ..api.http.page_cache import Loaded
@@ -16,18 +16,27 @@ from ..bundle.errors import NotFound
 from ..protocol.requests import ListQuery, whole_number
 from ..services.catalogue import app_page, browsing, details
 from ..services.context import Registry
-from .rendering import HTML, SECURITY_HEADERS, origin, render, send, static_files
+from . import forms, language, posting, visitor
+from .rendering import HTML, PAGE_HEADERS, render, send, send_page, static_files
+from .visitor import Visitor, origin
 
 _XML = "application/xml"
+_PROGRAM = Visitor()  # who reads the feed and the sitemap
+
+
+@get("/start")
+async def get_started(request: Request) -> Response[bytes]:
+    return await send_page(request, render("start.html", visitor.of(request), origin=origin(request)))
 
 
 @get("/feed.xml")
 async def feed(request: Request) -> Response[bytes]:
     async def load() -> Loaded:
         apps = (await browsing.page(request.registry, ListQuery(limit="50"), request.address)).apps
-        summaries = await app_page.summaries(request.registry, apps)
+        rows = await app_page.tile_rows(request.registry, [app.id for app in apps], language.DEFAULT, nsfw=False)
+        tiles = [app_page.tile(row, language.DEFAULT) for row in rows]
         updated = max((app.updated_at or 0 for app in apps), default=0)
-        page = render("feed.xml", "application/atom+xml", apps=apps, summaries=summaries, updated=updated, origin=at)
+        page = render("programs/feed.xml", _PROGRAM, "application/atom+xml", tiles=tiles, updated=updated, origin=at)
         return page, lambda _: False
 
     at = origin(request)
@@ -48,22 +57,24 @@ async def sitemap(request: Request) -> Response[bytes]:
 async def _sitemap(registry: Registry, part: int | None, at: str) -> Content:
     parts = await details.sitemap_count(registry)
     if part is None and parts > 1:
-        return render("sitemap_index.xml", _XML, parts=parts, origin=at)
+        return render("programs/sitemap_index.xml", _PROGRAM, _XML, parts=parts, origin=at)
     if (part or 0) >= parts:
         raise NotFound("the sitemap has no such part")
     apps = await details.sitemap(registry, part or 0)
     # Ten thousand entries would hold up every other request.
-    return await asyncio.to_thread(render, "sitemap.xml", _XML, apps=apps, first=not part, origin=at)
+    return await asyncio.to_thread(render, "programs/sitemap.xml", _PROGRAM, _XML, apps=apps, first=not part, origin=at)
 
 
 @get("/robots.txt")
 async def robots(request: Request) -> Response[bytes]:
-    return await send(request, render("robots.txt", "text/plain", origin=origin(request)))
+    return await send(request, render("programs/robots.txt", _PROGRAM, "text/plain", origin=origin(request)))
 
 
 @get("/docs")
 async def api_reference(request: Request) -> Response[bytes]:
-    return await send(request, render("docs.html", api=openapi.document(), describe=_describe))
+    return await send_page(
+        request, render("docs.html", visitor.of(request), api=openapi.document(), describe=_describe)
+    )
 
 
 def _describe(schema: dict[str, Any]) -> list[tuple[str, str]]:
@@ -90,9 +101,13 @@ async def static_file(request: Request, name: FromPath[str]) -> Response[bytes]:
     return await send(request, content, "public, max-age=31536000, immutable" if current else "no-cache")
 
 
-def error_page(failure: Failure) -> Response[bytes]:
-    page = render("error.html", failure=failure, heading=HTTPStatus(failure.status).phrase)
-    return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | SECURITY_HEADERS)
+def error_page(request: AnyRequest, failure: Failure) -> Response[bytes]:
+    cause: dict[str, Any] = {
+        "no_reason": failure.sentence == forms.NO_REASON,
+        "is_foreign": failure.sentence == posting.FOREIGN,
+    }
+    page = render("error.html", visitor.of(request), failure=failure, **cause)
+    return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | PAGE_HEADERS)
 
 
-ROUTER = Router("/", route_handlers=[feed, sitemap, robots, api_reference, static_file])
+ROUTER = Router("/", route_handlers=[get_started, feed, sitemap, robots, api_reference, static_file])

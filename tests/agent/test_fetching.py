@@ -1,7 +1,8 @@
 import pytest
 
-from registry.agent.fetching import fetch, is_public
+from registry.agent.fetching import fetch
 from registry.client import InvalidApp
+from registry.client.addresses import is_public
 from tests.support.mock_server import mock_server
 
 pytestmark = pytest.mark.anyio

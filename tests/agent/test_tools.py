@@ -1,9 +1,12 @@
 """Every tool through the SDK's own client: over standard input and output, over HTTP, and inside ComfyUI."""
 
+import base64
+import io
 import json
 import os
 import re
 import uuid
+import wave
 from contextlib import ExitStack, asynccontextmanager
 
 import httpx
@@ -76,11 +79,26 @@ async def test_every_tool_from_a_wish_to_a_chained_result(comfy, connect, transp
     async with connect() as call:
         tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}
         writing = {name for name, tool in tools.items() if not tool.annotations.read_only_hint}
-        assert (len(tools), writing) == (9, {"apps", "run_template", "run_templates", "upload_image"})
+        assert (len(tools), writing) == (
+            15,
+            {
+                "apps",
+                "run_template",
+                "run_templates",
+                "run_again",
+                "cancel_run",
+                "delete_run",
+                "upload_image",
+                "upload_media",
+            },
+        )
         assert tools["apps"].input_schema["required"] == ["action"]
 
         found = await call("apps", action="search", query=word)
         assert [(hit["ready"], len(hit["missing"]["models"])) for hit in found["apps"]] == [(True, 0), (False, 1)]
+        looked = await call("apps", action="inspect", app_id=app_id)
+        assert (looked["inputs"][0]["label"], looked["spends_credits"]) == ("цвет", False)
+        assert len(comfy.store.apps()) == 1
         imported = await call(
             "apps", action="import", registry_url=found["registry_url"], app_id=app_id, slug="a/b", version=1
         )
@@ -265,3 +283,51 @@ def test_over_http_it_checks_origin_host_and_token_and_logs_no_payload(comfy, ht
     assert [httpx.get(u, trust_env=False).status_code for u in (here, here.replace("confid", "other"))] == [200, 403]
     log = (tmp_path / "log").read_text()
     assert "[MCP] run_template -> completed" in log and "confidential" not in log
+
+
+async def test_a_result_has_a_small_preview(comfy, connect):
+    comfy.add_painter()
+    async with connect() as call:
+        result = await call.client.call_tool("run_template", {"name": "Painter", "params": {"size": 2000}})
+    preview = opened(base64.b64decode(result.content[1].data))
+    assert (preview.format, preview.width) == ("JPEG", 384) and preview.getpixel((0, 0))[0] > 240
+
+
+async def test_a_run_is_named_at_once_and_can_be_listed_and_cancelled(comfy, connect):
+    app, reports = comfy.add_painter(), []
+
+    async def note(*report):
+        reports.append(report[-1])
+
+    async with connect() as call:
+        slow = await call("run_template", name="Painter", params={"steps": 900}, timeout=4, progress=note)
+        assert slow["status"] == "timeout" and slow["prompt_id"] in reports[0]
+        [listed] = (await call("list_runs"))["runs"]
+        assert (listed["prompt_id"], listed["name"], listed["status"]) == (slow["prompt_id"], "Painter", "running")
+        assert "no app's run" in (await call("cancel_run", prompt_id="someone-elses", fails=True))["error"]
+        assert (await call("cancel_run", prompt_id=slow["prompt_id"]))["cancelled"]
+        ended = await call("get_template_result", name="Painter", prompt_id=slow["prompt_id"], wait=True, fails=True)
+        assert "interrupted" in ended["error"]
+        assert not (await call("cancel_run", prompt_id=slow["prompt_id"]))["cancelled"]
+        comfy.store.set_disabled(app.id, True)
+        assert (await call("list_runs"))["runs"] == []
+
+
+async def test_audio_is_uploaded_under_its_true_ending_and_a_playlist_is_refused(comfy, connect):
+    with wave.open(sound := io.BytesIO(), "wb") as writer:
+        writer.setparams((1, 2, 8000, 0, "NONE", ""))
+        writer.writeframes(bytes(1600))
+    async with connect() as call:
+        name = (await call("upload_media", source=b64(sound.getvalue())))["value"]
+        assert name.endswith(".wav") and (comfy.base / "input" / name).read_bytes() == sound.getvalue()
+        playlist = "data:video/mp4;base64," + b64(b"#EXTM3U\nother.mp4\n")
+        assert "is not MP4" in (await call("upload_media", source=playlist, fails=True))["error"]
+        if comfy.real:
+            prompt = {
+                "1": node("LoadAudio", audio="x.wav"),
+                "2": node("SaveAudio", audio=["1", 0], filename_prefix="a"),
+            }
+            comfy.add("Sound", prompt, [(1, "audio", "Sound")])
+            assert (await call("get_template", name="Sound"))["inputs"][0]["medium"] == "audio"
+            [output] = (await call("run_template", name="Sound", params={"Sound": name}))["outputs"].values()
+            assert output["media"][0]["medium"] == "audio"

@@ -22,7 +22,7 @@ def app_id(shared_site):
         ("/v1/admin/reports/{id}/resolve", ADMIN, {}, "notes"),
         ("/v1/admin/creators/ada/ban", ADMIN, {"reason": "Spam"}, "days"),
         ("/v1/admin/blocklist", ADMIN, {"kind": "pack", "name": "evil"}, "why"),
-        ("/v1/me/keys", OWNER, {"key": key("spare")}, "scope"),
+        ("/v1/me/keys", OWNER, {"key": key("spare")}, "scopes"),
     ],
 )
 def test_owners_and_moderators_are_told_of_a_mistyped_field(shared_site, app_id, path, headers, body, mistyped):
@@ -53,6 +53,8 @@ def test_the_workers_routes_take_what_its_clients_send(shared_site, app_id, cont
         ("POST", "/v1/admin/apps/{id}/takedown", ADMIN, b"", 400, "a reason is required"),
         ("POST", "/v1/admin/apps/{id}/takedown", ADMIN, b'{"reason": 5}', 400, "reason must be text"),
         ("POST", "/v1/admin/apps/{id}/nsfw", ADMIN, b'{"nsfw": "no"}', 400, "true or false"),
+        ("POST", "/v1/me/keys", OWNER, b'{"key": "%s", "scope": "all"}' % (b"a" * 64), 400, 'scope must be "full" or'),
+        ("POST", "/v1/me/keys", OWNER, b'{"key": "%s", "apps": []}' % (b"a" * 64), 400, "1 to 100 app ids"),
         ("POST", "/v1/admin/blocklist", ADMIN, b'{"kind": [], "name": "x"}', 400, "kind must be"),
         ("DELETE", "/v1/admin/blocklist?kind=pack", ADMIN, b"", 400, "name is required"),
         ("GET", "/v1/admin/audit?before=x", ADMIN, b"", 400, "before must be a whole number"),

@@ -101,3 +101,17 @@ def test_a_write_shows_at_once_here_and_soon_in_another_process(start):
     here.star(app_id, "some-key")
     assert here.page()["apps"][0]["stars"] == 1
     assert wait_until(lambda: there.names() == ["fresh"])
+
+
+@pytest.mark.parametrize(
+    ("saver", "medium", "words"), [("SaveAudioMP3", "audio", "audio"), ("SaveGLB", "3d", "3D models")]
+)
+def test_an_app_is_listed_under_its_true_medium_whatever_its_form_says(site, saver, medium, words):
+    prompt = {"1": {"class_type": "LoadAudio", "inputs": {"audio": "a.mp3"}}, "2": {"class_type": saver, "inputs": {}}}
+    form = {"inputs": [{"nodeId": 1, "widget": "audio"}], "outputs": [{"nodeId": 2, "kind": "images"}]}
+    app = site.publish(prompt=prompt, app_mode=form)
+    found = [len(site.http.get("/v1/apps", params={"output": kind}).json()["apps"]) for kind in (medium, "images")]
+    assert found == [1, 0]
+    assert site.app(app["id"])["outputs"] == [{"nodeId": 2, "kind": "images", "medium": medium}]
+    page = site.http.get(f"/apps/{app['slug']}").text
+    assert f"Makes {words}." in page and "audio file" in page

@@ -72,7 +72,11 @@ def test_a_second_key_takes_over_from_a_revoked_one(site):
     assert site.post("/v1/me/keys", {"key": ADA}, headers=bearer(spare)).status_code == 409
 
 
-PUBLIC_WRITES = {"/v1/apps", *(f"/v1/apps/{{id}}/{action}" for action in ("star", "unstar", "ran", "report"))}
+PUBLIC_WRITES = {
+    "/v1/apps",
+    "/v1/sources",
+    *(f"/v1/apps/{{id}}/{action}" for action in ("star", "unstar", "ran", "report")),
+}
 
 
 def operations():
@@ -90,7 +94,7 @@ def test_every_guarded_route_refuses_a_missing_or_wrong_credential(start):
         assert bool(private) == ("security" in operation), template
         if not private:
             continue
-        path = template.format(id=app_id, version=1, key_id="0" * 16, creator="ada")
+        path = template.format(id=app_id, version=1, key_id="0" * 16, creator="ada", sha256="0" * 64)
         cases = [({}, 401), ({"authorization": ADA}, 401), (bearer(key("stranger")), 403)]
         if operation["security"] == [{"moderator": []}]:
             cases += [(OWNER, 403), (bearer(ADMIN_TOKEN[:-1]), 403), (bearer(ADMIN_TOKEN + "x"), 403)]

@@ -27,10 +27,11 @@ def test_a_publish_comes_back_as_card_detail_and_bundle(site):
     card = {"id": app_id, "slug": slug, "name": "Portrait Studio", "description": "Faces", "creator": "Ada"}
     card |= {"version": 1, "hide_workflow": False, "nsfw": False, "hosted_only": True, "pricing": {"usd": 1}}
     card |= {"stars": 0, "runs": 0, "score": 0, "created_at": site.now, "updated_at": site.now}
-    card |= {"sha256": sha256, "has_thumbnail": False, "handle": "ada", "tags": ["Face"]}
+    card |= {"sha256": sha256, "has_thumbnail": False, "handle": "ada", "tags": ["Face"], "download_size": 0}
+    card |= {"tasks": ["text-to-image"], "preview": None}
     assert site.page() == {"apps": [card], "next_cursor": None}
     needs = {"models": [], "node_packs": [], "node_classes": ["CLIPTextEncode", "KSampler", "SaveImage"]}
-    assert site.app(app_id) == {**card, **builders.form(), "license": "MIT", "requirements": needs}
+    assert site.app(app_id) == {**card, **builders.form(), "license": "MIT", "requirements": needs, "examples": []}
     assert site.get(f"/v1/apps/by-slug/{slug}").json()["app"] == site.app(app_id)
     manifest = {"id": app_id, "name": "Portrait Studio", "description": "Faces", "hideWorkflow": False}
     manifest |= {"appMode": builders.form(), "deps": {"models": [], "customNodes": []}}
@@ -56,6 +57,13 @@ def test_an_update_keeps_what_it_does_not_replace(site):
         assert (hashlib.sha256(raw).hexdigest(), len(raw)) == (version["sha256"], version["size"])
     site.publish(id=app_id, tags=[], license="")
     assert site.app(app_id).items() >= {"tags": [], "license": None}.items()
+
+
+def test_a_publish_can_name_the_version_that_it_follows(site):
+    app_id = str(uuid.uuid4())
+    asked = [builders.request(id=app_id, after_version=seen) for seen in (1, 0, 0, 1, 1, "x")]
+    assert [site.post("/v1/apps", body).status_code for body in asked] == [409, 200, 409, 200, 409, 400]
+    assert site.app(app_id)["version"] == 2
 
 
 def test_subgraph_ids_are_renumbered_and_hold_between_versions(shared_site):

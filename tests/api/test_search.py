@@ -1,12 +1,24 @@
 import random
 import re
 import unicodedata
+from contextlib import nullcontext
+from dataclasses import replace
 
+import asyncpg
 import pytest
 
+from registry.services.catalogue.search.retries import without_marks
+from registry.services.operations import upkeep
+from registry.services.operations.rederiving import rederive
+from registry.storage.database.connections import scalar
+from registry.storage.errors import Unavailable
 from registry.storage.search import matches
+from registry.storage.search.sample import Sample
+from registry.storage.search.text import LONG_GRAMS_SINCE
 from tests.support.builders import BOB, node
-from tests.support.site import bearer
+from tests.support.site import NOON, bearer
+
+BLIND = Sample(NOON, apps=10**6)  # with it the index is asked for every lexeme, and no other is taken meanwhile
 
 NAMES = [
     *("Видео из фото", "flux_dev one", "Flux-Dev two", "Flux Dev three", "Flux Schnell", "Wan 2.2", "Wan 2.1"),
@@ -26,6 +38,26 @@ def catalogue(shared_site):
     form = {"outputs": [{"nodeId": 1, "kind": "video"}]}
     shared_site.publish("Others", prompt=nodes, app_mode=form, key=BOB, creator="Борис")
     return shared_site
+
+
+def fresh_sample(site):
+    site.registry.search_sample = Sample()
+    site.call(upkeep.resample)
+    return site.registry.search_sample
+
+
+def strict(page):
+    """Without those that only meet the query as a wish."""
+    return page["apps"][: page.get("understood", {}).get("first")]
+
+
+def all_strict(site, short_pages, **params):
+    apps, page = [], {"next_cursor": ""}
+    while page["next_cursor"] is not None and "understood" not in page:
+        apps += strict(page := site.page(**params, cursor=page["next_cursor"]))
+        assert page["apps"] or page["next_cursor"] is None, "an empty page is taken for the end"
+        short_pages += [page] * (len(page["apps"]) < params["limit"] and page["next_cursor"] is not None)
+    return apps
 
 
 FLUX_DEV = {"flux_dev one", "Flux-Dev two", "Flux Dev three"}
@@ -56,14 +88,16 @@ FLUX_DEV = {"flux_dev one", "Flux-Dev two", "Flux Dev three"}
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
-@pytest.mark.parametrize("first_walk", [300, 1], ids=["walked", "indexed"])
-def test_a_query_finds_exactly(catalogue, monkeypatch, queries, found, first_walk):
-    monkeypatch.setattr(matches, "_FIRST_WALK", first_walk)
+@pytest.mark.parametrize("way", ["walked", "indexed", "planned well"])
+def test_a_query_finds_exactly(catalogue, monkeypatch, queries, found, way):
+    catalogue.registry.search_sample = fresh_sample(catalogue) if way == "planned well" else BLIND
+    monkeypatch.setattr(matches, "_FEW", -1 if way == "indexed" else 10)
+    monkeypatch.setattr(matches, "_MOST_CANDIDATES", 0 if way == "walked" else 1_000)
     monkeypatch.setattr(matches, "_STEPS_PER_CANDIDATE", 0)
     for query in queries:
         for sort in ("trending", "relevance"):
-            page = catalogue.page(q=query, sort=sort, limit=50 + first_walk % 7)
-            assert {app["name"] for app in page["apps"]} == found, query
+            page = catalogue.page(q=query, sort=sort, limit=50 + len(way))  # past the cache
+            assert {app["name"] for app in strict(page)} == found, query
             assert "corrected_query" not in page
 
 
@@ -119,6 +153,46 @@ def test_an_update_replaces_what_is_found(site):
     assert (site.names(q="moonlight"), site.names(q="sunrise")) == ([], ["Sunrise"])
 
 
+@pytest.mark.parametrize(
+    ("statement", "error"),
+    [
+        ("SELECT 1 / 0", asyncpg.DivisionByZeroError),
+        ("SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(5)", Unavailable),
+        ("SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(5)", Unavailable),
+        ("SELECT 1", None),
+    ],
+    ids=["faulty", "disconnected", "cancelled", "sound"],
+)
+def test_a_search_leaves_nothing_on_its_connection(catalogue, statement, error):
+    async def search_then_look(registry):
+        with pytest.raises(error) if error else nullcontext():
+            async with matches.session(registry.db, registry.search_sample) as session:
+                await scalar(session.snapshot, statement)
+        async with registry.db.autocommit() as connection:
+            return await scalar(
+                connection, "SELECT ARRAY[current_setting('enable_sort'), current_setting('transaction_read_only')]"
+            )
+
+    assert catalogue.call(search_then_look) == ["on", "off"]
+
+
+def test_the_sample_is_taken_again_when_the_catalogue_has_grown_or_time_has_passed(site):
+    for number in range(10):
+        site.publish(f"Zebra {number}" if number < 3 else f"Plain {number}")
+    first = fresh_sample(site)
+    assert (first.apps, first.size, first.holders["zeb"].bit_count()) == (10, 10, 3)
+    site.publish("One more")
+    site.call(upkeep.resample)
+    assert site.registry.search_sample is first
+    site.now += 3_600
+    site.call(upkeep.resample)
+    assert site.registry.search_sample.size == 11
+    for number in range(3):
+        site.publish(f"Late {number}")
+    site.call(upkeep.resample)
+    assert site.registry.search_sample.size == 14
+
+
 def plain(text):
     return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
 
@@ -147,30 +221,64 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
         for n in range(chance.choice([0, 0, 1, 2])):
             site.star(app_id, f"key-{n}")
     ranked = {sort: site.everything(sort=sort) for sort in ("new", "stars", "trending", "relevance")}
-    matched = 0
-    for _ in range(160):
-        monkeypatch.setattr(matches, "_FIRST_WALK", chance.choice([1, 5, 300]))
+    matched, short_pages, true = 0, [], fresh_sample(site)
+    misleading = replace(true, holders={lexeme: chance.getrandbits(true.size) for lexeme in true.holders})
+    for _ in range(240):
+        site.registry.search_sample = chance.choice([true, true, misleading, BLIND])
+        monkeypatch.setattr(matches, "_HOPE", chance.choice([0, 0.5, 100]))
         monkeypatch.setattr(matches, "_STEPS_PER_CANDIDATE", chance.choice([0, 1, 1000]))
+        monkeypatch.setattr(matches, "_PATIENCE", chance.choice([1, 3, 10, 2000]))
+        monkeypatch.setattr(matches, "_MOST_CANDIDATES", chance.choice([1, 3, 10, 2000]))
+        monkeypatch.setattr(matches, "_FEW", chance.choice([-1, 1000]))
+        monkeypatch.setattr(matches, "_WORTH_REFINING", chance.choice([0, 1000]))
         query, sort = text(chance.randint(1, 4)), chance.choice(sorted(ranked))
         words = query.split()
         expected = [
             a for a in ranked[sort] if all(should_match(w, [a["name"], a["description"], "Ada"]) for w in words)
         ]
-        if "corrected_query" in site.page(q=query):
-            assert expected == []
-            continue
-        found = site.everything(q=query, sort=sort, limit=chance.choice([7, 24]))
+        if not expected and (query != without_marks(query) or "corrected_query" in site.page(q=query)):
+            continue  # it is then read another way
+        assert "corrected_query" not in site.page(q=query)
+        found = all_strict(site, short_pages, q=query, sort=sort, limit=chance.choice([7, 24]))
         if sort == "relevance":
             in_name = [all(should_match(word, [app["name"]]) for word in words) for app in found]
             assert in_name[1:] == sorted(in_name[1:], reverse=True)
             found.sort(key=ranked[sort].index)
         assert found == expected, query
         matched += bool(expected)
-    assert matched > 80
+    assert matched > 120 and len(short_pages) > 50
 
 
-def test_any_substring_of_any_script_finds_its_app(site, monkeypatch):
-    monkeypatch.setattr(matches, "_FIRST_WALK", 0)
+@pytest.fixture
+def indexed(site, monkeypatch):
+    """Each search asks the index for all that it can, long grams included."""
+    site.registry.search_sample = BLIND
+    monkeypatch.setattr(matches, "_FEW", -1)
+    return site
+
+
+def test_an_app_is_found_before_it_has_long_grams_and_gets_them_when_it_is_derived_again(indexed):
+    indexed.publish(description="zither")
+    indexed.sql("UPDATE search SET terms = ts_delete(terms, ARRAY['zith', 'ithe', 'ther'])")
+    assert indexed.names(q="ithe") == []  # so they are asked for
+    indexed.sql("UPDATE versions SET rules_revision = $1", LONG_GRAMS_SINCE - 1)
+    assert indexed.names(q="zither") == ["Portrait Studio"]
+    indexed.call(rederive)
+    assert indexed.names(q="ither") == ["Portrait Studio"]
+
+
+def test_an_app_with_too_many_long_grams_or_with_mixed_alphabets_is_found(indexed):
+    chance = random.Random(1)
+    texts = {code: {"description": "".join(chance.choices("abcdefghijklmnop", k=3_900))} for code in ("de", "fr", "it")}
+    indexed.publish("Long", translations=texts)
+    indexed.publish("Mixed", description="zitherไม")
+    assert indexed.sql("SELECT count(*) FROM search WHERE terms @@ $$'g:any'$$") == [(1,)]
+    assert indexed.names(q=texts["fr"]["description"][100:110]) == ["Long"]
+    assert indexed.names(q="zither") == ["Mixed"]
+
+
+def test_any_substring_of_any_script_finds_its_app(indexed):
+    site = indexed
     chance = random.Random(5)
     alphabet = "aZ9éßЖй猫图のガ한글कि่ไمİ²½ﬁ™’“，。-_./\\%'\"&|!:*()🎨"
     for _ in range(25):

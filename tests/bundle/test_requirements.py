@@ -1,3 +1,6 @@
+import pytest
+
+from registry.client import make_bundle
 from tests.support.builders import bundle, node
 
 VAE = {"name": "ae.safetensors", "url": "https://example.com/ae", "directory": "vae"}
@@ -14,7 +17,7 @@ def test_the_prompt_decides_and_the_workflow_annotates():
     nodes = {"5:1": node("VAELoader", vae_name="flux\\ae.safetensors"), "5:2": node("Resize")}
     app = bundle(nodes=nodes, workflow=workflow)
     assert app.requirements == {
-        "models": [{**VAE, "name": "flux\\ae.safetensors"}],
+        "models": [{**VAE, "name": "flux\\ae.safetensors", "sha256": None, "size": None}],
         "node_packs": [{"name": "comfyui-kjnodes", "version": "1.1.0"}],
         "node_classes": ["Resize", "VAELoader"],
     }
@@ -43,7 +46,9 @@ def test_only_model_inputs_count():
 
 def test_a_source_is_a_web_address_or_nothing():
     app = bundle(deps={"models": [{"name": "m.pt", "url": "javascript:alert(1)"}]})
-    assert app.requirements["models"] == [{"name": "m.pt", "directory": None, "url": None}]
+    assert app.requirements["models"] == [
+        {"name": "m.pt", "directory": None, "url": None, "sha256": None, "size": None}
+    ]
 
 
 def test_files_of_one_name_in_two_places_are_two_models_each_with_its_own_link():
@@ -58,7 +63,7 @@ def test_files_of_one_name_in_two_places_are_two_models_each_with_its_own_link()
     # As a bundle that was stored with only the first of them has it.
     for sent in ([], [{"name": paths[0], "directory": "diffusion_models"}]):
         app = bundle(nodes=nodes, workflow={"nodes": on_canvas}, deps={"models": sent})
-        assert [tuple(model.values()) for model in app.requirements["models"]] == [
+        assert [tuple(model.values())[:3] for model in app.requirements["models"]] == [
             (paths[0], "diffusion_models", declared[0]["url"]),
             (paths[1], "diffusion_models", declared[1]["url"]),
             (paths[0], "vae", None),
@@ -70,3 +75,12 @@ def test_a_default_is_the_prompts_value():
     form = {"inputs": [{"nodeId": 1, "widget": "denoise", "default": 0.4}]}
     app = bundle(nodes={"1": node("KSampler", denoise=0.1)}, appMode=form)
     assert app.manifest["appMode"]["inputs"][0]["default"] == 0.1 and "1.denoise" in app.warnings[0]
+
+
+@pytest.mark.parametrize("sent", [[], ["Mystery"]])
+def test_the_panels_list_of_classes_stays_as_it_was_sent_and_the_packs_are_still_known(sent):
+    workflow = {"nodes": [{"id": 1, "type": "Mystery", "properties": {"cnr_id": "mystery-pack"}}]}
+    first = bundle(nodes={"1": node("Mystery")}, workflow=workflow, deps={"customNodes": sent})
+    assert first.manifest["deps"]["customNodes"] == sent
+    assert [pack["name"] for pack in first.requirements["node_packs"]] == ["mystery-pack"]
+    assert make_bundle(first.manifest, first.prompt, first.workflow) == first

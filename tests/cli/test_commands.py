@@ -3,19 +3,10 @@ import pty
 import uuid
 from pathlib import Path
 
-import pytest
-
 from tests.support import builders
 from tests.support.builders import ADA, node
 from tests.support.mock_server import add_worker_app, mock_server
 from tests.support.processes import as_json, comfy_apps, failure
-
-
-@pytest.fixture
-def site(site, monkeypatch, tmp_path):
-    monkeypatch.setenv("COMFY_APPS_REGISTRY", site.url)
-    monkeypatch.setenv("COMFYUI_MCP_APPS_DIR", str(tmp_path / "apps"))
-    return site
 
 
 def answering(answer, *arguments, **options):
@@ -41,7 +32,11 @@ def test_publish_browse_install_update_remove(site, tmp_path):
     assert str(tmp_path / "apps") in comfy_apps("install", f"{slug}@1", "--yes").stdout
     assert "already exists" in failure("install", slug, "--yes")
     assert [app["version"] for app in as_json("list")["apps"]] == [1]
-    assert [as_json("update")["apps"][0]["status"] for _ in range(2)] == ["updated", "current"]
+    assert [as_json("update", *named)["apps"][0]["status"] for named in ([], [slug], [])] == [
+        "pinned",
+        "updated",
+        "current",
+    ]
     comfy_apps("remove", slug)
     assert list((tmp_path / "apps").glob("*/")) == []
     assert failure("show", "ada/nothing") == "Error: app not found"

@@ -16,6 +16,7 @@ import pytest
 
 from registry.storage.database.embedded import embedded_postgres
 from tests.support import builders, s3
+from tests.support.mock_server import mock_server
 from tests.support.processes import answers, as_json, free_port, running, serve
 from tests.support.shared import ROOT
 from tests.support.site import ADMIN, ADMIN_TOKEN, wait_until
@@ -180,3 +181,14 @@ def test_serve_restarts_its_embedded_database(tmp_path, open_folder, name, worke
         comes_back(2)
         assert site.publish(id=app_id, description="Two")["version"] == 2
     assert site.process.returncode == 0 and not pid_file.exists()
+
+
+def test_the_proxys_log_holds_no_token_or_key(tmp_path):
+    with ExitStack() as stack:
+        with mock_server({"/readyz": {}}) as upstream:
+            http = proxy(stack, tmp_path, [upstream.server_port])
+        headers = {"x-access-token": "secret-a", "referer": "https://localhost/t/secret-b/"}
+        assert http.get("/t/secret-c/v1/apps/an-id/starred?key=secret-d", headers=headers).status_code in (502, 503)
+        assert http.get("/t/secret-c/metrics").status_code == 404
+        wait_until(lambda: "/v1/apps/an-id/starred" in (tmp_path / "caddy.log").read_text())
+    assert "secret-" not in (tmp_path / "caddy.log").read_text()

@@ -6,9 +6,12 @@ from datetime import date
 
 import pytest
 
+from registry.bundle.validate import check_app
 from registry.client import AppError, make_bundle
 from registry.comfyui.workflows import texts
-from registry.local import ComfyUI, pack, run
+from registry.local import ComfyUI, missing, pack, run
+from registry.local.packing.form import make_form
+from registry.local.running.values import patch
 from tests.support.builders import node
 from tests.support.canvas import graph, on_canvas
 from tests.support.comfyui import painter, saved_workflow
@@ -58,7 +61,7 @@ async def test_a_seed_to_randomize_is_new_each_run_and_is_reported(packed, tmp_p
     first, second = await ran(app), await ran(app)
     assert first.values == {"2.seed": first.prompt["2"]["inputs"]["seed"]} != second.values
     assert (await ran(app, first.values)).prompt == first.prompt
-    assert "seed was " in comfy_apps("run", app.id, "--out", tmp_path).stdout
+    assert "Seed was " in comfy_apps("run", app.id, "--out", tmp_path).stdout
 
 
 @pytest.mark.parametrize(
@@ -219,4 +222,72 @@ async def test_a_mesh_is_an_output(comfy, tmp_path, kind, more):
         "1": node("Load3DAdvanced", model_file="3d/one.obj", **view),
         "2": node(kind, model_3d=["1", 0], **view, **more),
     }
-    assert [path.read_text() for path in (await ran(comfy.add("Mesh", prompt), out=tmp_path)).files] == [mesh]
+    app = comfy.add("Mesh", prompt)
+    assert [path.read_text() for path in (await ran(app, out=tmp_path)).files] == [mesh]
+    (own := tmp_path / "own.obj").write_text(mesh := mesh.replace("1 0 0", "2 0 0"))
+    result = await ran(app, {"1.model_file": own}, out=tmp_path)
+    assert (result.files[0].read_text(), result.outputs[0].medium) == (mesh, "3d")
+
+
+async def test_a_node_inside_a_subgraph_runs_under_its_id_on_the_canvas(packed):
+    inner = graph(on_canvas(4, "OwnId"), on_canvas(5, "PreviewAny", source=4), id="sub")
+    app = await packed(graph(on_canvas(7, "sub"), definitions={"subgraphs": [inner]}))
+    [output] = (await ran(app)).outputs
+    assert (output.text, int(output.node_id)) == ("7:4", app.manifest["appMode"]["outputs"][0]["nodeId"])
+
+
+async def test_a_class_that_was_renamed_runs_as_the_new_one(comfy):
+    prompt = {"1": node("OldJoin", first="a", second="b"), "2": node("PreviewAny", source=["1", 1])}
+    app = comfy.add("Renamed", prompt, [(1, "second", "Second")])
+    result = await ran(app, {"Second": "c"})
+    assert (result.prompt["1"]["class_type"], result.outputs[0].text) == ("StringConcatenate", "a+c")
+    async with ComfyUI() as comfyui:
+        assert missing(app.bundle(), await comfyui.object_info())["node_classes"] == []
+
+
+async def test_a_workflow_with_a_renamed_class_packs_with_the_new_one(packed):
+    workflow = graph(on_canvas(1, "OldJoin", ["b", "a"]), on_canvas(2, "PreviewAny", source=1))
+    async with ComfyUI() as comfyui:
+        app = await packed(workflow, known=await comfyui.object_info())
+    assert app.bundle().prompt["1"]["inputs"] == {"string_a": "a", "string_b": "b", "delimiter": "+"}
+
+
+async def test_rgthrees_random_seed_is_drawn_and_reported(packed):
+    app = await packed({"1": node("Seed (rgthree)", seed=41)}, graph(on_canvas(1, "Seed (rgthree)", [-1])))
+    assert (await ran(app, dry=True)).values["1.seed"] not in (-1, 41)
+
+
+async def test_a_choice_that_moves_on_the_canvas_is_said_to_stay(tmp_path):
+    workflow = graph(
+        on_canvas(1, "ModelName", ["a.safetensors"], ckpt_name=2),
+        on_canvas(2, "PrimitiveNode", ["a.safetensors", "randomize", ""]),
+    )
+    (source := tmp_path / "w.json").write_text(json.dumps(workflow))
+    assert "In the app it stays" in (await pack(source, object_info=definitions())).bundle.warnings[0]
+
+
+def branch(key, **required):
+    return {"key": key, "inputs": {"required": required}}
+
+
+def test_a_dynamic_combo_offers_only_choices_that_run():
+    options = [
+        branch("small", size=[["1", "2"]]),
+        branch("same", size=[["2", "3"]]),
+        branch("large", size=[["8", "9"]], boost=["INT", {"default": 4}]),
+        branch("like", other=["IMAGE"]),
+    ]
+    known = {"Resize": {"input": {"required": {"how": ["COMFY_DYNAMICCOMBO_V3", {"options": options}]}}}}
+    prompt = {"1": node("Resize", **{"how": "small", "how.size": "2"})}
+    workflow = graph(on_canvas(1, "Resize"), extra={"linearData": {"inputs": [[1, "how"]]}})
+    form = make_form(prompt, workflow, known, [])
+    assert form.inputs[0].choices == ["small", "same"]  # those that run in the panel too
+    app = check_app({"id": str(uuid.uuid4()), "name": "Resize", "appMode": form.as_json()}, prompt, workflow)
+
+    def inputs(values):
+        return patch(app, values, known)[0]["1"]["inputs"]
+
+    assert inputs({"How": "large"}) == {"how": "large", "how.size": "8", "how.boost": 4}
+    assert inputs({"1.how.size": "9", "1.how.boost": "5", "How": "large"})["how.boost"] == 5
+    with pytest.raises(AppError, match="one of small, same, large, not"):
+        inputs({"How": "like"})

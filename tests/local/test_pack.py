@@ -47,7 +47,7 @@ def labels(bundle):
 async def test_every_way_of_saving_a_graph_packs_as_the_clean_files_do(write):
     prompt, workflow = write("p.json", PROMPT), write("w.json", WORKFLOW)
     clean = (await pack(prompt, workflow)).bundle
-    assert (clean.manifest["name"], labels(clean), clean.warnings) == ("Карточка", ["width", "color"], [])
+    assert (clean.manifest["name"], labels(clean), clean.warnings) == ("Карточка", ["Width", "Color"], [])
     stale = {key: {**value, "is_changed": [float("nan")]} for key, value in PROMPT.items()}
     texts, exif, animated = (
         {"prompt": json.dumps(stale), "workflow": json.dumps(WORKFLOW)},
@@ -123,10 +123,11 @@ async def test_a_prompt_alone_is_a_hidden_app_with_the_usual_inputs(write):
     assert (bundle.manifest["name"], bundle.manifest["hideWorkflow"]) == ("My App", True)
     form = bundle.manifest["appMode"]
     assert [(item["label"], item["kind"], item["default"]) for item in form["inputs"]] == [
-        *(("image", "image", "in.png"), ("Subject", "text", "a cat"), ("negative_prompt", "text", "blurry")),
-        *(("height", "number", 512), ("width", "number", 640), ("seed", "seed", 1), ("steps", "number", 20)),
-        *(("cfg", "number", 7.5), ("sampler_name", "text", "euler")),
+        *(("Image", "image", "in.png"), ("Subject", "text", "a cat"), ("Negative prompt", "text", "blurry")),
+        *(("Height", "number", 512), ("Width", "number", 640), ("Seed", "seed", 1), ("Steps", "number", 20)),
+        *(("CFG", "number", 7.5), ("Sampler", "text", "euler")),
     ]
+    assert [item["label"] for item in form["inputs"] if item.get("advanced")] == ["Steps", "CFG", "Sampler"]
     assert form["outputs"] == [{"nodeId": 9, "kind": "video"}]
 
 
@@ -152,7 +153,7 @@ async def test_hiding_keeps_what_the_workflow_knew_of_the_models(write):
     bundle = (
         await pack(write("p.json", {"1": node("Loader", file="a.safetensors")}), workflow, hide_workflow=True)
     ).bundle
-    assert (bundle.workflow, bundle.requirements["models"]) == (None, [model])
+    assert (bundle.workflow, bundle.requirements["models"]) == (None, [model | {"sha256": None, "size": None}])
     assert (bundle.manifest["name"], bundle.manifest["description"]) == ("Title", "# Title\nMore")
 
 
@@ -297,7 +298,7 @@ def test_inputs_that_would_share_a_label_are_named_by_what_they_feed():
     prompt["5"] = node("Animate", first_frame=["3", 0], last_frame=["4", 0])
     prompt["6"], prompt["7"] = node("Noise", seed=1), node("Noise", seed=2)
     labels = [item.label for item in make_form(prompt, None, {}, []).inputs]
-    assert labels == ["image (First frame)", "image (Last frame)", "seed", "seed_2"]
+    assert labels == ["First frame", "Last frame", "Seed", "Seed 2"]
 
 
 def test_output_is_utf8_whatever_the_pipes_code_page(write, tmp_path):

@@ -128,7 +128,9 @@ async def test_a_failure_inside_a_subgraph_names_the_node_as_the_canvas_does(com
         )
         bundle = (await pack(folder, hide_workflow=True)).bundle
     app = comfy.store.add(bundle)
-    with pytest.raises(ComfyUIError, match=r'"Photo", node 7:1 \(LoadImage\), field "Photo": .*Invalid image'):
+    with pytest.raises(
+        ComfyUIError, match=r'"Photo", node 7:1 \(LoadImage\), give a file for the field "Photo": .*Invalid image'
+    ):
         await ran(app)
     (photo := tmp_path / "photo.png").write_bytes(picture())
     with pytest.raises(ComfyUIError, match=r'"Wait", node 7:2 \(Slow\) failed'):
@@ -163,9 +165,7 @@ async def test_comfyui_names_the_values_of_a_node_that_does_not_run(comfy, tmp_p
 async def test_ctrl_c_cancels_its_own_job_and_no_other(comfy, tmp_path):
     app = comfy.add_painter()
     command = [*COMFY_APPS, "run", app.id, "--set", "steps=900", "--out", tmp_path]
-    # A test runner that was started in the background passes on an ignored SIGINT.
-    default_sigint = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **default_sigint) as first:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as first:
         running = wait_until(comfy.jobs)
         second = asyncio.create_task(ran(app))
         await asyncio.to_thread(wait_until, lambda: comfy.jobs("pending"))
@@ -239,7 +239,7 @@ def test_from_a_saved_workflow_to_its_pixels_on_the_command_line(comfy, tmp_path
     first = as_json("publish", source, "--creator", "Ада", "--tag", "flat", "--nsfw")
     assert as_json("publish", source, "--changelog", "Again").items() >= {"slug": first["slug"], "version": 2}.items()
     assert comfy.site.app(first["id"]).items() >= {"tags": ["flat"], "nsfw": True, "creator": "Ада"}.items()
-    assert "has all that it needs" in comfy_apps("install", first["slug"], "--yes").stdout
+    assert "has the nodes and the models that the app names" in comfy_apps("install", first["slug"], "--yes").stdout
     assert as_json("run", "card", "--set", "width=5", "--dry")["1"]["inputs"]["width"] == 5
     [output] = as_json("run", first["slug"], "--set", "width=5", "--out", tmp_path / "out")["outputs"]
     assert pixels(tmp_path / output["path"]) == ((5, 64), (255, 255, 0))

@@ -71,7 +71,7 @@ async def edited_folder(save, tmp_path, **options):
 
 
 NEW_SOURCE = with_form("width", "height", "color", "batch_size", colour=7, width=128)
-MERGED = [("color", "Цвет", 7), ("width", "width", 40), ("filename_prefix", "Prefix", "card"), ("height", "height", 64)]
+MERGED = [("color", "Цвет", 7), ("width", "Width", 40), ("filename_prefix", "Prefix", "card"), ("height", "Height", 64)]
 
 
 def assert_merged(manifest, prompt):
@@ -94,7 +94,7 @@ async def test_edits_stay_and_the_rest_follows_the_source(site, publishing, save
 
     await publishing(save(NEW_SOURCE), reset_form=True, description="")
     manifest = site.bundle(first.id)["manifest"]
-    assert (form_of(manifest)[0], len(form_of(manifest)), manifest["description"]) == (("width", "width", 128), 4, "")
+    assert (form_of(manifest)[0], len(form_of(manifest)), manifest["description"]) == (("width", "Width", 128), 4, "")
 
 
 async def test_packing_again_keeps_the_folders_edits(save, tmp_path):
@@ -136,7 +136,7 @@ async def test_edits_are_found_in_an_app_that_has_no_record_of_them(site, publis
     async with RegistryClient(site.url) as client:
         first = await client.publish(bundle, creator_key=creator_key(site.url))
     await publishing(source(128))
-    assert form_of(site.bundle(first.id)["manifest"]) == [("width", "width", 128), ("color", "Цвет", 255)]
+    assert form_of(site.bundle(first.id)["manifest"]) == [("width", "Width", 128), ("color", "Цвет", 255)]
 
 
 async def test_a_default_and_its_prompt_value_are_one(save, tmp_path):
@@ -158,7 +158,7 @@ async def test_a_default_and_its_prompt_value_are_one(save, tmp_path):
     assert await values() == (40, 40)
     with editing(folder / "manifest.json") as manifest:
         manifest["appMode"]["inputs"][0]["default"] = "wide"
-    with pytest.raises(AppError, match='default of "width" must be a number'):
+    with pytest.raises(AppError, match='default of "Width" must be a number'):
         await pack(folder)
 
 

@@ -1,27 +1,38 @@
+import json
+import re
+import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+from pathlib import Path
 
 import httpx
 import pytest
 
 from tests.support.comfyui import real_comfyui
 from tests.support.processes import comfy_apps, failure, free_port
+from tests.support.shared import ROOT
 
-# As ComfyUI loads a pack: by path, under a name of its own choosing.
-LOAD = """if True:
-    import importlib.util, sys
-    from types import SimpleNamespace as Stub
-    from aiohttp import web
-    for name in sys.argv[2:]:
-        sys.modules[name] = None
-    app = web.Application()
-    sys.modules["server"] = Stub(PromptServer=Stub(instance=Stub(app=app)))
-    sys.modules["folder_paths"] = Stub(get_user_directory=lambda: ".")
-    spec = importlib.util.spec_from_file_location("any name", sys.argv[1])
-    sys.modules["any name"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules["any name"])
-    print(*(resource.canonical for resource in app.router.resources()))"""
+HOST = Path(__file__).with_name("host.py")
+
+
+def loaded(pack, *absent, python=sys.executable):
+    """The pack's replies to the tab and to an MCP client, and what it logged."""
+    result = subprocess.run([python, "-I", HOST, pack, *absent], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout) | {"log": result.stderr}
+
+
+def environment(folder, python, *packages):
+    """Returns its Python."""
+    subprocess.run(["uv", "venv", "-q", "--python", python, folder], check=True)
+    add_packages(folder / "bin/python", *packages)
+    return folder / "bin/python"
+
+
+def add_packages(python, *packages):
+    subprocess.run(["uv", "pip", "install", "-q", "--python", python, *packages], check=True, cwd=python.parent)
 
 
 @pytest.fixture
@@ -48,10 +59,45 @@ def test_an_upgrade_replaces_the_pack_and_the_zip_is_the_same(pack, tmp_path):
 def test_the_pack_stands_alone_and_loads_what_it_can(pack):
     server_side = ["registry", "litestar", "sqlalchemy", "boto3", "anyascii", "structlog"]
     for absent, tab, mcp in (([], True, True), (["mcp"], True, False), (["httpx"], False, False)):
-        command = [sys.executable, "-I", "-c", LOAD, pack / "__init__.py", *server_side, *absent]
-        result = subprocess.run(command, capture_output=True, text=True, check=True)
-        assert ("/comfy_apps/apps" in result.stdout, "/app-mcp" in result.stdout) == (tab, mcp), result.stderr
-        assert ("requirements.txt" in result.stderr) == bool(absent)
+        replies = loaded(pack, *server_side, *absent)
+        assert ("apps_dir" in replies["status"], "result" in replies["mcp"]) == (tab, mcp), replies
+        assert ("requirements.txt" in replies["log"]) == ("requirements.txt" in str(replies["mcp"])) == bool(absent)
+
+
+def test_a_downloaded_pack_uses_its_registry_unless_another_is_set(pack, monkeypatch):
+    (pack / "registry.txt").write_text("http://127.0.0.1:1/apps\n")
+    monkeypatch.delenv("COMFY_APPS_REGISTRY", raising=False)
+    assert loaded(pack, "mcp")["status"]["registry"] == "http://127.0.0.1:1/apps"
+    monkeypatch.setenv("COMFY_APPS_REGISTRY", "http://127.0.0.1:2")
+    assert loaded(pack, "mcp")["status"]["registry"] == "http://127.0.0.1:2"
+
+
+def test_the_pack_describes_itself_to_comfyui_manager_and_is_then_left_to_it(pack, tmp_path):
+    described = tomllib.loads((pack / "pyproject.toml").read_text())
+    project, requirements = described["project"], (pack / "requirements.txt").read_text().splitlines()
+    assert (project["name"], project["requires-python"], project["dependencies"]) == (pack.name, ">=3.11", requirements)
+    assert re.fullmatch(r"\d+\.\d+\.\d+", project["version"])
+    assert described["tool"]["comfy"].keys() == {"PublisherId", "DisplayName"}
+    (pack / ".tracking").touch()
+    assert "update it there" in failure("node-pack", tmp_path)
+
+
+@pytest.mark.packaging
+def test_the_pack_leaves_mcp_1_to_a_pack_that_needs_it(pack, tmp_path):
+    python = environment(tmp_path / "venv", sys.executable, "aiohttp", "av", "pillow", "pydantic", "mcp<2")
+    add_packages(python, "-r", pack / "requirements.txt")
+    subprocess.run([python, "-c", "from mcp.server.fastmcp import FastMCP; FastMCP('other')"], check=True)
+    replies = loaded(pack, python=python)
+    assert "needs mcp 2.4 or later, and ComfyUI's Python has 1." in replies["status"]["mcp_problem"]
+    assert replies["status"]["mcp_problem"] in replies["mcp"]["error"]
+
+
+@pytest.mark.packaging
+def test_on_python_3_10_the_pack_says_what_it_needs(pack, tmp_path):
+    old = shutil.which("python3.10", path=ROOT / ".tools/bin") or shutil.which("python3.10")
+    replies = loaded(pack, python=environment(tmp_path / "venv", old, "aiohttp"))
+    for told in (replies["log"], replies["status"]["error"], replies["mcp"]["error"]):
+        assert "needs Python 3.11 or later, and ComfyUI runs on 3.10" in told and "requirements" not in told
 
 
 @pytest.mark.comfyui
@@ -62,3 +108,4 @@ def test_a_broken_pack_does_not_stop_comfyui(tmp_path):
     with real_comfyui(tmp_path, port := free_port(), "", break_it):
         assert httpx.get(f"http://127.0.0.1:{port}/object_info/Slow", trust_env=False).json()
     assert "[comfy-apps] Apps are off" in (tmp_path / "log").read_text()
+    assert "pyproject.toml" not in (tmp_path / "log").read_text()  # as it is if ComfyUI cannot parse ours

@@ -1,15 +1,19 @@
 import json
+import re
+import sys
 import uuid
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from registry.local import AppStore
-from registry.nodepack.mounting import mount
-from registry.nodepack.routes import explore, panel, tab
+from registry.nodepack.mounting import TAB_ROUTES, mount
+from registry.nodepack.routes import panel
 from tests.support.builders import b64, node, opened, picture
 from tests.support.comfyui import painter, saved_workflow
+from tests.support.front_ends import Tab
 from tests.support.site import wait_until
 
 PANEL, TAB = "/comfyui_mcp_panel/apps", "/comfy_apps"
@@ -62,9 +66,9 @@ def test_the_panels_routes(comfy):
 )
 def test_every_route_refuses_other_origins(comfy, headers):
     app = comfy.add_painter()
-    tables = (panel.routes, tab.routes, explore.routes)
+    tables = (panel.routes, *TAB_ROUTES)
     for method, path in [("POST", "/app-mcp"), *((route.method, route.path) for table in tables for route in table)]:
-        reply = comfy.http.request(method, path.format(id=app.id, prompt_id="x"), headers=headers)
+        reply = comfy.http.request(method, re.sub(r"\{\w+\}", app.id, path), headers=headers)
         assert reply.status_code == 403, path
     assert comfy.store.apps() == [app]
 
@@ -132,15 +136,30 @@ def test_the_tab_creates_publishes_explores_installs_and_updates(comfy):
     assert comfy.http.post(f"{TAB}/apps", json={**graphs, "name": name}).status_code == 409
     seed, model = comfy.http.get(f"{TAB}/apps/{app_id}").json()["fields"]
     assert (seed["kind"], type(seed["value"]), model["choices"]) == ("seed", str, ["xl/a.safetensors"])
-    assert post(f"/apps/{app_id}/publish", creator_name="Tab", tags=["a"])["version"] == 1
+    assert Tab(comfy, None).publish_stored(app_id, creator_name="Tab", tags=["a"])["version"] == 1
     assert comfy.http.get(f"{TAB}/apps/{app_id}/publish").json()["listing"]["tags"] == ["a"]
-    assert post(f"/apps/{app_id}/publish", license="MIT")["version"] == 2
+    assert Tab(comfy, None).publish_stored(app_id, license="MIT")["version"] == 2
     comfy.http.delete(f"{TAB}/apps/{app_id}")
 
     found = comfy.http.get(f"{TAB}/explore", params={"q": name, "registry_url": comfy.url}).json()["apps"]
     question = comfy.http.get(f"{TAB}/explore/{found[0]['id']}").json()
     assert (question["installed"], [model["name"] for model in question["missing"]["models"]]) == (False, ["b.pt"])
     post(f"/explore/{app_id}/install", version=1)
+    for starred in (True, False):
+        post(f"/explore/{app_id}/star", starred=starred)
+        assert comfy.http.get(f"{TAB}/explore/{app_id}").json()["starred"] is starred
+    for refused in ("publishing", "form", "refresh"):
+        assert "installed from a registry" in comfy.http.post(f"{TAB}/apps/{app_id}/{refused}", json={}).text
     assert [post(f"/apps/{app_id}/update") for _ in range(2)] == [
         {"updated": flag, "version": 2} for flag in (True, False)
     ]
+
+
+@pytest.mark.parametrize("comfy_server", ["stand-in"], indirect=True)
+def test_setting_up_is_off_when_comfyui_listens_beyond_loopback(comfy, monkeypatch):
+    path = f"/comfy_apps/apps/{comfy.add_painter().id}/setup"
+    monkeypatch.setitem(sys.modules, "comfy.cli_args", SimpleNamespace(args=SimpleNamespace(listen="0.0.0.0,::")))
+    assert "COMFY_APPS_REMOTE_SETUP" in comfy.http.get(path).json()["closed"]
+    assert comfy.http.post(path, json={"items": []}).status_code == 403
+    monkeypatch.setenv("COMFY_APPS_REMOTE_SETUP", "on")
+    assert comfy.http.post(path, json={"items": ["of another plan"]}).status_code == 409

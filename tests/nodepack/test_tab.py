@@ -1,7 +1,7 @@
-"""The Apps tab in real Chromium, in the real ComfyUI."""
+"""A first day with the tab."""
 
 import json
-import os
+import re
 import uuid
 
 import pytest
@@ -9,49 +9,13 @@ from playwright.sync_api import expect
 
 from registry.local.store.folder import read_app
 from tests.support import builders
-from tests.support.browser import SIZES, chromium, serious_findings
 from tests.support.builders import node, opened, picture
 from tests.support.canvas import graph, on_canvas
 from tests.support.comfyui import painter, saved_workflow
 from tests.support.processes import comfy_apps
+from tests.support.tab import answer, look, open_tab, press, run, shown_picture
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page(comfy):
-    comfy.http.post("/settings", json={"Comfy.TutorialCompleted": True})
-    with chromium() as browser:
-        page, errors = browser.new_page(viewport=SIZES["desktop"]), []
-        page.on("pageerror", lambda error: "comfy-apps" in (error.stack or "") and errors.append(error))
-        page.goto(comfy.url)
-        page.wait_for_function("window.app?.extensionManager?.workflow?.activeWorkflow", timeout=120_000)
-        yield page
-        assert errors == []
-
-
-def open_tab(page):
-    page.locator(".comfy-apps-tab-button").click()
-    return page.locator(".comfy-apps.tab")
-
-
-def look(page, name):
-    """Checks the view, and keeps a picture of it in the folder that SCREENSHOTS names, if any."""
-    expect(page.locator(".comfy-apps .view")).to_have_attribute("aria-busy", "false")
-    assert serious_findings(page, ".comfy-apps") == []
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/tab-{name}.png")
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def run_and_fetch(tab, comfy):
-    press(tab, "Run")
-    image = opened(comfy.http.get(tab.locator(".result img").get_attribute("src")).content)
-    return image.size, image.convert("RGB").getpixel((0, 0))
 
 
 def test_create_run_publish_delete_find_install_and_run_again(comfy, page):
@@ -62,8 +26,8 @@ def test_create_run_publish_delete_find_install_and_run_again(comfy, page):
     press(tab, "Create from the open workflow")
     expect(tab.locator("fieldset :checked")).to_have_count(2)
     tab.get_by_label("Name", exact=True).fill(name)
-    tab.get_by_label("Thumbnail").set_input_files({"name": "t.png", "mimeType": "image/png", "buffer": picture()})
-    tab.get_by_text("3 more").click()
+    tab.get_by_label("Picture").set_input_files({"name": "t.png", "mimeType": "image/png", "buffer": picture()})
+    tab.get_by_text("More: 3").click()
     tab.get_by_label("height").check()
     expect(tab).to_contain_text("no protection")
     look(page, "create")
@@ -71,32 +35,65 @@ def test_create_run_publish_delete_find_install_and_run_again(comfy, page):
 
     expect(tab.get_by_role("heading", level=2)).to_have_text(name)
     tab.get_by_label("height").fill("48")
-    assert run_and_fetch(tab, comfy) == ((96, 48), (255, 255, 0))
+    assert shown_picture(run(tab), comfy) == ((96, 48), (255, 255, 0))
     look(page, "run")
     press(tab, "Publish")
     tab.get_by_label("Your name").fill("Ada")
     look(page, "publish")
     press(tab, "Publish now")
     expect(tab).to_contain_text("version 1")
+    link = tab.get_by_role("link", name="Open its page").get_attribute("href")
+    expect(tab).to_contain_text("It is published as version 1.")
+    press(tab, "Close")
+    for height in ("32", "40"):
+        tab.get_by_label("height").fill(height)
+        press(run(tab), "Publish as an example")
+        expect(tab).to_contain_text("It is now an example")
+    press(tab, "Examples")
+    press(tab, "Move to the front")
+    expect(tab.locator(".example img").first).to_have_js_property("naturalHeight", 40)
+    look(page, "examples")
+    tab.get_by_role("button", name="Remove").first.click()
+    expect(tab.locator(".example")).to_have_count(1)
+    published = comfy.site.app(comfy.store.get(name).manifest["published"]["registryId"])
+    assert ([example["height"] for example in published["examples"]], published["version"]) == ([32], 1)
+    press(tab, "‹ Back")
     press(tab, "Delete")
-    page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
+    answer(page)
     expect(tab).to_contain_text("No apps yet")
 
     press(tab, "Explore")
     for sort in ("New", "Stars", "Trending"):
         press(tab, sort)
         expect(tab.locator(".chosen")).to_have_text(sort)
+    tab.get_by_label("Task").select_option("text-to-image")
+    tab.get_by_text("Will it run here?").click()
+    tab.get_by_label("Ready on this ComfyUI").check()
+    expect(tab.locator(".card", has_text=name)).to_be_visible()
     look(page, "explore")
-    tab.get_by_role("searchbox").fill(name)
+    tab.get_by_label("Search apps").fill(name)
+    expect(tab.locator("datalist option")).to_have_attribute("value", name)
     page.keyboard.press("Enter")
     expect(tab.locator(".chosen")).to_have_text("Best match")
-    tab.locator(".card").click()
-    expect(tab).to_contain_text("Install this app?")
+    tab.locator(".card").first.click()
+    press(tab, "Cancel")
+    for pasted, told in (
+        (link.replace("127.0.0.1", "localhost"), "not on the import allowlist"),
+        (link, "Install this app?"),
+    ):
+        tab.get_by_label("Search apps").fill(pasted)
+        page.keyboard.press("Enter")
+        expect(tab).to_contain_text(told)
     assert comfy.store.apps() == []
+    expect(tab.locator(".example img")).to_have_js_property("naturalHeight", 32)
+    expect(tab.get_by_role("button", name="Text to image")).to_be_visible()
+    press(tab, "Star ☆ 0")
+    expect(tab.get_by_role("button", name="Star", pressed=True)).to_have_text("Star ★ 1")
+    look(page, "listing")
     press(tab, "Install")
     tab.get_by_label("color").fill("0")
-    assert run_and_fetch(tab, comfy) == ((96, 64), (255, 255, 255))
-    assert comfy.site.app(comfy.store.get(name).id)["runs"] == 1
+    assert shown_picture(run(tab), comfy) == ((96, 64), (255, 255, 255))
+    assert comfy.site.app(comfy.store.get(name).id).items() >= {"runs": 1, "stars": 1}.items()
 
 
 def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
@@ -128,21 +125,20 @@ def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
     expect(tab.locator(".result")).to_contain_text("of 900")
     look(page, "progress")
     press(tab, "Cancel")
-    expect(tab.get_by_role("alert")).to_contain_text("interrupted")
+    expect(tab.locator(".result")).to_contain_text("Cancelled")
     tab.get_by_label("A toggle").check()
     press(tab, "Run")
     expect(tab.get_by_role("alert")).to_contain_text("on purpose")
     tab.get_by_label("A toggle").uncheck()
     tab.get_by_label("A number").fill("0")
-    press(tab, "Run")
-    expect(tab.locator(".result pre")).to_have_text("xl/a.safetensors 猫")
+    expect(run(tab).locator("pre")).to_have_text("xl/a.safetensors 猫")
     images = [opened(comfy.http.get(image.get_attribute("src")).content) for image in tab.locator(".result img").all()]
     assert {image.convert("RGB").getpixel((0, 0)) for image in images} == {(0, 0, 255), (0, 128, 128)}
 
     press(tab, "Disable for agents")
     press(tab, "Hide workflow")
     expect(page.get_by_role("dialog")).to_contain_text("no protection")
-    page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
+    answer(page)
     expect(tab).to_contain_text("The workflow is hidden")
     assert comfy.store.get(app.id).disabled and not (app.path / "workflow.json").exists()
 
@@ -150,7 +146,7 @@ def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
     for file, title in (("card.json", "Colour card"), ("sketch.json", None)):
         (folder / file).write_text(json.dumps(saved_workflow(title)))
     press(tab, "My apps")
-    for action, report in (("Extract all", "created"), ("Refresh all", "refreshed")):
+    for action, report in (("Extract all", "created"), ("Refresh all", "unchanged")):
         press(tab, action)
         expect(tab.get_by_role("status")).to_contain_text(report)
     look(page, "my-apps")
@@ -169,7 +165,7 @@ def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
     expect(tab.get_by_label("Registry")).to_have_value(comfy.site.url)
     look(page, "settings")
     page.evaluate("app.extensionManager.command.execute('Comfy.ShowSettingsDialog')")
-    page.get_by_role("dialog").get_by_text("Apps", exact=True).first.click()
+    page.get_by_role("dialog").get_by_text("App Shelf", exact=True).first.click()
     expect(page.get_by_role("dialog")).to_contain_text("MCP is running")
     look(page, "settings-dialog")
 
@@ -186,14 +182,87 @@ def test_the_form_shows_the_seed_and_choice_of_each_run_and_a_typed_seed_stays(c
     comfy.store.add(read_app(tmp_path / "app").bundle())
     tab = open_tab(page)
     tab.locator(".card").click()
-    seed, fresh = tab.get_by_label("seed", exact=True), tab.get_by_label("A new seed")
+    seed, fresh = tab.get_by_label("Seed", exact=True), tab.get_by_label("A new seed")
     expect(tab.get_by_role("textbox", name="text")).to_have_value("a {kite|kite}")
     expect(fresh).to_be_checked()
-    press(tab, "Run")
-    expect(tab.locator(".result")).to_contain_text("text was a kite")
+    run(tab).get_by_text("Values used").click()
+    expect(tab.locator(".result dd", has_text="a kite")).to_be_visible()
     expect(seed).not_to_have_value("7")
     seed.fill("7")
     expect(fresh).not_to_be_checked()
     with page.expect_response("**/run") as queued:
         press(tab, "Run")
     assert queued.value.json()["values"]["2.seed"] == 7
+
+
+def test_a_partner_node_gets_the_pages_login_and_rare_settings_are_folded_away(comfy, page):
+    nodes = {"1": node("Partner", text="x"), "2": node("PreviewAny", source=["1", 0])}
+    form = {"inputs": [{"nodeId": 1, "widget": "text", "label": "Rare", "advanced": True}]}
+    comfy.store.add(builders.bundle("Paid", nodes=nodes, appMode=form))
+    tab = open_tab(page)
+    tab.locator(".card").click()
+    expect(tab).to_contain_text("spends credits")
+    expect(tab.get_by_label("Rare")).to_be_hidden()
+    tab.get_by_text("Advanced").click()
+    tab.get_by_label("Rare").fill(text := uuid.uuid4().hex)
+    press(tab, "Run")
+    expect(tab.get_by_role("alert")).to_contain_text("sign in on ComfyUI's page")
+    # Signing in would contact Comfy, so the frontend's own store is told the token. The canvas then sends it too.
+    page.evaluate("""() => {
+        document.getElementById("vue-app").__vue_app__.config.globalProperties.$pinia._s.get("auth").getAuthToken =
+            async () => "mine-token";
+    }""")
+    with page.expect_request("**/api/prompt") as from_canvas:
+        page.evaluate("app.queuePrompt(0)")
+    assert from_canvas.value.post_data_json["extra_data"]["auth_token_comfy_org"] == "mine-token"
+    press(tab, "Run")
+    expect(tab.locator(".result pre")).to_have_text(f"{text} paid by mine")
+    tab.get_by_label("Times").fill("3")
+    for reply, runs in (("Cancel", 1), ("Confirm", 3)):
+        press(tab, "Run")
+        expect(page.get_by_role("dialog")).to_contain_text("Runs in this batch: 3")
+        answer(page, reply)
+        expect(tab.locator(".result pre")).to_have_count(runs)
+
+
+def test_an_update_is_marked_asked_about_and_can_be_undone(comfy, page):
+    name = f"Later {uuid.uuid4().hex[:6]}"
+    app_id = comfy.site.publish(name, prompt=painter(), app_mode={})["id"]
+    comfy_apps("install", app_id, "--yes", "--apps-dir", comfy.store.root, "--registry", comfy.site.url)
+    needy = painter() | {"8": node("VAELoader", vae_name="absent.safetensors")}
+    comfy.site.publish(name, id=app_id, prompt=needy, app_mode={}, changelog="<b>Sharper</b>")
+    tab = open_tab(page)
+    tab.locator(".card", has_text="Version 2 is out").click()
+    press(tab, "See the versions")
+    for told in ("Version 2: <b>Sharper</b>", "Model absent.safetensors"):
+        expect(tab).to_contain_text(told)
+    look(page, "update")
+    assert comfy.store.get(app_id).version == 1
+    press(tab, "Install version 2")
+    expect(tab).to_contain_text("Updated to version 2")
+    press(tab, "Versions", "Version 1", "Install version 1")
+    expect(tab).to_contain_text("version 1 · pinned")
+    assert (comfy.store.get(app_id).version, comfy.store.get(app_id).pinned) == (1, True)
+    expect(tab.get_by_role("button", name=re.compile("Publish|Edit|Hide"))).to_have_count(0)
+    press(tab, "Open on the canvas")
+    page.wait_for_function("app.graph.nodes.map(node => node.type).join() === 'CLIPTextEncode'")
+
+
+def test_an_app_that_lacks_many_models_keeps_its_way_to_them_in_view(comfy, page):
+    names = [f"wan2.2_i2v_high_noise_14B_fp8_scaled_part_{number}.safetensors" for number in range(8)]
+    models = [{"name": name, "directory": "diffusion_models"} for name in names]
+    comfy.store.add(builders.bundle(deps={"models": models}))
+    (tab := open_tab(page)).locator(".card").click()
+    expect(tab).to_contain_text(f"This ComfyUI lacks {names[0]}, {names[1]} and 6 more.")
+    expect(tab.get_by_role("button", name="Set up")).to_be_in_viewport()
+    press(tab, "Set up")
+    expect(tab.locator(".list li > b")).to_have_text(names)
+
+
+def test_a_long_refusal_is_shown_from_its_start(comfy, page):
+    nodes = {str(number): node(f"A node of a pack that is not here {number}") for number in range(100, 140)}
+    comfy.store.add(builders.bundle(nodes=nodes))
+    (tab := open_tab(page)).locator(".card").click()
+    press(tab, "Run")
+    expect(tab.locator(".notices")).to_contain_text("nothing was queued")
+    expect(tab.locator(".notices").get_by_label("Close")).to_be_in_viewport()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from registry.services.operations import rederiving
 from tests.release import observe, released
 from tests.support.builders import ADA, BOB, key, node
 from tests.support.processes import as_json
@@ -13,6 +14,9 @@ DAY = 86_400
 def changed_answers(site):
     recorded = released.recorded("registry")
     answers = observe.registry_answers(site.url, [(answer["path"], answer["token"]) for answer in recorded])
+    for body in (answer["body"] for answer in answers if isinstance(answer.get("body"), dict)):
+        if "understood" in body:  # apps that only meet the query as a wish follow those that match it
+            del body["apps"][body["understood"]["first"] :]
     return [
         loss for then, now in zip(recorded, answers, strict=True) for loss in released.losses(then, now, then["path"])
     ]
@@ -88,3 +92,13 @@ def test_old_events_count_once_and_age(upgraded, action):
     assert counters() == [1, 1, 4]
     upgraded.advance(8 * DAY)
     assert counters() == [1, 1, 0]
+
+
+def test_stored_apps_get_tasks_and_are_found_by_wishes_while_the_registry_serves(upgraded):
+    portrait = id_of("ada/portrait")
+    while upgraded.call(rederiving.rederive, 1).done:
+        assert portrait in [app["id"] for app in upgraded.page(q="portrait")["apps"]]
+    [task, *_] = upgraded.app(portrait)["tasks"]
+    for query in ({"task": task}, {"q": "please make portraits for me"}):
+        assert portrait in [app["id"] for app in upgraded.page(**query)["apps"]]
+    assert changed_answers(upgraded) == []

@@ -9,7 +9,7 @@ from registry.client import RegistryClient
 from registry.local import install
 from tests.support.builders import node, opened
 from tests.support.comfyui import painter, saved_workflow
-from tests.support.front_ends import ALL, PUBLISHERS, Refused
+from tests.support.front_ends import ALL, PUBLISHERS, CommandLine, Mcp, Refused
 from tests.support.site import in_own_loop
 
 
@@ -127,3 +127,26 @@ def test_run(front, comfy, values, outcome):
         image = opened((path := comfy.base / "output" / name).read_bytes()).convert("RGB")
         assert (image.size, image.getpixel((0, 0))) == outcome
         path.unlink()
+
+
+def test_ready_keeps_only_what_this_comfyui_can_run(comfy, tmp_path):
+    word = f"relight{uuid.uuid4().hex[:8]}"
+    ready = comfy.site.publish(f"{word} ready", prompt=painter(), tasks=["relight"])["id"]
+    for _ in range(3):
+        comfy.site.publish(f"{word} lacking", prompt={"1": node("Mystery")}, tasks=["relight"])
+    answers = [
+        CommandLine(comfy, tmp_path).call("search", word, "--ready", "--limit=1", "--task=relight", "--no-credits"),
+        Mcp(comfy, tmp_path).call("apps", action="search", query=word, ready=True, limit=1, max_gb=0),
+        comfy.http.get("/comfy_apps/explore", params={"q": word, "ready": 1, "task": "relight"}).json(),
+    ]
+    assert [[app["id"] for app in answer["apps"]] for answer in answers] == [[ready]] * 3
+
+
+def test_a_creator_states_tasks_and_vram_and_an_update_keeps_them(comfy, tmp_path):
+    terminal = CommandLine(comfy, tmp_path)
+    source = terminal.source(uuid.uuid4().hex, painter())
+    app_id = terminal.call("publish", source, "--task", "relight", "--vram", 12)["id"]
+    terminal.call("publish", source, "--changelog", "Later")
+    assert comfy.site.app(app_id).items() >= {"version": 2, "tasks": ["relight"], "vram_gb": 12}.items()
+    terminal.call("publish", source, "--auto-tasks", "--vram", 0)
+    assert (comfy.site.app(app_id)["tasks"], comfy.site.app(app_id).get("vram_gb")) == (["text-to-image"], None)

@@ -42,6 +42,7 @@ def test_only_some_commands_create_a_registry(tmp_path, new_database):
     needs = {"backup": [tmp_path / "backup"], "block": ["pack", "x"], "transfer": ["a/b", "c"], "ban": ["a"]}
     needs |= {name: ["a/b"] for name in ("resolve", "reinstate", "nsfw")}
     needs |= {name: ["a/b", "--reason", "why"] for name in ("takedown", "erase")}
+    needs |= {"drop-list": ["models"], "load-list": [__file__]}
     names = {command.name for command in operating.COMMANDS + moderating.COMMANDS}
     for name in sorted(names - {"migrate", "restore", "mirror", "import-worker"}):
         sentence = failure("admin", name, *needs.get(name, []), "--data-dir", tmp_path / "typo")

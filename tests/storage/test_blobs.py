@@ -37,6 +37,8 @@ async def test_blobs_come_back_whole(store, new_database, tmp_path):
             await blobs.put(digest, data)
             await blobs.put(digest, data)
             assert await blobs.get(digest) == data == b"".join([chunk async for chunk in await blobs.chunks(digest)])
+            part = range(2, len(data) - 1)
+            assert b"".join([chunk async for chunk in await blobs.chunks(digest, part)]) == data[2:-1]
             assert await blobs.digests(digest[:2]) == [digest]
             await blobs.delete(digest)
             await blobs.delete(digest)

@@ -29,7 +29,11 @@ def chromium():
             browser.close()
 
 
-def serious_findings(page, within="html"):
+def findings(page, within="html", impacts=("minor", "moderate", "serious", "critical")):
     page.evaluate((ROOT / ".tools/node_modules/axe-core/axe.min.js").read_text())
     violations = page.evaluate("within => axe.run(within, {preload: false})", within)["violations"]
-    return [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
+    return [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in impacts]
+
+
+def serious_findings(page, within="html"):
+    return findings(page, within, ("serious", "critical"))

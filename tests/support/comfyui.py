@@ -139,13 +139,13 @@ def serving(real, base, site):
 
 
 @contextmanager
-def real_comfyui(base, port, registry_url, prepare=lambda pack: None):
+def real_comfyui(base, port, registry_url, prepare=lambda pack: None, settings=None):
     (base / "custom_nodes").mkdir(exist_ok=True)
     shutil.copy(Path(__file__).with_name("probe_nodes.py"), base / "custom_nodes")
     comfy_apps("node-pack", base)
     prepare(base / "custom_nodes/comfy-apps")
     env = {name: value for name, value in os.environ.items() if not name.startswith("COMFY")}
-    env |= {"COMFY_APPS_REGISTRY": registry_url, "XDG_CONFIG_HOME": str(base / "config")}
+    env |= {"COMFY_APPS_REGISTRY": registry_url, "XDG_CONFIG_HOME": str(base / "config"), **(settings or {})}
     with running([ROOT / "scripts/comfyui", "start", base, port], base / "log", env=env) as process:
 
         def is_up():

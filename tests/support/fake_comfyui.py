@@ -29,11 +29,14 @@ def definitions(images=(), checkpoints=()):
         "Account": {"user": ["STRING"], "api_key": ["STRING"]},
         "Words": {"text": ["STRING", {"multiline": True, "dynamicPrompts": True}]},
         "SavedValues": {"node": ["STRING", {"default": "1"}]},
+        "OwnId": {},
+        "Partner": {"text": ["STRING"]},
         "VAELoader": {"vae_name": [[]]},
     }
+    hidden = {"Partner": {"key": ["API_KEY_COMFY_ORG"], "token": ["AUTH_TOKEN_COMFY_ORG"]}}
     return {
         name: {
-            "input": {"required": required},
+            "input": {"required": required, "hidden": hidden.get(name, {})},
             "output_node": name in ("SaveImage", "PreviewAny"),
             "python_module": "nodes",
         }
@@ -53,6 +56,7 @@ class FakeComfyUI:
         gets = {"/object_info": self.object_info, "/object_info/{name}": self.object_info, "/ws": self.socket}
         gets |= {"/history/{id}": self.get_history, "/queue": self.queue, "/view": self.view, "/models": self.models}
         gets |= {"/models/{folder}": self.models, "/userdata": self.saved, "/userdata/{file}": self.saved}
+        gets |= {"/node_replacements": self.replacements, "/internal/folder_paths": self.folder_paths}
         posts = {
             "/prompt": self.submit,
             "/queue": self.dequeue,
@@ -62,11 +66,21 @@ class FakeComfyUI:
         self.app.add_routes([*(web.get(*route) for route in gets.items()), *(web.post(*r) for r in posts.items())])
 
     def files(self, folder):
-        return [path.relative_to(self.base / folder).as_posix() for path in (self.base / folder).rglob("*.*")]
+        return [path.relative_to(self.base / folder).as_posix() for path in (self.base / folder).rglob("[!.]*.*")]
 
     async def object_info(self, request):
         known, name = definitions(self.files("input"), self.files("models/checkpoints")), request.match_info.get("name")
         return web.json_response({key: value for key, value in known.items() if name in (None, key)})
+
+    async def folder_paths(self, _):
+        paths = {name: [str(self.base / "models" / name)] for name in ("checkpoints", "embeddings", "configs")}
+        return web.json_response(paths | {"custom_nodes": [str(self.base / "custom_nodes")]})
+
+    async def replacements(self, _):
+        renames = [{"new_id": "string_a", "old_id": "first"}, {"new_id": "string_b", "old_id": "second"}]
+        rule = {"new_node_id": "StringConcatenate", "old_widget_ids": ["second", "first"]}
+        rule["input_mapping"] = [*renames, {"new_id": "delimiter", "set_value": "+"}]
+        return web.json_response({"OldJoin": [rule | {"output_mapping": [{"new_idx": 0, "old_idx": 1}]}]})
 
     async def models(self, request):
         folder = request.match_info.get("folder")
@@ -86,11 +100,12 @@ class FakeComfyUI:
 
     async def upload(self, request):
         form = await request.post()
-        data, path = form["image"].file.read(), self.base / "input" / form["image"].filename
+        data, path = form["image"].file.read(), self.base / "input" / form.get("subfolder", "") / form["image"].filename
+        path.parent.mkdir(exist_ok=True)
         while form.get("overwrite") != "true" and path.exists() and path.read_bytes() != data:
             path = path.with_stem(f"{path.stem} (1)")
         path.write_bytes(data)
-        return web.json_response({"name": path.name, "subfolder": "", "type": "input"})
+        return web.json_response({"name": path.name, "subfolder": form.get("subfolder", ""), "type": "input"})
 
     async def get_history(self, request):
         return web.json_response({key: value for key, value in self.history.items() if key == request.match_info["id"]})
@@ -154,8 +169,9 @@ class FakeComfyUI:
             await self.tell(client_id, *ending)
             status = {"status_str": "success" if ending[0] == "execution_success" else "error"}
             status["messages"] = [["execution_cached", {"nodes": cached}], ending]
+            extra = {name: value for name, value in self.extras[prompt_id].items() if "comfy_org" not in name}
             self.history[prompt_id] = {
-                "prompt": [0, prompt_id, self.running.pop(prompt_id), self.extras[prompt_id]],
+                "prompt": [0, prompt_id, self.running.pop(prompt_id), extra],
                 "outputs": outputs,
                 "status": status,
             }
@@ -191,6 +207,15 @@ class FakeComfyUI:
                 return {"images": [{"filename": name, "subfolder": subfolder, "type": "output"}]}
             case "StringConcatenate":
                 return given["delimiter"].join([given["string_a"], given["string_b"]])
+            case "OwnId":
+                return node_id
+            case "Partner":
+                key, token = (self.extras[prompt_id].get(f"{name}_comfy_org") for name in ("api_key", "auth_token"))
+                if not (key or token) or given["text"] == "crash":
+                    cause = "it broke" if key or token else "Unauthorized: Please login first to use this node."
+                    facts = {"exception_message": cause, "current_inputs": {"text": [given["text"]], "key": [key]}}
+                    raise Stopped("execution_error", where | facts)
+                return f"{given['text']} paid by {(token or key)[:4]}"
             case "Words":
                 return given["text"]
             case "SavedValues":

@@ -127,7 +127,16 @@ class Tab(Panel):
         self.source(title, workflow)
         for action in ("refresh", "extract"):
             self.call("POST", f"/comfy_apps/{action}")
-        return self.call("POST", f"{self.APPS}/{self.comfy.store.get(title).id}/publish", **told)
+        return self.publish_stored(self.comfy.store.get(title).id, **told)
+
+    def publish_stored(self, app_id, **told):
+        path = f"{self.APPS}/{app_id}"
+        target = self.call("GET", f"{path}/publish")
+        self.call("POST", f"{path}/publishing", id=[*target["namesakes"], target][0]["id"], **told)
+        outcome = wait_until(lambda: "progress" not in (state := self.call("GET", f"{path}/publishing")) and state)
+        if "failure" in outcome:
+            raise Refused(outcome["failure"])
+        return outcome
 
     def run(self, app, values):
         if failure := (state := self.ended(app, values))["failure"]:
@@ -136,7 +145,7 @@ class Tab(Panel):
 
     def missing(self, app):
         page, question = self.call("GET", f"{self.APPS}/{app.id}"), self.call("GET", f"/comfy_apps/explore/{app.id}")
-        return [models_named(page["lacking"]), models_in(question["missing"]), self.refusal_of_run(app)]
+        return [models_in(page["missing"]), models_in(question["missing"]), self.refusal_of_run(app)]
 
 
 class Mcp(FrontEnd):

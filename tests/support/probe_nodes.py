@@ -6,6 +6,8 @@ import time
 import comfy.model_management
 import comfy.utils
 import folder_paths
+from comfy_api.latest import io
+from server import PromptServer
 
 
 class Slow:
@@ -75,4 +77,45 @@ class SavedValues:
         return (json.dumps([saved["widgets_values"] for saved in nodes if str(saved["id"]) == node]),)
 
 
-NODE_CLASS_MAPPINGS = {kind.__name__: kind for kind in (Account, Slow, ModelName, Words, SavedValues)}
+class OwnId:
+    RETURN_TYPES, FUNCTION, CATEGORY = ("STRING",), "run", "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {}, "hidden": {"node_id": "UNIQUE_ID"}}
+
+    def run(self, node_id):
+        return (node_id,)
+
+
+class Partner:
+    """Reads the account's key, as a partner node does, and contacts nobody."""
+
+    RETURN_TYPES, FUNCTION, CATEGORY = ("STRING",), "run", "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        hidden = {"key": "API_KEY_COMFY_ORG", "token": "AUTH_TOKEN_COMFY_ORG"}
+        return {"required": {"text": ("STRING", {})}, "hidden": hidden}
+
+    def run(self, text, key, token):
+        if not (key or token) or text == "crash":
+            raise RuntimeError("it broke" if key or token else "Unauthorized: Please login first to use this node.")
+        return (f"{text} paid by {(token or key)[:4]}",)
+
+
+PromptServer.instance.node_replace_manager.register(
+    io.NodeReplace(
+        "StringConcatenate",
+        "OldJoin",
+        old_widget_ids=["second", "first"],
+        input_mapping=[
+            {"new_id": "string_a", "old_id": "first"},
+            {"new_id": "string_b", "old_id": "second"},
+            {"new_id": "delimiter", "set_value": "+"},
+        ],
+        output_mapping=[{"new_idx": 0, "old_idx": 1}],
+    )
+)
+_NODES = (Account, Slow, ModelName, Words, SavedValues, OwnId, Partner)
+NODE_CLASS_MAPPINGS = {kind.__name__: kind for kind in _NODES}

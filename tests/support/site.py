@@ -19,6 +19,7 @@ from registry.api.openapi import document
 from registry.client.transport import certificates
 from registry.server.app import create_app
 from registry.server.processes import uvicorn_options
+from registry.services.accounts import access
 from registry.services.operations import upkeep
 
 from . import builders
@@ -29,6 +30,10 @@ NOON = 1_800_014_400  # of a UTC day
 
 def bearer(token):
     return {"authorization": f"Bearer {token}"}
+
+
+def with_token(token):
+    return {"x-access-token": token}
 
 
 ADMIN = bearer(ADMIN_TOKEN)
@@ -74,6 +79,16 @@ class Api:
     def publish(self, *arguments, **parts):
         return self.ok("/v1/apps", builders.request(*arguments, **parts))
 
+    def show(self, app, *groups):
+        """Gives one of Ada's apps these examples, each a file or a pair."""
+
+        def post(route, **body):
+            path = f"/v1/apps/{app['id']}/{route}"
+            return self.http.post(path, headers=bearer(builders.ADA), **body).raise_for_status().json()
+
+        ids = [[post("example-files", content=raw)["id"] for raw in group] for group in groups]
+        post("examples", json={"examples": ids})
+
     def app(self, app_id):
         return self.get(f"/v1/apps/{app_id}").raise_for_status().json()["app"]
 
@@ -108,6 +123,9 @@ class Site(Api):
 
     def call(self, service, *arguments, **options):
         return asyncio.run_coroutine_threadsafe(service(self.registry, *arguments, **options), self._loop).result()
+
+    def token(self, name, scope="read", **options):
+        return self.call(access.add, "a test", name, scope, **options)
 
     def sql(self, statement, *arguments):
         return sql(self.settings.database_url, statement, *arguments)
@@ -158,7 +176,7 @@ def _check_against_openapi(reply):
             assert str(reply.status_code) in declared or reply.status_code == 500, (template, reply.status_code)
             if content := declared.get(str(reply.status_code), {}).get("content"):
                 media_type = reply.headers["content-type"].partition(";")[0]
-                assert media_type in content
+                assert media_type in content or "*/*" in content
                 if media_type == "application/json":
                     _validator(json.dumps(content[media_type]["schema"])).validate(json.loads(reply.read()))
             return

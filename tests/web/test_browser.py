@@ -5,17 +5,11 @@ from playwright.sync_api import expect
 
 from registry.services.operations.demo import add_demo_apps
 from tests.support import builders
-from tests.support.browser import SIZES, chromium, serious_findings
+from tests.support.browser import SIZES, serious_findings
 from tests.support.mock_server import mock_server
 from tests.support.site import ADMIN
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -29,24 +23,15 @@ def site(site):
     return site
 
 
-def open_page(browser, site, **options):
-    page = browser.new_context(base_url=site.url, **options).new_page()
-    page.problems = []
-    page.on("console", lambda message: message.type == "error" and page.problems.append(message.text))
-    page.on("pageerror", lambda error: page.problems.append(str(error)))
-    page.on("request", lambda request: request.url.startswith(site.url) or page.problems.append(request.url))
-    return page
-
-
 def search_star_and_report(page, site, check):
-    page.get_by_role("searchbox").fill("upscael")
+    page.get_by_label("Search apps").fill("upscael")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Results for “upscale”")
     check()
     page.get_by_role("link", name="Quick Upscale").click()
     for button, stars in (("Star · 0", 1), ("Unstar · 1", 0), ("Star · 0", 1)):
-        with page.expect_navigation():
-            page.get_by_role("button", name=button).click()
+        page.get_by_role("button", name=button).click()
+        expect(page.locator("#star")).to_contain_text(f"· {stars}")
         assert site.page(q="quick upscale")["apps"][0]["stars"] == stars
     page.get_by_text("Report this app").click()
     page.get_by_label("What is wrong with it?").fill("Сломано")
@@ -58,9 +43,9 @@ def search_star_and_report(page, site, check):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 @pytest.mark.parametrize("size", SIZES)
-def test_browse_search_open_star_and_report(browser, site, size, scheme):
+def test_browse_search_open_star_and_report(visit, site, size, scheme):
     permissions = ["clipboard-read", "clipboard-write"]
-    page = open_page(browser, site, viewport=SIZES[size], color_scheme=scheme, permissions=permissions)
+    page = visit(site, viewport=SIZES[size], color_scheme=scheme, permissions=permissions)
 
     def check():
         page.wait_for_load_state()
@@ -78,7 +63,7 @@ def test_browse_search_open_star_and_report(browser, site, size, scheme):
     page.go_back()
     expect(page.locator(".card a").nth(41)).to_be_in_viewport()
 
-    page.get_by_text("Filters").click()
+    page.get_by_role("button", name="Filters").click()
     page.get_by_label("Tag").fill("effect")
     check()
     page.get_by_role("button", name="Apply").click()
@@ -96,21 +81,83 @@ def test_browse_search_open_star_and_report(browser, site, size, scheme):
     for path in ("/creators/examples", "/docs", "/?q=zzzz", "/apps/ada/spicy"):
         page.goto(path)
         check()
-    page.get_by_role("link", name="Show it").click()
+    page.get_by_role("button", name="Show it").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Spicy")
     assert page.problems == []
     assert page.goto("/nothing").status == 404
     check()
 
 
-def test_it_all_works_without_javascript(browser, site):
-    page = open_page(browser, site, viewport=SIZES["phone"], java_script_enabled=False)
+def test_it_all_works_without_javascript(visit, site):
+    page = visit(site, java_script_enabled=False, has_touch=True)
     page.goto("/")
+    for close in (lambda: page.keyboard.press("Escape"), lambda: page.touchscreen.tap(100, 735)):
+        page.get_by_role("button", name="Filters").click()
+        expect(page.get_by_label("Tag")).to_be_visible()
+        close()
+        expect(page.get_by_label("Tag")).to_be_hidden()
+    assert page.url == f"{site.url}/"  # a card lies under that tap
     first = page.locator(".card h2").all_inner_texts()
     page.get_by_role("link", name="More apps").click()
     page.wait_for_url("**cursor=**")
     assert len({*first, *page.locator(".card h2").all_inner_texts()}) == 48
     search_star_and_report(page, site, lambda: None)
+    page.get_by_role("button", name="English").click()
+    page.get_by_role("button", name="Русский").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Quick Upscale")
+    page.get_by_role("link", name="Мои звёзды").click()
+    expect(page.locator(".card h2")).to_have_text(["Quick Upscale"])
+
+
+def test_more_apps_survives_new_stars_a_lost_network_and_a_takedown(visit, site):
+    page, listed = visit(site), site.everything(sort="stars")
+    cards, more = page.locator(".card a"), page.get_by_role("link", name="More apps")
+    site.star(listed[0]["id"], "a-fan")
+    page.goto("/?sort=stars")
+    page.context.set_offline(True)
+    more.click()
+    expect(page.get_by_role("alert")).to_contain_text("Check your connection")
+    expect(cards).to_have_count(24)
+    page.context.set_offline(False)
+
+    site.star(last := listed[-1]["id"], "a-fan")
+    page.reload()
+    site.ok(f"/v1/apps/{last}/unstar", {"star_key": "a-fan"})  # so it falls from the first page to the last
+    for count in (48, len(listed)):
+        more.click()
+        expect(cards).to_have_count(count)
+    assert len(set(cards.evaluate_all("links => links.map(link => link.href)"))) == len(listed)
+
+    site.ok(f"/v1/admin/apps/{listed[1]['id']}/takedown", {"reason": "spam"}, headers=ADMIN)
+    page.reload()
+    cards.first.click()
+    page.wait_for_url("**/apps/**")
+    page.go_back()
+    expect(cards).to_have_count(24)
+    expect(page.locator(f'[href="/apps/{listed[1]["slug"]}"]')).to_have_count(0)
+
+
+def test_one_back_undoes_a_search_or_leaves_a_starred_app(visit, start):
+    site = start()
+    app = site.publish()
+    page = visit(site)
+    page.goto("/")
+    for words in ("portrait", "zebra"):
+        page.get_by_label("Search apps").fill(words)
+        page.keyboard.press("Enter")
+        page.wait_for_url(f"**q={words}")
+    page.go_back()
+    expect(page.get_by_label("Search apps")).to_have_value("portrait")
+    page.get_by_role("link", name="Portrait Studio").click()
+    page.wait_for_url("**/apps/**")
+    held = []
+    page.route("**/star", lambda route: held.append(route))
+    page.get_by_role("button", name="Star · 0").dblclick()
+    page.unroute("**/star")  # which lets them go on
+    expect(page.locator("#star")).to_contain_text("Unstar · 1")
+    assert len(held) == 1 == site.app(app["id"])["stars"]
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Results for “portrait”")
 
 
 def test_a_page_on_another_origin_can_use_the_api_as_the_panel_does(browser, site):

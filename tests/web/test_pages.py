@@ -8,7 +8,7 @@ from registry.services.catalogue import details
 from tests.support import builders
 from tests.support.builders import ADA, b64, node, picture
 from tests.support.shared import needs_shared, pairs
-from tests.support.site import bearer
+from tests.support.site import ADMIN, bearer
 
 PAGE = "/apps/ada/portrait-studio"
 
@@ -52,10 +52,51 @@ def test_what_is_hidden_removed_or_nsfw_does_not_show(site):
     assert "graph.svg" not in site.get(PAGE).text
     for path in (PAGE, "/apps/ada/gone"):
         assert {site.get(f"{path}/{part}").status_code for part in ("graph.svg", "workflow.json")} == {404}
-    for path in ("/", "/?q=explicit+", "/creators/ada", "/feed.xml", "/sitemap.xml", "/apps/ada/spicy"):
+    for path in ("/", "/?q=explicit+", "/creators/ada", "/feed.xml", "/sitemap.xml", "/nodes/KSampler", PAGE):
         assert not re.search("(?i:spicy|gone)|Explicit|/thumbnail", site.get(path).text), path
-    for path in ("/?nsfw=1", "/creators/ada?nsfw=1", "/apps/ada/spicy?nsfw=1"):
-        assert "Spicy" in site.get(path).text
+
+
+def test_each_visitor_is_asked_once_about_nsfw_and_the_answer_holds_across_the_site(site):
+    site.publish()
+    site.publish("Spicy", nsfw=True, description="Explicit", thumbnail_b64=b64(picture()))
+    asking = ["/apps/ada/spicy", "/apps/ada/spicy?nsfw=1", "/apps/ada/spicy/graph", "/?nsfw=1", "/creators/ada?nsfw=1"]
+
+    def is_asked(path):
+        html = site.get(path).text
+        return "Show it" in html and not re.search("Spicy|Explicit|/thumbnail", html)
+
+    assert all(map(is_asked, asking))
+    agreed = site.http.post("/choices", data={"nsfw": "show", "back": asking[0]})
+    assert agreed.headers["location"] == asking[0]
+    for path in (*asking, "/", "/?q=explicit", "/creators/ada", "/nodes/KSampler"):
+        assert "Spicy" in site.get(path).text, path
+    assert "Spicy" not in site.get("/feed.xml").text
+    site.http.post("/choices", data={"nsfw": "hide"})
+    assert all(map(is_asked, asking))
+
+
+@pytest.mark.parametrize("marked_by", ["creator", "moderator"])
+def test_no_page_shows_an_nsfw_apps_examples_until_the_visitor_agrees(site, marked_by):
+    facts = {"tasks": ["upscale"], "deps": {"models": [{"name": "ae.safetensors"}], "customNodes": [{"pack": "kit"}]}}
+    site.publish(**facts)
+    app = site.publish("Spicy", **facts)
+    site.show(app, [picture(colour="red"), picture(colour="blue")], [picture(colour="green")])
+    site.http.post("/apps/ada/spicy/star")
+    pages = ["/", "/?q=spicy", "/?q=enlarge+my+photo", "/?task=upscale", "/creators/ada", "/stars", "/apps/ada/spicy"]
+    pages += ["/models/ae.safetensors", "/packs/kit", "/nodes/KSampler"]
+
+    def showing():
+        return [path for path in (*pages, PAGE) if f"{app['id']}/examples/" in site.get(path).text]
+
+    assert showing() == [*pages, PAGE]  # the other app's page has it as a related one
+    if marked_by == "creator":
+        site.publish("Spicy", id=app["id"], nsfw=True, **facts)
+    else:
+        site.ok(f"/v1/admin/apps/{app['id']}/nsfw", {"nsfw": True}, headers=ADMIN)
+    assert showing() == []
+    site.http.post("/choices", data={"nsfw": "show"})
+    assert showing() == pages
+    assert "og:image" not in site.get("/apps/ada/spicy").text
 
 
 def test_an_old_slug_leads_to_the_current_page_and_errors_are_pages(site):
@@ -85,7 +126,9 @@ def test_creators_text_stays_text(site):
     slug = site.publish(evil, prompt={"1": node(evil, w=1)}, workflow=workflow, deps=deps, app_mode=form, **texts)[
         "slug"
     ]
-    pages = [f"/apps/{slug}", f"/creators/{slug.partition('/')[0]}", "/", "/docs"]
+    pages = [f"/apps/{slug}", f"/creators/{slug.partition('/')[0]}", "/", "/docs", "/start"]
+    pages += [f"/apps/{slug}/graph", *re.findall(r'href="(/(?:models|packs|nodes)/[^"]+)', site.get(pages[0]).text)]
+    assert len(pages) == 10
     assert site.get("/", headers={"host": "x'><x-evil>"}).status_code == 400
     replies = [site.get(path, headers={"host": "x;evil$(command)"}) for path in pages]
     assert not any("evil$" in reply.text for reply in replies)
@@ -142,3 +185,10 @@ def test_the_corpus_has_pages_and_pictures(shared_site):
         page = f"/apps/{shared_site.publish(name, prompt=prompt, workflow=workflow)['slug']}"
         assert shared_site.get(page).status_code == 200
         assert len(ElementTree.fromstring(shared_site.get(f"{page}/graph.svg").content).findall(".//{*}rect")) > 2
+
+
+def test_a_forms_help_is_shown_as_text(site):
+    form = {"inputs": [{"nodeId": 1, "widget": "text", "help": "Say <b>what</b> you see", "required": True}]}
+    app = site.publish(prompt={"1": node("CLIPTextEncode", text="a cat")}, app_mode=form)
+    assert "Say &lt;b&gt;what&lt;/b&gt; you see" in site.get(PAGE).text
+    assert site.app(app["id"])["inputs"][0].items() >= form["inputs"][0].items()

@@ -16,8 +16,8 @@ from tests.support.builders import node
 
 WIDE_TABLE = "|".join("a" * 180) + "\n" + "|".join("-" * 180) + "\n" + "b\n" * 385
 REPEATED_LINK = f"[a]: https://e.example/{'😀' * 1_990}\n\n" + "[a] " * 495
-AS_RELEASED = """UPDATE versions SET rules_revision = 0, summary = NULL, description_html = NULL, form_html = NULL,
-                 needs_html = NULL, graph_svgz = NULL, workflow_start = NULL, workflow_end = NULL"""
+AS_RELEASED = """UPDATE versions SET rules_revision = 0, summary = NULL, description_html = NULL, outline = NULL,
+                 graph_svgz = NULL, workflow_start = NULL, workflow_end = NULL"""
 
 
 def count_calls(monkeypatch, owner, name):
@@ -132,9 +132,9 @@ def test_a_cached_page_shows_a_new_star_and_only_its_giver_can_undo_it(site, mon
     monkeypatch.setattr("registry.api.http.page_cache._SECONDS", 3_600)
     app = site.publish()
     path, mine = f"/apps/{app['slug']}", {"cookie": "star_key=my-own-key"}
-    assert "Star · 0" in site.get(path).text and "★ 0" in site.get("/").text
+    assert "Star · 0" in site.get(path).text and "★" not in site.get("/").text
     site.star(app["id"], "my-own-key")
     assert "Unstar · 1" in site.get(path, headers=mine).text
     for stranger in ({}, {"cookie": "star_key=another-key"}):
-        assert " Star · 1" in (page := site.get(path, headers=stranger).text) and ": 1 stars</title>" in page
+        assert " Star · 1" in (page := site.get(path, headers=stranger).text) and ": ★ 1</title>" in page
     assert "Unstar · 1" in site.get(path, headers=mine).text and "★ 1" in site.get("/").text

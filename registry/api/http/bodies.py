@@ -31,6 +31,10 @@ class TooSlow(AppError):
     pass
 
 
+def is_small(request: AnyRequest) -> bool:
+    return request.content_length is not None and request.content_length <= _SMALL_BYTES
+
+
 async def small(request: AnyRequest, registry: Registry) -> bytes:
     seconds = min(_SMALL_SECONDS, registry.settings.upload_seconds)
     return b"".join([chunk async for chunk in _chunks(request, _SMALL_BYTES, "256 KiB", seconds)])
@@ -44,11 +48,13 @@ class Uploads:
         self._turns, self._turns_by_address = asyncio.Semaphore(_TURNS), Shares(_TURNS_OF_AN_ADDRESS)
 
     @asynccontextmanager
-    async def receive(self, request: AnyRequest, address: str, seconds: float) -> AsyncIterator[Source]:
+    async def receive(
+        self, request: AnyRequest, address: str, seconds: float, limit: int = MAX_BUNDLE_BYTES
+    ) -> AsyncIterator[Source]:
         """A publish's body. It waits on disk until it is whole and has its turn, so a slow sender holds nothing up."""
         async with self._place(address, seconds), AsyncExitStack() as held:
             try:
-                body = await _spool(_chunks(request, MAX_BUNDLE_BYTES, "16 MiB", seconds), held)
+                body = await _spool(_chunks(request, limit, f"{limit >> 20} MiB", seconds), held)
             except OSError as error:
                 message = "the registry has no room for uploads just now: try again shortly"
                 raise Unavailable(message, f"the temporary folder cannot be written: {error}") from None

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from ...bundle import jsonio
 
 JSON = "application/json"
+OPAQUE = "application/octet-stream"  # which no browser shows or runs
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Keeps a page for a second, and lets simultaneous requests for it share one query.
 
 A write by this process empties it. A star or a run drops only the pages that it can have changed.
+Whatever a page varies by, such as its language, belongs in its key.
 """
 
 import asyncio
@@ -8,12 +9,14 @@ import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 
+from ...services.catalogue import related
 from ...services.context import Registry
 from ...storage.engagement import Recount
 from .content import Content
 
 _SECONDS = 1.0
 _MAX_BYTES = 32 * 1024 * 1024
+_MAX_RENDERED_BYTES = 8 * 1024 * 1024
 
 # A page, and whether it is out of date once an app's counters have moved so.
 Loaded = tuple[Content, Callable[[Recount], bool]]
@@ -28,8 +31,21 @@ class _Entry:
 class PageCache:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
+        self.related = related.Memory()
         self._pages: dict[Hashable, _Entry] = {}
         self._writes, self._expires, self._bytes = 0, 0.0, 0
+        self._rendered: dict[Hashable, tuple[object, Content]] = {}
+        self._rendered_bytes = 0
+
+    def rendered(self, key: Hashable, facts: object, render: Callable[[], Content]) -> Content:
+        """The last page for this key if it was made of equal facts, however long ago. That halves a page's cost."""
+        if (last := self._rendered.get(key)) and last[0] == facts:
+            return last[1]
+        if self._rendered_bytes > _MAX_RENDERED_BYTES:
+            self._rendered, self._rendered_bytes = {}, 0
+        self._rendered[key] = facts, (content := render())
+        self._rendered_bytes += len(content.body)
+        return content
 
     async def get(self, key: Hashable, load: Callable[[], Awaitable[Loaded]]) -> Content:
         now = time.monotonic()

@@ -6,7 +6,10 @@ from typing import Any
 import litestar
 
 from ...bundle import jsonio
+from ...protocol.access import TOKEN_HEADER
+from ...services.accounts import access
 from ...services.context import Registry
+from ...storage.tokens import Token
 from . import bodies
 from .page_cache import PageCache
 
@@ -43,6 +46,19 @@ class Request(litestar.Request[Any, str, Any]):
             return host
         assert isinstance(parsed, IPv6Address)
         return str(parsed.ipv4_mapped or ip_network((int(parsed) >> 64 << 64, 64)))
+
+    @property
+    def bearer(self) -> str:
+        scheme, _, token = self.headers.get("authorization", "").partition(" ")
+        return token.strip() if scheme.lower() == "bearer" else ""
+
+    @property
+    def sent_token(self) -> str:
+        """The access token in its path or its header. A cookie never counts here."""
+        return str(self.scope.get("path_token") or self.headers.get(TOKEN_HEADER, "")).strip()
+
+    async def token(self) -> Token | None:
+        return await access.identify(self.registry, sent) if (sent := self.sent_token) else None
 
     async def body(self) -> bytes:
         """Within the limits on a small body. Existing clients send nothing, or `null`, for an empty object."""

@@ -11,7 +11,7 @@ from litestar.response import Stream
 from pydantic import BaseModel
 
 from ...services.catalogue.details import StoredBlob
-from .content import JSON, Content, as_json
+from .content import JSON, OPAQUE, Content, as_json
 from .requests import Request
 
 # Browsers ask again, so that a creator sees their own publish; a CDN drops a removed app within minutes.
@@ -20,6 +20,7 @@ BUNDLE = "public, max-age=0, s-maxage=120"
 PICTURE = "public, max-age=60, s-maxage=120"
 PRIVATE = "no-store"
 
+_PACKED = (OPAQUE, "image/webp", "image/png", "image/jpeg", "image/gif", "video/", "audio/")
 _WORTH_COMPRESSING = 500
 _QUICK_TO_COMPRESS = 64 * 1024
 _HELD_IN_MEMORY = 1024 * 1024
@@ -48,7 +49,7 @@ class Private(_Ready):
 
 
 async def cacheable(request: Request, content: Content, cache_control: str = FRESH) -> Response[Any]:
-    headers = _validators(content.etag, cache_control)
+    headers = validators(content.etag, cache_control)
     if _is_current(request, content.etag):
         return Response(b"", status_code=304, headers=headers)
     body = content.body
@@ -59,7 +60,7 @@ async def cacheable(request: Request, content: Content, cache_control: str = FRE
 
 
 async def blob(request: Request, stored: StoredBlob, media_type: str, cache_control: str) -> Response[Any]:
-    headers, blobs = _validators(stored.digest, cache_control), request.registry.blobs
+    headers, blobs = validators(stored.digest, cache_control), request.registry.blobs
     if _is_current(request, stored.digest):
         return Response(b"", status_code=304, headers=headers)
     if stored.size <= _HELD_IN_MEMORY:
@@ -76,10 +77,11 @@ async def streamed(
     media_type: str,
     cache_control: str,
 ) -> Response[Any]:
-    headers = _validators(stored.digest, cache_control)
+    headers = validators(stored.digest, cache_control)
     if _is_current(request, stored.digest):
         return Response(b"", status_code=304, headers=headers)
     compress = _compresses(request, media_type)
+    headers["content-type"] = media_type  # or Litestar would send the one that the route declares
     headers |= {"content-encoding": "gzip"} if compress else {"content-length": str(stored.size)}
     if "head" in request.scope:
         return Stream([b""], media_type=media_type, headers=headers)
@@ -94,7 +96,7 @@ async def _gzip(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     yield packer.flush()
 
 
-def _validators(etag: str, cache_control: str) -> dict[str, str]:
+def validators(etag: str, cache_control: str) -> dict[str, str]:
     return {"etag": f'"{etag}"', "cache-control": cache_control, "vary": "accept-encoding"}
 
 
@@ -104,7 +106,7 @@ def _is_current(request: Request, etag: str) -> bool:
 
 
 def _compresses(request: Request, media_type: str) -> bool:
-    return media_type != "image/webp" and _accepts_gzip(header(request, b"accept-encoding"))
+    return not media_type.startswith(_PACKED) and _accepts_gzip(header(request, b"accept-encoding"))
 
 
 def header(request: Request, wanted: bytes) -> str:

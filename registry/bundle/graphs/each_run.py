@@ -4,6 +4,13 @@ from dataclasses import asdict, dataclass
 
 from ..jsonio import Json, member
 
+SEEDS = ("seed", "noise_seed")
+CONTROLS = ("fixed", "randomize", "increment", "decrement", "increment-wrap")  # "control after generate"
+
+
+def is_seed(widget: str) -> bool:
+    return widget.rpartition(".")[2] in SEEDS
+
 
 @dataclass(frozen=True)
 class Behaviour:
@@ -26,9 +33,3 @@ def note(node: Json, widget: str, new: Behaviour) -> None:
         meta = member(node, "_meta")
         noted = {key: value for key, value in asdict(new).items() if value}
         node["_meta"] = {**meta, "each_run": {**member(meta, "each_run"), widget: noted}}
-
-
-def forget_text(node: Json, widget: str) -> None:
-    """For an input that its author has given another value."""
-    old = behaviour(node, widget)
-    note(node, widget, Behaviour(old.control, old.shared, old.dynamic))

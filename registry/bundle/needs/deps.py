@@ -8,11 +8,12 @@ from typing import Any
 
 from .. import fields
 from ..errors import InvalidApp
+from ..graphs.credits import spends_credits
 from ..graphs.workflow import all_nodes
 from ..jsonio import Json, member, objects
-from ..limits import MAX_DEPENDENCIES, MAX_IDENTIFIER, MAX_PROMPT_NAME
-from .items import Model, Needs, NodePack, Use, file_name, with_slashes
-from .model_files import model_uses, usual_folder
+from ..limits import MAX_DEPENDENCIES, MAX_IDENTIFIER, MAX_MODEL_BYTES, MAX_PROMPT_NAME
+from .items import Model, Needs, NodePack, Use, file_link, file_name, with_slashes
+from .model_files import goes_by, model_uses, models_in_text, usual_folder
 
 _WEB_URL = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,2000}", re.IGNORECASE)
 _SHA256 = re.compile("[0-9a-fA-F]{64}")
@@ -28,18 +29,24 @@ def fill_deps(sent: Json, prompt: Json, workflow: Json | None) -> Json:
     """All that the creator sent, completed from the two graphs."""
     models = _fill_models(fields.sequence(sent.get("models"), "deps.models", MAX_DEPENDENCIES), prompt, workflow)
     custom = list(fields.sequence(sent.get("customNodes"), "deps.customNodes", MAX_DEPENDENCIES))
-    position = {_label(item.get("pack")).lower(): i for i, item in enumerate(custom) if isinstance(item, dict)}
-    for pack in _prompt_packs(prompt, workflow):
-        index = position.setdefault(pack["pack"].lower(), len(custom))
-        if index == len(custom):
-            custom.append(pack)
-        else:
-            custom[index] = pack | custom[index]
+    apart = list(fields.sequence(sent.get("nodePacks"), "deps.nodePacks", MAX_DEPENDENCIES))
+    # The panel sends class names, and shows that list as text. So the packs of its apps are kept apart.
+    _add_packs(apart if "customNodes" in sent and not objects(custom) else custom, _prompt_packs(prompt, workflow))
     # The first release listed one model for each file name, so what it stored can hold more namesakes than fit.
     models, beyond = models[:MAX_DEPENDENCIES], models[MAX_DEPENDENCIES:]
-    if len(custom) > MAX_DEPENDENCIES or (beyond and _file_names(beyond) - _file_names(models)):
+    if max(len(custom), len(apart)) > MAX_DEPENDENCIES or (beyond and _file_names(beyond) - _file_names(models)):
         raise InvalidApp(f"the app needs more than {MAX_DEPENDENCIES:,} models or node packs")
-    return {**sent, "models": models, "customNodes": custom}
+    return {**sent, "models": models, "customNodes": custom} | ({"nodePacks": apart} if apart else {})
+
+
+def _add_packs(listed: list[Any], found: list[Json]) -> None:
+    position = {_label(item.get("pack")).lower(): i for i, item in enumerate(listed) if isinstance(item, dict)}
+    for pack in found:
+        index = position.setdefault(pack["pack"].lower(), len(listed))
+        if index == len(listed):
+            listed.append(pack)
+        else:
+            listed[index] = pack | listed[index]
 
 
 def read_needs(deps: Json, prompt: Json) -> Needs:
@@ -53,12 +60,16 @@ def read_needs(deps: Json, prompt: Json) -> Needs:
         if index is not None:
             models[index] = replace(models[index], uses=model.uses)
     packs = {
-        name: NodePack.named(name, _label(pack.get("version")) or None)
-        for pack in objects(deps["customNodes"])
+        name: NodePack.named(name, _label(pack.get("version")) or None, _labels(pack.get("classes")))
+        for pack in pack_entries(deps)
         if (name := _label(pack.get("pack")))
     }
     classes = {_label(name) for name in (*(node["class_type"] for node in prompt.values()), *deps["customNodes"])}
-    return Needs(models, list(packs.values()), sorted(classes - {""}))
+    return Needs(models, list(packs.values()), sorted(classes - {""}), spends_credits(prompt))
+
+
+def pack_entries(deps: Json) -> list[Json]:
+    return [*objects(deps.get("nodePacks")), *objects(deps["customNodes"])]
 
 
 def read_model(entry: Any) -> Model:
@@ -68,9 +79,9 @@ def read_model(entry: Any) -> Model:
     return Model(
         path=_label(facts.get("name") or facts.get("fileName")),
         folder=_label(facts.get("directory")) or None,
-        links=(url,) if isinstance(url, str) and _WEB_URL.fullmatch(url) else (),
+        links=(file_link(url),) if isinstance(url, str) and _WEB_URL.fullmatch(url) else (),
         sha256=digest.lower() if _SHA256.fullmatch(digest) else None,
-        size=size if type(size) is int and size >= 0 else None,
+        size=size if type(size) is int and 0 <= size <= MAX_MODEL_BYTES else None,
     )
 
 
@@ -86,6 +97,10 @@ def _fill_models(sent: list[Any], prompt: Json, workflow: Json | None) -> list[A
             entries.append(_filled(entry | {"hash": _label(declared(use).get("hash"))}))
         elif isinstance(entry := entries[index], dict):
             entries[index] = entry | {key: value for key, value in _filled(known).items() if not entry.get(key)}
+    for named in models_in_text(prompt):
+        is_listed = any(goes_by(read_model(entry).path, named.path) for entry in entries[:MAX_DEPENDENCIES])
+        if not is_listed and len(entries) < MAX_DEPENDENCIES:
+            entries.append({"name": named.path, "directory": named.folder})
     return entries
 
 
@@ -175,17 +190,30 @@ def _declarations(uses: list[Use], workflow: Json | None) -> Callable[[Use], Jso
     return declared
 
 
+def packs_of_classes(workflow: Json | None) -> dict[str, str]:
+    """By class, the pack that a workflow's nodes name."""
+    return {str(node.get("type")): pack for node in all_nodes(workflow) if (pack := _pack_of(node))}
+
+
+def _pack_of(node: Json) -> str:
+    properties = member(node, "properties")
+    pack = _label(properties.get("cnr_id")) or _label(properties.get("aux_id"))
+    return "" if pack == "comfy-core" else pack
+
+
 def _prompt_packs(prompt: Json, workflow: Json | None) -> list[Json]:
     """One for each pack, with the first version that a node gives."""
     packs: dict[str, Json] = {}
     classes = {node["class_type"] for node in prompt.values()}
     for node in all_nodes(workflow):
-        properties = member(node, "properties")
-        pack = _label(properties.get("cnr_id")) or _label(properties.get("aux_id"))
-        if pack not in ("", "comfy-core") and str(node.get("type")) in classes:
-            found = _filled({"pack": pack, "version": _label(properties.get("ver"))})
+        if (pack := _pack_of(node)) and str(node.get("type")) in classes:
+            found = _filled({"pack": pack, "version": _label(member(node, "properties").get("ver"))})
             packs[pack.lower()] = found | packs.get(pack.lower(), {})
     return list(packs.values())
+
+
+def _labels(value: Any) -> list[str]:
+    return [label for item in value[:MAX_DEPENDENCIES] if (label := _label(item))] if isinstance(value, list) else []
 
 
 def _label(value: Any) -> str:

@@ -1,20 +1,36 @@
 """What an app needs: models, node packs and node classes."""
 
-from dataclasses import dataclass
-from typing import Self
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NotRequired, Self
+from urllib.parse import quote
 
 from typing_extensions import TypedDict
+
+_PAGES = (
+    (
+        re.compile(r"^(https://(?:huggingface\.co|hf\.co|hf-mirror\.com)/(?:datasets/|spaces/)?[^/]+/[^/]+)/blob/"),
+        r"\1/resolve/",
+    ),
+    (re.compile(r"^(https://github\.com/[^/]+/[^/]+)/blob/"), r"\1/raw/"),
+    (re.compile(r"^(https://(?:www\.)?modelscope\.(?:cn|ai)/models/[^/]+/[^/]+)/file/view/"), r"\1/resolve/"),
+    (re.compile(r"^(https://civitai\.\w+)/models/[^?]*\?(?:.*&)?modelVersionId=(\d+).*"), r"\1/api/download/models/\2"),
+)
 
 
 class RequiredModel(TypedDict):
     name: str
     directory: str | None
     url: str | None
+    sha256: NotRequired[str | None]  # the first release sends neither
+    size: NotRequired[int | None]
 
 
 class RequiredPack(TypedDict):
     name: str
     version: str | None
+    classes: NotRequired[list[str]]  # those of the app that it is known to have
 
 
 class Requirements(TypedDict):
@@ -56,10 +72,17 @@ class NodePack:
     registry_id: str | None = None
     repository: str | None = None
     version: str | None = None
+    classes: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
-    def named(cls, name: str, version: str | None = None) -> Self:
-        return cls(None, name, version) if "/" in name else cls(name, None, version)
+    def named(cls, name: str, version: str | None = None, classes: Iterable[str] = ()) -> Self:
+        return cls(None if "/" in name else name, name if "/" in name else None, version, tuple(classes))
+
+    @property
+    def page(self) -> str:
+        if self.repository:
+            return f"https://github.com/{quote(self.repository)}"
+        return f"https://registry.comfy.org/nodes/{quote(self.name, safe='')}"
 
     @property
     def name(self) -> str:
@@ -71,28 +94,54 @@ class Needs:
     models: list[Model]
     node_packs: list[NodePack]
     node_classes: list[str]
+    credits: bool = False  # whether a run spends those of the user's Comfy account
+
+    @property
+    def download_size(self) -> int | None:
+        """Of its models, in bytes. None if that of any is unknown."""
+        sizes = [model.size for model in self.models if model.size is not None]
+        return sum(sizes) if len(sizes) == len(self.models) else None
 
     @property
     def is_empty(self) -> bool:
         return not (self.models or self.node_packs or self.node_classes)
 
     @classmethod
-    def from_json(cls, listed: Requirements) -> Self:
+    def from_json(cls, listed: Requirements, credits: bool = False) -> Self:
         return cls(
             [
-                Model(item["name"], item["directory"], (item["url"],) if item["url"] else ())
+                Model(item["name"], item["directory"], links, item.get("sha256"), item.get("size"))
                 for item in listed["models"]
+                for links in [(file_link(item["url"]),) if item["url"] else ()]
             ],
-            [NodePack.named(item["name"], item["version"]) for item in listed["node_packs"]],
+            [NodePack.named(item["name"], item["version"], item.get("classes", ())) for item in listed["node_packs"]],
             list(listed["node_classes"]),
+            credits,
         )
 
     def as_json(self) -> Requirements:
         return Requirements(
-            models=[RequiredModel(name=model.path, directory=model.folder, url=model.link) for model in self.models],
-            node_packs=[RequiredPack(name=pack.name, version=pack.version) for pack in self.node_packs],
+            models=[
+                RequiredModel(
+                    name=model.path, directory=model.folder, url=model.link, sha256=model.sha256, size=model.size
+                )
+                for model in self.models
+            ],
+            node_packs=[_required_pack(pack) for pack in self.node_packs],
             node_classes=list(self.node_classes),
         )
+
+
+def _required_pack(pack: NodePack) -> RequiredPack:
+    listed = RequiredPack(name=pack.name, version=pack.version)
+    return {**listed, "classes": list(pack.classes)} if pack.classes else listed
+
+
+def file_link(url: str) -> str:
+    """A link that was copied from the address bar leads to a page about the file."""
+    for page, file in _PAGES:
+        url = page.sub(file, url)
+    return url
 
 
 def file_name(path: str) -> str:

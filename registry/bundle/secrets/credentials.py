@@ -9,6 +9,7 @@ from .values import is_password, looks_random
 _PROVIDERS = {
     "an OpenAI-style key": r"sk-[\w-]{20,256}",
     "a Stripe or ElevenLabs key": r"[sr]k_(?:live_|test_)?[A-Za-z0-9]{24,128}",
+    "a registry's access token": r"cmfy_[0-9a-f]{40}",
     "a Hugging Face token": r"hf_[A-Za-z0-9]{30,64}",
     "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,128}|github_pat_\w{40,256}",
     "a GitLab token": r"glpat-[\w-]{20,128}",

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ..graphs.each_run import CONTROLS
 from ..graphs.prompt import is_link
 from ..graphs.workflow import links, subgraphs
 from ..jsonio import Json, member, objects
@@ -16,7 +17,6 @@ from .names import Kind
 
 _Node = TypeVar("_Node", bound=Hashable)
 _TEXT_INPUTS = ("value", "text", "string", "prompt")
-_CONTROLS = ("fixed", "increment", "decrement", "randomize")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def in_workflow(workflow: Json, prompt: Json) -> Iterator[Suspect]:
         for place, node in enumerate(nodes):
             saved, node_id = node.get("widgets_values"), str(node.get("id"))
             saved = list(saved.values()) if isinstance(saved, dict) else saved if isinstance(saved, list) else [saved]
-            values = [(n, value) for n, value in enumerate(saved) if not (n and value in _CONTROLS)]
+            values = [(n, value) for n, value in enumerate(saved) if not (n and value in CONTROLS)]
             texts = sum(isinstance(value, str) for _, value in values)
             of_node = wired.get(place) or _kind_by_title(node.get("title"), node.get("type"))
             known = [_own_widgets(node), by_class.get(str(node.get("type")), _Widgets([], None))]

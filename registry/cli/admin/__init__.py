@@ -5,9 +5,9 @@ import importlib
 import click
 
 from .. import options
-from .serving import serve
+from .serving import require_server_system, serve
 
-_MODULES = ("operating", "moderating")
+_MODULES = ("operating", "moderating", "tokens")
 
 
 class _Admin(click.Group):
@@ -18,6 +18,7 @@ class _Admin(click.Group):
         return self._commands().get(cmd_name)
 
     def _commands(self) -> dict[str, click.Command]:
+        require_server_system()
         modules = (importlib.import_module(f".{name}", __package__) for name in _MODULES)
         return {command.name: command for module in modules for command in module.COMMANDS}
 

@@ -5,10 +5,10 @@ import click
 
 from ...services import store_owner
 from ...services.context import Registry
-from ...services.operations import backup, integrity, mirror, worker_import
+from ...services.operations import backup, integrity, mirror, source_lists, worker_import
 from ...services.publishing.copied_apps import Outcome
 from .. import options, output
-from .command import admin_command, confirm
+from .command import ACTOR, admin_command, confirm
 
 _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -90,11 +90,24 @@ async def take_store(registry: Registry, force: bool, yes: bool, as_json: bool) 
 @click.argument("url")
 @click.option("--from-start", is_flag=True, help="Read all changes again, as after the source was restored.")
 @click.option("--erase", is_flag=True, help="Erase here, for good, the apps that the source has erased.")
-async def mirror_from(registry: Registry, url: str, from_start: bool, erase: bool, as_json: bool) -> None:
-    """Copy another registry's apps, or what has changed there since the last time."""
+@click.option("--creator", "creators", multiple=True, metavar="HANDLE", help="Only this creator's apps. Repeatable.")
+@click.option("--tag", "tags", multiple=True, help="Only apps with this tag. Repeatable.")
+async def mirror_from(
+    registry: Registry,
+    url: str,
+    from_start: bool,
+    erase: bool,
+    creators: tuple[str, ...],
+    tags: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Copy another registry's apps, or what has changed there since the last time.
+
+    With both --creator and --tag, an app needs one of each.
+    """
     output.warn(await store_owner.admit(registry, writing=True))
     with output.progress_bar() as progress:
-        outcome = await mirror.mirror(registry, url, progress, from_start, erase)
+        outcome = await mirror.mirror(registry, url, progress, from_start, erase, mirror.Selection.of(creators, tags))
     _report(outcome, as_json)
 
 
@@ -109,6 +122,25 @@ async def import_worker(registry: Registry, export: Path, objects: Path, as_json
     _report(outcome, as_json)
 
 
+@admin_command("load-list")
+@click.argument("file", type=options.FILE)
+@click.option("--name", help="What answers call it, by default the file's name. It replaces a list of that name.")
+async def load_list(registry: Registry, file: Path, name: str | None, as_json: bool) -> None:
+    """Load ComfyUI-Manager's model-list.json or extension-node-map.json, to tell users where to get what apps need."""
+    found, name = source_lists.read_list(file.read_bytes(), str(file)), name or file.name
+    await source_lists.load(registry, ACTOR, name, found)
+    counts = f"Answers loaded as {name}: {len(found.claims):,}. Entries skipped: {found.skipped:,}."
+    output.done(as_json, counts, name=name, answers=len(found.claims), skipped=found.skipped)
+
+
+@admin_command("drop-list")
+@click.argument("name")
+async def drop_list(registry: Registry, name: str, as_json: bool) -> None:
+    """Stop answering from a list that load-list loaded."""
+    await source_lists.drop(registry, ACTOR, name)
+    output.done(as_json, f"Dropped {name}")
+
+
 def _report(outcome: Outcome, as_json: bool) -> None:
     if outcome.left_out and not as_json:
         output.table(("Left out", "Id", "Why"), [(app.slug, app.id, app.reason) for app in outcome.left_out])
@@ -119,4 +151,4 @@ def _report(outcome: Outcome, as_json: bool) -> None:
     output.done(as_json, counts, **asdict(outcome))
 
 
-COMMANDS = [migrate, back_up, restore, verify, gc, take_store, mirror_from, import_worker]
+COMMANDS = [migrate, back_up, restore, verify, gc, take_store, mirror_from, import_worker, load_list, drop_list]

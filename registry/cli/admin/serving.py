@@ -1,7 +1,13 @@
 import click
 
+from ...disk import WINDOWS
 from .. import options, output
 from ..listening import bind
+
+
+def require_server_system() -> None:
+    if WINDOWS:
+        raise click.ClickException("a registry needs Linux: on Windows, run serve and admin in WSL or in a container")
 
 
 @click.command()
@@ -12,6 +18,7 @@ from ..listening import bind
 @click.option("--demo", is_flag=True, help="Add a few example apps that need no model.")
 def serve(host: str, port: int, workers: int, demo: bool) -> None:
     """Run a registry."""
+    require_server_system()
     from ...server import processes
     from ...services.settings import cautions, load_settings
 

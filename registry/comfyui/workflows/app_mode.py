@@ -23,6 +23,7 @@ class Pick:
     widget: str
     title: str | None = None
     label: str | None = None
+    role: str | None = None  # the name of the input that a primitive feeds
 
 
 class AppMode:

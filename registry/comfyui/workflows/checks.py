@@ -10,7 +10,7 @@ from ...bundle.fields import excerpt, is_number
 from ...bundle.graphs.naming import name_in_prompt
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
-from ..definitions import Spec, needed_nodes, node_specs
+from ..definitions import AUTOGROW, Spec, needed_nodes, node_specs
 
 
 def refuse_unknown(nodes: list[Json]) -> None:
@@ -34,7 +34,7 @@ def doubts(prompt: Json, unplaced: dict[str, list[Any]], object_info: Json) -> I
         name, inputs = name_in_prompt(node_id, node), node["inputs"]
         for spec in node_specs(object_info, node).values():
             if spec.name not in inputs:
-                if node_id in needed and spec.required and spec.type != "COMFY_AUTOGROW_V3":
+                if node_id in needed and spec.required and spec.type != AUTOGROW:
                     yield f'Nothing is linked to the required input "{spec.name}" of {name}.'
             elif not is_link(value := inputs[spec.name]) and (wanted := _wanted_instead(spec, value)):
                 yield f'The input "{spec.name}" of {name} takes {wanted}, and the workflow gives it {_shown(value)}.'

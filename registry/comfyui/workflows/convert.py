@@ -10,6 +10,7 @@ from ...bundle.graphs.naming import name_in_workflow
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_NODES
 from ..definitions import class_specs
+from ..replacements import replaced
 from . import checks, group_nodes
 from .group_nodes import INPUT_NODE
 from .packs import rules
@@ -59,7 +60,7 @@ def convert(workflow: Json, object_info: Json, warnings: list[str]) -> Json:
         unplaced[path] = widgets.unplaced
     _check_size(prompt)
     warnings += checks.doubts(prompt, unplaced, object_info)
-    return prompt
+    return replaced(prompt, object_info)
 
 
 def _is_canvas_only(node: Json, object_info: Json) -> bool:

@@ -4,12 +4,11 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from ...bundle.graphs.each_run import CONTROLS, is_seed
 from ...bundle.jsonio import Json, member
 from ..definitions import Spec, class_specs
 from .packs import rules
 from .saved import Saved
-
-_CONTROLS = ("fixed", "increment", "decrement", "randomize", "increment-wrap")
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,13 @@ def _as_loaded(node_type: str, spec: Spec, value: Any) -> Any:
 
 
 def _has_control(spec: Spec) -> bool:
-    usual = spec.type == "INT" and spec.name.rpartition(".")[2] in ("seed", "noise_seed")
+    usual = spec.type == "INT" and is_seed(spec.name)
     return bool(spec.options.get("control_after_generate", usual))
 
 
 def _skip_control(spec: Spec, saved: Saved) -> None:
     """The frontend's "control after generate" follows a seed, and is saved with the rest. It began as a toggle."""
-    if saved.in_order and (saved.in_order[0] in _CONTROLS or isinstance(saved.in_order[0], bool)):
+    if saved.in_order and (saved.in_order[0] in CONTROLS or isinstance(saved.in_order[0], bool)):
         saved.in_order.popleft()
         if spec.type == "COMBO" and saved.in_order:
             saved.in_order.popleft()  # and for a combo, its filter
@@ -88,4 +87,4 @@ def _unplaced(saved: Saved, node_class: Json, widgets: list[Spec]) -> list[Any]:
     if (node_class.get("output_node") and not widgets) or any(spec.options.get("remote") for spec in widgets):
         return []
     left = [*saved.in_order, *saved.by_name.values()]
-    return [value for value in left if value not in (None, "", [], {}, "image", *_CONTROLS)]
+    return [value for value in left if value not in (None, "", [], {}, "image", *CONTROLS)]

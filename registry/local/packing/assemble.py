@@ -1,9 +1,6 @@
 """From what the sources hold to a draft. What neither the user nor a manifest says comes from the graphs."""
 
-from contextlib import suppress
 from dataclasses import replace
-
-from pydantic import ValidationError
 
 from ...bundle import fields
 from ...bundle.errors import InvalidApp
@@ -12,17 +9,19 @@ from ...bundle.graphs.prompt import check_prompt
 from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import check_workflow, node_ids
 from ...bundle.jsonio import Json
-from ...bundle.model import CheckedApp, Manifest
+from ...bundle.model import CheckedApp
 from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app, encode_bundle, shorten
 from ...client import identity
 from ...comfyui.workflows import notes
 from ...comfyui.workflows.convert import convert
+from ..store.defaults import settle_defaults
 from . import behaviours, edits
 from .draft import Draft, Origin, Told, hidden
 from .form import make_form
 from .ids import derived_id
 from .sources import Sources, digest
+from .spelling import unknown_keys
 
 
 def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
@@ -35,10 +34,12 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
         prompt = renumber(prompt, new_ids(prompt, node_ids(workflow)))
     elif found.is_editable:
         before = found.packed.manifest if found.packed else None
-        manifest, prompt, marks = edits.settle_defaults(manifest, prompt, before)
+        manifest, prompt, marks = settle_defaults(manifest, prompt, before)
+        warnings += unknown_keys(origin.manifest)
     manifest["name"] = told.name or origin.name
     manifest.setdefault("description", notes.description(workflow))
     manifest |= {} if told.description is None else {"description": told.description}
+    manifest |= {} if told.translations is None else {"translations": told.translations}
     manifest["id"] = told.app_id or manifest.get("id") or _new_id(told.creator_name, manifest["name"])
     # First with the workflow, even to hide it: that is where the models' folders and sources are.
     app = check_app({**manifest, "hideWorkflow": workflow is None}, prompt, workflow)
@@ -89,8 +90,7 @@ def _marks(app: CheckedApp, found: Sources, origin: Origin, object_info: Json) -
         marks |= edits.recorded_or_guessed(app, object_info)
     if packed:
         marks |= {"thumbnail"} if origin.picture not in (None, packed.picture) else set()
-        with suppress(ValidationError):  # it is our own file, but anyone can edit it
-            marks |= edits.between(Manifest.model_validate(packed.manifest), app.manifest)
+        marks |= edits.since(packed.manifest, app.manifest)
     return marks if origin.has_own_form else marks & {"name", "description", "thumbnail", "deps"}
 
 

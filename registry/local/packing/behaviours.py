@@ -9,20 +9,23 @@ from itertools import pairwise
 from typing import Any
 
 from ...bundle.errors import InvalidApp
-from ...bundle.fields import is_number
-from ...bundle.graphs import each_run
-from ...bundle.graphs.each_run import Behaviour
-from ...bundle.jsonio import Json
-from ...comfyui.definitions import Spec, node_specs
+from ...bundle.fields import excerpt, is_number
+from ...bundle.graphs import credits, each_run
+from ...bundle.graphs.each_run import CONTROLS, Behaviour, is_seed
+from ...bundle.graphs.naming import name_in_prompt
+from ...bundle.jsonio import Json, member
+from ...comfyui.definitions import Spec, account_inputs, node_specs
 from ...comfyui.workflows import texts
+from ...comfyui.workflows.packs import rules
 from ...comfyui.workflows.pairing import Holder, Paired
-from .form import SEEDS
-
-_CONTROLS = ("fixed", "randomize", "increment", "decrement")
 
 
 def noted(prompt: Json, workflow: Json | None, object_info: Json, warnings: list[str], as_typed: bool = False) -> Json:
     """`as_typed` says that no frontend has expanded the prompt's text."""
+    prompt = copy.deepcopy(prompt)
+    for node in prompt.values():
+        if account_inputs(member(object_info, node["class_type"])):
+            credits.mark(node)
     result = copy.deepcopy(prompt)
     try:
         paired = Paired(workflow, prompt)
@@ -34,6 +37,11 @@ def noted(prompt: Json, workflow: Json | None, object_info: Json, warnings: list
                 if paired.is_promoted(node_id, widget):  # the canvas sends such text as it is
                     continue
                 holders = paired.holders(node_id, widget)
+                if holders and holders[-1].is_primitive and _moves_a_choice(holders[-1]):
+                    warnings.append(
+                        f'The choice "{excerpt(widget)}" of {name_in_prompt(node_id, node)} changes after each run on '
+                        "the canvas. In the app it stays until it is set."
+                    )
                 typed = _typed(holders[-1], widget, node["inputs"][widget], own) if holders else None
                 if widget == texts.FILE_NAME:
                     _note_file_name(node, typed, named)
@@ -49,11 +57,16 @@ def _note_controls(paired: Paired, node_id: str, node: Json) -> None:
     """A seed has first claim to a control, since its steps could have the same value."""
     numbers = [name for name, value in node["inputs"].items() if is_number(value)]
     claimed = set()
-    for widget in sorted(numbers, key=lambda name: not _is_seed(name)):
+    for widget in sorted(numbers, key=lambda name: not is_seed(name)):
         holders = paired.holders(node_id, widget)
+        if rules.asks_for_a_new_seed(
+            node["class_type"], [node["inputs"][widget], *(holders[0].saved if holders else ())]
+        ):
+            each_run.note(node, widget, Behaviour("randomize"))
+            continue
         for holder in (holder for holder in reversed(holders) if not holder.inner):
             # An instance saves a value without its control, which stays on the node inside.
-            by_name = holder is holders[0] and len(holders) > 1 and _is_seed(widget)
+            by_name = holder is holders[0] and len(holders) > 1 and is_seed(widget)
             found = [
                 (place, control)
                 for place, (value, after) in enumerate(pairwise(holder.saved))
@@ -68,14 +81,14 @@ def _note_controls(paired: Paired, node_id: str, node: Json) -> None:
                 break
 
 
-def _is_seed(widget: str) -> bool:
-    return widget.rpartition(".")[2] in SEEDS
+def _moves_a_choice(primitive: Holder) -> bool:
+    return any(saved in CONTROLS and saved != "fixed" for saved in primitive.saved[1:2])
 
 
 def _control(saved: Any, widget: str) -> str | None:
     if isinstance(saved, bool):  # as a seed's control was first saved
-        return ("randomize" if saved else "fixed") if _is_seed(widget) else None
-    return str(saved) if saved in _CONTROLS else None
+        return ("randomize" if saved else "fixed") if is_seed(widget) else None
+    return str(saved) if saved in CONTROLS else None
 
 
 def _typed(holder: Holder, widget: str, value: str, own: set[str]) -> str | None:

@@ -1,5 +1,6 @@
 """Makes and edits apps in the store, of what a canvas or the panel sends."""
 
+import uuid
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -15,12 +16,14 @@ from ...bundle.validate import check_app, encode_bundle
 from ...comfyui.workflows import notes
 from ..store import lock, shelf
 from ..store.app_store import AppStore
-from ..store.folder import LocalApp, read_checked, read_graphs
+from ..store.defaults import settle_defaults
+from ..store.folder import LocalApp, read_graphs
 from . import behaviours, edits
 from .assemble import assemble
 from .draft import Told, hidden
 from .form import make_form, other_inputs
 from .sources import Sources
+from .traces import followed_by
 
 
 @dataclass(frozen=True)
@@ -51,22 +54,22 @@ def create(
     told: Told,
     chosen: Collection[str],
     object_info: Json,
-    saved_workflow: str | None,
-    replacing: bool,
+    record: Json,
 ) -> tuple[LocalApp, list[str]]:
-    """An app with the `chosen` inputs, each as `<id on the canvas>.<widget>`, and its warnings."""
+    """A new app with the `chosen` inputs, each as `<id on the canvas>.<widget>`, and its warnings."""
     proposal = propose(found.prompt, found.workflow, object_info)
     # What was left as proposed goes on following the workflow's notes.
     told = replace(told, name=None) if told.name == proposal.name else told
     told = replace(told, description=None) if told.description == proposal.description else told
-    draft = assemble(found, told, object_info)
+    draft = assemble(found, replace(told, app_id=str(uuid.uuid4())), object_info)
     offered = [*proposal.form.inputs, *proposal.others]
     inputs = [item for item in offered if f"{proposal.canvas_ids[item.node_id]}.{item.widget}" in chosen]
     form = proposal.form.model_copy(update={"inputs": inputs})
     app = draft.with_manifest(form=form, edited=sorted(draft.marks | edits.between_forms(proposal.form, form))).app
     app = check_app(app.manifest.as_json(), app.prompt, app.workflow)
-    stored = shelf.put(store.root, app, draft.thumbnail, state={"saved_workflow": saved_workflow}, replacing=replacing)
-    return stored, draft.app.warnings
+    with lock.writing(store.root):
+        shelf.require_free_name(store.root, app.manifest.name)
+        return shelf.put(store.root, app, draft.thumbnail, state=record), draft.app.warnings
 
 
 def add_parts(store: AppStore, manifest: Json, graphs: Json, picture: bytes | None) -> LocalApp:
@@ -82,9 +85,7 @@ def change_parts(store: AppStore, app_id: str, changes: Json, graphs: Json, pict
     with lock.writing(store.root):
         stored = store.get(app_id)
         graphs = read_graphs(stored) | graphs
-        manifest, graphs["prompt"], _ = edits.settle_defaults(
-            stored.manifest | changes, graphs["prompt"], stored.manifest
-        )
+        manifest, graphs["prompt"], _ = settle_defaults(stored.manifest | changes, graphs["prompt"], stored.manifest)
         app = _checked(manifest, graphs)
         if app.manifest.edited is not None and changes:
             before = _checked(stored.manifest | {"hideWorkflow": app.manifest.hide_workflow}, graphs).manifest
@@ -96,10 +97,10 @@ def change_parts(store: AppStore, app_id: str, changes: Json, graphs: Json, pict
 def hide(store: AppStore, app_id: str) -> None:
     """Deletes the app's copy of its graph."""
     with lock.writing(store.root):
-        app = read_checked(store.get(app_id))
-        # Without the workflow, it could no longer be told what came from there.
-        manifest = app.manifest.model_copy(update={"edited": sorted(edits.recorded_or_guessed(app, {}))})
-        shelf.change(store.root, app_id, hidden(replace(app, manifest=manifest)))
+        # Without the workflow, it could no longer be told what came from there, nor which one it follows.
+        stored = store.get(app_id)
+        state = {"follows": trace.model_dump()} if (trace := followed_by(stored)) else None
+        shelf.change(store.root, app_id, hidden(edits.as_authored(stored, {})), state=state)
 
 
 def _checked(manifest: Json, graphs: Json) -> CheckedApp:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
+from ...bundle.translations import Translations
 from ...bundle.validate import shorten
 
 
@@ -18,6 +19,7 @@ class Told:
     hide_workflow: bool | None = None
     thumbnail: bytes | None = None
     reset_form: bool = False
+    translations: Translations | None = None
 
 
 @dataclass(frozen=True)

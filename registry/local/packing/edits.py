@@ -4,21 +4,23 @@ A mark is `name`, `description`, `thumbnail`, `deps`, `order` or `outputs`; or a
 `:removed`, or the attribute that was set, as in `6.text:label`.
 """
 
-import copy
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+
+from pydantic import ValidationError
 
 from ...bundle.errors import InvalidApp
-from ...bundle.fields import excerpt, is_number
-from ...bundle.form import node_of
-from ...bundle.graphs.each_run import forget_text
-from ...bundle.graphs.prompt import is_link
-from ...bundle.jsonio import Json, member, objects
+from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, Form, FormInput, Manifest
 from ...bundle.needs.deps import fill_deps
 from ...comfyui.workflows import notes
+from ..store.folder import LocalApp, read_checked, written_manifest
 from .form import make_form
 
-ATTRIBUTES = ("label", "kind", "choices", "default", "min", "max", "step", "seed_behavior", "control_after_generate")
+ATTRIBUTES = (
+    *("label", "kind", "choices", "default", "min", "max", "step", "seed_behavior", "control_after_generate"),
+    *("advanced", "help", "required"),
+)
 
 
 def between(before: Manifest, after: Manifest) -> set[str]:
@@ -33,7 +35,8 @@ def between_forms(before: Form, after: Form) -> set[str]:
         marks |= {f"{key}:{name}" for name in ATTRIBUTES if getattr(old[key], name) != getattr(new[key], name)}
     if list(new) != [*(key for key in old if key in new), *(key for key in new if key not in old)]:
         marks.add("order")
-    return marks | ({"outputs"} if before.outputs != after.outputs else set())
+    had, has = ([(item.node, item.kind) for item in form.outputs] for form in (before, after))
+    return marks | ({"outputs"} if had != has else set())
 
 
 def recorded_or_guessed(app: CheckedApp, object_info: Json) -> set[str]:
@@ -62,37 +65,22 @@ def _completed(item: FormInput, made: FormInput | None) -> FormInput:
     return item.model_copy(update={name: getattr(made, name) for name in unset}) if made else item
 
 
-def settle_defaults(manifest: Json, prompt: Json, before: Json | None) -> tuple[Json, Json, set[str]]:
-    """Makes an unchecked form and its prompt agree where an author changed one of them, and marks those inputs.
-
-    The default wins, unless it is still as in the manifest `before`: then it was the prompt that changed.
-    """
-    manifest, prompt, marks = copy.deepcopy(manifest), copy.deepcopy(prompt), set()
-    untouched = {_key(item): item.get("default") for item in objects(member(before, "appMode").get("inputs"))}
-    for item in objects(member(manifest, "appMode").get("inputs")):
-        values, widget, default = (
-            member(member(prompt, node_of(item)), "inputs"),
-            str(item.get("widget")),
-            item.get("default"),
-        )
-        if default is None or widget not in values or is_link(values[widget]) or default == values[widget]:
-            continue
-        if untouched.get(_key(item)) == default:
-            item["default"] = values[widget]
-        elif values[widget] is None or _type_of(default) == _type_of(values[widget]):
-            values[widget] = default
-        else:
-            name = excerpt(item.get("label") or _key(item))
-            raise InvalidApp(f'the default of "{name}" must be {_type_of(values[widget])}, not {_type_of(default)}')
-        forget_text(prompt[node_of(item)], widget)
-        marks.add(f"{_key(item)}:default")
-    return manifest, prompt, marks
+def since(written: Json, manifest: Manifest) -> set[str]:
+    """What was changed in `manifest.json` since we wrote it."""
+    with suppress(ValidationError):  # it is our own record, but anyone can edit it
+        return between(Manifest.model_validate(written), manifest)
+    return set()
 
 
-def _key(item: Json) -> str:
-    return f"{node_of(item)}.{item.get('widget')}"
+def as_authored(stored: LocalApp, object_info: Json) -> CheckedApp:
+    """A stored app with all its marks, for a change that must not lose them."""
+    app = read_checked(stored)
+    marks = combined(recorded_or_guessed(app, object_info), since(written_manifest(stored.path), app.manifest))
+    return replace(app, manifest=app.manifest.model_copy(update={"edited": sorted(marks)}))
 
 
-def _type_of(value: Any) -> str:
-    names = {str: "text", bool: "true or false", list: "a list", dict: "an object"}
-    return "a number" if is_number(value) else names[type(value)]
+def combined(older: set[str], newer: set[str]) -> set[str]:
+    """Of an input that was both added and removed, the later counts."""
+    undone = {"added": "removed", "removed": "added"}
+    parts = [mark.rpartition(":") for mark in newer]
+    return older - {f"{key}:{undone[what]}" for key, _, what in parts if what in undone} | newer

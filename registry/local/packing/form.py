@@ -1,25 +1,23 @@
 """Makes the run form: from App Mode if the workflow has one, and otherwise from what people usually change."""
 
 import re
-from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 from ...bundle.fields import is_number
-from ...bundle.graphs.each_run import behaviour
+from ...bundle.graphs.each_run import behaviour, is_seed
 from ...bundle.graphs.naming import assigned_paths
 from ...bundle.graphs.prompt import is_link
 from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import node_ids
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
+from ...bundle.media import as_medium, file_taken, medium_made
 from ...bundle.model import Form, FormInput, FormOutput, InputKind, OutputKind
 from ...bundle.needs.model_files import is_model_file
-from ...comfyui.definitions import Spec, custom_choices, node_specs
+from ...comfyui.definitions import Spec, custom_choices, node_specs, runnable_choices
 from ...comfyui.workflows.app_mode import AppMode, Pick
-from .labels import told_apart
+from .labels import labels_for
 
-SEEDS = ("seed", "noise_seed")
 # In the form's order, after the input files.
 _USUAL = (
     re.compile(r"text(_[gl])?|(positive_|negative_|user_)?prompt|tags|lyrics|t5xxl|clip_l"),
@@ -28,8 +26,9 @@ _USUAL = (
     re.compile(r"steps|cfg|guidance|denoise|sampler_name|scheduler"),
 )
 _MOST_GUESSES = 24
-_FILE_LOADERS = {("LoadImage", "image"): "image", ("LoadImageMask", "image"): "image", ("LoadAudio", "audio"): "audio"}
-_FILE_LOADERS |= {("LoadVideo", "file"): "video", ("VHS_LoadVideo", "video"): "video"}
+_RARELY_CHANGED = re.compile(
+    r"steps|cfg|guidance|sampler_name|scheduler|shift|filename_prefix|(ckpt|unet|clip|vae)_name\d?|weight_dtype"
+)
 
 
 def make_form(prompt: Json, workflow: Json | None, object_info: Json, warnings: list[str]) -> Form:
@@ -41,17 +40,18 @@ def make_form(prompt: Json, workflow: Json | None, object_info: Json, warnings: 
     return Form(
         inputs=_describe(chosen or _usual_inputs(prompt, object_info, titles), prompt, ids, object_info),
         outputs=[
-            FormOutput(node_id=ids[node_id], kind=_output_kind(prompt[node_id]["class_type"]))
+            output_of(ids[node_id], prompt[node_id]["class_type"])
             for node_id in outputs or _usual_outputs(prompt, object_info)
         ],
         from_app_mode=bool(chosen or outputs),
     )
 
 
-def other_inputs(prompt: Json, workflow: Json, object_info: Json, form: Form) -> list[FormInput]:
+def other_inputs(prompt: Json, workflow: Json | None, object_info: Json, form: Form) -> list[FormInput]:
     """Every input that could be on the form and is not."""
     prompt, ids = _as_on_the_canvas(prompt, workflow)
-    taken, titles = {(item.node_id, item.widget) for item in form.inputs}, AppMode(workflow, prompt).titles()
+    taken = {(item.node_id, item.widget) for item in form.inputs}
+    titles = AppMode(workflow, prompt).titles() if workflow else titles_in_prompt(prompt, object_info)
     picks = [
         Pick(node_id, widget, titles.get(node_id))
         for node_id, node in prompt.items()
@@ -71,32 +71,33 @@ def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[s
 
 def _describe(picks: list[Pick], prompt: Json, ids: dict[str, int], object_info: Json) -> list[FormInput]:
     distinct = list({(pick.node_id, pick.widget): pick for pick in picks}.values())
-    on_node = Counter(pick.node_id for pick in distinct)
-    inputs = []
+    inputs, files = [], []
     for pick in distinct:
         node = prompt[pick.node_id]
         spec, value = node_specs(object_info, node).get(pick.widget), node["inputs"][pick.widget]
-        alone = on_node[pick.node_id] == 1
-        label = pick.title if pick.title and alone else pick.label or f"{pick.title or ''} {pick.widget}".strip()
         kind = input_kind(node["class_type"], pick.widget, value, spec)
-        choices = spec.choices if spec else None
+        choices = spec and runnable_choices(spec, node, as_it_is=True)  # the panel changes nothing but the choice
         if own := custom_choices(node, pick.widget):
             kind, choices = "combo", own
+        files.append(upload_kind(node["class_type"], pick.widget, spec))
+        is_rare = _RARELY_CHANGED.fullmatch(pick.role or pick.widget) or (spec and spec.options.get("advanced"))
         inputs.append(
             FormInput(
                 node_id=ids[pick.node_id],
                 widget=pick.widget,
-                label=str(label),
+                label=pick.widget,
                 kind=kind,
                 # The choices of a model or a file are the creator's own files, and nobody else's business.
                 choices=choices[:MAX_CHOICES] if choices and kind == "combo" else None,
                 default=value,
                 node_type=node["class_type"],
                 seed_behavior=behaviour(node, pick.widget).control if kind == "seed" else None,
+                medium=as_medium(files[-1]),
+                advanced=True if is_rare else None,
                 **(_bounds(spec) if spec and kind in ("number", "seed") else {}),
             )
         )
-    labels = told_apart([item.label for item in inputs], [pick.node_id for pick in distinct], prompt)
+    labels = labels_for(distinct, files, prompt)
     return [item.model_copy(update={"label": label}) for item, label in zip(inputs, labels, strict=True)]
 
 
@@ -106,7 +107,7 @@ def _bounds(spec: Spec) -> Json:
 
 
 def upload_kind(class_type: str, widget: str, spec: Spec | None) -> str | None:
-    return (spec.upload if spec else None) or _FILE_LOADERS.get((class_type, widget))
+    return file_taken(class_type, widget) or (spec.upload if spec else None)
 
 
 def input_kind(class_type: str, widget: str, value: Any, spec: Spec | None) -> InputKind:
@@ -119,7 +120,7 @@ def input_kind(class_type: str, widget: str, value: Any, spec: Spec | None) -> I
     if spec and spec.choices:
         return "combo"
     if is_number(value) or (spec and spec.type in ("INT", "FLOAT")):
-        return "seed" if widget.rpartition(".")[2] in SEEDS else "number"
+        return "seed" if is_seed(widget) else "number"
     return "color" if (spec and spec.type == "COLOR") or re.fullmatch("#[0-9a-fA-F]{6}", str(value)) else "text"
 
 
@@ -141,11 +142,8 @@ def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> li
             if is_primitive and "Multiline" in node["class_type"] and rank is None:
                 rank, role = 0, "text"
             if rank is not None and isinstance(value, str | int | float):
-                pick = Pick(node_id, widget, titles.get(node_id), role if is_primitive else None)
-                side = {"positive", "negative"} & set(fed.get(node_id, ()))
-                if widget == "text" and len(side) == 1:
-                    pick = replace(pick, label="prompt" if "positive" in side else "negative_prompt")
-                ranked.append((rank, pick.label == "negative_prompt", pick))
+                is_negative = fed.get(node_id, [""])[0] == "negative"
+                ranked.append((rank, rank == 0 and is_negative, Pick(node_id, widget, titles.get(node_id), role=role)))
     return [pick for *_, pick in sorted(ranked, key=lambda item: item[:2])[:_MOST_GUESSES]]
 
 
@@ -155,6 +153,11 @@ def _usual_outputs(prompt: Json, object_info: Json) -> list[str]:
 
     saves = [node_id for node_id, node in prompt.items() if re.search("Save|VideoCombine", node["class_type"])]
     return (saves or [node_id for node_id, node in prompt.items() if shows(node["class_type"])])[:_MOST_GUESSES]
+
+
+def output_of(node_id: int, class_type: str) -> FormOutput:
+    kind = _output_kind(class_type)
+    return FormOutput(node_id=node_id, kind=kind, medium=None if kind == "text" else medium_made(class_type))
 
 
 def _output_kind(class_type: str) -> OutputKind:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 import uuid
 
 from ...bundle import fields
@@ -18,6 +19,12 @@ def derived_id(key: str, creator_name: str, app_name: str) -> str:
     return str(uuid.uuid5(_ID_NAMESPACE, "\n".join([hashlib.sha256(key.encode()).hexdigest(), *names])))
 
 
+def id_of_path(key: str, path: str) -> str:
+    """Of an app in a collection. `path` is from the collection's folder, so that the folder can move."""
+    spelt = unicodedata.normalize("NFC", path).encode(errors="replace").decode()
+    return str(uuid.uuid5(_ID_NAMESPACE, "\0".join([hashlib.sha256(key.encode()).hexdigest(), spelt])))
+
+
 def file_title(file_name: str) -> str:
     # Ids are derived from it, so "clip.mp4.json" must stay "clip.mp4".
     endings = r"((\.(app|api|prompt|workflow|json|png|webp|jpe?g))+|\.(mp4|mov|webm|mkv|flac|mp3|opus|ogg))$"
@@ -26,5 +33,8 @@ def file_title(file_name: str) -> str:
 
 def are_related(one: Json, other: Json) -> bool:
     """Whether one prompt could be an edit of the other: most of their nodes have the same id and class."""
-    first, second = ({(key, node["class_type"]) for key, node in prompt.items()} for prompt in (one, other))
+    return mostly_alike(*({f"{key}:{node['class_type']}" for key, node in nodes.items()} for nodes in (one, other)))
+
+
+def mostly_alike(first: set[str], second: set[str]) -> bool:
     return 4 * len(first & second) > len(first) + len(second)

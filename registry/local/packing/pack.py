@@ -10,6 +10,7 @@ from ...bundle.fields import caseless
 from ...bundle.jsonio import Json
 from ...bundle.public import Bundle, as_bundle, checked
 from ...comfyui.connection import ComfyUI, ComfyUIError
+from ...disk import long_path
 from ..store import swap
 from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, beyond_the_bundle, read_file, read_state, state_file
 from .assemble import assemble
@@ -60,7 +61,7 @@ async def make_draft(
     """The draft, and the node definitions that it was made with."""
     if not sources:
         raise InvalidApp("there is nothing to pack")
-    found = await asyncio.to_thread(read_sources, [Path(source) for source in sources])
+    found = await asyncio.to_thread(read_sources, [long_path(Path(source)) for source in sources])
     needs_a_form = told.reset_form or "appMode" not in (found.manifest or {})
     if object_info is None and comfyui and (found.prompt is None or needs_a_form):
         try:
@@ -76,7 +77,7 @@ async def make_draft(
 
 def save_folder(draft: Draft, folder: Path, object_info: Json | None = None) -> Draft:
     """Returns what was saved."""
-    folder, extra = folder.resolve(), beyond_the_bundle(draft.origin.manifest)
+    folder, extra = long_path(folder.resolve()), beyond_the_bundle(draft.origin.manifest)
     if not folder.exists():
         swap.create_folder(folder, _files(draft, extra, {}, None))
         return draft

@@ -1,17 +1,23 @@
 """Reads whatever a user has: a picture or a recording that ComfyUI made, its JSON files, or an app's folder."""
 
 import hashlib
+import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
-from ...bundle import jsonio
+from ...bundle import jsonio, recordings
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json, member
 from ..store.folder import MANIFEST, PROMPT, THUMBNAIL, WORKFLOW, read_file, read_json, read_state
 from . import media
 from .ids import file_title
+
+
+class NoWorkflow(InvalidApp):
+    """A sound file that is something else."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,20 @@ def read_sources(paths: Sequence[Path]) -> Sources:
         merged.folder, merged.packed = _place([folder]), _as_packed(folder)
     else:
         merged.files = _place(paths)
+    return _merge(merged, paths, parts)
+
+
+def read_uploads(files: Sequence[tuple[str, bytes]]) -> Sources:
+    """Of files that are in memory, each with its name."""
+    parts = [_from_file(raw, name) for name, raw in files]
+    return _merge(Sources(file_title=file_title(files[0][0])), [name for name, _ in files], parts)
+
+
+def is_output(raw: bytes) -> bool:
+    return bool(recordings.container_of(raw[:16]) or media.IMAGE_START.match(raw))
+
+
+def _merge(merged: Sources, paths: Sequence[Path | str], parts: list[Sources]) -> Sources:
     for name in ("manifest", "prompt", "workflow", "picture"):
         holders = [(path, part) for path, part in zip(paths, parts, strict=True) if getattr(part, name) is not None]
         # A file given for the purpose wins over the copy inside an output, and an output over a folder's thumbnail.
@@ -62,7 +82,7 @@ def read_sources(paths: Sequence[Path]) -> Sources:
             raise InvalidApp(f"{chosen[0][0]} and {chosen[1][0]} each hold a {name}: give the files of one app")
         setattr(merged, name, getattr(chosen[0][1], name) if chosen else None)
     if merged.prompt is None and merged.workflow is None:
-        raise InvalidApp(
+        raise NoWorkflow(
             f"{paths[0]} holds no workflow: its metadata was stripped, as websites and chat apps do, or ComfyUI "
             "did not make it; use the original file, or the workflow's JSON"
         )
@@ -84,12 +104,22 @@ def _read(path: Path) -> Sources:
     if path.is_dir():
         return _from_folder(path)
     if path.is_file() and (container := media.container_of(path)):
-        graphs, frame = media.graphs_in_recording(path, container)
-        return Sources(**graphs, picture=frame, is_output=True)
-    raw = read_file(path)
+        with path.open("rb") as file:  # it may be larger than memory
+            return _from_recording(file, container, str(path))
+    return _from_file(read_file(path), str(path))
+
+
+def _from_file(raw: bytes, name: str) -> Sources:
+    if container := recordings.container_of(raw[:16]):
+        return _from_recording(io.BytesIO(raw), container, name)
     if media.IMAGE_START.match(raw):
-        return Sources(**media.graphs_in_image(raw, path), picture=raw, is_output=True)
-    return _from_json(jsonio.loads_object(raw, str(path)), path)
+        return Sources(**media.graphs_in_image(raw, name), picture=raw, is_output=True)
+    return _from_json(jsonio.loads_object(raw, name), name)
+
+
+def _from_recording(file: IO[bytes], container: str, name: str) -> Sources:
+    graphs, frame = media.graphs_in_recording(file, container, name)
+    return Sources(**graphs, picture=frame, is_output=True)
 
 
 def _from_folder(folder: Path) -> Sources:
@@ -102,7 +132,7 @@ def _from_folder(folder: Path) -> Sources:
     return Sources(manifest, prompt and (member(prompt, "prompt") or prompt), workflow, picture)
 
 
-def _from_json(document: Json, path: Path) -> Sources:
+def _from_json(document: Json, name: str) -> Sources:
     if isinstance(document.get("nodes"), list):
         return Sources(workflow=document)
     if (prompt := member(document, "prompt")) and "class_type" not in prompt:  # a request to ComfyUI, or a bundle
@@ -114,4 +144,4 @@ def _from_json(document: Json, path: Path) -> Sources:
         if key != "appMode"
     ):
         return Sources(prompt=document)
-    raise InvalidApp(f"{path} is neither a ComfyUI workflow nor an API prompt")
+    raise NoWorkflow(f"{name} is neither a ComfyUI workflow nor an API prompt")

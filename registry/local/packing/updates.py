@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt
-from ...bundle.graphs.each_run import forget_text
+from ...bundle.graphs.each_run import behaviour
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp, Form, FormInput
 from ...bundle.needs.deps import fill_deps, read_model
-from ...bundle.needs.model_files import model_uses
+from ...bundle.needs.model_files import model_uses, models_in_text
 from ...bundle.validate import check_app, shorten
+from ..store.defaults import set_default
 from . import edits
 from .draft import Draft, hidden
 
@@ -28,6 +29,7 @@ def update(earlier: CheckedApp, draft: Draft, object_info: Json | None = None) -
     carried, prompt = marks & {"name", "description", "thumbnail"}, draft.app.prompt
     if not origin.manifest:  # a manifest speaks for itself
         changes |= {"pricing_json": old.pricing_json, "hosted_only": old.hosted_only}
+        changes["translations"] = old.translations if origin.told.translations is None else new.translations
         if "deps" in marks:
             changes["deps"], carried = _deps(earlier, draft.app), carried | {"deps"}
     if not origin.has_own_form and not origin.told.reset_form:
@@ -47,7 +49,7 @@ def stays_hidden(was_hidden: bool, draft: Draft, warnings: list[str]) -> bool:
     if origin.told.hide_workflow is not None:
         return False
     if not was_hidden and not shows and not origin.manifest.get("hideWorkflow"):
-        raise InvalidApp("the app has a workflow and this update has none: add it, or give --hide-workflow")
+        raise InvalidApp("the app has a workflow and this update has none: add it, or hide it (--hide-workflow)")
     if was_hidden and shows:
         warnings.append("The workflow stays hidden, as it was before. --no-hide-workflow shows it.")
     return was_hidden
@@ -67,10 +69,12 @@ def _form(earlier: CheckedApp, marks: set[str], app: CheckedApp, warnings: list[
         elif item.key in generated or edited or f"{item.key}:added" in marks:
             values = prompt[item.node]["inputs"]
             if "default" in edited:
-                values[item.widget] = earlier.value_of(item)
-                forget_text(prompt[item.node], item.widget)
-            base = generated.get(item.key, item).model_copy(update={"default": values[item.widget]})
-            kept[item.key] = base.model_copy(update={name: getattr(item, name) for name in edited})
+                typed = behaviour(earlier.prompt[item.node], item.widget).text
+                with_choices = typed and behaviour(prompt[item.node], item.widget).dynamic
+                set_default(prompt[item.node], item.widget, typed if with_choices else earlier.value_of(item))
+            own = item if f"{item.key}:added" in marks else generated.get(item.key, item)
+            base = own.model_copy(update={"default": values[item.widget]})
+            kept[item.key] = base.model_copy(update={name: getattr(item, name) for name in edited if name != "default"})
     fresh = {key: item for key, item in generated.items() if f"{key}:removed" not in marks}
     inputs = {**kept, **fresh, **kept} if "order" in marks else {**fresh, **kept}
     outputs = [item for item in old.outputs if item.node in prompt] if "outputs" in marks else []
@@ -91,15 +95,22 @@ def _still_has(earlier: CheckedApp, item: FormInput, prompt: Json) -> bool:
 def _deps(earlier: CheckedApp, app: CheckedApp) -> Json:
     """The author's entries over the new ones, less those that only the earlier graphs called for."""
     old, new = earlier.manifest.deps, app.manifest.deps
-    used = {use.value for use in model_uses(earlier.prompt)}
+    used = {use.value for use in model_uses(earlier.prompt)} | {named.path for named in models_in_text(earlier.prompt)}
     own = {read_model(entry).path: entry for entry in old["models"]}
     models = [_overlaid(entry, own.pop(read_model(entry).path, None)) for entry in new["models"]]
-    derived = fill_deps({}, earlier.prompt, earlier.workflow)["customNodes"]
+    derived = [None, *fill_deps({}, earlier.prompt, earlier.workflow)["customNodes"]]
     return {
-        **old,
+        **{key: value for key, value in old.items() if key != "nodePacks"},
         "models": models + [entry for path, entry in own.items() if path not in used],
-        "customNodes": _packs([entry for entry in old["customNodes"] if entry not in derived], new["customNodes"]),
+        "customNodes": _packs(
+            [entry for entry in old["customNodes"] if _unpinned(entry) not in derived], new["customNodes"]
+        ),
     }
+
+
+def _unpinned(entry: object) -> object:
+    """Publishing pins the packs anew, so a pinned entry is not the author's."""
+    return None if isinstance(entry, dict) and "classes" in entry else entry
 
 
 def _overlaid(entry: Json, own: object) -> Json:

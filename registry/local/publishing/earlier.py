@@ -29,19 +29,14 @@ async def find(client: RegistryClient, key: str, draft: Draft) -> tuple[Earlier 
     known, origin, manifest = receipts.load(client.url), draft.origin, draft.app.manifest
     from_here = [app_id for app_id, receipt in known.items() if receipts.source_of(origin) in receipt.sources]
     named: list[str | None] = [manifest.id] if origin.told.app_id else [_recorded_id(draft), manifest.id]
-    own = await _own_apps(client, key, [*named, *from_here])
-
-    async def earlier(card: App) -> Earlier:
-        download = await own_latest(client, card, key)
-        app, thumbnail = (checked(download.bundle), download.thumbnail) if download else (None, None)
-        return Earlier(card, app, thumbnail, known.get(card.id))
+    own = await own_apps(client, key, [*named, *from_here])
 
     if origin.told.app_id or not _id_follows_from_name(draft, key, own):
         ids = named if origin.told.app_id else [*named, *from_here]
         card = next((own[app_id] for app_id in ids if app_id in own), None)
-        return (await earlier(card) if card else None), draft
+        return (await of_card(client, key, card, known) if card else None), draft
     for card in _candidates(draft, key, own, [_recorded_id(draft), *from_here]):
-        found = await earlier(card)
+        found = await of_card(client, key, card, known)
         if _is_the_same(found, draft):
             return found, draft
     if manifest.id in own:  # that app has been renamed, and its old name is free for this one
@@ -51,12 +46,18 @@ async def find(client: RegistryClient, key: str, draft: Draft) -> tuple[Earlier 
     return None, draft.with_warnings(*notes)
 
 
+async def of_card(client: RegistryClient, key: str, card: App, known: dict[str, Receipt]) -> Earlier:
+    download = await own_latest(client, card, key)
+    app, thumbnail = (checked(download.bundle), download.thumbnail) if download else (None, None)
+    return Earlier(card, app, thumbnail, known.get(card.id))
+
+
 def _recorded_id(draft: Draft) -> str | None:
     app_id = member(draft.origin.manifest, "published").get("registryId")
     return app_id.lower() if isinstance(app_id, str) and UUID.fullmatch(app_id) else None
 
 
-async def _own_apps(client: RegistryClient, key: str, likely: list[str | None]) -> dict[str, App]:
+async def own_apps(client: RegistryClient, key: str, likely: list[str | None]) -> dict[str, App]:
     try:
         return {card.id: card for card in await client.own_apps(key)}
     except RegistryError as error:

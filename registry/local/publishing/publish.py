@@ -1,35 +1,41 @@
 """The one way to publish: with this user's key, and as an update where it is one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...bundle import fields
+from ...bundle.errors import AppError
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CREATOR_NAME
+from ...bundle.model import CheckedApp
 from ...bundle.public import as_bundle
 from ...bundle.request import Extras, read_extras
 from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app
-from ...client import App, RegistryClient, identity
-from ...client.transport import Progress
+from ...client import App, RegistryClient, RegistryError, identity
+from ...client.transport import SECONDS, Progress
+from ...comfyui import jobs
 from ...comfyui.connection import ComfyUI
 from ..packing import updates
 from ..packing.draft import Draft, Told, hidden
 from ..packing.pack import make_draft, read_picture
 from ..packing.sources import digest
-from ..store import shelf
-from ..store.app_store import AppStore
-from ..store.folder import LocalApp
-from . import earlier, receipts, saved_values
+from . import earlier, example_files, needs, receipts, samples, saved_values
 from .earlier import Earlier
+from .example_files import Entry
+
+_MAY_HAVE_ARRIVED = (None, 409, 502, 504)
 
 
 @dataclass(frozen=True)
 class Publication:
-    """`changed` is False if the registry had it all already, so that no version was made."""
+    """`changed` is False if the registry had it all already, so that no version was made.
+
+    `gaps` say what a stranger could not get.
+    """
 
     id: str
     slug: str
@@ -37,6 +43,8 @@ class Publication:
     sha256: str | None
     warnings: list[str]
     changed: bool
+    gaps: list[str] = field(default_factory=list)
+    new_examples: bool = False
 
 
 async def publish(
@@ -56,40 +64,69 @@ async def publish(
     object_info: Json | None = None,
     comfyui: ComfyUI | None = None,
     progress: Progress | None = None,
+    models: Mapping[str, str | None] | None = None,
+    with_samples: bool | None = None,
+    hashing: jobs.Progress | None = None,
+    tasks: Sequence[str] | None = None,
+    vram_gb: float | None = None,
+    examples: Sequence[Entry] = (),
 ) -> Publication:
-    """Publish whatever `pack` takes. If it updates one of your apps, all that is None stays as it was."""
+    """Publish whatever `pack` takes. If it updates one of your apps, all that is None stays as it was.
+
+    `comfyui` also pins its models and packs. `models` gives links by name, or adds a model as `<folder>/<file>`.
+    `examples` are added to those that it has. Each is a file, or a pair of a before and an after.
+    """
     creator = fields.line(creator_name, "the creator name", MAX_CREATOR_NAME) or None
     told = Told(name, description, app_id, creator, hide_workflow, read_picture(thumbnail), reset_form)
+    shown = await asyncio.to_thread(example_files.read, examples)
     draft, object_info = await make_draft(sources, told, object_info, comfyui)
     key = await asyncio.to_thread(identity.creator_key, client.url)
     found, draft = await earlier.find(client, key, draft)
+    if shown and found and found.card.status in (None, "live"):  # too many are refused before a version is made
+        example_files.added(await example_files.of_app(client, found.card.id), shown)
     given = {"tags": None if tags is None else list(tags), "license": license, "nsfw": nsfw, "changelog": changelog}
+    given["tasks"] = None if tasks is None else list(tasks)
+    said = needs.Said(models or {}, with_samples, vram_gb)
+    result, app = await release(client, key, found, draft, given, said, object_info, comfyui, progress, hashing)
+    try:
+        wanted = shown and example_files.added(await example_files.of_app(client, result.id), shown)
+        has_new = bool(wanted) and await example_files.send(client, result.id, wanted, progress)
+    except AppError as error:
+        raise RegistryError(
+            f"{result.slug}@{result.version} is published, but without its new examples: {error}"
+        ) from error
+    return replace(result, gaps=await needs.gaps(app, client.url), new_examples=has_new)
+
+
+async def release(
+    client: RegistryClient,
+    key: str,
+    found: Earlier | None,
+    draft: Draft,
+    given: Json,
+    said: needs.Said,
+    object_info: Json | None,
+    comfyui: ComfyUI | None,
+    progress: Progress | None = None,
+    hashing: jobs.Progress | None = None,
+) -> tuple[Publication, CheckedApp]:
+    """Make a version unless the registry has it all. `given` is what goes beside the bundle."""
     extras = _extras(draft, given, found)
     if found:
         draft = await asyncio.to_thread(_as_update, found, draft, object_info)
     draft = draft.with_warnings(*await saved_values.check(draft.app, object_info, comfyui))
+    draft, files = await needs.settle(draft, found.app if found else None, said, comfyui, hashing)
     if found and await _has_it_all(client, found, draft, extras):
-        card = found.card
-        result = Publication(card.id, card.slug, card.version, card.sha256, draft.app.warnings, changed=False)
+        result = _as_listed(found.card, draft, changed=False)
     else:
-        result = await _upload(client, key, draft, extras, progress)
+        result = await _upload_once(client, key, draft, extras, found.card.version if found else 0, progress)
     with suppress(OSError):  # the publish has happened, even if the config folder is read-only
         await asyncio.to_thread(_remember, client.url, result, draft, found)
-    return result
+    await samples.upload(client, result.id, key, files)
+    return result, draft.app
 
 
-async def listing_of(client: RegistryClient, app: LocalApp) -> App | None:
-    """The published app that publishing this one would update."""
-    draft, _ = await make_draft([app.path], Told(), None, None)
-    found, _ = await earlier.find(client, await asyncio.to_thread(identity.creator_key, client.url), draft)
-    return found.card if found else None
-
-
-def note_in_store(store: AppStore, app: LocalApp, result: Publication) -> None:
-    shelf.change(store.root, app.id, local=shelf.publication(result.id, result.slug, result.version))
-
-
-def page_of(client: RegistryClient, result: Publication) -> str | None:
+def page_of(client: RegistryClient, result: Publication | App) -> str | None:
     return f"{client.url}/apps/{result.slug}" if result.sha256 else None  # the Worker has no pages
 
 
@@ -97,7 +134,7 @@ def _extras(draft: Draft, given: Json, found: Earlier | None) -> Extras:
     """What goes beside the bundle: as given, or else as the folder's manifest newly says."""
     origin = draft.origin
     stale = receipts.unchanged_in(origin, found.receipt if found else None)
-    said = {key: origin.manifest.get(key) for key in {"tags", "license", "nsfw", "version"} - stale}
+    said = {key: origin.manifest.get(key) for key in {"tags", "tasks", "license", "nsfw", "version"} - stale}
     creator = origin.told.creator_name or (found.card.creator if found else identity.creator_name())
     return read_extras(said | {key: value for key, value in given.items() if value is not None}, creator)
 
@@ -128,13 +165,12 @@ async def _has_it_all(client: RegistryClient, found: Earlier, draft: Draft, extr
     if found.app is None or card.status not in (None, "live") or extras.version > card.version:
         return False
     # As the registry would store it.
-    sent = await asyncio.to_thread(check_app, app.manifest.as_json() | {"edited": None}, app.prompt, app.workflow)
-    held = replace(found.app, manifest=found.app.manifest.model_copy(update={"edited": None}))
+    sent = await asyncio.to_thread(check_app, app.manifest.as_json(), app.prompt, app.workflow)
     listing = [(extras.creator_name, card.creator), (extras.tags, card.tags), (extras.nsfw, card.nsfw)]
-    listing.append((extras.license, card.license or ""))
+    listing += [(extras.license, card.license or ""), (extras.tasks, card.tasks)]
     if extras.nsfw is not None and card.marked_nsfw:  # which hides what its creator has said
         return False
-    if sent != held or any(new not in (None, old) for new, old in listing):
+    if needs.unstamped(sent) != needs.unstamped(found.app) or any(new not in (None, old) for new, old in listing):
         return False
     if extras.changelog and card.sha256:
         changelogs = {version.version: version.changelog for version in await client.versions(card.id)}
@@ -152,6 +188,30 @@ def _has_thumbnail(found: Earlier, thumbnail: bytes) -> bool:
     return found.thumbnail in (sent, make_thumbnail(sent))
 
 
+def _as_listed(card: App, draft: Draft, changed: bool) -> Publication:
+    return Publication(card.id, card.slug, card.version, card.sha256, draft.app.warnings, changed)
+
+
+async def _upload_once(
+    client: RegistryClient, key: str, draft: Draft, extras: Extras, latest: int, progress: Progress | None
+) -> Publication:
+    """A reply can be lost, and an earlier attempt can arrive late. Neither may make a second version."""
+    try:
+        return await _upload(client, key, draft, replace(extras, after_version=latest), progress)
+    except RegistryError as error:
+        if error.status not in _MAY_HAVE_ARRIVED:
+            raise
+        with suppress(RegistryError, TimeoutError):
+            async with asyncio.timeout(SECONDS):
+                card = (await earlier.own_apps(client, key, [draft.app.manifest.id])).get(draft.app.manifest.id)
+                now = card and card.version > latest and await earlier.of_card(client, key, card, {})
+                if now and await _has_it_all(client, now, draft, extras):
+                    return _as_listed(now.card, draft, changed=True)
+        if error.status != 409:
+            raise
+    return await _upload(client, key, draft, extras, progress)  # another version came between, as it may
+
+
 async def _upload(
     client: RegistryClient, key: str, draft: Draft, extras: Extras, progress: Progress | None
 ) -> Publication:
@@ -161,11 +221,13 @@ async def _upload(
         creator_name=extras.creator_name,
         thumbnail=draft.thumbnail,
         tags=extras.tags,
+        tasks=extras.tasks,
         license=extras.license,
         changelog=extras.changelog,
         nsfw=extras.nsfw,
         version=extras.version,
         progress=progress,
+        after_version=extras.after_version,
     )
     return Publication(reply.id, reply.slug, reply.version, reply.sha256, reply.warnings, changed=True)
 

@@ -13,7 +13,7 @@ from ...client import identity
 from ..packing.draft import Origin
 from ..store.folder import read_json
 
-_SAID = ("name", "description", "tags", "license", "nsfw")
+_SAID = ("name", "description", "tags", "tasks", "license", "nsfw")
 _SOURCES_KEPT = 20
 
 

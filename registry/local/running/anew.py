@@ -68,11 +68,14 @@ def typed_text(app: CheckedApp, node_id: str, widget: str) -> str | None:
     return typed if typed and isinstance(value, str) and texts.could_give(typed, value, widget) else None
 
 
-def expand_texts(app: CheckedApp, prompt: Json, given: Collection[str], named: dict[tuple[str, str], Any]) -> Json:
+def expand_texts(
+    app: CheckedApp, prompt: Json, given: Collection[str], named: dict[tuple[str, str], Any], literal: Collection[str]
+) -> Json:
     expanded, now = {}, datetime.now().astimezone()
     for key, node_id, widget in _inputs(app.prompt):
         inputs = prompt[node_id]["inputs"]
-        if not isinstance(typed := inputs[widget] if key in given else typed_text(app, node_id, widget), str):
+        typed = inputs[widget] if key in given else typed_text(app, node_id, widget)
+        if key in literal or not isinstance(typed, str):
             continue
         if widget == texts.FILE_NAME:
             expanded[key] = inputs[widget] = texts.with_tokens_filled(typed, now, lambda *name: named.get(name))

@@ -1,8 +1,9 @@
 """From an app and some values to the prompt that is queued."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,42 +12,96 @@ from PIL import Image
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
-from ...bundle.model import CheckedApp, Form
+from ...bundle.model import CheckedApp
 from ...bundle.needs.items import with_slashes
 from ...bundle.needs.model_files import model_uses
+from ...client import RegistryError
 from ...comfyui import files
+from ...comfyui.account import Account
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
-from ...comfyui.definitions import node_specs
+from ...comfyui.definitions import account_inputs, node_specs
+from ...comfyui.jobs import Submission
+from ...comfyui.replacements import replaced
 from ...comfyui.workflows.pairing import Paired
-from ..setup import missing
+from ...disk import safe_name
+from ..setup import input_files, missing
+from ..setup.input_files import InputFile
 from . import anew
-from .values import Target, find_target, patch
+from .history import masking
+from .history.records import Source, Used
+from .values import Target, check_required, find_target, patch
 
 
 @dataclass(frozen=True)
 class Prepared:
-    prompt: Json
+    submission: Submission  # whose workflow has the values in it
     values: Json  # by `<nodeId>.<widget>`: those that were given, and then those that were drawn or expanded
-    form: Form
-    workflow: Json | None  # with those values in it
+    used: list[Used]  # the same and the form's defaults, for the history
+    notes: list[str] = field(default_factory=list)
 
 
-async def prepare(app: CheckedApp, values: Mapping[str, Any], comfyui: ComfyUI, dry: bool = False) -> Prepared:
-    """Check everything, and only then upload. A dry run uploads nothing, and needs no ComfyUI."""
-    prompt, targets, object_info = await check(app, values, comfyui, dry)
-    slots = [(prompt[target.node_id]["inputs"], target) for target in targets]
+@dataclass(frozen=True)
+class Earlier:
+    """What is taken over from an earlier run. Its texts were expanded then, and are not again."""
+
+    values: Json = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Checked:
+    prompt: Json  # patched
+    targets: list[Target]  # the inputs that were set
+    object_info: Json
+    samples: list[InputFile] = field(default_factory=list)  # the inputs that are left to them
+    replaced: Json = field(default_factory=dict)  # the models that ComfyUI has under another name, by input
+    notes: list[str] = field(default_factory=list)
+
+
+async def prepare(
+    app: CheckedApp,
+    values: Mapping[str, Any],
+    comfyui: ComfyUI,
+    account: Account,
+    registry: str | None,
+    dry: bool = False,
+    earlier: Earlier | None = None,
+    blocking: bool = False,
+) -> Prepared:
+    """Check everything, and only then upload. A dry run uploads nothing, and needs no ComfyUI.
+
+    The app's samples come from `registry`. `blocking` spares the threads, for a caller whose loop serves nobody else.
+    """
+    earlier = earlier or Earlier()
+    checked = await check(app, {**earlier.values, **values}, comfyui, dry, blocking=blocking)
+    prompt = checked.prompt
+    slots = [(prompt[target.node_id]["inputs"], target) for target in checked.targets]
     uploads = [(inputs, target) for inputs, target in slots if isinstance(inputs[target.widget], Path)]
     for inputs, target in uploads:
         _check_file(inputs[target.widget], target)
     for inputs, target in uploads:
-        name = files.safe_name((path := inputs[target.widget]).name)
+        name = safe_name((path := inputs[target.widget]).name)
         with path.open("rb") as file:
             inputs[target.widget] = name if dry else (await files.upload(comfyui, name, file)).value
-    given = {target.key: inputs[target.widget] for inputs, target in slots}
-    return await asyncio.to_thread(_as_the_canvas_queues, app, prompt, given, object_info, dry)
+    given = {target.key: inputs[target.widget] for inputs, target in slots} | checked.replaced
+    for file in checked.samples:
+        try:
+            if not await input_files.is_here(comfyui, file):
+                await input_files.bring_sample(comfyui, registry, app, file)
+        except RegistryError as error:
+            raise InvalidApp(
+                f'give a file for "{file.label or file.key}": its sample could not be had ({error})'
+            ) from None
+        given[file.key] = prompt[file.node_id]["inputs"][file.widget] = file.name_here
+    finish = partial(_as_the_canvas_queues, app, checked, given, earlier.values, account, dry)
+    prepared = finish() if blocking else await asyncio.to_thread(finish)
+    return replace(prepared, notes=earlier.notes + checked.notes)
 
 
-def _as_the_canvas_queues(app: CheckedApp, prompt: Json, given: Json, object_info: Json, dry: bool) -> Prepared:
+def _as_the_canvas_queues(
+    app: CheckedApp, checked: Checked, given: Json, literal: Collection[str], account: Account, dry: bool
+) -> Prepared:
+    prompt, object_info = checked.prompt, checked.object_info
     values = given | anew.move_numbers(app, prompt, given, object_info, dry)
     try:
         paired = Paired(app.workflow, prompt)
@@ -56,14 +111,23 @@ def _as_the_canvas_queues(app: CheckedApp, prompt: Json, given: Json, object_inf
         workflow = paired.saved if app.workflow else None
     except InvalidApp:  # too large to unfold, which does not keep its prompt from running
         paired, workflow = Paired(None, prompt), app.workflow
-    values |= anew.expand_texts(app, prompt, given, paired.named_values())
-    return Prepared(prompt, values, app.manifest.form, workflow)
+    values |= anew.expand_texts(app, prompt, given, paired.named_values(), literal)
+    typed = {target.key for target in checked.targets}
+    sources: dict[str, Source] = {key: "given" if key in typed else "drawn" for key in values}
+    used = masking.used_values(app, prompt, sources)
+    anew.add_new_defaults(prompt := replaced(prompt, object_info), object_info)
+    return Prepared(Submission(prompt, workflow, app.form, account.for_prompt(prompt, object_info)), values, used)
 
 
 async def check(
-    app: CheckedApp, values: Mapping[str, Any], comfyui: ComfyUI, dry: bool = False, set_later: Sequence[str] = ()
-) -> tuple[Json, list[Target], Json]:
-    """The patched prompt, the inputs that were set and their definitions, if all is right and ComfyUI can run it."""
+    app: CheckedApp,
+    values: Mapping[str, Any],
+    comfyui: ComfyUI,
+    dry: bool = False,
+    set_later: Sequence[str] = (),
+    blocking: bool = False,
+) -> Checked:
+    """Raises unless all is right and ComfyUI can run it."""
     try:
         object_info = await own_classes(comfyui, app.prompt)
     except Unreachable:
@@ -71,14 +135,47 @@ async def check(
         if not dry:
             raise
         object_info = {}
-    prompt, targets = await asyncio.to_thread(patch, app, values, object_info)
+    prompt, targets = (
+        patch(app, values, object_info) if blocking else await asyncio.to_thread(patch, app, values, object_info)
+    )
     anew.add_new_defaults(prompt, object_info)
     for target in (find_target(app, key, object_info) for key in set_later):
         del prompt[target.node_id]["inputs"][target.widget]
+    check_required(app, prompt, {target.key for target in targets}, object_info)
     _spell_models_as_listed(prompt, object_info)
-    if not dry and missing.stops_a_run(lacks := await missing.confirm(comfyui, app, object_info, prompt), prompt):
-        raise ComfyUIError(f"this ComfyUI lacks {missing.in_words(lacks)}; nothing was queued")
-    return prompt, targets, object_info
+    checked = Checked(prompt, targets, object_info)
+    if not dry:
+        await _find_models(app, checked, comfyui)
+        checked.samples = _find_samples(app, checked)
+    return checked
+
+
+async def _find_models(app: CheckedApp, checked: Checked, comfyui: ComfyUI) -> None:
+    found = await missing.confirm(comfyui, app, checked.object_info, checked.prompt)
+    if missing.stops_a_run(found.lacks, checked.prompt):
+        raise ComfyUIError(
+            f"this ComfyUI lacks {missing.in_words(found.lacks)}; nothing was queued: set the app up first"
+        )
+    for model, stand_in in found.stand_ins.items():
+        checked.notes.append(stand_in.in_words(model))
+        for use in model.uses:
+            checked.replaced[f"{use.node}.{use.widget}"] = checked.prompt[use.node]["inputs"][use.widget] = (
+                stand_in.name
+            )
+
+
+def _find_samples(app: CheckedApp, checked: Checked) -> list[InputFile]:
+    given = {target.key for target in checked.targets}
+    return [
+        file
+        for file in input_files.of_app(app, checked.object_info)
+        if file.sample and file.key not in given and file.widget in checked.prompt[file.node_id]["inputs"]
+    ]
+
+
+def spends_credits(app: CheckedApp, own_classes: Json) -> bool:
+    """As the app says, or as this ComfyUI's definitions do of one that was packed without them."""
+    return app.needs.credits or any(map(account_inputs, own_classes.values()))
 
 
 async def own_classes(comfyui: ComfyUI, prompt: Json) -> Json:

@@ -4,31 +4,27 @@
 """
 
 import asyncio
-import os
-import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...bundle.errors import AppError
-from ...bundle.graphs.prompt import check_prompt
 from ...bundle.jsonio import Json
-from ...client import RegistryClient, star_key
-from ...comfyui import files, jobs
+from ...comfyui import jobs
+from ...comfyui.account import Account
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.jobs import History, Progress, State
-from ...comfyui.outputs import Output, read_outputs
-from ..store import shelf
+from ...comfyui.outputs import Output
+from ...disk import long_path
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked
-from . import records
-from .prepare import Prepared, prepare
-from .records import Record
+from . import following
+from .history import database
+from .history.database import HistoryError
+from .history.records import Record
+from .prepare import Earlier, Prepared, prepare
 from .saving import save_output
-
-_REPORT_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,7 @@ class Run:
     prompt_id: str | None = None
     outputs: list[Output] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -68,95 +65,128 @@ async def run(
     dry: bool = False,
     report: bool = True,
     progress: Progress | None = None,
+    store: AppStore | None = None,
 ) -> Run:
     """Run an app to its end, and save its outputs in `out` if given. Cancelling it cancels its job.
 
     A value's key is a label or `<nodeId>.<widget>`. A `Path` is uploaded, and a seed can be "random".
+    With `store`, the run goes into that store's history.
     """
+    return await run_whole(app, values or {}, comfyui, out, dry, report, progress, store)
+
+
+async def run_whole(
+    app: LocalApp,
+    values: Mapping[str, Any],
+    comfyui: ComfyUI,
+    out: Path | str | None,
+    dry: bool,
+    report: bool,
+    progress: Progress | None,
+    store: AppStore | None,
+    earlier: Earlier | None = None,
+) -> Run:
     content = await asyncio.to_thread(read_checked, app)
     if out and not dry:  # now, not after an hour on the GPU
-        Path(out).mkdir(parents=True, exist_ok=True)
-    prepared = await prepare(content, values or {}, comfyui, dry)
+        long_path(Path(out)).mkdir(parents=True, exist_ok=True)
+    prepared = await prepare(content, values, comfyui, Account.from_environment(), app.registry, dry, earlier)
+    prompt = prepared.submission.prompt
     if dry:
-        return Run(prepared.prompt, prepared.values)
-    record = await _queue(app, prepared, comfyui, None)
+        return Run(prompt, prepared.values)
+    record = await queue(app, prepared, comfyui, jobs.new_id())
     try:
-        history = (await _follow(record, comfyui, prepared.prompt, progress)).history
+        await remember(store, app, [record])
+        history = await following.wait(record, comfyui, prompt, progress)
     except asyncio.CancelledError:
-        await jobs.cancel(comfyui, record.job.prompt_id)
+        await following.abandon([record], comfyui)
         raise
-    assert history is not None
     if history.failure:
         raise ComfyUIError(history.failure, history.status)
-    outputs = read_outputs(history, content.manifest.form)
-    saved = [await save_output(comfyui, output, Path(out)) for output in outputs] if out else []
+    saved = [await save_output(comfyui, output, Path(out)) for output in record.outputs] if out else []
     if report:
-        await _report(app)
-    return Run(prepared.prompt, prepared.values, record.job.prompt_id, outputs, saved)
+        await following.tell_registry(app)
+    return Run(prompt, prepared.values, record.job.prompt_id, record.outputs, saved, record.notes)
 
 
-async def start(store: AppStore, app: LocalApp, values: Mapping[str, Any], comfyui: ComfyUI) -> Record:
-    prepared = await prepare(await asyncio.to_thread(read_checked, app), values, comfyui)
-    return await _queue(app, prepared, comfyui, store.root)
+async def start(
+    store: AppStore,
+    app: LocalApp,
+    values: Mapping[str, Any],
+    comfyui: ComfyUI,
+    account: Account,
+    prompt_id: str | None = None,
+    earlier: Earlier | None = None,
+) -> Record:
+    content = await asyncio.to_thread(read_checked, app)
+    prepared = await prepare(content, values, comfyui, account, app.registry, earlier=earlier)
+    record = await queue(app, prepared, comfyui, prompt_id or jobs.new_id())
+    record.report = True
+    await remember(store, app, [record])
+    return record
 
 
 async def look_up(
     store: AppStore, comfyui: ComfyUI, prompt_id: str, wait_for: Json | None = None, progress: Progress | None = None
 ) -> Status:
-    """How a run stands. Given the app's prompt, it waits for the end."""
-    record = await asyncio.to_thread(records.load, store.root, prompt_id)
-    if record.history:
-        return Status(prompt_id, "done", record.history)
-    status = await _follow(record, comfyui, wait_for, progress)
-    if status.history and not status.failure and record.app_id:
-        with suppress(AppError):  # it may have been removed since
-            await _report(await asyncio.to_thread(shelf.get, store.root, record.app_id))
-    return status
+    """How a run stands, or any other job of ComfyUI's. Given the app's prompt, it waits for the end."""
+    record = await record_of(store, prompt_id)
+    if not record.history:
+        await (
+            following.look([record], comfyui)
+            if wait_for is None
+            else following.wait(record, comfyui, wait_for, progress)
+        )
+    states: dict[str, State] = {"pending": "pending", "running": "running"}
+    return Status(prompt_id, "done" if record.history else states.get(record.state, "unknown"), record.history)
 
 
-async def cancel(store: AppStore, comfyui: ComfyUI, prompt_id: str) -> None:
-    await jobs.cancel(comfyui, (await asyncio.to_thread(records.load, store.root, prompt_id)).job.prompt_id)
+async def cancel(store: AppStore, comfyui: ComfyUI, prompt_id: str) -> bool:
+    """False if it had ended."""
+    record = await record_of(store, prompt_id)
+    return not record.history and bool(await following.cancel([record], comfyui))
 
 
-async def _queue(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, root: Path | None) -> Record:
-    job = await jobs.submit(comfyui, prepared.prompt, prepared.workflow, form=prepared.form)
-    record = Record(job.prompt_id, app.id, root, number=job.number, values=prepared.values)
-    await asyncio.to_thread(records.keep, record)
+async def record_of(store: AppStore, prompt_id: str) -> Record:
+    """A job that the history does not have gets a blank one."""
+    record = None
+    with suppress(HistoryError):  # ComfyUI can still say how it stands
+        record = await asyncio.to_thread(database.find, store.root, prompt_id)
+    return record or Record(prompt_id, None)
+
+
+async def queue(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, prompt_id: str) -> Record:
+    record = Record(
+        prompt_id,
+        app.id,
+        app_name=app.name,
+        version=version_of(app),
+        comfyui=comfyui.url,
+        used=prepared.used,
+        notes=list(prepared.notes),
+        output_nodes=[output.node_id for output in prepared.submission.form.outputs],
+        values=prepared.values,
+        login=prepared.submission.login,
+    )
+    job = await jobs.submit(comfyui, prepared.submission, prompt_id)
+    record.prompt_id, record.number = job.prompt_id, job.number  # an older ComfyUI chooses the id itself
     return record
 
 
-async def _follow(record: Record, comfyui: ComfyUI, wait_for: Json | None, progress: Progress | None) -> Status:
-    job = record.job
-    seen = await (
-        jobs.look(comfyui, job.prompt_id) if wait_for is None else jobs.wait(comfyui, job, wait_for, progress)
-    )
-    if not isinstance(seen, History):
-        return Status(record.prompt_id, seen)
-    if record.app_id and not record.second_job and (again := await _to_write_anew(comfyui, seen)):
-        record.second_job = (await jobs.submit(comfyui, again, seen.workflow, job.client_id)).prompt_id
-        await asyncio.to_thread(records.keep, record)
-        return await _follow(record, comfyui, wait_for, progress)
-    record.history = records.without_values(seen)
-    await asyncio.to_thread(records.keep, record)
-    return Status(record.prompt_id, "done", record.history)
-
-
-async def _to_write_anew(comfyui: ComfyUI, history: History) -> Json | None:
-    """A prompt that makes the files again, if ComfyUI answered from its cache with files that are gone."""
-    cached = [item for item in read_outputs(history) if item.text is None and item.node_id in history.cached_nodes]
-    stale = {item.node_id for item in cached if await files.is_gone(comfyui, item)} & set(history.prompt)
-    if history.failure or not stale:
-        return None
-    prompt = check_prompt(history.prompt, [])
-    # ComfyUI ignores an input that it does not know, but counts it when it looks in its cache.
-    nonce = {"comfy_apps_again": uuid.uuid4().hex}
-    return prompt | {key: {**prompt[key], "inputs": prompt[key]["inputs"] | nonce} for key in stale}
-
-
-async def _report(app: LocalApp) -> None:
-    """Tell the registry that the app came from. Nothing that goes wrong here matters to the run."""
-    if not app.registry or os.environ.get("COMFY_APPS_REPORT_RUNS", "").lower() in ("off", "0", "false", "no"):
+async def remember(store: AppStore | None, app: LocalApp, records: Sequence[Record]) -> None:
+    """A run is not failed because it could not be remembered: it gets a note."""
+    if store is None or not records:
         return
-    with suppress(AppError, OSError):
-        async with asyncio.timeout(_REPORT_SECONDS), RegistryClient(app.registry) as client:
-            await client.ran(app.id, star_key())
+    folder = None if app.path.parent == store.root else str(app.path.absolute())
+    for record in records:
+        record.root, record.folder = store.root, folder
+    try:
+        await asyncio.to_thread(database.add, store.root, records)
+    except HistoryError as error:
+        for record in records:
+            record.root = None
+            record.notes.append(f"The run is not recorded: {error}.")
+
+
+def version_of(app: LocalApp) -> int | None:
+    version = app.version or app.manifest.get("version")
+    return version if isinstance(version, int) else None

@@ -1,18 +1,20 @@
 """Saves a run's outputs on this machine."""
 
 import itertools
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
-from ...comfyui.files import safe_name
 from ...comfyui.outputs import Output, location
+from ...disk import long_path, safe_name
 
 
-async def save_output(comfyui: ComfyUI, output: Output, folder: Path) -> Path:
+async def save_output(comfyui: ComfyUI, output: Output, folder: Path, stem: str | None = None) -> Path:
     """Always directly inside `folder`, and never over a file that is there."""
-    path, file = _new_file(folder, output.filename if output.text is None else f"text_{output.node_id}.txt")
+    name = output.filename if output.text is None else f"text_{output.node_id}.txt"
+    path, file = _new_file(folder, stem + Path(name).suffix if stem else name)
     try:
         with file:
             if output.text is not None:
@@ -22,7 +24,7 @@ async def save_output(comfyui: ComfyUI, output: Output, folder: Path) -> Path:
                 async for chunk in reply.aiter_bytes():
                     file.write(chunk)
     except BaseException:
-        path.unlink()
+        long_path(path).unlink()
         raise
     return path
 
@@ -31,8 +33,7 @@ def _new_file(folder: Path, reported: str) -> tuple[Path, IO[bytes]]:
     first = folder / safe_name(reported)
     for number in itertools.count(1):
         path = first if number == 1 else first.with_stem(f"{first.stem} ({number})")
-        try:
-            return path, path.open("xb")
-        except FileExistsError:
-            continue
+        if not long_path(path).is_dir():  # for which Windows has another error
+            with suppress(FileExistsError):
+                return path, long_path(path).open("xb")
     raise AssertionError

@@ -5,8 +5,8 @@ import json
 import math
 import random
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.model import CheckedApp, FormInput, InputKind
-from ...comfyui.definitions import Spec, custom_choices, node_specs
+from ...comfyui.definitions import DYNAMIC_COMBO, Spec, custom_choices, node_specs, runnable_choices
 from ..packing.form import input_kind, upload_kind
 
 _ALWAYS_WHOLE = ("steps", "width", "height", "length", "batch_size")
@@ -36,6 +36,7 @@ class Target:
     upload: str | None
     field: FormInput | None
     spec: Spec | None
+    choices: list[Any] | None  # that this ComfyUI can run, if it has said
 
     @property
     def key(self) -> str:
@@ -44,7 +45,7 @@ class Target:
 
 def input_names(app: CheckedApp) -> dict[str, FormInput]:
     """The form's inputs, each under a name of its own: its label, numbered if it repeats."""
-    inputs = app.manifest.form.inputs
+    inputs = app.form.inputs
     return dict(zip(distinct(item.label for item in inputs), inputs, strict=True))
 
 
@@ -61,15 +62,19 @@ def find_target(app: CheckedApp, key: str, object_info: Json) -> Target:
     if kind == "text" or (kind == "model" and is_number(current)):
         kind = input_kind(node["class_type"], widget, current, spec)
         kind = "text" if kind == "color" and not (spec and spec.type == "COLOR") else kind
-    upload = upload_kind(node["class_type"], widget, spec) or (kind if kind in ("image", "video") else None)
-    return Target(node_id, widget, current, kind, upload, field, spec)
+    said = (field and field.medium) or (kind if kind in ("image", "video") else None)
+    upload = upload_kind(node["class_type"], widget, spec) or said
+    return Target(node_id, widget, current, kind, upload, field, spec, runnable_choices(spec, node) if spec else None)
 
 
 def patch(app: CheckedApp, values: Mapping[str, Any], object_info: Json) -> tuple[Json, list[Target]]:
     """A patched copy of the prompt, and the inputs that were set. A `Path` stays one until it is uploaded."""
     prompt, targets = with_paths(copy.deepcopy(app.prompt), app.workflow), dict[tuple[str, str], Target]()
-    for key, value in values.items():
-        target = find_target(app, key, object_info)
+    patched = replace(app, prompt=prompt)
+    for key, value in sorted(values.items(), key=lambda item: _depth(app, item[0])):
+        target = find_target(patched, key, object_info)
+        if not target.spec and target.widget in node_specs(object_info, app.prompt[target.node_id]):
+            raise InvalidApp(f'"{excerpt(key)}" does not go with the choice that is given for its node')
         if targets.setdefault((target.node_id, target.widget), target) is not target:
             raise InvalidApp(f'"{excerpt(key)}" names an input that is already given under another name')
         try:
@@ -78,7 +83,39 @@ def patch(app: CheckedApp, values: Mapping[str, Any], object_info: Json) -> tupl
             raise InvalidApp(f'"{excerpt(key)}" must be {problem}, not "{excerpt(value)}"') from None
         if own := custom_choices(node := prompt[target.node_id], target.widget):
             node["inputs"]["index"] = own.index(node["inputs"][target.widget])
+        if target.spec and target.spec.type == DYNAMIC_COMBO and node["inputs"][target.widget] != target.current:
+            _fit_branch(node, target.spec)
     return prompt, list(targets.values())
+
+
+def check_required(app: CheckedApp, prompt: Json, given: Collection[str], object_info: Json) -> None:
+    """`prompt` is patched, and `given` has the keys that were set. One that is absent from `prompt` is set later."""
+    for name, item in input_names(app).items():
+        node = prompt[item.node]
+        if not item.required or item.widget not in node["inputs"]:
+            continue
+        if item.widget in node_specs(object_info, app.prompt[item.node]).keys() - node_specs(object_info, node).keys():
+            continue  # it does not go with the choice that is given for its node
+        if item.key not in given or not str(node["inputs"][item.widget]).strip():
+            advice = f" ({excerpt(item.help, 300)})" if item.help else ""
+            raise InvalidApp(f'"{excerpt(name)}" is required: give it a value{advice}')
+
+
+def _depth(app: CheckedApp, key: str) -> int:
+    """A dynamic combo is set before the inputs that it brings, whose names begin with its own."""
+    try:
+        return _locate(app, key)[1].count(".")
+    except InvalidApp:
+        return key.count(".") - 1
+
+
+def _fit_branch(node: Json, combo: Spec) -> None:
+    """The inputs of a dynamic combo's new choice keep their values where those fit."""
+    for spec in combo.branch(node["inputs"][combo.name]):
+        if spec.is_widget and not (spec.name in node["inputs"] and spec.takes(node["inputs"][spec.name])):
+            node["inputs"][spec.name] = spec.default
+        if spec.type == DYNAMIC_COMBO:
+            _fit_branch(node, spec)
 
 
 def _locate(app: CheckedApp, key: str) -> tuple[str, str]:
@@ -90,6 +127,7 @@ def _locate(app: CheckedApp, key: str) -> tuple[str, str]:
         [item for name, item in named.items() if name == key],
         [item for name, item in named.items() if caseless(name) == caseless(key)],
         [item for item in named.values() if item.widget == key],
+        [item for name, item in named.items() if caseless(name) == caseless(key.replace("_", " "))],
     ):
         if len(matches) == 1:
             return matches[0].node, matches[0].widget
@@ -126,7 +164,7 @@ def _checked(target: Target, value: Any) -> Any:
 def _choices(target: Target) -> list[Any] | None:
     """The ComfyUI's own if known. The form's may be another machine's, or cut."""
     listed = (target.field and target.field.choices) or []
-    return (target.spec and target.spec.choices) or (listed if len(listed) < MAX_CHOICES else None)
+    return target.choices or (listed if len(listed) < MAX_CHOICES else None)
 
 
 def bounds(target: Target) -> tuple[float, float]:

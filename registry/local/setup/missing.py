@@ -1,9 +1,9 @@
-"""What a ComfyUI lacks for an app. Nothing is ever installed."""
+"""What a ComfyUI lacks for an app. Nothing is installed here."""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
@@ -11,12 +11,21 @@ from ...bundle.needs.items import Model, Needs, NodePack, Requirements, Use, fil
 from ...bundle.needs.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
 from ...bundle.public import Bundle, checked
 from ...client import App, RegistryClient
+from ...comfyui import folders
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.definitions import class_specs, needed_nodes, node_specs
+from . import stand_ins
+from .stand_ins import StandIn
 
 _ANSWER_SECONDS = 15
 
 _Listed = dict[str | None, set[str]]  # the model files that loaders offer, by folder; all of them under None
+
+
+@dataclass(frozen=True)
+class Findings:
+    lacks: Needs
+    stand_ins: dict[Model, StandIn]
 
 
 def missing(needs: Bundle | Requirements, object_info: Json) -> Requirements:
@@ -24,7 +33,12 @@ def missing(needs: Bundle | Requirements, object_info: Json) -> Requirements:
 
     Bare `requirements` do not say which node uses a model, so there one that no output needs counts too.
     """
-    return lacking(checked(needs) if isinstance(needs, Bundle) else Needs.from_json(needs), object_info).as_json()
+    if not isinstance(needs, Bundle):
+        return lacking(Needs.from_json(needs), object_info).as_json()
+    lacks = lacking(app := checked(needs), object_info)
+    offered = {model: stand_ins.offered_for(model, app.prompt, object_info) or () for model in lacks.models}
+    models = [model for model in lacks.models if not stand_ins.namesake(model.path, offered[model], app.needs.models)]
+    return replace(lacks, models=models).as_json()
 
 
 def lacking(app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None) -> Needs:
@@ -34,6 +48,12 @@ def lacking(app: CheckedApp | Needs, object_info: Json, prompt: Json | None = No
     models += [model for model in needs.models if not model.uses and not _is_listed(model, listed)]
     classes = [name for name in needs.node_classes if name not in object_info]
     return Needs(models, _absent_packs(needs, object_info) if classes else [], classes)
+
+
+def wanted_models(app: CheckedApp, object_info: Json) -> list[Model]:
+    """Without those that no output depends on."""
+    needed = set(needed_nodes(app.prompt, object_info)) or app.prompt.keys()
+    return [model for model in app.needs.models if not model.uses or any(use.node in needed for use in model.uses)]
 
 
 def stops_a_run(lacks: Needs, prompt: Json) -> bool:
@@ -49,28 +69,47 @@ async def ask(
     """What ComfyUI lacks for each app, or None where that is not known, as when it cannot be reached."""
     try:
         object_info = await asyncio.wait_for(comfyui.object_info(), _ANSWER_SECONDS)
+        return [(await look(comfyui, app, object_info, prompt)).lacks if app else None for app in apps]
     except (ComfyUIError, TimeoutError):
         return [None for _ in apps]
-    return await asyncio.to_thread(lambda: [lacking(app, object_info, prompt) if app else None for app in apps])
 
 
-async def confirm(comfyui: ComfyUI, app: CheckedApp, own_classes: Json, prompt: Json | None = None) -> Needs:
+async def look(comfyui: ComfyUI, app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None) -> Findings:
+    """As `lacking`, but it also looks into ComfyUI's folders."""
+    lacks, found = await asyncio.to_thread(lacking, app, object_info, prompt), {}
+    if isinstance(app, CheckedApp):
+        found = await stand_ins.find(comfyui, lacks.models, app, prompt or app.prompt, object_info)
+    models = [model for model in lacks.models if model not in found]
+    if unlisted := [model for model in models if not model.uses and model.folder]:
+        places = await folders.read(comfyui)
+        there = [model for model in unlisted if await stand_ins.is_in_folder(comfyui, places, model)]
+        models = [model for model in models if model not in there]
+    return Findings(replace(lacks, models=models), found)
+
+
+async def confirm(comfyui: ComfyUI, app: CheckedApp, own_classes: Json, prompt: Json | None = None) -> Findings:
     """The same from the definitions of the app's own classes. All others are slow to get, and seldom needed."""
     if (lacks := lacking(app, own_classes, prompt)).is_empty:
-        return lacks
-    return await asyncio.to_thread(lacking, app, await comfyui.object_info(), prompt)
+        return Findings(lacks, {})
+    return await look(comfyui, app, await comfyui.object_info(), prompt)
 
 
 async def on_registry(client: RegistryClient, card: App) -> CheckedApp | Needs:
     """Enough of a registry's app to ask about. Which models it really needs, only its prompt can say."""
     detail = card if card.requirements or not card.sha256 else await client.get(card.id)
-    if detail.requirements and not detail.requirements["models"]:
-        return Needs.from_json(detail.requirements)
+    if detail.needs and not detail.needs.models:
+        return detail.needs
     return await asyncio.to_thread(checked, (await client.download(card.id)).bundle)
 
 
 def needs_of(app: CheckedApp | Needs) -> Needs:
     return app.needs if isinstance(app, CheckedApp) else app
+
+
+def what_was_checked(needs: Needs) -> str:
+    """For when nothing is lacking. A node can load models that no input names, as by a preset."""
+    caveat = " A node pack may load further models by itself." if needs.node_packs else ""
+    return f"This ComfyUI has the nodes and the models that the app names.{caveat}"
 
 
 def in_words(lacks: Needs) -> str:
@@ -116,6 +155,12 @@ def _is_listed(model: Model, listed: _Listed) -> bool:
 
 
 def _absent_packs(needs: Needs, object_info: Json) -> list[NodePack]:
-    """A pack's folder can be called anything, so this is asked only when some class is missing."""
+    """Unless its classes are known, a pack goes by its folder. So this is asked only when some class is missing."""
     modules = {str(member(object_info, name).get("python_module")).lower() for name in object_info}
-    return [pack for pack in needs.node_packs if f"custom_nodes.{file_name(pack.name).lower()}" not in modules]
+
+    def is_absent(pack: NodePack) -> bool:
+        if pack.classes:
+            return any(name not in object_info for name in pack.classes)
+        return f"custom_nodes.{file_name(pack.name).lower()}" not in modules
+
+    return list(filter(is_absent, needs.node_packs))

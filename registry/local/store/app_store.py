@@ -5,6 +5,7 @@ import platformdirs
 
 from ...bundle.public import Bundle, checked
 from ...client import Download
+from ...disk import long_path
 from . import shelf
 from .folder import LocalApp
 
@@ -17,7 +18,8 @@ class AppStore:
 
     def __init__(self, root: Path | str | None = None) -> None:
         default = platformdirs.user_data_path("comfy-apps", appauthor=False) / "apps"
-        self.root = Path(root or os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip() or default).expanduser()
+        given = root or os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip()
+        self.root = long_path(Path(given or default).expanduser())
 
     def apps(self) -> list[LocalApp]:
         """By name. A folder without a readable manifest is passed over."""
@@ -31,7 +33,7 @@ class AppStore:
         """Store an app made here. Raises `Conflict` if its id is taken."""
         return shelf.put(self.root, checked(bundle), thumbnail)
 
-    def install(self, download: Download, *, upgrade: bool = False) -> LocalApp:
+    def install(self, download: Download, *, upgrade: bool = False, pin: bool = False) -> LocalApp:
         """Store a registry's app under its id. If that is taken, `upgrade` replaces it; otherwise `Conflict`."""
         app = checked(download.bundle)
         local = {
@@ -40,7 +42,9 @@ class AppStore:
             **shelf.publication(app.manifest.id, download.app.slug, download.version),
         }
         state = {"registry": download.registry, "version": download.version, "sha256": download.sha256}
-        return shelf.put(self.root, app, download.thumbnail, local=local, state=state, replacing=upgrade)
+        return shelf.put(
+            self.root, app, download.thumbnail, local=local, state=state | {"pinned": pin}, replacing=upgrade
+        )
 
     def remove(self, ref: str) -> LocalApp:
         return shelf.remove(self.root, ref)

@@ -13,7 +13,10 @@ from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...bundle.model import CheckedApp, Manifest
 from ...bundle.public import Bundle, as_bundle
 from ...bundle.validate import check_app
+from ...client.allowlist import split_token
+from ...disk import long_path
 from . import lock
+from .defaults import settle_defaults
 
 MANIFEST, PROMPT, WORKFLOW, THUMBNAIL = "manifest.json", "prompt.json", "workflow.json", "thumbnail.png"
 # The panel drops manifest keys that it does not know, so what only we need is in a file of our own.
@@ -34,6 +37,7 @@ class LocalApp:
     sha256: str | None = None
     disabled: bool = False
     saved_workflow: str | None = None
+    pinned: bool = False  # its version was chosen, so it is updated only when it is named
 
     @property
     def id(self) -> str:
@@ -59,7 +63,20 @@ class LocalApp:
 def read_checked(app: LocalApp) -> CheckedApp:
     graphs = read_graphs(app)
     workflow = None if app.manifest.get("hideWorkflow") else graphs.get("workflow")
-    return check_app({**app.manifest, "hideWorkflow": workflow is None}, graphs["prompt"], workflow)
+    manifest, prompt = _with_edited_defaults(app, graphs["prompt"])
+    return check_app({**manifest, "hideWorkflow": workflow is None}, prompt, workflow)
+
+
+def _with_edited_defaults(app: LocalApp, prompt: Json) -> tuple[Json, Json]:
+    """Only an app that records how its manifest was written can tell which of the two was edited."""
+    if (written := written_manifest(app.path)) and written.get("appMode") != app.manifest.get("appMode"):
+        with suppress(InvalidApp):  # then the prompt's value counts, with a warning
+            return settle_defaults(app.manifest, prompt, written)[:2]
+    return app.manifest, prompt
+
+
+def written_manifest(folder: Path) -> Json:
+    return member(member(read_state(folder), "packed"), "manifest")
 
 
 def read_graphs(app: LocalApp) -> Json:
@@ -71,7 +88,9 @@ def read_graphs(app: LocalApp) -> Json:
 
 def read_state(folder: Path) -> Json:
     with suppress(InvalidApp):  # an app is whole without it
-        return read_json(folder / STATE)
+        state = read_json(folder / STATE)
+        # The release kept a registry's address as it was given, with any token in it.
+        return state | ({"registry": split_token(url)[0]} if isinstance(url := state.get("registry"), str) else {})
     return {}
 
 
@@ -88,6 +107,7 @@ def read_app(folder: Path) -> LocalApp:
         version=known("version", int),
         sha256=known("sha256", str),
         disabled=bool(state.get("disabled")),
+        pinned=bool(state.get("pinned")),
         saved_workflow=known("saved_workflow", str),
     )
 
@@ -96,7 +116,7 @@ def shown_manifest(app: LocalApp) -> Json:
     """Unchecked, so that a damaged app can still be listed, but with the defaults that a run would use."""
     form = member(app.manifest, "appMode")
     try:
-        prompt = read_json(app.path / PROMPT) if form.get("inputs") else None
+        prompt = _with_edited_defaults(app, read_json(app.path / PROMPT))[1] if form.get("inputs") else None
     except InvalidApp:
         prompt = None
     if prompt is None:
@@ -121,7 +141,7 @@ def is_from_registry(app: LocalApp) -> bool:
 
 def read_file(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
-        with path.open("rb") as file:
+        with long_path(path).open("rb") as file:
             raw = file.read(limit + 1)
     except OSError as error:
         raise InvalidApp(f"cannot read {path}: {error.strerror}") from None
@@ -154,3 +174,9 @@ def state_file(state: Json) -> bytes:
 def beyond_the_bundle(manifest: Json) -> Json:
     """What only a folder's manifest has, such as `version`, `published` and `tags`."""
     return {key: value for key, value in manifest.items() if key not in _BUNDLE_KEYS}
+
+
+def require_made_here(app: LocalApp) -> LocalApp:
+    if is_from_registry(app):
+        raise InvalidApp(f'"{app.name}" was installed from a registry: open its workflow to make an app of your own')
+    return app

@@ -10,6 +10,7 @@ from ...bundle.needs.items import Needs
 from ...bundle.public import checked
 from ...client import Download, NotAllowed, RegistryClient, RegistryError
 from ...client.allowlist import base_url, own_registry, require_allowed
+from ...disk import long_path
 from . import shelf
 from .app_store import AppStore
 from .folder import MANIFEST, LocalApp, is_from_registry, read_app, read_checked
@@ -38,14 +39,18 @@ async def import_app(
     return app, download
 
 
+def origin_of(client: RegistryClient, app: LocalApp) -> RegistryClient:
+    if not is_from_registry(app):
+        raise InvalidApp(f'"{app.name}" was made here, not installed from a registry')
+    return client.at(app.registry or client.url)
+
+
 async def find_update(client: RegistryClient, app: LocalApp) -> Download | None:
     """The version to move to, for `AppStore.install(upgrade=True)`, or None if the app is at the latest.
 
     It asks the registry that the app came from, which must be on `client`'s allowlist.
     """
-    if not is_from_registry(app):
-        raise InvalidApp(f'"{app.name}" was made here, not installed from a registry')
-    async with client.at(app.registry or client.url) as origin:
+    async with origin_of(client, app) as origin:
         card = await origin.get(app.id)
         # The manifest's version proves nothing: the panel raises it without fetching.
         if card.version == app.version and card.sha256 in (None, app.sha256):
@@ -67,9 +72,10 @@ def new_needs(app: LocalApp, update: Download) -> Needs:
 
 def app_or_folder(store: AppStore, ref: str) -> LocalApp:
     """A stored app, or else a folder, which anyone may have written: its registry counts only if it is allowed."""
-    if not (Path(ref) / MANIFEST).is_file() or shelf.matching(store.root, ref):
+    folder = long_path(Path(ref))
+    if not (folder / MANIFEST).is_file() or shelf.matching(store.root, ref):
         return store.get(ref)
-    app = read_app(Path(ref))
+    app = read_app(folder)
     try:
         return replace(app, registry=app.registry and require_allowed(app.registry, base_url(own_registry())))
     except NotAllowed:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...bundle import fields
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound
-from ...bundle.jsonio import Json
+from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
 from ...client.refs import split_version
 from . import lock, swap
@@ -17,6 +17,7 @@ from .folder import (
     LocalApp,
     app_files,
     beyond_the_bundle,
+    is_from_registry,
     manifest_file,
     read_app,
     read_state,
@@ -62,6 +63,15 @@ def get(root: Path, ref: str) -> LocalApp:
     return matches[0]
 
 
+def made_here_as(root: Path, name: str) -> list[LocalApp]:
+    return [a for a in apps(root) if fields.caseless(a.name) == fields.caseless(name) and not is_from_registry(a)]
+
+
+def require_free_name(root: Path, name: str) -> None:
+    if made_here_as(root, name):
+        raise Conflict(f'you already have an app called "{fields.excerpt(name)}": choose another name')
+
+
 def put(
     root: Path,
     app: CheckedApp,
@@ -79,7 +89,7 @@ def put(
             return change(root, app_id, app, thumbnail, local=local, state=state)
         now = _now()
         extra = {"version": 1, "source": {}, "published": None, **(local or {}), "createdAt": now, "updatedAt": now}
-        files = {**app_files(app, extra), THUMBNAIL: thumbnail, STATE: state_file(state) if state else None}
+        files = {**app_files(app, extra), THUMBNAIL: thumbnail, STATE: _state_file(state, app) if state else None}
         swap.create_folder(root / app_id, files)
         return read_app(root / app_id)
 
@@ -103,8 +113,9 @@ def change(
             files = {MANIFEST: manifest_file(app.manifest | extra)}
         if thumbnail is not None:
             files[THUMBNAIL] = thumbnail
-        if state:
-            files[STATE] = state_file(read_state(app.path) | state)
+        known = read_state(app.path) | (state or {})
+        if state or (content and "packed" in known):
+            files[STATE] = _state_file(known, content)
         swap.change_folder(app.path, files)
         return read_app(app.path)
 
@@ -118,6 +129,13 @@ def remove(root: Path, ref: str) -> LocalApp:
 def publication(app_id: str, slug: str, version: int) -> Json:
     """The manifest key with which the panel knows that an app is on a registry."""
     return {"published": {"registryId": app_id, "slug": slug, "publishedVersion": version}}
+
+
+def _state_file(state: Json, content: CheckedApp | None) -> bytes:
+    """A record of the manifest as it was written follows our own changes, so that only edits by hand differ from it."""
+    if content and "packed" in state:
+        state = state | {"packed": member(state, "packed") | {"manifest": content.manifest.as_json()}}
+    return state_file(state)
 
 
 def _now() -> str:

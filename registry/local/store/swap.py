@@ -1,14 +1,14 @@
 """Changes an app's folder all at once, so that no reader and no crash meets half an app."""
 
+import secrets
 import shutil
-import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...bundle.errors import Conflict
-from ...disk import sync, write_file
+from ...disk import WINDOWS, long_path, move, sync, write_file
 
 Files = Mapping[str, bytes | None]  # by name, with None for one that must not exist
 
@@ -18,6 +18,7 @@ _ABANDONED_SECONDS = 600
 
 
 def create_folder(target: Path, files: Files) -> None:
+    target = long_path(target)
     with _workspace(target.parent) as workspace:
         (draft := workspace / "new").mkdir()
         _write_files(draft, files)
@@ -31,38 +32,43 @@ def create_folder(target: Path, files: Files) -> None:
 
 def change_folder(target: Path, files: Files) -> None:
     """Files that are not named stay as they are."""
+    target = long_path(target)
     with _workspace(target.parent) as workspace:
         draft = workspace / "new"
         shutil.copytree(target, draft, copy_function=_copy)
         _write_files(draft, files)
-        target.rename(workspace / f"old-{target.name}")
+        _set_aside(target, workspace / f"old-{target.name}")
         _move(draft, target)
 
 
 def put_folder(target: Path, files: Files) -> None:
     """Just these files, in place of whatever is there."""
+    target = long_path(target)
     with _workspace(target.parent) as workspace:
         _write_files(draft := workspace / "new", files)
         if target.exists():
-            target.rename(workspace / f"old-{target.name}")
+            _set_aside(target, workspace / f"old-{target.name}")
         _move(draft, target)
 
 
 def replace_files(target: Path, files: Files) -> None:
     """For a folder of the user's own, which may be their working directory and so must stay where it is."""
+    target = long_path(target)
+    _require_closed(target / name for name in files)
     with _workspace(target) as workspace:
         _write_files(workspace, files)
         for name, data in files.items():
             if data is None:
                 (target / name).unlink(missing_ok=True)
             else:
-                (workspace / name).replace(target / name)
+                move(workspace / name, target / name, replace=True)
         sync(target)
 
 
 def delete_folder(target: Path) -> None:
+    target = long_path(target)
     with _workspace(target.parent) as workspace:
-        target.rename(workspace / "deleted")
+        _set_aside(target, workspace / "deleted")
         sync(target.parent)
 
 
@@ -92,16 +98,42 @@ def _copy(source: str, target: str) -> None:
     sync(Path(shutil.copy2(source, target)))
 
 
+def _set_aside(folder: Path, place: Path) -> None:
+    _require_closed(folder.rglob("*"))
+    with _unless_in_use(folder):
+        move(folder, place)
+
+
+def _require_closed(paths: Iterable[Path]) -> None:
+    """Finds an open file before anything has changed: Windows refuses even to give it the name that it has."""
+    for path in filter(Path.is_file, paths) if WINDOWS else ():
+        with _unless_in_use(path):
+            move(path, path)
+
+
+@contextmanager
+def _unless_in_use(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        if not WINDOWS:
+            raise
+        raise Conflict(
+            f"{path} is open in another program, or is not yours to change: close it, and try again"
+        ) from None
+
+
 def _move(draft: Path, target: Path) -> None:
     sync(draft)
-    draft.rename(target)
+    move(draft, target)
     sync(target.parent)
 
 
 @contextmanager
 def _workspace(root: Path) -> Iterator[Path]:
     root.mkdir(parents=True, exist_ok=True)
-    workspace = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
+    # Not mkdtemp: on Windows, what is made in its folder would stay closed to other users after the move.
+    (workspace := root / f"{_PREFIX}{secrets.token_hex(4)}").mkdir()
     try:
         yield workspace
     finally:
@@ -117,4 +149,4 @@ def _clear(workspace: Path) -> None:
 def _put_back(workspace: Path) -> None:
     for old in workspace.glob("old-*"):
         if not (home := workspace.parent / old.name.removeprefix("old-")).exists():
-            old.rename(home)
+            move(old, home)

@@ -21,6 +21,7 @@ log = logging.getLogger("comfy_apps")
 
 STORE = web.AppKey("comfy_apps_store", AppStore)
 MCP_PROBLEM = web.AppKey("comfy_apps_mcp_problem", str)
+FAILED = "the Apps pack failed: ComfyUI's log has the cause"
 # A bundle, and a thumbnail in base64 beside it.
 _MAX_BODY_BYTES = MAX_BUNDLE_BYTES * 3 // 2
 _STATUS = {NotFound: 404, Conflict: 409, TooLarge: 413, ComfyUIError: 502, RegistryError: 502}
@@ -42,7 +43,7 @@ def guarded(handler: Callable[[web.Request], Awaitable[Json | web.StreamResponse
             return await reply({"error": str(error), **detail}, status)
         except Exception:
             log.exception("[comfy-apps] %s failed", handler.__name__)
-            return await reply({"error": "the Apps pack failed: ComfyUI's log has the cause"}, 500)
+            return await reply({"error": FAILED}, 500)
 
     return handle
 
@@ -54,10 +55,12 @@ async def reply(value: Json, status: int = 200) -> web.Response:
     )
 
 
-async def picture(raw: bytes | None) -> web.Response:
+async def picture(raw: bytes | None, lasting: bool = False) -> web.Response:
+    """A `lasting` one has an address that changes with it."""
     if raw is None:
         raise NotFound("this app has no thumbnail")
-    return web.Response(body=raw, content_type=await asyncio.to_thread(media_type, raw))
+    headers = {"cache-control": "private, max-age=3600"} if lasting else None
+    return web.Response(body=raw, content_type=await asyncio.to_thread(media_type, raw), headers=headers)
 
 
 async def body_of(request: web.Request) -> Json:

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from ...agent import guard, transports
 from ...agent.calls import Call
 from ...comfyui.outputs import view_url
+from . import watching
 from .handling import comfyui_of, guarded, reply, store_of
 
 _LOOK_SECONDS = 1
@@ -34,6 +35,7 @@ def mount(app: web.Application) -> None:
             return await reply({"error": refusal[1]}, refusal[0])
         exchange = _Exchange(request)
         await sessions.handle_request(exchange.scope(), exchange.receive, exchange.send)
+        watching.start(request)  # it may have queued a run
         return exchange.response
 
     app.cleanup_ctx.append(run_sessions)

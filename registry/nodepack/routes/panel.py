@@ -6,12 +6,14 @@ import base64
 from aiohttp import web
 
 from ...bundle import fields
-from ...bundle.jsonio import Json
+from ...bundle.jsonio import Json, member
 from ...bundle.thumbnail import decode_thumbnail
+from ...comfyui.account import Account
 from ...local import LocalApp, run
 from ...local.packing import canvas
 from ...local.running import runs
 from ...local.store.folder import read_graphs, shown_manifest, with_facts
+from . import watching
 from .handling import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
 
 PREFIX = "/comfyui_mcp_panel/apps"
@@ -76,8 +78,15 @@ async def run_app(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
         if body.get("dry"):
             return {"ok": True, "prompt": (await run(app, values, comfyui=comfyui, dry=True)).prompt}
-        job = await runs.start(store_of(request), app, values, comfyui)
-    return job.as_json()
+        job = await runs.start(store_of(request), app, values, comfyui, account_of(body))
+    watching.start(request)
+    return job.as_queued()
+
+
+def account_of(body: Json) -> Account:
+    """The tab sends the login of ComfyUI's own page."""
+    key, token = (fields.line(member(body, "login").get(name), "the login", 20_000) for name in ("api_key", "token"))
+    return Account(key, token) if key or token else Account.from_environment()
 
 
 @routes.get(PREFIX + "/{id}/runs/{prompt_id}")

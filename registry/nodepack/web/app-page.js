@@ -1,109 +1,98 @@
-import { button, h, labelled, note, sentence, ticked } from "./dom.js";
-import { back, myAppsView } from "./my-apps.js";
+import { confirm, openCopy, openFile } from "./comfy.js";
+import { facts, h, note, row, sentence } from "./dom.js";
+import { followCanvas, following, followingLine } from "./following.js";
+import { t, translated } from "./language.js";
+import { markdown } from "./markdown.js";
+import { remembered, typedValues } from "./memory.js";
+import { say } from "./notices.js";
+import { publishedLine } from "./publish.js";
 import { runForm } from "./run-form.js";
-import { confirm, get, post, remove } from "./server.js";
+import { get, post, remove } from "./server.js";
+import { markApps } from "./versions.js";
+import { backLink, button } from "./widgets.js";
 
-export const HIDING =
-  "Hiding is no protection: whoever runs the app can still read its whole prompt, and rebuild the graph from it.";
+const MOST_NAMED = 2;
 
-export async function appView(go, id, notes = []) {
-  const path = `/apps/${id}`;
-  const again = (...news) => go(appView, id, news);
+export const hidingWarning = () => t("Hiding is no protection: whoever runs the app can still read its whole prompt, and rebuild the graph from it.");
 
-  async function deleteApp(name) {
-    if (!(await confirm("Delete the app", `Delete “${name}” from this ComfyUI? A published copy stays.`))) return;
-    await remove(path);
-    await go(myAppsView);
-  }
-
-  const app = await get(path).catch((error) => error);
+export async function appView({ id }, here) {
+  const back = backLink(here, "myAppsView", undefined, t("My apps"));
+  const app = await get(`/apps/${id}`, here.signal).catch((error) => (error.status ? error : Promise.reject(error)));
   if (app instanceof Error) {
-    return [back(go), note(sentence(app.message), "error"), button("Delete", () => deleteApp(id), "danger")];
+    return [back, note(sentence(app.message), "error"), app.status === 400 && button(t("Delete"), () => deleteApp({ id, name: id }, here), "danger")];
   }
-
-  async function update() {
-    const { updated, version } = await post(`${path}/update`);
-    await again(note(updated ? `Updated to version ${version}.` : "This is the latest version."));
-  }
-  async function refresh() {
-    const [{ status, detail }] = (await post(`${path}/refresh`)).reports;
-    if (status !== "refreshed") throw new Error(detail);
-    await again(note(`Refreshed from ${app.saved_workflow}. ${detail}`));
-  }
-  async function hide() {
-    if (!(await confirm("Hide the workflow", `This deletes the app’s copy of the graph. ${HIDING}`))) return;
-    await post(`${path}/hide`);
-    await again(note("The workflow is hidden."));
-  }
-  async function toggleForAgents() {
-    await post(`${path}/disabled`, { disabled: !app.disabled });
-    await again(note(app.disabled ? "Agents can use this app." : "Agents can no longer see or run this app."));
-  }
-
+  const mark = h("div");
+  const review = () => button(t("See the versions"), () => here.go("versionView", { id }));
+  if (app.from_registry) markApps(here, (marked, text) => marked === id && mark.append(note([h("p", {}, text), review()], "warning")));
   const version = app.installed_version ?? app.published?.publishedVersion;
-  const facts = [app.published?.slug, version && `version ${version}`, app.hideWorkflow && "workflow hidden"];
   return [
-    back(go),
-    h("h2", {}, app.name),
-    facts.some(Boolean) && h("small", {}, facts.filter(Boolean).join(" · ")),
-    notes,
-    app.description && h("p", { class: "description" }, app.description),
-    app.lacking && note(`This ComfyUI lacks ${app.lacking}.`, "warning"),
-    runForm(app),
-    h("h3", {}, "Manage"),
-    h(
-      "div",
-      { class: "row" },
-      button(app.published ? "Publish an update" : "Publish", () => go(publishView, app)),
-      app.from_registry && button("Update", update),
-      app.saved_workflow && button("Refresh", refresh),
-      app.has_workflow && button("Hide workflow", hide),
-      button(app.disabled ? "Enable for agents" : "Disable for agents", toggleForAgents),
-      button("Delete", () => deleteApp(app.name), "danger"),
-    ),
+    back,
+    h("h2", {}, translated(app, "name")),
+    facts(app.published?.slug, version && t("version {version}", { version }), app.pinned && t("pinned"), app.hideWorkflow && t("workflow hidden")),
+    mark,
+    !app.from_registry && h("div", { class: "standing stack" }, followingLine(app, here), publishedLine(app, here)),
+    app.warnings.map((warning) => note(warning, "warning")),
+    markdown(translated(app, "description")),
+    lackingNote(app, here),
+    await runForm(app, here),
+    h("h3", {}, t("Manage")),
+    row(actions(app, here)),
   ];
 }
 
-// The form starts from what is published, and sends only what differs from that.
-async function publishView(go, app) {
-  const path = `/apps/${app.id}/publish`;
-  const [status, { listing }] = await Promise.all([get("/status"), get(path)]);
-  const creator = h("input", { value: listing?.creator ?? status.creator_name, maxlength: 60 });
-  const tags = h("input", { value: listing?.tags.join(", "), placeholder: "portrait, upscale" });
-  const license = h("input", { value: listing?.license, placeholder: "CC-BY-4.0" });
-  const changelog = h("textarea", { rows: 2 });
-  const nsfw = h("input", { type: "checkbox", checked: listing?.nsfw, disabled: listing?.marked_nsfw });
-  const hide = h("input", { type: "checkbox", checked: listing?.hide_workflow });
-  const typed = (input) => (input.value === input.defaultValue ? undefined : input.value);
-  const switched = (box) => (box.checked === box.defaultChecked ? undefined : box.checked);
+const lacking = ({ missing }) => [...[...missing.models, ...missing.node_packs].map((item) => item.name), ...missing.node_classes];
 
-  async function publish() {
-    const done = await post(path, {
-      creator_name: typed(creator) === undefined ? undefined : creator.value.trim() || "anonymous",
-      tags: typed(tags)?.split(/[,，]/).filter((tag) => tag.trim()),
-      license: typed(license),
-      changelog: changelog.value,
-      nsfw: switched(nsfw),
-      hide_workflow: app.has_workflow ? hide.checked : undefined,
-    });
-    const link = done.page && h("a", { href: done.page, target: "_blank", rel: "noopener" }, "Open its page");
-    const outcome = done.changed
-      ? `Published ${done.slug}, version ${done.version}. `
-      : `Nothing has changed: ${done.slug} stays at version ${done.version}. `;
-    await go(appView, app.id, [note([outcome, link]), done.warnings.map((warning) => note(warning, "warning"))]);
+// A real app lacks many things with long names, which would push the form out of view. The plan lists them all.
+function lackingNote(app, here) {
+  const names = lacking(app);
+  const shown = { lacking: names.slice(0, MOST_NAMED).join(", "), count: names.length - MOST_NAMED };
+  const text = shown.count > 0 ? t("This ComfyUI lacks {lacking} and {count} more.", shown) : t("This ComfyUI lacks {lacking}.", shown);
+  return names.length > 0 && note([h("p", {}, text), button(t("Set up"), () => here.go("setupView", { id: app.id }), "primary")], "warning");
+}
+
+function actions(app, here) {
+  const opens = (label, view, params = { id: app.id }) => button(label, () => here.go(view, params));
+  async function toggleForAgents() {
+    await post(`/apps/${app.id}/disabled`, { disabled: !app.disabled });
+    await here.reload();
+    say(app.disabled ? t("Agents can use this app.") : t("Agents can no longer see or run this app."));
   }
-
   return [
-    h("div", {}, button("‹ Back", () => go(appView, app.id), "plain")),
-    h("h2", {}, `Publish ${app.name}`),
-    listing && h("small", {}, `This updates ${listing.slug}, now at version ${listing.version}.`),
-    h("p", { class: "muted" }, `Anyone who can reach ${status.registry} will be able to read and install it.`),
-    labelled("Your name", creator),
-    labelled("Tags", tags),
-    labelled("Licence", license),
-    labelled("What is new", changelog),
-    ticked(listing?.marked_nsfw ? "For adults only (NSFW), as a moderator has marked it" : "For adults only (NSFW)", nsfw),
-    app.has_workflow && ticked("Publish it without its workflow", hide),
-    button("Publish now", publish, "primary"),
+    app.from_registry
+      ? opens(t("Versions"), "versionView")
+      : [
+          opens(t("Edit the form"), "editorView"),
+          opens(app.published ? t("Publish an update") : t("Publish"), "publishView"),
+          app.published && opens(t("Examples"), "examplesView"),
+          button(t("Follow the open workflow"), () => followCanvas(app, here)),
+        ],
+    (app.has_workflow || app.saved_workflow) && button(t("Open on the canvas"), () => openOnCanvas(app)),
+    opens(t("Its runs"), "historyView", { app: app.id }),
+    !lacking(app).length && opens(t("Check setup"), "setupView"),
+    app.has_workflow && !app.from_registry && button(t("Hide workflow"), () => hide(app, here)),
+    button(app.disabled ? t("Enable for agents") : t("Disable for agents"), toggleForAgents, "", { "data-key": "agents" }),
+    button(t("Delete"), () => deleteApp(app, here), "danger"),
   ];
+}
+
+async function openOnCanvas(app) {
+  const { path, state, is_open } = app.from_registry ? { state: "gone" } : await following(app.id);
+  if (is_open) return say(t("It is on the canvas already."));
+  await (state === "gone" ? openCopy((await get(`/apps/${app.id}/workflow`)).workflow) : openFile(path));
+}
+
+async function hide(app, here) {
+  if (!(await confirm(t("Hide the workflow"), `${t("This deletes the app’s copy of the graph.")} ${hidingWarning()}`))) return;
+  await post(`/apps/${app.id}/hide`);
+  await here.reload();
+  if (!app.published) return say(t("The workflow is hidden."));
+  const text = t("The workflow is hidden here. If it was published with its graph, the registry gives that out until you publish an update.");
+  say([text, button(t("Publish it hidden"), () => here.anywhere("publishView", { id: app.id }))], "warning");
+}
+
+async function deleteApp(app, here) {
+  if (!(await confirm(t("Delete the app"), t("Delete “{name}” from this ComfyUI? A published copy stays.", app)))) return;
+  await remove(`/apps/${app.id}`);
+  for (const kept of [typedValues(app.id), remembered(`edits/${app.id}`), remembered(`publish/${app.id}`)]) kept.clear();
+  await here.go("myAppsView");
 }

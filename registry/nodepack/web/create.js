@@ -1,66 +1,73 @@
-import { HIDING, appView } from "./app-page.js";
-import { button, h, labelled, note, ticked } from "./dom.js";
-import { back } from "./my-apps.js";
-import { canvas, confirm, post } from "./server.js";
+import { hidingWarning } from "./app-page.js";
+import { canvas, canvasName, withPrompt } from "./comfy.js";
+import { checkbox, h, labelled, note, ticked } from "./dom.js";
+import { announceUpdate, takeCanvas } from "./following.js";
+import { t } from "./language.js";
+import { bound, remembered } from "./memory.js";
+import { warn } from "./notices.js";
+import { post } from "./server.js";
+import { actionBar, backLink, button, pictureChooser } from "./widgets.js";
 
-export async function createView(go) {
-  const { graphs, saved, fileName } = await canvas();
-  const draft = await post("/draft", graphs);
-  const name = h("input", { value: draft.name || fileName, maxlength: 120 });
-  const description = h("textarea", { rows: 3, maxlength: 4000 }, draft.description);
-  const picture = h("input", { type: "file", accept: "image/png,image/jpeg,image/webp" });
-  const hide = h("input", { type: "checkbox" });
+const keyOf = (item) => `${item.nodeId}.${item.widget}`;
+const offered = (draft) => [...draft.form.inputs, ...draft.others].map(keyOf);
+
+export async function createView(_, here) {
+  const first = await withPrompt(canvas());
+  const draft = await post("/draft", first, here.signal);
+  const typed = remembered(`create/${first.workflow.id}`);
+  const name = bound(h("input", { value: draft.name || canvasName(), maxlength: 120 }), typed, "name");
+  const description = bound(h("textarea", { rows: 3, maxlength: 4000 }, draft.description), typed, "description");
+  const hide = bound(checkbox(false), typed, "hide");
   const choice = (checked) => (item) =>
-    ticked(
-      [item.label, h("small", {}, ` ${item.nodeType} #${item.nodeId}`)],
-      h("input", { type: "checkbox", value: `${item.nodeId}.${item.widget}`, checked }),
-    );
+    ticked([item.label, h("small", {}, ` ${item.nodeType} #${item.nodeId}`)], bound(checkbox(checked, { value: keyOf(item) }), typed, keyOf(item)));
+  const open = draft.others.some((item) => typed.data[keyOf(item)]);
   const inputs = h(
     "fieldset",
     {},
-    h("legend", {}, "Inputs on the form"),
+    h("legend", {}, t("Inputs on the form")),
     draft.form.inputs.map(choice(true)),
-    draft.others.length > 0 &&
-      h("details", {}, h("summary", {}, `${draft.others.length} more`), draft.others.map(choice(false))),
+    draft.others.length > 0 && h("details", { open }, h("summary", {}, t("More: {length}", draft.others)), draft.others.map(choice(false))),
   );
 
+  // The canvas may have changed since this form was drawn. Its values are taken as they are now.
+  async function currentCanvas() {
+    const now = await withPrompt(canvas());
+    if (now.workflow.id === first.workflow.id && String(offered(await post("/draft", now))) === String(offered(draft))) return now;
+    await here.reload();
+    throw new Error(t("The canvas has other inputs now. Look them over, and press again."));
+  }
   async function create() {
-    if (!name.value.trim()) throw new Error("give the app a name");
-    const body = {
-      ...graphs,
+    if (!name.value.trim()) throw new Error(t("Give the app a name."));
+    const made = await post("/apps", {
+      ...(await currentCanvas()),
       name: name.value,
       description: description.value,
       hideWorkflow: hide.checked,
       inputs: [...inputs.querySelectorAll(":checked")].map((box) => box.value),
-      thumbnail_b64: picture.files[0] && (await asDataUrl(picture.files[0])),
-      saved_workflow: saved,
-    };
-    const made = await post("/apps", body).catch(async (error) => {
-      if (error.status !== 409) throw error;
-      const question = `There is already an app called “${name.value}”. Replace it with the open workflow?`;
-      return (await confirm("Replace the app", question)) && post("/apps", { ...body, replace: true });
+      thumbnail_b64: typed.data.thumbnail_b64,
     });
-    if (made) await go(appView, made.id, made.warnings.map((warning) => note(warning, "warning")));
+    typed.clear();
+    await here.go("appView", { id: made.id });
+    warn(made.warnings);
   }
+  const update = ({ id }) => async () => {
+    await currentCanvas();
+    await announceUpdate(await takeCanvas(id), here.go("appView", { id }));
+  };
+  const existing = (app) =>
+    note([h("p", {}, t("This workflow already has the app “{name}”. The form below makes a second one.", app)), button(t("Bring “{name}” up to date", app), update(app), "primary")], "warning");
 
   return [
-    back(go),
-    h("h2", {}, "New app"),
+    backLink(here, "myAppsView", undefined, t("My apps")),
+    h("h2", {}, t("New app")),
+    draft.existing.map(existing),
     draft.warnings.map((warning) => note(warning, "warning")),
-    labelled("Name", name),
-    labelled("Description", description),
+    labelled(t("Name"), name),
+    labelled(t("Description"), description),
     inputs,
-    labelled("Thumbnail", picture),
-    ticked("Hide the workflow", hide),
-    h("small", {}, HIDING),
-    button("Create app", create, "primary"),
+    pictureChooser(typed),
+    ticked(t("Hide the workflow"), hide),
+    h("small", {}, hidingWarning()),
+    actionBar(draft.existing.length ? button(t("Create a second app"), create) : button(t("Create app"), create, "primary")),
   ];
-}
-
-function asDataUrl(file) {
-  return new Promise((resolve, reject) => {
-    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result) });
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(file);
-  });
 }

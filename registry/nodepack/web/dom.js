@@ -7,44 +7,37 @@ export function h(tag, attributes = {}, ...children) {
     else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  element.append(...present(children));
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
-export const present = (children) => children.flat(Infinity).filter(Boolean);
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.!?。]$/.test(text) ? "" : ".");
 
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
+export const note = (content, kind = "info") =>
+  h("div", { class: `note ${kind}`, role: kind === "error" ? "alert" : "status" }, content);
 
-export const note = (text, kind = "info") =>
-  h("p", { class: `note ${kind}`, role: kind === "error" ? "alert" : "status" }, text);
+export const stack = (...children) => h("div", { class: "stack" }, children);
+
+export const row = (...children) => h("div", { class: "row" }, children);
+
+export const muted = (text) => h("p", { class: "muted" }, text);
+
+export const facts = (...parts) => parts.some(Boolean) && h("small", {}, parts.filter(Boolean).join(" · "));
 
 export const labelled = (label, ...controls) => h("label", {}, h("span", {}, label), controls);
 
 export const ticked = (label, box) => h("label", { class: "tick" }, box, h("span", {}, label));
 
-// It is disabled while its action runs, and shows a failure under its row.
-export function button(label, action, kind = "") {
-  let failure;
-  async function onclick() {
-    failure?.remove();
-    element.disabled = true;
-    try {
-      await action();
-    } catch (error) {
-      (element.closest(".row") ?? element).after((failure = note(sentence(error.message), "error")));
-    } finally {
-      element.disabled = false;
-    }
-  }
-  const element = h("button", { type: "button", class: kind, onclick }, label);
-  return element;
-}
+export const checkbox = (checked, more = {}) => h("input", { type: "checkbox", checked: Boolean(checked), ...more });
 
-export function card(name, facts, picture, onclick) {
-  const hue = [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 0);
-  const blank = h("span", { class: "cover blank", "aria-hidden": "true" }, [...name][0].toUpperCase());
-  blank.style.background = `linear-gradient(140deg, hsl(${hue} 35% 38%), hsl(${hue + 40} 40% 22%))`;
-  const onerror = (event) => event.target.replaceWith(blank);
-  const cover = picture ? h("img", { class: "cover", src: picture, alt: "", loading: "lazy", onerror }) : blank;
-  return h("button", { type: "button", class: "card", onclick }, cover, h("b", {}, name), h("small", {}, facts));
-}
+export const select = (options, chosen, more = {}) =>
+  h("select", more, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+
+export const link = (href, text = href) =>
+  /^https?:\/\//i.test(href) && h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text);
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -1,76 +1,96 @@
-import { appView } from "./app-page.js";
-import { button, card, h, note, present } from "./dom.js";
-import { get, post, url } from "./server.js";
+import { checkbox, fill, h, muted, note, pause, row, select, ticked } from "./dom.js";
+import { t, taskTitle } from "./language.js";
+import { remembered } from "./memory.js";
+import { complain } from "./notices.js";
+import { ask, registryPicture } from "./registry.js";
+import { query } from "./server.js";
+import { button, card } from "./widgets.js";
 
-const SORTS = { relevance: "Best match", trending: "Trending", new: "New", stars: "Stars" };
-const thumbnail = (app) => app.has_thumbnail !== false && url(`/explore/${app.id}/thumbnail?v=${app.version}`);
+const LINK = /^\s*https?:\/\//i;
+let listed = {}; // the last search with all its pages, so that coming back finds the same place
 
-export async function exploreView(go, query = { q: "", sort: "trending" }) {
-  const words = h("input", { type: "search", value: query.q, placeholder: "Search apps, models, nodes", "aria-label": "Search apps" });
-  function onsubmit(event) {
-    event.preventDefault();
-    go(exploreView, { q: words.value, sort: words.value.trim() ? "relevance" : "trending" });
+export const coverOf = (app, signal, registry, attributes) =>
+  app.has_thumbnail === false
+    ? undefined
+    : registryPicture(`/explore/${app.id}/thumbnail?${query({ v: app.preview?.still ?? app.updated_at, registry })}`, signal, attributes);
+
+export async function exploreView(search, here) {
+  const asked = { sort: search.q ? "relevance" : "trending", ...search };
+  const change = (changes) => here.go("exploreView", { ...search, ...changes });
+  const page = (cursor) => ask(`/explore?${query({ ...asked, cursor })}`, here.signal);
+  if (!here.returning || listed.key !== JSON.stringify(search)) {
+    const [{ tasks }, first] = await Promise.all([ask("/tasks", here.signal), page()]);
+    listed = { key: JSON.stringify(search), tasks, pages: [first] };
   }
-  const sorts = Object.entries(SORTS)
-    .filter(([sort]) => sort !== "relevance" || query.q)
-    .map(([sort, label]) => button(label, () => go(exploreView, { ...query, sort }), sort === query.sort ? "chosen" : "plain"));
-  const grid = h("div", { class: "grid" });
-  const more = h("div", { class: "row" });
+  const { tasks, pages } = listed;
+  const [first, grid] = [pages[0], h("div", { class: "grid" })];
 
-  async function load(cursor = "") {
-    const page = await get(`/explore?${new URLSearchParams({ ...query, cursor })}`);
-    const open = (app) => () => go(installView, app.id, query);
-    grid.append(...page.apps.map((app) => card(app.name, `★ ${app.stars} · ${app.creator}`, thumbnail(app), open(app))));
-    more.replaceChildren(...present([page.next_cursor && button("More", () => load(page.next_cursor))]));
-    return page;
+  function add({ apps, next_cursor }) {
+    const open = (app) => () => here.go("listingView", { id: app.id, search });
+    const cards = apps.map((app) => card(app.id, app.name, `★ ${app.stars} · ${app.creator}`, coverOf(app, here.signal), open(app)));
+    grid.append(...cards);
+    if (document.activeElement === more) cards[0]?.focus();
+    more.hidden = !next_cursor;
   }
+  const more = button(t("More"), async () => {
+    pages.push(await page(pages.at(-1).next_cursor));
+    add(pages.at(-1));
+  });
+  pages.forEach(add);
 
-  const first = await load();
+  const choose = (name, label, options) => select(options, search[name], { "aria-label": label, onchange: ({ target }) => change({ [name]: target.value }) });
+  const tick = (name, value, label) =>
+    ticked(label, checkbox(search[name] === value, { "data-key": name, onchange: ({ target }) => change({ [name]: target.checked ? value : "" }) }));
+  const filters = h(
+    "details",
+    { open: ["ready", "credits", "max_gb"].some((name) => name in search) },
+    h("summary", {}, t("Will it run here?")),
+    tick("ready", "1", t("Ready on this ComfyUI")),
+    tick("credits", "0", t("No partner credits")),
+    choose("max_gb", t("Download size"), [["", t("Any download size")], ...["2", "8", "16", "32"].map((gb) => [gb, t("At most {gb} GB", { gb })])]),
+  );
+  const sorts = Object.entries({ relevance: search.q && t("Best match"), trending: t("Trending"), new: t("New"), stars: t("Stars") })
+    .filter(([, label]) => label)
+    .map(([sort, label]) => button(label, () => change({ sort }), sort === asked.sort ? "chosen" : "plain", { "aria-pressed": String(sort === asked.sort) }));
+  const understood = first.understood && [...tasks.filter((task) => first.understood.tasks.includes(task.name)).map(taskTitle), ...first.understood.words];
   return [
-    h("form", { role: "search", onsubmit }, words),
+    searchBox(search, here),
+    tasks.length > 0 && choose("task", t("Task"), [["", t("All tasks")], ...tasks.map((task) => [task.name, taskTitle(task)])]),
+    filters,
     h("div", { class: "row sorts" }, sorts),
-    first.corrected_query && note(`Nothing matched, so these are for “${first.corrected_query}”.`),
-    first.apps.length ? [grid, more] : h("p", { class: "muted" }, "No apps found."),
+    first.corrected_query && note(t("Nothing matched, so these are for “{corrected_query}”.", first)),
+    first.understood?.first === 0 && note(t("These are the nearest to: {words}.", { words: understood.join(", ") })),
+    first.apps.length || first.next_cursor ? [grid, row(more)] : muted(t("No apps found.")),
   ];
 }
 
-async function installView(go, id, query) {
-  const app = await get(`/explore/${id}`);
-  const { models, node_packs: packs } = app.requirements;
-  const lacks = (part, name) => app.missing?.[part].some((item) => item.name === name);
-  const state = (absent) => app.missing && h("span", { class: absent ? "failed" : "created" }, absent ? "missing" : "here");
-  const source = (model) => /^https?:\/\//i.test(model.url) && h("a", { href: model.url, target: "_blank", rel: "noopener noreferrer" }, model.url);
-  const rows = [
-    models.map((model) =>
-      h("li", {}, h("b", {}, model.name), state(lacks("models", model.name)), h("small", {}, `Model${model.directory ? `, in models/${model.directory}` : ""} `, source(model))),
-    ),
-    packs.map((pack) =>
-      h("li", {}, h("b", {}, pack.name), state(lacks("node_packs", pack.name)), h("small", {}, `Node pack ${pack.version ?? ""}`)),
-    ),
-    (app.missing?.node_classes ?? []).map((name) => h("li", {}, h("b", {}, name), state(true), h("small", {}, "Node class"))),
-  ].flat();
+export const knownTasks = async (signal) => listed.tasks ?? (await ask("/tasks", signal)).tasks;
 
-  async function install() {
-    await post(`/explore/${id}/install`, { version: app.version });
-    await go(appView, id, [note("Installed.")]);
+function searchBox(search, here) {
+  const typed = remembered("search");
+  if (!here.returning) typed.clear();
+  const offers = h("datalist", { id: "comfy-apps-suggestions" });
+  const placeholder = t("Say what you want, or paste a link");
+  const words = h("input", { type: "search", value: typed.data.q ?? search.q, list: offers.id, placeholder, "aria-label": t("Search apps"), oninput });
+  let suggesting;
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    const { sort, ...filters } = search;
+    if (!LINK.test(words.value)) return here.go("exploreView", { ...filters, q: words.value.trim() });
+    const found = await ask(`/link?${query({ url: words.value })}`, here.signal).catch((error) => void complain(error));
+    if (found) await here.go("listingView", { ...found, search });
   }
-
-  const leave = () => go(exploreView, query);
-  return [
-    h("div", {}, button("‹ Explore", leave, "plain")),
-    thumbnail(app) && h("img", { class: "preview", src: thumbnail(app), alt: "", onerror: (event) => event.target.remove() }),
-    h("h2", {}, app.name),
-    h("small", {}, `${app.slug} · version ${app.version} · ★ ${app.stars}${app.license ? ` · ${app.license}` : ""}`),
-    app.description && h("p", { class: "description" }, app.description),
-    h("h3", {}, "What it needs"),
-    rows.length ? h("ul", { class: "list" }, rows) : h("p", {}, "No model and no node pack. This ComfyUI has all its nodes."),
-    (packs.length > 0 || app.missing?.node_classes.length > 0) &&
-      note("Node packs run code on this computer. Install only those you trust.", "warning"),
-    app.installed
-      ? button("Open the installed app", () => go(appView, id), "primary")
-      : [
-          h("p", {}, h("b", {}, "Install this app? "), "No model or node pack is installed with it."),
-          h("div", { class: "row" }, button("Install", install, "primary"), button("Cancel", leave)),
-        ],
-  ];
+  async function oninput() {
+    typed.data.q = words.value;
+    typed.save();
+    suggesting?.abort();
+    const signal = AbortSignal.any([here.signal, (suggesting = new AbortController()).signal]);
+    await pause(200);
+    const found = !LINK.test(words.value) && (await ask(`/suggestions?${query({ q: words.value })}`, signal).catch(() => null));
+    if (!found) return;
+    const texts = [...found.tasks.map(taskTitle), ...found.tags, ...found.models, ...found.apps.map((app) => app.name)];
+    fill(offers, [...new Set(texts)].map((value) => h("option", { value, label: words.value })));
+  }
+  return h("form", { role: "search", onsubmit }, words, offers);
 }

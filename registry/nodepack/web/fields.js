@@ -1,89 +1,152 @@
-// A control for each kind of input. Each gives its elements, and `read`, which returns its value.
-// A value is sent if it was changed, or if `isSet` says so: the run draws what is left out.
+// A control for each kind of input. Each shows `given`, or else the default, and calls `set` with what the run
+// is to get. Undefined leaves it to the app, which draws a new seed or makes a text's choices.
 
-import { h, labelled, ticked } from "./dom.js";
-import { upload, viewUrl } from "./server.js";
+import { upload, viewUrl } from "./comfy.js";
+import { checkbox, fill, h, labelled, stack, ticked } from "./dom.js";
+import { t } from "./language.js";
+import { complain } from "./notices.js";
 
-export function control(field) {
-  if (field.upload) return file(field);
-  if (field.choices?.length && ["combo", "model"].includes(field.kind)) return choice(field);
-  return ({ toggle, number, seed, color }[field.kind] ?? text)(field);
+const MOVING = ["randomize", "increment", "decrement"];
+const uploads = new Set();
+let helpTexts = 0;
+
+export const uploadsDone = () => Promise.all(uploads);
+
+// `values` is changed in place.
+export function formFields(fields, values, onchange) {
+  const one = (field) =>
+    control({ ...field, several: true }, values[field.key], (value) => {
+      values[field.key] = value;
+      onchange();
+    });
+  const [usual, advanced] = [false, true].map((kind) => fields.filter((field) => Boolean(field.advanced && !field.required) === kind));
+  const open = advanced.some((field) => values[field.key] !== undefined);
+  return [usual.map(one), advanced.length > 0 && h("details", { open }, h("summary", {}, t("Advanced")), stack(advanced.map(one)))];
 }
 
-const plain = (field, input, ...more) => ({ view: labelled(field.label, input, more), read: () => input.value });
+// A required text or file has no default to fall back on.
+export const startsEmpty = (field) => Boolean(field.required && (field.upload || field.kind === "text"));
 
-function text(field) {
+export function control(field, given, set) {
+  const isChoice = field.choices?.length && ["combo", "model"].includes(field.kind);
+  const make = field.upload ? file : isChoice ? choice : ({ toggle, number, seed, color }[field.kind] ?? text);
+  const help = field.help && h("small", { id: `comfy-apps-help-${++helpTexts}` }, field.help);
+  const element = h("div", { class: field.required ? "field required" : "field", "data-field": field.key }, make(field, given, set), help);
+  const input = element.querySelector("input, select, textarea");
+  if (help) input.setAttribute("aria-describedby", help.id);
+  if (field.required && field.kind !== "toggle") input.ariaRequired = "true";
+  return element;
+}
+
+function typed(field, input, given, set, initial = input.value) {
+  input.value = given ?? initial;
+  input.addEventListener("input", () => set(input.value === initial ? undefined : input.value));
+  return labelled(field.label, input);
+}
+
+function text(field, given, set) {
   const value = typeof field.value === "string" ? field.value : JSON.stringify(field.value);
-  const long = field.multiline || value.includes("\n") || value.length > 60;
-  return plain(field, long ? h("textarea", { rows: 4 }, value) : h("input", { value }));
+  const isLong = field.multiline || [value, given ?? ""].some((one) => one.includes("\n") || one.length > 60);
+  const input = h(isLong ? "textarea" : "input", { rows: isLong && 4, placeholder: startsEmpty(field) && value });
+  return typed(field, input, given, set, startsEmpty(field) ? "" : value);
 }
 
-function number(field) {
-  const { min, max, step, value } = field;
-  const input = h("input", { type: "number", min, max, step: step ?? "any", value });
-  if (!((max - min) / (step || 1) <= 1000)) return plain(field, input);
-  const slider = h("input", { type: "range", min, max, step: step ?? "any", value, tabindex: -1, "aria-hidden": "true" });
-  slider.oninput = () => (input.value = slider.value);
+function number(field, given, set) {
+  const { min, max, value, step = "any" } = field;
+  const input = h("input", { type: "number", min, max, step, value });
+  const label = typed(field, input, given, set);
+  if (!((max - min) / (Number(step) || 1) <= 1000)) return label;
+  const slider = h("input", { type: "range", min, max, step, value: input.value, tabindex: -1, "aria-hidden": "true" });
+  slider.oninput = () => Object.assign(input, { value: slider.value }).dispatchEvent(new Event("input"));
   input.oninput = () => (slider.value = input.value);
-  return { view: labelled(field.label, h("span", { class: "pair" }, input, slider)), read: () => input.value };
+  label.append(h("span", { class: "pair" }, input, slider));
+  return label;
 }
 
-function seed(field) {
-  const input = h("input", { inputmode: "numeric", value: field.value });
-  const moves = ["randomize", "increment", "decrement"].includes(field.control);
-  const fresh = h("input", { type: "checkbox", checked: moves });
-  input.oninput = () => (fresh.checked = false);
-  return {
-    view: [labelled(field.label, input), ticked("A new seed for each run", fresh)],
-    read: () => (fresh.checked ? (moves ? undefined : "random") : input.value),
-    isSet: () => true,
-    // A larger one has been rounded on its way here, and is the one that was typed.
-    showUsed: (value) => Number.isSafeInteger(value) && (input.value = value),
+function seed(field, given, set) {
+  const moves = MOVING.includes(field.control);
+  const input = h("input", { inputmode: "numeric", value: given === "random" ? field.value : (given ?? field.value) });
+  const fresh = checkbox(given === undefined ? moves : given === "random");
+  const update = () => set(fresh.checked ? (moves ? undefined : "random") : input.value);
+  fresh.oninput = update;
+  input.oninput = () => {
+    fresh.checked = false;
+    update();
   };
+  return [labelled(field.label, input), ticked(t("A new seed for each run"), fresh)];
 }
 
-function toggle(field) {
-  const box = h("input", { type: "checkbox", checked: field.value === true });
-  return { view: ticked(field.label, box), read: () => box.checked };
+// Unticking the box then keeps the seed of the last run.
+export function showSeed(form, key, used) {
+  const [input, fresh] = form.querySelectorAll(`[data-field="${CSS.escape(key)}"] input`);
+  if (fresh?.checked) input.value = used;
 }
 
-function color(field) {
-  const asNumber = /^\d+$/.test(field.value);
-  const value = asNumber ? `#${Number(field.value).toString(16).padStart(6, "0")}` : field.value;
-  return /^#[0-9a-f]{6}$/i.test(value) ? plain(field, h("input", { type: "color", value })) : text(field);
+function toggle(field, given, set) {
+  const oninput = ({ target }) => set(target.checked === field.value ? undefined : target.checked);
+  return ticked(field.label, checkbox(given ?? field.value === true, { oninput }));
 }
 
-function options(field) {
+function color(field, given, set) {
+  const hex = (value) => (/^\d+$/.test(value) ? `#${Number(value).toString(16).padStart(6, "0")}` : value);
+  if (!/^#[0-9a-f]{6}$/i.test(hex(field.value))) return text(field, given, set);
+  return typed(field, h("input", { type: "color", value: hex(field.value) }), given && hex(given), set);
+}
+
+// The default and the user's choice are listed even if this ComfyUI lacks them.
+function listOf(field, given) {
   const listed = (field.choices ?? []).map(String);
-  const current = listed.find((name) => name.replaceAll("\\", "/") === String(field.value).replaceAll("\\", "/"));
-  const absent = current === undefined && h("option", { value: field.value }, `${field.value} (not in this ComfyUI)`);
-  return [absent, listed.map((name) => h("option", { value: name, selected: name === current }, name))];
+  const plain = (name) => String(name).replaceAll("\\", "/");
+  const own = field.has_sample ? undefined : listed.find((name) => plain(name) === plain(field.value));
+  const initial = startsEmpty(field) ? "" : (own ?? String(field.value));
+  const absent = (name) => `${name} (${field.has_sample && name === initial ? t("the creator’s sample") : t("not in this ComfyUI")})`;
+  const unlisted = [...new Set([initial, given ?? initial])].filter((name) => !listed.includes(name) || (field.has_sample && name === initial));
+  const options = [...unlisted.map((name) => [name, name ? absent(name) : t("Choose a file")]), ...listed.map((name) => [name, name])];
+  return [h("select", {}, options.map(([value, label]) => h("option", { value }, label))), initial];
 }
 
-const choice = (field) => plain(field, h("select", {}, options(field)));
+function choice(field, given, set) {
+  const [list, initial] = listOf(field, given);
+  return typed(field, list, given, set, initial);
+}
 
-function file(field) {
-  const select = h("select", {}, options(field));
-  const accept = field.upload === "file" ? null : `${field.upload}/*`;
-  const picker = h("input", { type: "file", accept, "aria-label": `Upload for ${field.label}` });
-  const preview = h("img", { class: "preview", alt: "", hidden: true });
-  const show = (source) => Object.assign(preview, source ? { src: source, hidden: false } : { hidden: true });
-  const showSelected = () => {
+// Files are uploaded when they are picked, so that their names can be remembered. Several make a batch.
+function file(field, given, set) {
+  const [list, initial] = listOf(field, given && [given].flat()[0]);
+  const accept = ["file", "3d"].includes(field.upload) ? null : `${field.upload}/*`;
+  const picker = h("input", { type: "file", accept, multiple: field.several, "aria-label": t("Upload for {label}", field), onchange });
+  const [shown, known] = [h("div"), new Set(field.choices)];
+
+  function show(value = initial) {
+    const tag = { image: "img", video: "video", audio: "audio" }[field.upload];
+    const [, subfolder = "", filename] = /^(?:(.*)\/)?(.*)$/s.exec(list.value);
+    const src = viewUrl({ filename, subfolder, type: "input" });
+    if (Array.isArray(value)) fill(shown, h("small", {}, t("A run for each of these files: {names}", { names: value.join(", ") })));
+    else fill(shown, tag && known.has(value) && h(tag, { class: "preview", src, ...(tag === "img" ? { alt: "" } : { controls: true }) }));
+  }
+  async function take(files) {
+    const names = [];
+    for (const one of files) {
+      fill(shown, h("small", {}, t("Uploading {name}", one)));
+      names.push(await upload(one, field.upload === "3d" ? "3d" : ""));
+    }
+    for (const name of names) if (!known.has(name) && known.add(name)) list.append(h("option", { value: name }, name));
+    list.value = names[0];
+    set((given = names.length > 1 ? names : names[0]));
+  }
+  function onchange() {
+    const taking = picker.files.length > 0 && take([...picker.files]);
+    if (!taking) return;
     picker.value = "";
-    show(field.upload === "image" && field.choices?.includes(select.value) && viewUrl({ filename: select.value, type: "input" }));
-  };
-  select.onchange = showSelected;
-  picker.onchange = () => show(field.upload === "image" && picker.files[0] && URL.createObjectURL(picker.files[0]));
-  showSelected();
-  return {
-    view: [labelled(field.label, select), picker, preview],
-    async read() {
-      if (picker.files[0]) {
-        const name = await upload(picker.files[0]);
-        select.append(h("option", { value: name }, name));
-        [select.value, picker.value] = [name, ""];
-      }
-      return select.value;
-    },
-  };
+    uploads.add(taking);
+    taking.catch(complain).then(() => uploads.delete(taking) && show(given));
+  }
+  function choose(value) {
+    set((given = value));
+    show(given);
+  }
+
+  const label = typed(field, list, given && [given].flat()[0], choose, initial);
+  show(given);
+  return [label, picker, shown];
 }

@@ -1,5 +1,6 @@
 import { app } from "../../scripts/app.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { loadLanguage, t } from "./language.js";
 import { settingsView } from "./settings.js";
 import { createTab } from "./tab.js";
 
@@ -8,29 +9,36 @@ app.registerExtension({
   settings: [
     {
       id: "ComfyApps.Status",
-      category: ["Apps", "Apps and MCP", "Status"],
+      category: ["App Shelf", "Apps and MCP", "Status"],
       name: "Status",
       defaultValue: null,
       type() {
-        const section = h("div", { class: "comfy-apps" });
+        const section = h("div", { class: "comfy-apps stack" });
         settingsView().then(
-          (view) => section.append(...view),
-          (error) => section.append(error.message),
+          (view) => fill(section, view),
+          (error) => fill(section, error.message),
         );
         return section;
       },
     },
   ],
-  setup() {
+  async setup() {
     document.head.append(h("link", { rel: "stylesheet", href: new URL("apps.css", import.meta.url) }));
-    let tab; // kept while the sidebar is closed, so that a form and its run are still there
+    await loadLanguage();
+    let tab;
+    app.ui.settings.addEventListener("Comfy.Locale.change", () => setTimeout(() => loadLanguage().then(() => tab?.speak())));
     app.extensionManager.registerSidebarTab({
       id: "comfy-apps",
       icon: "pi pi-box",
-      title: "Apps",
-      tooltip: "Run, make and find apps",
+      title: t("App Shelf"),
+      tooltip: `${t("App Shelf")}: ${t("Run, make and find apps")}`,
       type: "custom",
-      render: (container) => container.replaceChildren((tab ??= createTab())),
+      render(container) {
+        tab ??= createTab();
+        if (container.contains(tab.element)) return;
+        container.style.height = "100%"; // so that the view scrolls, and not the menu and the notices
+        container.replaceChildren(tab.element);
+      },
     });
   },
 });

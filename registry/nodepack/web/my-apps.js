@@ -1,31 +1,34 @@
-import { appView } from "./app-page.js";
-import { createView } from "./create.js";
-import { button, card, h, note, sentence } from "./dom.js";
-import { get, post, url } from "./server.js";
+import { unsavedFiles } from "./comfy.js";
+import { h, muted, row, sentence } from "./dom.js";
+import { t, translated } from "./language.js";
+import { say } from "./notices.js";
+import { get, post, query, url } from "./server.js";
+import { markApps } from "./versions.js";
+import { button, card } from "./widgets.js";
 
-export const back = (go) => h("div", {}, button("‹ My apps", () => go(myAppsView), "plain"));
+export const thumbnailOf = (app) => (app.has_thumbnail ? url(`/apps/${app.id}/thumbnail?${query({ at: app.updatedAt })}`) : undefined);
 
-export async function myAppsView(go, reports) {
-  const { apps } = await get("/apps");
-  const forAll = (label, path) => button(label, async () => go(myAppsView, (await post(path)).reports));
+export async function myAppsView(_, here) {
+  const { apps } = await get("/apps", here.signal);
+  const forAll = (path) => async () => {
+    const { reports } = await post(path, { unsaved: unsavedFiles() });
+    await here.reload();
+    say(reports.length ? h("ul", { class: "list" }, reports.map(report)) : t("There was nothing to do."));
+  };
   const cards = apps.map((app) => {
-    const facts = [app.published?.slug ?? "Not published", app.disabled && "off for agents"].filter(Boolean);
-    const picture = app.has_thumbnail && url(`/apps/${app.id}/thumbnail?at=${encodeURIComponent(app.updatedAt)}`);
-    return card(app.name || app.id, facts.join(" · "), picture, () => go(appView, app.id));
+    const line = [app.published?.slug ?? t("Not published"), app.disabled && t("off for agents")].filter(Boolean).join(" · ");
+    const picture = thumbnailOf(app) && h("img", { src: thumbnailOf(app), alt: "", loading: "lazy" });
+    return card(app.id, translated(app, "name") || app.id, line, picture, () => here.go("appView", { id: app.id }));
   });
+  markApps(here, (id, text) => cards[apps.findIndex((app) => app.id === id)]?.append(h("small", { class: "mark" }, text)));
   return [
-    button("Create from the open workflow", () => go(createView), "primary"),
-    h("div", { class: "row" }, forAll("Extract all", "/extract"), forAll("Refresh all", "/refresh")),
-    reports && reportList(reports),
-    cards.length
-      ? h("div", { class: "grid" }, cards)
-      : h("p", { class: "muted" }, "No apps yet. Make one of the open workflow, or find one in Explore."),
+    button(t("Create from the open workflow"), () => here.go("createView"), "primary"),
+    row(button(t("Extract all"), forAll("/extract")), button(t("Refresh all"), forAll("/refresh"))),
+    cards.length ? h("div", { class: "grid" }, cards) : muted(t("No apps yet. Make one of the open workflow, or find one in Explore.")),
   ];
 }
 
-function reportList(reports) {
-  if (!reports.length) return note("There was nothing to do.");
-  const row = ({ workflow, status, detail }) =>
-    h("li", {}, h("b", {}, workflow), h("span", { class: status }, status), detail && h("small", {}, sentence(detail)));
-  return h("div", { role: "status" }, h("ul", { class: "list" }, reports.map(row)));
+function report({ workflow, status, detail }) {
+  const words = { created: t("created"), refreshed: t("refreshed"), unchanged: t("unchanged"), skipped: t("skipped"), failed: t("failed") };
+  return h("li", {}, h("b", {}, workflow), h("span", { class: status }, words[status]), detail && h("small", {}, sentence(detail)));
 }

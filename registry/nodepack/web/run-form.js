@@ -1,59 +1,91 @@
-import { button, h, note, sentence } from "./dom.js";
-import { control } from "./fields.js";
-import { follow, get, post, viewUrl } from "./server.js";
+import { confirm, login } from "./comfy.js";
+import { h, labelled, note, row } from "./dom.js";
+import { formFields, showSeed, startsEmpty, uploadsDone } from "./fields.js";
+import { t } from "./language.js";
+import { latestRuns } from "./latest-runs.js";
+import { typedValues } from "./memory.js";
+import { say, warn } from "./notices.js";
+import { startedHere } from "./run-card.js";
+import { post } from "./server.js";
+import { actionBar, button } from "./widgets.js";
 
-export function runForm(app) {
-  const controls = app.fields.map((field) => ({ field, ...control(field) }));
-  const result = h("div", { class: "result", "aria-live": "polite" });
+const MOST_RUNS = 100;
 
+export const creditsNote = () => note(t("It uses partner nodes, so each run spends credits of your Comfy account."), "warning");
+
+export async function runForm(app, here) {
+  const typed = keptFor(app);
+  const count = h("input", { type: "number", min: 1, max: MOST_RUNS, value: 1, required: true });
+  const seeds = app.fields.filter((field) => field.kind === "seed").map((field) => field.key);
+  const results = latestRuns(app, here, onlatest);
+
+  function onlatest(run) {
+    for (const { key, value, masked } of run.values) {
+      if (masked) typed.secrets.add(key);
+      if (seeds.includes(key)) showSeed(form, key, value);
+    }
+    typed.save();
+  }
   async function run() {
-    const values = {};
-    for (const { field, read, isSet } of controls) {
-      const value = await read();
-      if (isSet?.() || value !== field.value) values[field.key] = value;
-    }
-    result.replaceChildren();
-    const { prompt_id, values: used = {} } = await post(`/apps/${app.id}/run`, { values });
-    for (const { field, showUsed } of controls) showUsed?.(used[field.key]);
-    const expanded = controls.filter(
-      ({ field }) => field.kind === "text" && typeof used[field.key] === "string" && used[field.key] !== values[field.key],
-    );
-    const ended = await watch(app, prompt_id, result).finally(() => result.replaceChildren());
-    if (ended.status === "unknown") throw new Error("the run was taken off the queue");
-    if (ended.failure) throw new Error(sentence(ended.failure));
-    result.append(...(ended.outputs.length ? ended.outputs.map(output) : [note("It finished, and made no output.")]));
-    result.append(...expanded.map(({ field }) => note(`${field.label} was ${used[field.key]}`)));
+    if (!count.reportValidity()) return;
+    await uploadsDone();
+    const given = app.fields.map((field) => [field.key, valueOf(field)]).filter(([, value]) => value !== undefined);
+    const [values, each] = [false, true].map((several) => Object.fromEntries(given.filter(([, value]) => Array.isArray(value) === several)));
+    const body = { values, login: app.spends_credits ? await login() : undefined };
+    if (count.valueAsNumber > 1 || Object.keys(each).length) await runBatch(app, { ...body, each, count: count.valueAsNumber });
+    else startedHere((await post(`/apps/${app.id}/run`, body)).prompt_id);
+    await results.showNew();
+  }
+  function valueOf(field) {
+    const value = typed.data[field.key];
+    if (value !== undefined || !field.required) return value;
+    if (!startsEmpty(field)) return field.kind === "seed" && field.control === "randomize" ? "random" : field.value;
+    form.querySelector(`[data-field="${CSS.escape(field.key)}"] :is(input, select, textarea)`).focus();
+    throw new Error(t("“{label}” is required.", field));
+  }
+  function onkeydown(event) {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.stopPropagation(); // or ComfyUI would queue its canvas too
+    start.click();
+  }
+  async function reset() {
+    typed.clear();
+    await here.reload();
   }
 
-  return [controls.map(({ view }) => view), button("Run", run, "primary"), result];
+  const start = button(t("Run"), run, "primary", { "aria-keyshortcuts": "Control+Enter" });
+  const form = h(
+    "div",
+    { class: "stack", onkeydown },
+    formFields(app.fields, typed.data, typed.save),
+    app.fields.length > 0 && h("div", {}, button(t("Reset to the defaults"), reset, "plain")),
+    app.spends_credits && creditsNote(),
+    actionBar(row(start, h("div", { class: "count" }, labelled(t("Times"), count)))),
+  );
+  await results.loaded;
+  return [form, results.element];
 }
 
-async function watch(app, promptId, result) {
-  const path = `/apps/${app.id}/runs/${promptId}`;
-  const bar = h("progress", { "aria-label": "Progress" });
-  const activity = h("small", {}, "Waiting in the queue");
-  result.append(bar, activity, button("Cancel", () => post(`${path}/cancel`)));
-  const stop = follow(promptId, ({ type, data }) => {
-    if (!["executing", "progress"].includes(type) || !app.titles[data.node]) return;
-    activity.textContent = `Running ${app.titles[data.node]}${data.max ? `: ${data.value} of ${data.max}` : ""}`;
-    if (data.max) Object.assign(bar, { max: data.max, value: data.value });
-    else bar.removeAttribute("value");
+// An update can take away an input for which something was typed.
+function keptFor(app) {
+  const typed = typedValues(app.id);
+  for (const [key, value] of Object.entries(typed.data)) {
+    if (value === undefined || app.fields.some((field) => field.key === key)) continue;
+    const shown = typed.secrets.has(key) ? "…" : value;
+    say(t("The form no longer has the input {key}, for which you had given: {value}", { key, value: shown }), "warning");
+    delete typed.data[key];
+  }
+  typed.save();
+  return typed;
+}
+
+async function runBatch(app, body) {
+  const path = `/apps/${app.id}/batch`;
+  const started = await post(path, body).catch(async (error) => {
+    if (error.status !== 409) throw error;
+    const runs = Object.values(body.each).reduce((product, values) => product * values.length, body.count);
+    const question = t("Each run spends credits of your Comfy account. Runs in this batch: {runs}.", { runs });
+    return (await confirm(t("Spend credits?"), question)) && post(path, { ...body, confirmed: true });
   });
-  try {
-    for (let pause = 150; ; pause = Math.min(pause * 1.5, 1000)) {
-      await new Promise((resolve) => setTimeout(resolve, pause));
-      const state = await get(path);
-      if (["done", "unknown"].includes(state.status)) return state;
-      if (state.status === "running" && activity.textContent.startsWith("Waiting")) activity.textContent = "Running";
-    }
-  } finally {
-    stop();
-  }
-}
-
-function output({ kind, text, filename, subfolder, type }) {
-  if (kind === "text") return h("pre", {}, text);
-  const src = viewUrl({ filename, subfolder, type });
-  const media = kind === "image" ? h("img", { src, alt: filename }) : kind !== "file" && h(kind, { src, controls: true });
-  return h("figure", {}, media, h("figcaption", {}, h("a", { href: src, download: filename }, filename)));
+  if (started) warn(started.refused.map(({ item, error }) => `${item}: ${error}`));
 }

@@ -1,45 +1,42 @@
+// Requests to the pack's routes.
+
 import { api } from "../../scripts/api.js";
-import { app } from "../../scripts/app.js";
+import { pause } from "./dom.js";
+import { t } from "./language.js";
 
 export const url = (path) => api.apiURL(`/comfy_apps${path}`);
 
-async function call(method, path, body) {
-  const reply = await api.fetchApi(`/comfy_apps${path}`, { method, body: body && JSON.stringify(body) });
-  const answer = await reply.json().catch(() => ({
-    error: "the Apps pack did not load: install its requirements.txt with ComfyUI's Python, and see ComfyUI's log",
-  }));
+export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
+
+// An error has a `status` if the pack answered.
+async function call(method, path, body, signal) {
+  const reply = await api.fetchApi(`/comfy_apps${path}`, { method, body: body && JSON.stringify(body), signal }).catch((error) => {
+    throw signal?.aborted ? error : new Error(t("ComfyUI does not answer."));
+  });
+  const answer = await reply.json().catch(() => null);
+  signal?.throwIfAborted();
+  if (!answer && [404, 405].includes(reply.status)) {
+    throw new Error(t("The pack did not load: install its requirements.txt with ComfyUI’s Python, and see ComfyUI’s log."));
+  }
+  if (!answer) throw new Error(t("ComfyUI does not answer."));
   if (answer.error) throw Object.assign(new Error(answer.error), { status: reply.status });
   return answer;
 }
 
-export const get = (path) => call("GET", path);
-export const post = (path, body = {}) => call("POST", path, body);
+export const get = (path, signal) => call("GET", path, undefined, signal);
+export const post = (path, body = {}, signal) => call("POST", path, body, signal);
 export const remove = (path) => call("DELETE", path);
 
-export const viewUrl = (file) => api.apiURL(`/view?${new URLSearchParams(file)}`);
-
-// Returns the name that ComfyUI gave it, which differs when the file's own is taken.
-export async function upload(file) {
-  const body = new FormData();
-  body.append("image", file);
-  const reply = await api.fetchApi("/upload/image", { method: "POST", body });
-  if (!reply.ok) throw new Error(`ComfyUI did not take the file (status ${reply.status})`);
-  return (await reply.json()).name;
-}
-
-// A run's events go to the client whose id is its prompt id. On the canvas's socket they would light up its nodes.
-export function follow(promptId, onEvent) {
-  const address = new URL(api.apiURL(`/ws?clientId=${promptId}`), location.href);
-  const socket = new WebSocket(address.href.replace(/^http/, "ws"));
-  socket.onmessage = ({ data }) => typeof data === "string" && onEvent(JSON.parse(data));
-  return () => (socket.readyState ? socket.close() : (socket.onopen = () => socket.close()));
-}
-
-export const confirm = (title, message) => app.extensionManager.dialog.confirm({ title, message });
-
-export async function canvas() {
-  const { output, workflow } = await app.graphToPrompt();
-  const open = app.extensionManager.workflow.activeWorkflow;
-  const saved = open?.isPersisted ? open.path.replace(/^workflows\//, "") : null;
-  return { graphs: { prompt: output, workflow }, saved, fileName: saved ? open.filename : "" };
+// Calls `step` until it returns true. A failure is told to `ontrouble`, and so is its end, as null.
+export async function poll(step, signal, ontrouble = () => {}) {
+  for (let wait = 150; !signal?.aborted; wait = Math.min(wait * 1.5, 1000)) {
+    try {
+      const isOver = await step();
+      ontrouble(null);
+      if (isOver) return;
+    } catch (error) {
+      if (!signal?.aborted) ontrouble(error);
+    }
+    await pause(wait);
+  }
 }

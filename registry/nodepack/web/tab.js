@@ -1,32 +1,44 @@
-import { button, h, note, present, sentence } from "./dom.js";
+import { appView } from "./app-page.js";
+import { createView } from "./create.js";
+import { h } from "./dom.js";
+import { editorView } from "./editor.js";
+import { examplesView } from "./examples.js";
 import { exploreView } from "./explore.js";
+import { historyView, sendView } from "./history.js";
+import { locale, t } from "./language.js";
+import { listingView } from "./listing.js";
 import { myAppsView } from "./my-apps.js";
+import { createNavigation } from "./navigation.js";
+import { noticeBar } from "./notices.js";
+import { publishView } from "./publish.js";
+import { resumePublishing } from "./publishing.js";
 import { settingsView } from "./settings.js";
+import { setupView } from "./setup.js";
+import { versionView } from "./versions.js";
 
-// A view is an async function of `go` and its own arguments, and returns elements.
+const SECTIONS = {
+  mine: { myAppsView, appView, createView, editorView, publishView, examplesView, setupView, versionView },
+  explore: { exploreView, listingView },
+  history: { historyView, sendView },
+  settings: { settingsView },
+};
+
 export function createTab() {
-  const body = h("div", { class: "view" });
-  const sections = { "My apps": myAppsView, Explore: exploreView, Settings: settingsView };
-  const links = Object.entries(sections).map(([label, view]) =>
-    h("button", { type: "button", onclick: () => go(view) }, label),
-  );
-  let latest;
+  const links = Object.keys(SECTIONS).map((name) => h("button", { type: "button", name, onclick: () => navigation.open(name) }));
+  const navigation = createNavigation(SECTIONS, (section) => links.forEach((link) => (link.ariaCurrent = link.name === section)));
+  const menu = h("nav", {}, links);
+  // ComfyUI has shortcuts on plain keys, such as Delete and Space, which are not meant for its canvas here.
+  const onkeydown = (event) => event.ctrlKey || event.metaKey || event.stopPropagation();
+  const element = h("div", { class: "comfy-apps tab", onkeydown }, menu, noticeBar, navigation.body);
 
-  async function go(view, ...details) {
-    const index = Object.values(sections).indexOf(view);
-    if (index >= 0) links.forEach((link, at) => link.setAttribute("aria-current", at === index));
-    body.ariaBusy = "true";
-    const loading = (latest = view(go, ...details));
-    const content = await loading.catch((error) => [
-      note(sentence(error.message), "error"),
-      button("Try again", () => go(view, ...details)),
-    ]);
-    if (loading !== latest) return;
-    body.ariaBusy = "false";
-    body.replaceChildren(...present(content));
-    body.scrollTop = 0;
+  function speak() {
+    const titles = { mine: t("My apps"), explore: t("Explore"), history: t("History"), settings: t("Settings") };
+    for (const link of links) link.textContent = titles[link.name];
+    [element.lang, menu.ariaLabel] = [locale(), t("App Shelf")];
+    navigation.resume();
   }
 
-  go(myAppsView);
-  return h("div", { class: "comfy-apps tab" }, h("nav", { "aria-label": "Apps" }, links), body);
+  speak();
+  resumePublishing();
+  return { element, speak };
 }

@@ -1,12 +1,15 @@
 """A creator's keys. A key is known by the start of its hash."""
 
-from ...bundle.errors import Conflict, NotFound
+from ...bundle.errors import Conflict, InvalidApp, NotFound
 from ...bundle.limits import MIB
 from ...protocol.replies import Account, Key
-from ...protocol.requests import KeyBody
+from ...protocol.requests import KeyBody, NewKey
 from ...storage import blob_uses, creators, moderation
+from ...storage.creators import KeyRow
+from ...storage.database.connections import Connection
 from ..context import Registry
-from .owners import KEY_ID_LENGTH, hash_of, identify, lock_owner
+from ..errors import Forbidden
+from .owners import KEY_ID_LENGTH, Owner, hash_of, identify, lock_owner, require_full
 
 _MAX_KEYS = 20
 
@@ -20,6 +23,8 @@ async def account(registry: Registry, key_hash: str) -> Account:
                 created_at=key.created_at,
                 revoked_at=key.revoked_at,
                 current=key.key_hash == key_hash,
+                scope=key.scope,
+                apps=key.app_ids,
             )
             for key in await creators.keys(connection, owner.creator_id)
         ]
@@ -34,29 +39,79 @@ async def account(registry: Registry, key_hash: str) -> Account:
 
 
 async def add_key(registry: Registry, key_hash: str, new: KeyBody) -> str:
-    new_hash = hash_of(new.key)
-    key_id = new_hash[:KEY_ID_LENGTH]
+    if new.apps and new.scope != "publish":
+        raise InvalidApp("only a key with the scope publish can be limited to some apps")
+    key = KeyRow(hash_of(new.key), registry.now(), None, new.scope, new.apps and sorted(set(new.apps)))
     async with registry.write() as transaction:
-        owner = await lock_owner(transaction, key_hash)
-        active = [key.key_hash for key in await creators.keys(transaction, owner.creator_id) if key.revoked_at is None]
-        if new_hash in active:
-            return key_id
-        if len(active) >= _MAX_KEYS:
+        owner, active = await _managing(transaction, key_hash)
+        if any(key._replace(created_at=held.created_at) == held for held in active):
+            return key.key_hash[:KEY_ID_LENGTH]
+        if new.scope == "recovery":
+            if owner.scope != "recovery" and any(held.scope == "recovery" for held in active):
+                raise Conflict("you have a recovery key, which only itself or a moderator can replace")
+            return await set_recovery_key(transaction, owner.actor, owner.creator_id, key.key_hash, key.created_at)
+        if sum(held.scope != "recovery" for held in active) >= _MAX_KEYS:
             raise Conflict(f"a creator can have {_MAX_KEYS} keys: revoke one first")
-        if not await creators.add_key(transaction, owner.creator_id, new_hash, registry.now()):
-            raise Conflict("that key has been used before: add a new one")
-        await moderation.audit(transaction, registry.now(), owner.actor, "add-key", owner.creator_id, key_id)
-    return key_id
+        return await _add(transaction, owner.actor, owner.creator_id, key)
 
 
 async def revoke_key(registry: Registry, key_hash: str, key_id: str) -> None:
     async with registry.write() as transaction:
-        owner = await lock_owner(transaction, key_hash)
-        active = [key.key_hash for key in await creators.keys(transaction, owner.creator_id) if key.revoked_at is None]
-        chosen = next((candidate for candidate in active if candidate[:KEY_ID_LENGTH] == key_id), None)
+        owner, active = await _managing(transaction, key_hash)
+        chosen = next((key for key in active if key.key_hash[:KEY_ID_LENGTH] == key_id), None)
         if chosen is None:
             raise NotFound("you have no active key with that id")
-        if len(active) == 1:
-            raise Conflict("this is your only key: add another before you revoke it")
-        await creators.revoke_key(transaction, chosen, registry.now())
-        await moderation.audit(transaction, registry.now(), owner.actor, "revoke-key", owner.creator_id, key_id)
+        if chosen.scope == "recovery":
+            raise Forbidden("a recovery key cannot be revoked, only replaced: by itself, or by a moderator")
+        if owner.scope == "full" and [key for key in active if key.scope == "full"] == [chosen]:
+            raise Conflict("this is your only key that can manage your apps: add another before you revoke it")
+        await _revoke(transaction, owner.actor, owner.creator_id, chosen, registry.now())
+
+
+async def recover(registry: Registry, key_hash: str, new: NewKey) -> str:
+    """In one step, so that whoever has one of the old keys cannot add another meanwhile. It can be repeated."""
+    key = KeyRow(hash_of(new.key), registry.now(), None, "full", None)
+    async with registry.write() as transaction:
+        owner, active = await _managing(transaction, key_hash)
+        if owner.scope != "recovery":
+            raise Forbidden("only the recovery key can do this")
+        kept = [held for held in active if (held.key_hash, held.scope) == (key.key_hash, "full")]
+        for held in active:
+            if held.scope != "recovery" and held not in kept:
+                await _revoke(transaction, owner.actor, owner.creator_id, held, key.created_at)
+        return key.key_hash[:KEY_ID_LENGTH] if kept else await _add(transaction, owner.actor, owner.creator_id, key)
+
+
+async def set_recovery_key(transaction: Connection, actor: str, creator_id: str, new_hash: str, now: int) -> str:
+    """With the creator locked."""
+    for held in await _active(transaction, creator_id):
+        if held.scope == "recovery" and held.key_hash == new_hash:
+            return new_hash[:KEY_ID_LENGTH]
+        if held.scope == "recovery":
+            await _revoke(transaction, actor, creator_id, held, now)
+    return await _add(transaction, actor, creator_id, KeyRow(new_hash, now, None, "recovery", None))
+
+
+async def _managing(transaction: Connection, key_hash: str) -> tuple[Owner, list[KeyRow]]:
+    owner = await lock_owner(transaction, key_hash)
+    if owner.scope != "recovery":
+        require_full(owner, "manage keys")
+    return owner, await _active(transaction, owner.creator_id)
+
+
+async def _active(connection: Connection, creator_id: str) -> list[KeyRow]:
+    return [key for key in await creators.keys(connection, creator_id) if key.revoked_at is None]
+
+
+async def _add(transaction: Connection, actor: str, creator_id: str, key: KeyRow) -> str:
+    if not await creators.add_key(transaction, creator_id, key):
+        raise Conflict("that key has been used before: add a new one")
+    key_id = key.key_hash[:KEY_ID_LENGTH]
+    detail = key_id if key.scope == "full" else f"{key_id} ({key.scope})"
+    await moderation.audit(transaction, key.created_at, actor, "add-key", creator_id, detail)
+    return key_id
+
+
+async def _revoke(transaction: Connection, actor: str, creator_id: str, key: KeyRow, now: int) -> None:
+    await creators.revoke_key(transaction, key.key_hash, now)
+    await moderation.audit(transaction, now, actor, "revoke-key", creator_id, key.key_hash[:KEY_ID_LENGTH])

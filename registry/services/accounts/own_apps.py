@@ -4,14 +4,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ...bundle.errors import Conflict, NotFound
-from ...protocol.replies import ChangeKind
+from ...bundle.request import read_tags
+from ...bundle.secrets.scan import check_secrets
+from ...protocol.replies import ChangeKind, OwnedApp
 from ...storage import apps, cards, changes, moderation, versions
 from ...storage.database.connections import Connection
-from ..catalogue import card_json, indexing
+from ..catalogue import card_json, indexing, records
 from ..catalogue.details import StoredBlob
 from ..context import Registry
 from ..errors import no_such_app
-from .owners import identify, lock_owner, require_control, unbanned
+from .owners import Owner, identify, key_in, lock_owner, require_control, require_full, unbanned
 
 
 async def list_json(registry: Registry, key_hash: str) -> bytes:
@@ -19,6 +21,19 @@ async def list_json(registry: Registry, key_hash: str) -> bytes:
     async with registry.db.autocommit() as connection:
         owner = await identify(connection, key_hash)
         return card_json.own_apps(await cards.owned_by(connection, owner.creator_id))
+
+
+async def listed(registry: Registry, owner: Owner) -> list[OwnedApp]:
+    async with registry.db.autocommit() as connection:
+        return await records.cards_of(connection, owner.creator_id)
+
+
+async def record(registry: Registry, owner: Owner, app_id: str) -> records.Record:
+    """In any state. To others it does not exist, whatever its state."""
+    found = await records.read(registry, app_id)
+    if found.card.creator_id != owner.creator_id:
+        raise no_such_app()
+    return found
 
 
 async def latest_bundle(registry: Registry, key_hash: str, app_id: str) -> StoredBlob:
@@ -53,6 +68,15 @@ async def set_yanked(registry: Registry, key_hash: str, app_id: str, version: in
             await changes.record(transaction, [changes.Change(app.number, kind, version)], registry.now())
 
 
+async def set_tags(registry: Registry, key_hash: str, app_id: str, given: list[str]) -> None:
+    """It makes no version."""
+    check_secrets({"tags": given}, key_in(" ".join(given), key_hash))
+    async with _owned(registry, key_hash, app_id, "tag") as (transaction, app):
+        await apps.change(transaction, app.number, tags=read_tags(given))
+        await indexing.refresh(transaction, app.number, index=True)
+        await changes.record(transaction, [changes.Change(app.number, "update")], registry.now())
+
+
 @asynccontextmanager
 async def _owned(
     registry: Registry, key_hash: str, app_id: str, action: str, detail: str = ""
@@ -64,5 +88,6 @@ async def _owned(
         app = await apps.lock(transaction, app_id)
         assert app is not None  # apps are never deleted
         require_control(app, owner)
-        await moderation.audit(transaction, registry.now(), owner.actor, action, app_id, detail)
+        require_full(owner, f"{action} an app")
+        await moderation.audit_once(transaction, registry.now(), owner.actor, action, app_id, detail)
         yield transaction, app

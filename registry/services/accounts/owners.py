@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from ...bundle.errors import Conflict
+from ...bundle.fields import CREATOR_KEY
+from ...protocol.access import KeyScope
 from ...storage import apps, creators
 from ...storage.blobs.store import digest_of
 from ...storage.database.connections import Connection
@@ -17,6 +19,8 @@ class Owner:
     creator_id: str
     key_hash: str
     ban_reason: str | None
+    scope: KeyScope = "full"
+    app_ids: list[str] | None = None  # the only ones that the key may touch
 
     @property
     def actor(self) -> str:
@@ -25,6 +29,17 @@ class Owner:
 
 def hash_of(creator_key: str) -> str:
     return digest_of(creator_key.encode())
+
+
+def key_in(text: str, key_hash: str) -> str:
+    """The key of that digest, if the text holds it. A session has only the digest."""
+    return next((key for key in set(CREATOR_KEY.findall(text)) if hash_of(key) == key_hash), "")
+
+
+async def holder(registry: Registry, key_hash: str) -> Owner:
+    """Also of a key that owns nothing yet. One that was revoked is refused."""
+    async with registry.db.autocommit() as connection:
+        return owner_of(key_hash, await creators.by_key(connection, key_hash))
 
 
 async def require_known(registry: Registry, key_hash: str) -> None:
@@ -45,7 +60,7 @@ def owner_of(key_hash: str, creator: creators.KeyHolder | None) -> Owner:
         return Owner(key_hash, key_hash, None)
     if creator.revoked_at is not None:
         raise Forbidden("this key has been revoked")
-    return Owner(creator.id, key_hash, creator.ban_reason)
+    return Owner(creator.id, key_hash, creator.ban_reason, creator.scope, creator.app_ids)
 
 
 async def lock_owner(transaction: Connection, key_hash: str) -> Owner:
@@ -59,7 +74,20 @@ def unbanned(owner: Owner) -> Owner:
     return owner
 
 
+def require_full(owner: Owner, to: str) -> None:
+    if owner.scope != "full":
+        raise Forbidden(f"this is a {owner.scope} key, which cannot {to}")
+
+
+def require_may_publish(owner: Owner, app_id: str) -> None:
+    if owner.scope == "recovery":
+        raise Forbidden("this is a recovery key, which only manages keys")
+    if owner.app_ids is not None and app_id not in owner.app_ids:
+        raise Forbidden(f"this key is limited to other apps than {app_id}")
+
+
 def require_control(app: apps.AppRow, owner: Owner) -> None:
+    require_may_publish(owner, app.id)
     if app.origin is not None:
         raise Forbidden("this app is mirrored from another registry and is read-only here")
     if app.creator_id != owner.creator_id:
@@ -78,3 +106,27 @@ async def lock_app(transaction: Connection, app_id: str, other_creator: str | No
     if app is None or app.creator_id != seen.creator_id:
         raise Conflict("the app has just changed hands: try again")
     return app
+
+
+def controlled(app: apps.AppRow | None, owner: Owner) -> apps.AppRow:
+    if app is None:
+        raise no_such_app()
+    require_control(app, owner)
+    return app
+
+
+async def own_app(connection: Connection, key_hash: str, app_id: str) -> apps.AppRow:
+    owner = unbanned(await identify(connection, key_hash))
+    return controlled(await apps.find(connection, app_id), owner)
+
+
+async def require_owner_of(registry: Registry, key_hash: str, app_id: str) -> None:
+    async with registry.db.autocommit() as connection:
+        await own_app(connection, key_hash, app_id)
+
+
+async def require_own_or_new(registry: Registry, key_hash: str, app_id: str) -> None:
+    """A key that is nobody's yet may publish too, under an id that is nobody's."""
+    async with registry.db.autocommit() as connection:
+        if app := await apps.find(connection, app_id):
+            require_control(app, unbanned(owner_of(key_hash, await creators.by_key(connection, key_hash))))

@@ -9,17 +9,20 @@ from ...bundle.needs.items import file_name
 from ...protocol.replies import Page
 from ...protocol.requests import ListQuery
 from ...storage import cards
-from ...storage.cards import START, Order, Position, RankedRow
+from ...storage.cards import Order, Position, RankedRow
 from ...storage.engagement import Recount
-from ...storage.search import conditions, matches
-from ...storage.search.text import facet
+from ...storage.search import conditions
+from ...storage.search.conditions import Filters
+from ...storage.search.text import facet, tag_facets
 from .. import throttle
 from ..context import Registry
-from . import card_json, cursors, spelling
-from .cursors import Cursor
+from . import card_json
+from .search import cursors, results
+from .search.cursors import Cursor
+from .search.matching import Search
 
 ORDERS: dict[str, Order] = {"new": "created_at", "stars": "stars", "trending": "score", "relevance": "popularity"}
-FILTERS = ("creator", "handle", "tag", "model", "node", "output")
+FILTERS = ("creator", "handle", "tag", "model", "node", "output", "task")
 DEFAULT_LIMIT, MAX_LIMIT = 24, 100
 
 
@@ -27,7 +30,7 @@ DEFAULT_LIMIT, MAX_LIMIT = 24, 100
 class _Query:
     sort: str
     words: str
-    filters: tuple[tuple[str, str], ...]
+    filters: Filters
     nsfw: bool
     limit: int
     cursor: Cursor
@@ -48,7 +51,7 @@ def _read(asked: ListQuery) -> _Query:
     return _Query(
         sort=sort,
         words=" ".join(asked.q.split()),
-        filters=tuple((name, value) for name in FILTERS if (value := getattr(asked, name))),
+        filters=_filters(asked),
         nsfw=asked.nsfw == "1",
         limit=min(max(limit, 1), MAX_LIMIT),
         cursor=cursors.decode(sort, asked.cursor),
@@ -61,10 +64,13 @@ async def page(registry: Registry, asked: ListQuery, address: str) -> Page:
 
 async def listing(registry: Registry, asked: ListQuery, address: str) -> Listing:
     query = _read(asked)
-    if query.words or query.filters:
+    if query.words or not query.filters.is_empty:
         await throttle.admit(registry, "search", address)
-    if conditions.terms(query.words) or query.filters:
-        return Listing(await _search(registry, query), lambda _: True)
+    if conditions.terms(query.words) or not query.filters.is_empty:
+        search = Search(ORDERS[query.sort], query.sort == "relevance", query.filters, query.nsfw, query.limit)
+        found = await results.page(registry, search, query.words, query.cursor)
+        resume = cursors.encode(query.sort, found.resume) if found.resume else None
+        return Listing(card_json.page(found.rows, resume, found.corrected_query, found.understood), lambda _: True)
     async with registry.db.autocommit() as connection:
         rows = await cards.page(connection, ORDERS[query.sort], query.nsfw, query.cursor.after, query.limit + 1)
     last = Cursor(after=(rows[-2].key, rows[-2].number)) if len(rows) > query.limit else None
@@ -80,37 +86,11 @@ def _watch(rows: list[RankedRow], order: Order, top: Position, bottom: Position)
     return lambda app: app.number in read or bottom <= (getattr(app, order), app.number) < top
 
 
-async def _search(registry: Registry, query: _Query) -> bytes:
-    corrected = query.cursor.corrected_query if conditions.terms(query.cursor.corrected_query) else ""
-    async with registry.db.snapshot() as snapshot:
-        session = await matches.begin(snapshot)
-        hits = await _find(session, query, corrected or query.words)
-        if not hits and query.cursor == Cursor():
-            for attempt in await spelling.mendings(snapshot, query.words, nothing_else=not query.filters):
-                if hits := await _find(session, query, attempt):
-                    corrected = attempt
-                    break
-        numbers = [hit.after[1] for hit in hits[: query.limit]]
-        rows = await cards.by_numbers(snapshot, numbers) if numbers else {}
-    last = Cursor(hits[-2].tier, hits[-2].after, corrected) if len(hits) > query.limit else None
-    found = [rows[number] for number in numbers]
-    return card_json.page(found, cursors.encode(query.sort, last) if last else None, corrected)
-
-
-async def _find(session: matches.Session, query: _Query, words: str) -> list[Cursor]:
-    """The position of each match, up to one more than a page."""
-    terms, facets = conditions.terms(words), [_facets(name, value) for name, value in query.filters]
-    tiered = query.sort == "relevance" and terms
-    tiers = conditions.relevance_tiers(words, terms, facets) if tiered else [conditions.anywhere(terms, facets)]
-    hits: list[Cursor] = []
-    for tier, match in enumerate(tiers):
-        if tier >= query.cursor.tier and len(hits) <= query.limit:
-            after = query.cursor.after if tier == query.cursor.tier else START
-            wanted = query.limit + 1 - len(hits)
-            rare = bool(tiered) and tier == 0
-            found = await matches.find(session, match, ORDERS[query.sort], query.nsfw, after, wanted, rare)
-            hits += [Cursor(tier, position) for position in found]
-    return hits
+def _filters(asked: ListQuery) -> Filters:
+    facets = [_facets(name, value) for name in FILTERS if (value := getattr(asked, name))]
+    facets += [[facet("credits", "0")]] if asked.credits == "0" else []
+    gigabytes = re.fullmatch(r"[0-9]{1,9}(\.[0-9]{0,9})?|\.[0-9]{1,9}", asked.max_gb.replace(",", "."))
+    return Filters(tuple(facets), round(float(gigabytes[0]) * 1e9) if gigabytes else None)
 
 
 def _facets(name: str, value: str) -> list[int]:
@@ -118,4 +98,6 @@ def _facets(name: str, value: str) -> list[int]:
         return [facet("class", value), facet("pack", value)]
     if name == "model":
         return [facet(name, file_name(value))]
+    if name == "tag":
+        return tag_facets(value)
     return [facet(name, "images" if (name, value) == ("output", "image") else value)]

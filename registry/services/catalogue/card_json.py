@@ -5,20 +5,31 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ...protocol.replies import OwnedApp
+from ...bundle.jsonio import Json
+from ...protocol.replies import OwnedApp, Understood
 from ...storage.cards import CardRow, DetailRow, OwnedRow, RankedRow
+from ...storage.examples import from_json
+from . import examples
 
 
-def page(rows: Sequence[CardRow | RankedRow], next_cursor: str | None, corrected_query: str = "") -> bytes:
+def page(
+    rows: Sequence[CardRow | RankedRow],
+    next_cursor: str | None,
+    corrected_query: str = "",
+    understood: Understood | None = None,
+) -> bytes:
     """A `Page`."""
-    mended = {"corrected_query": corrected_query} if corrected_query else {}
+    mended: Json = {"corrected_query": corrected_query} if corrected_query else {}
+    mended |= {"understood": understood.model_dump()} if understood else {}
     cards = [msgspec.Raw(_unclosed(row) + b"}") for row in rows]
     return msgspec.json.encode({"apps": cards, "next_cursor": next_cursor, **mended})
 
 
 def detail(row: DetailRow) -> bytes:
     """A `Detail`."""
-    return b'%b,"license":%b,%b' % (_unclosed(row), msgspec.json.encode(row.license or None), row.detail[1:].encode())
+    shown = [example.model_dump() for example in examples.shown(row.id, from_json(row.examples))]
+    more = msgspec.json.encode({"license": row.license or None, "examples": shown})
+    return b"%b,%b,%b" % (_unclosed(row), more[1:-1], row.detail[1:].encode())
 
 
 def own_apps(rows: Sequence[OwnedRow]) -> bytes:

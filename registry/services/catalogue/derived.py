@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from ...bundle import jsonio
@@ -10,14 +11,16 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
 from ...bundle.needs.items import Needs
+from ...bundle.translations import Translations
 from ...bundle.validate import pricing
 from ...storage.search import entries
 from ...storage.versions import Derived, Outdated
-from .rendering import markdown, sections, svg
+from .language import meaning
+from .rendering import markdown, outline, svg
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator or to
 # `rendering`. `operations.rederiving` then brings the stored versions up to date.
-RULES_REVISION = 3
+RULES_REVISION = 6
 
 _FORM_BYTES = MIB // 4
 _LIST_BYTES = MIB // 8  # for each list of requirements
@@ -26,10 +29,14 @@ _PUNCTUATION = re.compile(r"[\s:,]*")
 
 def derive(app: CheckedApp, raw: bytes) -> Derived:
     """`raw` is the bundle as it is stored."""
-    form = app.manifest.form.as_json()
+    form = app.form.as_json()
     detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": app.needs.as_json()}
+    detail |= {"spends_credits": True} if app.needs.credits else {}
+    detail |= {"vram_gb": app.vram_gb} if app.vram_gb else {}
     manifest = app.manifest
-    return _derive(manifest.name, manifest.description, pricing(manifest.pricing_json), detail, app.workflow, raw)
+    detail |= {"translations": manifest.translations} if manifest.translations else {}
+    found = _derive(manifest.name, manifest.description, pricing(manifest.pricing_json), detail, app.workflow, raw)
+    return replace(found, download_size=app.stated_size) if app.stated_size and not found.download_size else found
 
 
 def derive_refused(stored: Outdated, raw: bytes) -> Derived:
@@ -37,7 +44,9 @@ def derive_refused(stored: Outdated, raw: bytes) -> Derived:
     workflow = json.loads(raw).get("workflow")
     price = stored.pricing and jsonio.dumps(jsonio.strict(json.loads(stored.pricing))).decode()
     graph = workflow if isinstance(workflow, dict) else None
-    return _derive(stored.name, stored.description, price, json.loads(stored.detail), graph, raw)
+    detail = json.loads(stored.detail)
+    detail["requirements"] = Needs.from_json(detail["requirements"]).as_json()  # with today's keys
+    return _derive(stored.name, stored.description, price, detail, graph, raw)
 
 
 def _derive(
@@ -45,19 +54,36 @@ def _derive(
 ) -> Derived:
     detail, text = jsonio.strict(_abridged(whole_detail)), markdown.render(description)
     start, end = (None, None) if workflow is None else workflow_span(raw)
+    meant = meaning.of_version(name, description, detail)
     return Derived(
+        tasks=meant.tasks,
+        wish_terms=meant.terms,
         detail=jsonio.dumps(detail).decode(),
         rules_revision=RULES_REVISION,
         pricing=price,
         search_text=search_text(name, description, whole_detail).as_text(),
         summary=text.summary,
         description_html=text.html,
-        form_html=sections.form_html(detail),
-        needs_html=sections.needs_html(detail),
+        translated=_translated(detail.get("translations", {})),
+        outline=outline.write(detail),
         graph_svgz=None if workflow is None else gzip.compress(svg.draw(workflow), compresslevel=1, mtime=0),
         workflow_start=start,
         workflow_end=end,
+        download_size=None
+        if "abridged" in whole_detail
+        else Needs.from_json(whole_detail["requirements"]).download_size,
     )
+
+
+def _translated(translations: Translations) -> str | None:
+    """As pages show them."""
+    shown: Translations = {}
+    for language, texts in translations.items():
+        shown[language] = {"name": texts["name"]} if "name" in texts else {}
+        if "description" in texts:
+            text = markdown.render(texts["description"])
+            shown[language] |= {"summary": text.summary, "html": text.html}
+    return jsonio.dumps(shown).decode() if shown else None
 
 
 def workflow_span(raw: bytes) -> tuple[int, int] | tuple[None, None]:
@@ -104,5 +130,7 @@ def _first(items: list[Any], room: int) -> list[Any]:
 
 
 def search_text(name: str, description: str, detail: Json) -> entries.Folded:
-    outputs = [output["kind"] for output in detail["outputs"]]
-    return entries.fold_version(name, description, outputs, Needs.from_json(detail["requirements"]))
+    outputs = [output.get("medium") or output["kind"] for output in detail["outputs"]]
+    needs = Needs.from_json(detail["requirements"], "spends_credits" in detail)
+    translated = [text for texts in detail.get("translations", {}).values() for text in texts.values()]
+    return entries.fold_version(name, "\n".join([description, *translated]), outputs, needs)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from ...bundle.errors import NotFound
 from ...bundle.fields import UUID
+from ...bundle.needs.samples import DIGEST
 from ...protocol.replies import Day, Detail
-from ...storage import apps, cards, engagement, versions
+from ...storage import apps, cards, engagement, samples, versions
 from ...storage.database.connections import Connection
+from ...storage.examples import of_app
 from ..context import Registry
 from ..errors import Gone, no_such_app
-from . import card_json
+from . import card_json, examples
 from .naming import SLUG
 
 CHART_DAYS = 30
@@ -77,6 +79,28 @@ async def thumbnail(registry: Registry, app_id: str) -> StoredBlob:
     if app.thumbnail is None:
         raise NotFound("this app has no thumbnail")
     return StoredBlob(app.thumbnail, app.thumbnail_size)
+
+
+async def sample(registry: Registry, app_id: str, digest: str) -> StoredBlob:
+    async with registry.db.autocommit() as connection:
+        app = await live_app(connection, app_id)
+        found = await samples.named(connection, app.number, digest) if DIGEST.fullmatch(digest) else []
+    if (named := next((named for named in found if named.held), None)) is None:
+        raise NotFound("this app has no such sample")
+    if named.version is None:
+        raise Gone("this sample was withdrawn with its version, when the creator hid the app's workflow")
+    return StoredBlob(digest, named.size)
+
+
+async def example(registry: Registry, app_id: str, example_id: str, rendition: str) -> tuple[StoredBlob, str]:
+    """With its media type."""
+    async with registry.db.autocommit() as connection:
+        shown = await of_app(connection, (await live_app(connection, app_id)).number)
+    for stored in shown:
+        for name, file in stored.files.items():
+            if (stored.id, name) == (example_id, rendition):
+                return StoredBlob(*file), examples.media_type(stored, name)
+    raise NotFound("this app has no such example")
 
 
 def chart_days(registry: Registry) -> range:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ...protocol.requests import RanBody, ReportBody, StarBody
-from ...storage import engagement, moderation
+from ...storage import engagement, moderation, rate_limits
 from ...storage.database import locks
 from ...storage.database.connections import Connection
 from .. import throttle
@@ -15,6 +15,7 @@ from .details import live_app
 
 POINTS_PER_ADDRESS = 40
 RECOUNTS_KEPT = 2_000
+_REPEAT_SECONDS = 600
 
 
 async def set_star(registry: Registry, app_id: str, star: StarBody, address: str, starred: bool) -> None:
@@ -44,12 +45,15 @@ async def count_run(registry: Registry, app_id: str, run: RanBody, address: str)
     _announce(registry, found)
 
 
-async def report(registry: Registry, app_id: str, report: ReportBody, address: str) -> None:
+async def report(registry: Registry, app_id: str, report: ReportBody, address: str, sender: str = "") -> None:
+    """If it has a `sender`, the same report from them counts once, as when a form is sent twice."""
     await throttle.admit(registry, "report", address)
     registry.require_writable()
-    async with registry.db.autocommit() as connection:  # no page shows it, so none is out of date
+    async with registry.db.transaction() as connection:  # no page shows it, so none is out of date
         app = await live_app(connection, app_id)
-        await moderation.add_report(connection, app.number, report.reason, registry.now())
+        mark = throttle.address_hash(registry, sender, f"report {app_id} {report.reason}")
+        if not sender or await rate_limits.take(connection, mark, registry.clock(), _REPEAT_SECONDS, 1):
+            await moderation.add_report(connection, app.number, report.reason, registry.now())
 
 
 @asynccontextmanager

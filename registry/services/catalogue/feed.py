@@ -4,7 +4,9 @@ from ...protocol import replies
 from ...protocol.requests import FeedPlace
 from ...storage import changes, versions
 from ...storage.database.connections import Connection
+from ...storage.examples import from_json
 from ..context import Registry
+from . import examples
 
 PAGE = 100
 PAGE_BYTES = 512 * 1024  # a page ends with the change that passes this
@@ -42,9 +44,11 @@ async def _app(snapshot: Connection, row: changes.FeedRow, start: FeedPlace) -> 
         creator=row.creator_name,
         handle=row.handle,
         tags=row.tags,
+        tasks=row.tasks,
         license=row.license,
         nsfw=row.nsfw,
         thumbnail_sha256=row.thumbnail,
+        examples=examples.shown(row.id, from_json(row.examples)),
         created_at=row.created_at,
         updated_at=row.updated_at,
         versions=concerned[::-1],

@@ -4,11 +4,12 @@ import json
 
 from ...bundle.needs.items import Needs
 from ...protocol.replies import Status
-from ...storage import apps, cards
+from ...storage import apps, cards, claims
 from ...storage.changes import Change
 from ...storage.database.connections import Connection
-from ...storage.search import entries
+from ...storage.search import entries, wish_terms
 from . import derived
+from .language import meaning
 
 
 async def refresh(transaction: Connection, number: int, index: bool = False) -> list[Change]:
@@ -21,8 +22,13 @@ async def refresh(transaction: Connection, number: int, index: bool = False) -> 
     await apps.change(transaction, number, status=status, version=app.latest or app.version)
     await apps.set_rank(transaction, number, listed=status == "live", nsfw=app.nsfw, created_at=app.created_at)
     await cards.store(transaction, number)
+    await claims.set_standing(transaction, number, app.latest if status == "live" else None)
     if index and (folded := _search_text(app)):
-        await entries.store(transaction, number, entries.with_labels(folded, app.creator_name, app.handle, app.tags))
+        meant = meaning.Meaning(app.derived_tasks or [], app.wish_terms or [])
+        tasks, labels = app.tasks or meant.tasks, [app.creator_name, *app.tags]
+        entry = entries.with_labels(folded, app.creator_name, app.handle, app.tags, tasks, app.download_size)
+        await entries.store(transaction, number, entry)
+        await wish_terms.store(transaction, number, tasks, meaning.of_app(meant, app.tasks, labels))
     if (status == "live") == (app.status == "live"):
         return []
     return [Change(number, "restore" if status == "live" else "remove")]

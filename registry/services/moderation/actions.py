@@ -1,28 +1,20 @@
-"""What a moderator can do. `actor` says in the audit log whether it came by the API or the command line."""
+"""What a moderator can do. `actor` is their name in the audit log."""
 
-import hmac
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Unpack
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp, NotFound
+from ...bundle.limits import MAX_IDENTIFIER
 from ...protocol.replies import AuditEntry
-from ...protocol.requests import NoteBody, ReasonBody, TransferBody
+from ...protocol.requests import NewKey, NoteBody, ReasonBody, TransferBody
 from ...storage import apps, changes, creators, moderation
-from ...storage.blobs.store import digest_of
 from ...storage.database.connections import Connection
-from ..accounts import owners
+from ..accounts import keys, owners
 from ..catalogue import indexing, naming
 from ..context import Registry
-from ..errors import Forbidden, no_such_app
-
-
-def check_token(registry: Registry, token: str) -> None:
-    # Digests are compared, so that not even the token's length shows in the timing.
-    expected = registry.settings.admin_token or ""
-    if not expected or not hmac.compare_digest(digest_of(token.encode()), digest_of(expected.encode())):
-        raise Forbidden("that is not the admin token")
+from ..errors import no_such_app
 
 
 async def resolve_ref(registry: Registry, ref: str) -> str:
@@ -35,9 +27,15 @@ async def resolve_ref(registry: Registry, ref: str) -> str:
     raise no_such_app()
 
 
-async def resolve_reports(registry: Registry, actor: str, app_id: str, why: NoteBody) -> int:
+async def resolve_reports(registry: Registry, actor: str, app_id: str, why: NoteBody, up_to: int | None = None) -> int:
+    """`up_to` is the id of the last report that the moderator saw."""
     async with _moderating(registry, actor, "resolve-reports", app_id, why.note) as (transaction, app):
-        return await moderation.resolve_reports(transaction, app.number, registry.now())
+        return await moderation.resolve_reports(transaction, app.number, registry.now(), up_to)
+
+
+async def reopen_reports(registry: Registry, actor: str, app_id: str, resolved_at: int) -> None:
+    async with _moderating(registry, actor, "reopen-reports", app_id) as (transaction, app):
+        await moderation.reopen_reports(transaction, app.number, resolved_at)
 
 
 async def take_down(registry: Registry, actor: str, app_id: str, why: ReasonBody) -> None:
@@ -51,8 +49,9 @@ async def restore(registry: Registry, actor: str, app_id: str) -> None:
         await _change(registry, transaction, app, takedown_reason=None)
 
 
-async def mark_nsfw(registry: Registry, actor: str, app_id: str, nsfw: bool) -> None:
-    async with _moderating(registry, actor, "mark-nsfw" if nsfw else "unmark-nsfw", app_id) as (transaction, app):
+async def mark_nsfw(registry: Registry, actor: str, app_id: str, nsfw: bool, reason: str = "") -> None:
+    action = "mark-nsfw" if nsfw else "unmark-nsfw"
+    async with _moderating(registry, actor, action, app_id, reason) as (transaction, app):
         await _change(registry, transaction, app, nsfw_marked=nsfw)
 
 
@@ -60,7 +59,8 @@ async def transfer(registry: Registry, actor: str, app_id: str, heir: TransferBo
     """Give an app to the creator with that handle or id. Returns its slug; the old ones still answer."""
     async with registry.db.autocommit() as connection:
         creator_id = await _find_creator(connection, heir.to)
-    async with _moderating(registry, actor, "transfer", app_id, f"to {creator_id}", creator_id) as (transaction, app):
+    detail = f"to {creator_id}" + (heir.reason and f": {heir.reason}")
+    async with _moderating(registry, actor, "transfer", app_id, detail, creator_id) as (transaction, app):
         if app.origin is not None:
             raise Conflict("this app is mirrored from another registry and has no owner here")
         own = await creators.handles(transaction, creator_id)
@@ -81,14 +81,31 @@ async def set_ban(registry: Registry, actor: str, creator: str, why: ReasonBody 
         for number in await apps.numbers_of_creator(transaction, creator_id):
             news += await indexing.refresh(transaction, number)
         action = "ban" if why else "unban"
-        await moderation.audit(transaction, registry.now(), actor, action, creator_id, reason or "")
+        await moderation.audit_once(transaction, registry.now(), actor, action, creator_id, reason or "")
         await changes.record(transaction, news, registry.now())
     return len(news)
 
 
+async def replace_recovery_key(registry: Registry, actor: str, creator: str, new: NewKey) -> str:
+    """For a creator who has lost theirs, or whose key someone else has used to set one. Returns its id."""
+    async with registry.write() as transaction:
+        await creators.lock(transaction, creator_id := await _find_creator(transaction, creator))
+        return await keys.set_recovery_key(transaction, actor, creator_id, owners.hash_of(new.key), registry.now())
+
+
 async def audit_log(registry: Registry, subject: str, before: int | None, limit: int) -> list[AuditEntry]:
     async with registry.db.autocommit() as connection:
-        found = await moderation.audit_entries(connection, fields.one_line(subject), before or 2**63 - 1, limit)
+        found = await moderation.audit_entries(connection, fields.one_line(subject), before, limit)
+    return [AuditEntry(**row._asdict()) for row in found]
+
+
+async def search_audit_log(registry: Registry, query: str, before: int | None, limit: int) -> list[AuditEntry]:
+    """By words, or by an app's slug."""
+    subject, words = "", fields.line(query, "the search", MAX_IDENTIFIER).split()
+    with suppress(NotFound):
+        subject, words = await resolve_ref(registry, query.strip()), []
+    async with registry.db.autocommit() as connection:
+        found = await moderation.audit_entries(connection, subject, before, limit, words)
     return [AuditEntry(**row._asdict()) for row in found]
 
 
@@ -100,7 +117,7 @@ async def _moderating(
         app = await owners.lock_app(transaction, app_id, other_creator)
         if app.erased:
             raise Conflict("this app was erased, which cannot be undone")
-        await moderation.audit(transaction, registry.now(), actor, action, app_id, detail)
+        await moderation.audit_once(transaction, registry.now(), actor, action, app_id, detail)
         yield transaction, app
 
 

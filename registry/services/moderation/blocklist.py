@@ -27,8 +27,8 @@ class NodeNames:
 
 
 def node_names(needs: Needs) -> NodeNames:
-    packs = {_entry_name("pack", pack.name) for pack in needs.node_packs}
-    return NodeNames(list(packs), list({_entry_name("class", name) for name in needs.node_classes}))
+    packs = {entry_name("pack", pack.name) for pack in needs.node_packs}
+    return NodeNames(list(packs), list({entry_name("class", name) for name in needs.node_classes}))
 
 
 async def refuse_blocked(connection: Connection, needs: NodeNames) -> None:
@@ -42,7 +42,7 @@ async def block(registry: Registry, actor: str, entry: BlockBody) -> Blocked:
     kind, name, reason = entry.kind, _checked_name(entry), entry.reason
     async with registry.write() as transaction:
         await moderation.block(transaction, kind, name, reason, registry.now())
-        await moderation.audit(transaction, registry.now(), actor, "block", f"{kind}:{name}", reason)
+        await moderation.audit_once(transaction, registry.now(), actor, "block", f"{kind}:{name}", reason)
         return Blocked(kind=kind, name=name, reason=reason, apps=await _users(transaction, kind, name))
 
 
@@ -68,11 +68,11 @@ async def _users(connection: Connection, kind: BlockKind, name: str) -> list[Own
 
 
 def _checked_name(entry: BlockQuery) -> str:
-    if not (checked := _entry_name(entry.kind, entry.name)):
+    if not (checked := entry_name(entry.kind, entry.name)):
         raise InvalidApp("name is required")
     return checked
 
 
-def _entry_name(kind: BlockKind, name: str) -> str:
+def entry_name(kind: BlockKind, name: str) -> str:
     """A pack goes by its registry id or by owner/repository, whose last part is nearly always that id."""
     return fold(file_name(name) if kind == "pack" else name).strip()[:MAX_IDENTIFIER]

@@ -55,3 +55,10 @@ async def _all_reasons(registry: Registry, app_id: str) -> list[Reason]:
     while page.next_cursor:
         given += (page := await reasons(registry, app_id, int(page.next_cursor))).reasons
     return given
+
+
+async def backlog(registry: Registry) -> tuple[int, int]:
+    """How many reports are open, and for how many seconds the oldest has been."""
+    async with registry.db.autocommit() as connection:
+        found = await moderation.backlog(connection)
+    return found.total, max(0, registry.now() - found.oldest_at) if found.oldest_at else 0

@@ -19,6 +19,10 @@ _POOL_SIZE = Gauge("comfy_apps_pool_size", "Database connections allowed", multi
 SWEEP_LAG = Gauge(
     "comfy_apps_sweep_lag_seconds", "How long the oldest scored event is overdue", multiprocess_mode="mostrecent"
 )
+OPEN_REPORTS = Gauge("comfy_apps_open_reports", "Reports that wait for a moderator", multiprocess_mode="mostrecent")
+OLDEST_REPORT = Gauge(
+    "comfy_apps_oldest_report_seconds", "How long the oldest open report has waited", multiprocess_mode="mostrecent"
+)
 
 
 def observe(method: str, route: str, status: int, seconds: float) -> None:

@@ -1,7 +1,9 @@
 """Keeps a copy of another registry's apps. They have no owner here, so nobody can change them."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp
@@ -10,36 +12,60 @@ from ...bundle.request import read_extras
 from ...client import App, RegistryClient, RegistryError, Version
 from ...protocol.replies import ChangeKind, MirroredApp
 from ...protocol.requests import ReasonBody
-from ...storage import apps, changes, shared_values, versions
+from ...storage import apps, changes, samples, shared_values, versions
 from ...storage.changes import Change
 from ...storage.database.connections import Connection
 from .. import store_owner
 from ..catalogue import indexing, naming
+from ..catalogue.language import vocabulary
 from ..context import Progress, Registry
 from ..errors import Forbidden
 from ..moderation import blocklist, erasing
-from ..publishing import copied_apps
+from ..publishing import copied_apps, sample_uploads
 from ..publishing.copied_apps import Outcome
 from ..publishing.releases import Blob, Release, add_version, save_app, store_blobs, take_turn
-from . import mirror_sources
+from . import mirror_examples, mirror_sources
 
 _NO_BUNDLE = versions.Contents("", "", hide_workflow=False, hosted_only=False, derived=None)
 
 
+class Selection(NamedTuple):
+    """Handles and tags. Either, if empty, lets all through."""
+
+    creators: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, creators: Iterable[str], tags: Iterable[str]) -> "Selection":
+        return cls(tuple(sorted(set(map(naming.slugify, creators)))), tuple(sorted(set(map(fields.caseless, tags)))))
+
+    def takes(self, app: MirroredApp) -> bool:
+        has_tag = not self.tags or any(fields.caseless(tag) in self.tags for tag in app.tags)
+        return has_tag and (not self.creators or app.handle in self.creators)
+
+
+_EVERYTHING = Selection()
+
+
 async def mirror(
-    registry: Registry, url: str, progress: Progress, from_start: bool = False, erase: bool = False
+    registry: Registry,
+    url: str,
+    progress: Progress,
+    from_start: bool = False,
+    erase: bool = False,
+    only: Selection = _EVERYTHING,
 ) -> Outcome:
     """Every step can be repeated, so an interrupted run is simply run again.
 
     An app that the source has erased is unlisted, and with `erase` it is erased here too.
+    A copy that no longer fits `only` is unlisted, and another selection reads all changes again.
     """
     registry.require_writable()
     if erase:
         await store_owner.require_holder(registry)
     async with RegistryClient(url) as client:
-        job, bookmark = _Job(registry, client), f"mirror {client.url}"
-        async with registry.db.autocommit() as connection:
-            cursor = "" if from_start else await shared_values.get(connection, bookmark) or ""
+        job, bookmark = _Job(registry, client, only), f"mirror {client.url}"
+        cursor = await _resume(registry, bookmark, only, from_start)
         page, done = await mirror_sources.changes_after(client, cursor), 0
         if page is None:
             await job.follow_worker(progress)
@@ -58,9 +84,18 @@ async def mirror(
         return job.outcome
 
 
+async def _resume(registry: Registry, bookmark: str, only: Selection, from_start: bool) -> str:
+    selection, name = "" if only == _EVERYTHING else json.dumps(only), f"selection of {bookmark}"
+    async with registry.write() as transaction:
+        if selection != (await shared_values.get(transaction, name) or ""):
+            await shared_values.put(transaction, name, selection)
+            await shared_values.put(transaction, bookmark, "")
+        return "" if from_start else await shared_values.get(transaction, bookmark) or ""
+
+
 class _Job:
-    def __init__(self, registry: Registry, client: RegistryClient) -> None:
-        self.registry, self.client, self.outcome = registry, client, Outcome()
+    def __init__(self, registry: Registry, client: RegistryClient, only: Selection) -> None:
+        self.registry, self.client, self.only, self.outcome = registry, client, only, Outcome()
 
     @contextmanager
     def leaving_out(self, app_id: str, slug: str | None) -> Iterator[None]:
@@ -75,7 +110,7 @@ class _Job:
             self.outcome.leave_out(app_id, slug, error)
 
     async def apply(self, app_id: str, remote: MirroredApp | None) -> None:
-        if remote is None:
+        if remote is None or not self.only.takes(remote):
             return await self.remove(app_id)
         local, held = await self.local(app_id)
         thumbnail = None
@@ -90,9 +125,30 @@ class _Job:
                     await mirror_sources.exact_release(self.registry, self.client, app_id, version) if wanted else None
                 )
                 await self.save(app_id, remote, thumbnail, version, release)
+                if not version.withdrawn:
+                    await self.copy_samples(app_id, remote.slug, version.version)
         if local and not remote.versions:
             await self.save(app_id, remote, thumbnail)
+        with self.leaving_out(app_id, f"the examples of {remote.slug}"):
+            await mirror_examples.copy(self.registry, self.client, app_id, remote.examples, self.ours)
         return None
+
+    async def copy_samples(self, app_id: str, slug: str, version: int) -> None:
+        async with self.registry.db.autocommit() as connection:
+            awaited = await samples.awaited(connection, app_id, version)
+        for digest in awaited:
+            with self.leaving_out(app_id, f"a sample of {slug}@{version}"):
+                if blob := await mirror_sources.sample(self.registry, self.client, app_id, digest):
+                    await self.save_sample(app_id, blob)
+
+    async def save_sample(self, app_id: str, blob: Blob) -> None:
+        async with self.registry.write() as transaction:
+            app = self.ours(await take_turn(transaction, app_id))
+            assert app is not None  # apps are never deleted
+            named = await sample_uploads.place_of(transaction, app.number, blob)
+            await store_blobs(self.registry, transaction, blob)
+            self.ours(await apps.lock(transaction, app_id))
+            await sample_uploads.record(transaction, app.number, named, blob, self.registry.now())
 
     async def follow_worker(self, progress: Progress) -> None:
         listed = set()
@@ -113,6 +169,8 @@ class _Job:
 
     async def apply_card(self, card: App) -> None:
         app_id, remote = fields.app_id(card.id), mirror_sources.remote_app(card)
+        if not self.only.takes(remote):
+            return await self.remove(app_id)
         local, held = await self.local(app_id)
         if fields.version(card.version, "its version") not in held:
             release = await mirror_sources.worker_release(self.registry, self.client, card)
@@ -121,6 +179,7 @@ class _Job:
             await self.save(app_id, remote, thumbnail, version, release)
         elif local and (local.unpublished or local.nsfw_declared != card.nsfw):
             await self.save(app_id, remote, None)
+        return None
 
     async def local(self, app_id: str) -> tuple[apps.AppRow | None, dict[int, str]]:
         """Our copy of the app, and the digests of the versions that we hold."""
@@ -184,8 +243,12 @@ class _Job:
     async def save_version(
         self, transaction: Connection, number: int, version: Version, release: Release | None
     ) -> list[Change]:
-        if any(row.version == version.version for row in await versions.of_app(transaction, number)):
+        if held := next(
+            (row for row in await versions.of_app(transaction, number) if row.version == version.version), None
+        ):
             yanked, withdrawn = version.yanked, version.withdrawn
+            if (held.yanked, held.withdrawn) == (yanked, withdrawn):  # as when a sample has come
+                return [Change(number, "update", version.version)]
             await versions.set_flags(transaction, number, version.version, yanked=yanked, withdrawn=withdrawn)
             kind: ChangeKind = "withdraw" if withdrawn else "yank" if yanked else "unyank"
             return [Change(number, kind, version.version)]
@@ -205,6 +268,7 @@ async def _columns(transaction: Connection, remote: MirroredApp, origin: str) ->
         "creator_name": extras.creator_name,
         "handle": await naming.claim_handle(transaction, wanted, None, extras.creator_name),
         "tags": extras.tags or [],
+        "tasks": [name for name in dict.fromkeys(remote.tasks) if name in vocabulary.tasks()],
         "license": extras.license or "",
         "nsfw_declared": remote.nsfw,
         "unpublished": False,

@@ -5,14 +5,14 @@ from functools import partial
 
 from ...bundle import jsonio
 from ...bundle.errors import InvalidApp
-from ...bundle.thumbnail import is_thumbnail, make_thumbnail
 from ...client import App, RegistryClient, RegistryError, Version
 from ...client.download import check_bundle, fetch_bundle, fetch_picture
+from ...client.needs import fetch_unchecked_sample
 from ...client.transport import transport_of
 from ...protocol.replies import Changes, MirroredApp
 from ..context import Registry
-from ..publishing import copied_apps
-from ..publishing.releases import Blob, Release, blob_of, release_of
+from ..publishing import copied_apps, sample_uploads, submissions
+from ..publishing.releases import Blob, Release, release_of
 
 
 async def changes_after(client: RegistryClient, cursor: str) -> Changes | None:
@@ -68,16 +68,23 @@ async def worker_release(registry: Registry, client: RegistryClient, card: App) 
     return await registry.offload(partial(copied_apps.worker_release, card.id, card.creator, listed), raw)
 
 
+async def sample(registry: Registry, client: RegistryClient, app_id: str, digest: str) -> Blob | None:
+    """None if the source lacks it. Its feed will say when it comes."""
+    try:
+        raw = await fetch_unchecked_sample(client, app_id, digest)
+    except RegistryError as error:
+        if error.status in (404, 410):
+            return None
+        raise
+    return await sample_uploads.check(registry, digest, raw)
+
+
 async def thumbnail(registry: Registry, client: RegistryClient, app_id: str) -> Blob | None:
     try:
-        return await registry.offload(_thumbnail, await fetch_picture(transport_of(client), app_id))
+        return await registry.offload(submissions.copied_thumbnail, await fetch_picture(transport_of(client), app_id))
     except InvalidApp:
         return None
     except RegistryError as error:
         if error.status == 404 or isinstance(error.__cause__, InvalidApp):
             return None
         raise
-
-
-def _thumbnail(raw: bytes) -> Blob:
-    return blob_of(raw if is_thumbnail(raw) else make_thumbnail(raw))

@@ -10,14 +10,17 @@ from functools import partial
 import structlog
 
 from ...bundle.errors import Conflict, InvalidApp
+from ...bundle.needs.samples import Sample
 from ...bundle.validate import parse_bundle
-from ...storage import versions
+from ...storage import claims, samples, versions
 from ...storage.blobs.store import MissingBlob, digest_of
+from ...storage.claims import Claim
 from ...storage.versions import Derived, Outdated
 from ..accounts import owners
 from ..catalogue import derived, indexing
 from ..context import Registry
 from ..helpers.pool import OverBudget
+from ..publishing.claiming import claims_of
 
 log = structlog.get_logger()
 
@@ -26,6 +29,14 @@ log = structlog.get_logger()
 class Tally:
     done: int = 0
     skipped: int = 0  # the next pass tries them again
+
+
+@dataclass(frozen=True)
+class _Fresh:
+    derived: Derived
+    # None for a bundle that cannot be read any more, whose rows then stay.
+    claims: list[Claim] | None = None
+    samples: list[Sample] | None = None
 
 
 async def rederive(registry: Registry, most: int | None = None, pause: float = 0) -> Tally:
@@ -44,7 +55,7 @@ async def rederive(registry: Registry, most: int | None = None, pause: float = 0
     return tally
 
 
-async def _derive_again(registry: Registry, version: Outdated) -> Derived | None:
+async def _derive_again(registry: Registry, version: Outdated) -> _Fresh | None:
     try:
         raw = await registry.blobs.get(version.sha256)
     except MissingBlob:
@@ -55,27 +66,31 @@ async def _derive_again(registry: Registry, version: Outdated) -> Derived | None
         try:
             return await registry.offload(partial(_derive, version), raw)
         except OverBudget:  # which must not cost a stored app what its row holds
-            return await registry.offload(partial(derived.derive_refused, version), b"{}")
+            return _Fresh(await registry.offload(partial(derived.derive_refused, version), b"{}"))
     except Exception:  # one version must not hold up those after it
         log.exception("deriving failed", app=version.app_id, version=version.version)
         return None
 
 
-def _derive(version: Outdated, raw: bytes) -> Derived:
+def _derive(version: Outdated, raw: bytes) -> _Fresh:
     try:
-        return derived.derive(parse_bundle(raw), raw)
+        app = parse_bundle(raw)
+        return _Fresh(derived.derive(app, raw), claims_of(app), app.samples)
     except InvalidApp:  # the rules have become stricter
-        return derived.derive_refused(version, raw)
+        return _Fresh(derived.derive_refused(version, raw))
 
 
-async def _store(registry: Registry, version: Outdated, fresh: Derived) -> bool:
+async def _store(registry: Registry, version: Outdated, fresh: _Fresh) -> bool:
     # Not `registry.write`, which would empty the cache of list pages for each version.
     async with registry.db.transaction() as transaction:
         try:
             app = await owners.lock_app(transaction, version.app_id)
         except Conflict:
             return False
-        replaced = await versions.replace_derived(transaction, app.number, version.version, fresh)
+        replaced = await versions.replace_derived(transaction, app.number, version.version, fresh.derived)
+        if replaced and fresh.claims is not None:
+            await claims.replace(transaction, app.number, version.version, fresh.claims)
+            await samples.add(transaction, app.number, version.version, fresh.samples or [])
         if replaced and version.version == app.version:
             await indexing.refresh(transaction, app.number, index=True)
     return True

@@ -5,15 +5,17 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from ...storage import rate_limits, trending
+from ...storage import rate_limits, sessions, trending
 from ...storage.engagement import DAY
 from ...storage.errors import Unavailable
+from ...storage.search import matches, sample
 from ..context import Registry
 from ..moderation import erasing
 from ..store_owner import WrongStore
 from . import rederiving
 
 _SWEEP_SECONDS, _PRUNE_SECONDS, _REDERIVE_SECONDS = 1, 60, 600
+_COUNT_SECONDS, _SAMPLE_SECONDS, _GROWTH = 30, 3_600, 1.2
 _PAUSE_BETWEEN_VERSIONS = 0.05  # leaves nearly all of the process to requests
 # Another replica's clock may still be in yesterday.
 _CLOCK_SKEW = 300
@@ -35,6 +37,7 @@ async def prune(registry: Registry) -> None:
         while await trending.prune_run_marks(connection, (registry.now() - _CLOCK_SKEW) // DAY):
             pass
         await rate_limits.prune(connection, registry.clock())
+        await sessions.prune(connection, registry.now())
 
 
 async def sweep_lag(registry: Registry) -> int:
@@ -55,6 +58,19 @@ async def keep_up(registry: Registry) -> None:
         chores.create_task(_repeat(prune, registry, _PRUNE_SECONDS))
         chores.create_task(_repeat(rederive, registry, _REDERIVE_SECONDS))
         chores.create_task(_repeat(finish_erasures, registry, _PRUNE_SECONDS))
+
+
+async def keep_sample(registry: Registry) -> None:
+    """It writes nothing, so a read-only registry does it too."""
+    await _repeat(resample, registry, _COUNT_SECONDS)
+
+
+async def resample(registry: Registry) -> None:
+    """Once the catalogue has grown, or its apps have had time to change."""
+    last, now = registry.search_sample, registry.now()
+    async with matches.session(registry.db, last) as session:
+        if now >= last.taken_at + _SAMPLE_SECONDS or await sample.count_apps(session.snapshot) > last.apps * _GROWTH:
+            registry.search_sample = await sample.take(session.snapshot, now)
 
 
 async def rederive(registry: Registry) -> None:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from ...bundle.model import CheckedApp
+from ...bundle.needs.samples import Sample
 from ...bundle.validate import encode_bundle
 from ...protocol.replies import Version
-from ...storage import apps, blob_uses, versions
+from ...storage import apps, blob_uses, claims, samples, versions
 from ...storage.blobs.store import digest_of
 from ...storage.changes import Change
 from ...storage.database import locks
@@ -13,6 +14,7 @@ from ...storage.database.connections import Connection
 from ..catalogue.derived import derive
 from ..context import Registry
 from ..moderation import blocklist
+from .claiming import claims_of
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Release:
     blob: Blob
     needs: blocklist.NodeNames
     contents: versions.Contents
+    claims: list[claims.Claim]
+    samples: list[Sample]
 
     def as_version(self, number: int, created_at: int, changelog: str = "") -> Version:
         size = len(self.blob.data)
@@ -47,7 +51,7 @@ def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
         hosted_only=bool(manifest.hosted_only),
         derived=derive(app, raw),
     )
-    return Release(manifest.id, blob_of(raw), blocklist.node_names(app.needs), contents)
+    return Release(manifest.id, blob_of(raw), blocklist.node_names(app.needs), contents, claims_of(app), app.samples)
 
 
 async def take_turn(transaction: Connection, app_id: str) -> apps.AppRow | None:
@@ -83,6 +87,8 @@ async def add_version(transaction: Connection, app: int, release: Release, versi
     """A version that hides the workflow withdraws the earlier ones that show it. Returns both for the feed."""
     await versions.add(transaction, app, version, release.contents)
     await blob_uses.add(transaction, app, "bundle", version.version, version.sha256, version.size)
+    await claims.add(transaction, app, version.version, release.claims)
+    await samples.add(transaction, app, version.version, release.samples)
     hidden = release.contents.hide_workflow
     withdrawn = await versions.withdraw_open(transaction, app, version.version) if hidden else []
     return [Change(app, "publish", version.version), *(Change(app, "withdraw", earlier) for earlier in withdrawn)]

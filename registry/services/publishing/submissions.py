@@ -1,10 +1,15 @@
 """All the checking that a publish needs before the database is asked anything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
+from ...bundle.errors import InvalidApp
+from ...bundle.exact import parse_exact
 from ...bundle.request import Extras, parse_request
-from ...bundle.thumbnail import make_thumbnail
+from ...bundle.thumbnail import is_thumbnail, make_thumbnail
 from ..accounts.owners import hash_of
+from ..catalogue.language import meaning
 from ..context import Registry
 from ..helpers.pool import Source
 from .releases import Blob, Release, blob_of, release_of
@@ -19,12 +24,63 @@ class Submission:
     warnings: list[str]
 
 
+class File(NamedTuple):
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What a creator says beside files that are yet to be packed. None is unsaid: an update keeps what it had."""
+
+    app_id: str
+    is_update: bool
+    name: str | None = None
+    description: str | None = None
+    creator_name: str | None = None
+    tags: list[str] | None = None
+    license: str | None = None
+    changelog: str | None = None
+    nsfw: bool | None = None
+    hide_workflow: bool | None = None
+    shows_source: bool = False  # as an example
+
+
+@dataclass(frozen=True)
+class Packed:
+    submission: Submission
+    outputs: list[str]  # the names of those files that are pictures or recordings
+
+
+class WorkflowAlone(InvalidApp):
+    """Only ComfyUI's node definitions can make a prompt of it."""
+
+
 async def check(registry: Registry, body: Source, sender: str = "") -> Submission:
     return await registry.offload(_check, body, sender)
 
 
 def _check(body: bytes) -> Submission:
     request = parse_request(body)
+    meaning.check_tasks(request.extras.tasks or [])
     thumbnail = None if request.thumbnail is None else blob_of(make_thumbnail(request.thumbnail))
     key_hash = hash_of(request.creator_key)
     return Submission(key_hash, request.extras, release_of(request.app), thumbnail, request.warnings)
+
+
+async def check_exact(registry: Registry, key: str, app_id: str, version: int, body: Source, sender: str) -> Submission:
+    return await registry.offload(partial(_check_exact, key, app_id, version), body, sender)
+
+
+def _check_exact(key: str, app_id: str, version: int, body: bytes) -> Submission:
+    request, raw = parse_exact(body, key, app_id, version)
+    release, extras = release_of(request.app, raw), request.extras
+    meaning.check_tasks(extras.tasks or [])
+    if release.contents.derived and extras.tasks == release.contents.derived.tasks:
+        extras = replace(extras, tasks=[])  # the other registry found them too, so they go on following the app
+    thumbnail = None if request.thumbnail is None else copied_thumbnail(request.thumbnail)
+    return Submission(hash_of(key), extras, release, thumbnail, request.warnings)
+
+
+def copied_thumbnail(raw: bytes) -> Blob:
+    return blob_of(raw if is_thumbnail(raw) else make_thumbnail(raw))

@@ -22,11 +22,13 @@ class FileStore:
             disk.sync(self._root)
         disk.write_file(folder / digest, data, private=True)
 
-    def open(self, digest: str) -> Stream:
+    def open(self, digest: str, start: int = 0) -> Stream:
         try:
-            return self._path(digest).open("rb")
+            file = self._path(digest).open("rb")
         except FileNotFoundError:
             raise MissingBlob(f"blob {digest} is missing") from None
+        file.seek(start)
+        return file
 
     def delete(self, digest: str) -> None:
         self._path(digest).unlink(missing_ok=True)

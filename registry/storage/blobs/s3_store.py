@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from typing import Literal
 
 import boto3
@@ -45,9 +46,10 @@ class S3Store:
     def put(self, digest: str, data: bytes) -> None:
         self._client.put_object(Bucket=self._bucket, Key=self._prefix + digest, Body=data)
 
-    def open(self, digest: str) -> Stream:
+    def open(self, digest: str, start: int = 0) -> Stream:
+        fetch = partial(self._client.get_object, Bucket=self._bucket, Key=self._prefix + digest)
         try:
-            return self._client.get_object(Bucket=self._bucket, Key=self._prefix + digest)["Body"]
+            return (fetch(Range=f"bytes={start}-") if start else fetch())["Body"]
         except self._client.exceptions.NoSuchKey:
             raise MissingBlob(f"blob {digest} is missing") from None
 

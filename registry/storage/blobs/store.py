@@ -2,10 +2,12 @@
 
 import asyncio
 import hashlib
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from typing import Protocol, TypeVar
 
@@ -36,7 +38,7 @@ class Store(Protocol):
     timeouts: tuple[type[Exception], ...]  # those of the failures that took long
 
     def put(self, digest: str, data: bytes) -> None: ...
-    def open(self, digest: str) -> Stream: ...
+    def open(self, digest: str, start: int = 0) -> Stream: ...
     def delete(self, digest: str) -> None: ...
     def digests(self, prefix: str) -> Iterator[str]: ...
     def check(self) -> None: ...
@@ -68,13 +70,15 @@ class Blobs:
 
         return await self._call(read, _TRANSFER_SECONDS)
 
-    async def chunks(self, digest: str) -> AsyncIterator[bytes]:
+    async def chunks(self, digest: str, part: range = range(sys.maxsize)) -> AsyncIterator[bytes]:
         """Opens the blob before it returns, so that a failure can still become a status code."""
-        stream = await self._call(lambda: self._store.open(digest))
+        stream = await self._call(lambda: self._store.open(digest, part.start))
 
         async def read() -> AsyncIterator[bytes]:
             try:
-                while chunk := await self._call(lambda: stream.read(_CHUNK)):
+                left = len(part)
+                while left and (chunk := await self._call(partial(stream.read, min(left, _CHUNK)))):
+                    left -= len(chunk)
                     yield chunk
             finally:
                 with suppress(RuntimeError):  # the threads are gone, as the process ends

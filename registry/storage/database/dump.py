@@ -6,7 +6,7 @@ from .connections import Connection, column, driver, execute, scalar
 from .tables import metadata
 
 # Parents first. Rate limits are not worth keeping.
-TABLES = [table for table in metadata.sorted_tables if table.name != "rate_limits"]
+TABLES = [table for table in metadata.sorted_tables if table.name not in ("rate_limits", "sessions")]
 
 
 async def export_table(snapshot: Connection, table: str, columns: list[str], file: Path) -> None:

@@ -5,7 +5,7 @@ import zlib
 from .connections import Connection, execute
 
 MIGRATION, CHANGES, APP, BLOB, ADDRESS, BLOB_JOB = range(0x0C0F_0001, 0x0C0F_0007)
-CREATOR_UPLOAD, APP_UPLOAD, STORE, ERASURE = range(0x0C0F_0101, 0x0C0F_0105)
+CREATOR_UPLOAD, APP_UPLOAD, STORE, ERASURE, SOURCE_LIST = range(0x0C0F_0101, 0x0C0F_0106)
 
 
 async def take(transaction: Connection, kind: int, name: str = "", shared: bool = False) -> None:

@@ -55,6 +55,30 @@ creator_keys = Table(
     Column("creator_id", _Key, ForeignKey("creators.id"), nullable=False, index=True),
     _required("created_at", BigInteger),
     Column("revoked_at", BigInteger),
+    _required("scope", Text, "'full'"),
+    Column("app_ids", ARRAY(Text)),  # the only ones that it may publish
+)
+
+access_tokens = Table(
+    "access_tokens",
+    metadata,
+    Column("token_hash", _Key, primary_key=True),
+    _required("name", _Key),
+    _required("scope", Text),
+    _required("unlimited", Boolean),
+    _required("created_at", BigInteger),
+    Column("expires_at", BigInteger),
+    Column("last_used_at", BigInteger),
+    Column("revoked_at", BigInteger),
+    Index("ix_access_tokens_name", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id_hash", _Key, primary_key=True),
+    _required("data", LargeBinary),
+    _required("expires_at", BigInteger),
 )
 
 handles = Table(
@@ -63,6 +87,7 @@ handles = Table(
     Column("handle", _Key, primary_key=True),
     Column("creator_id", _Key, ForeignKey("creators.id"), index=True),  # null when mirrored
     _required("display_name", Text),
+    Column("profile", Text, nullable=False, server_default=text("''")),
 )
 
 apps = Table(
@@ -76,6 +101,7 @@ apps = Table(
     _required("handle", _Key),
     _required("slug", _Key),
     _required("tags", ARRAY(Text), "'{}'"),
+    _required("tasks", ARRAY(Text), "'{}'"),  # as its creator set them; if empty, its version's count
     _required("license", Text, "''"),
     Column("thumbnail", _Key),
     _required("thumbnail_size", Integer, "0"),
@@ -90,6 +116,7 @@ apps = Table(
     _required("status", Text, "'live'"),
     _required("erased", Boolean, "false"),
     _required("erasing", Boolean, "false"),  # its blobs or words may still be there
+    Column("preview", Text),  # its card's, as JSON, which follows from its examples
     Index("ix_apps_erasing", "number", postgresql_where=text("erasing")),
     Index("ix_apps_thumbnail", "thumbnail", postgresql_where=text("thumbnail IS NOT NULL")),
 )
@@ -117,11 +144,71 @@ versions = Table(
     Column("search_text", Text),  # as `search.entries.Folded` writes it
     _required("rules_revision", SmallInteger, "0"),  # of the rules that derived `detail` from the bundle
     # The rest of `versions.Derived`.
-    *(Column(name, Text) for name in ("summary", "description_html", "form_html", "needs_html")),
+    *(Column(name, Text) for name in ("summary", "description_html", "outline")),
     Column("graph_svgz", LargeBinary),
     Column("workflow_start", Integer),
     Column("workflow_end", Integer),
+    Column("download_size", BigInteger),
+    Column("tasks", ARRAY(Text)),
+    Column("wish_terms", ARRAY(Integer)),
+    Column("translated", Text),
+    Column("arrival", BigInteger),  # where the change feed stood when it came here, which no publisher can choose
     Index("ix_versions_rules", "rules_revision", "app", "version", postgresql_where=text("detail IS NOT NULL")),
+)
+
+# The samples that each version names, uploaded or not.
+samples = Table(
+    "samples",
+    metadata,
+    _app(primary_key=True),
+    Column("digest", _Key, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("size", Integer, primary_key=True),
+)
+
+examples = Table(
+    "examples",
+    metadata,
+    _app(primary_key=True),
+    Column("position", SmallInteger, primary_key=True),  # negative while it is uploaded and not yet shown
+    # `examples.Stored`.
+    _required("id", _Key),
+    _required("media_type", Text),
+    Column("width", Integer),
+    Column("height", Integer),
+    _required("files", Text),
+    Column("pair", Text),
+)
+
+# Each is made by a version of an app, or by a list that the operator loaded.
+claims = Table(
+    "claims",
+    metadata,
+    _serial("id"),
+    Column("app", BigInteger, ForeignKey("apps.number")),
+    Column("version", Integer),
+    Column("list_name", _Key),
+    # `claims.Claim`.
+    _required("kind", _Key),
+    _required("subject", _Key),
+    _required("answer", Text),
+    Column("sha256", _Key),
+    Column("size", BigInteger),
+    Column("directory", Text),
+    Column("blocked_as", _Key),
+    _required("since", BigInteger),  # the arrival of the app's first version that made it
+    _required("standing", Boolean),  # a list's, or of a listed app's latest version
+    *(
+        Index(f"ix_claims_{name}", *columns, postgresql_where=text(where))
+        for name, columns, where in (
+            ("version", ["app", "version"], "app IS NOT NULL"),
+            ("earlier", ["app", "subject", "since"], "app IS NOT NULL"),
+            ("standing", ["app"], "standing"),
+            ("list", ["list_name"], "list_name IS NOT NULL"),
+            ("oldest", ["kind", "subject", "since", "id"], "standing"),
+            ("oldest_unpinned", ["subject", "since", "id"], "standing AND kind = 'name' AND sha256 IS NULL"),
+        )
+    ),
 )
 
 # Why each blob is kept. One that has no row here is an orphan.
@@ -170,8 +257,18 @@ search = Table(
     _required("prose", _Key),
     _required("parts", _Key),
     _required("terms", TSVECTOR),
+    Column("download_size", BigInteger),
     # A pending list would have to be scanned by every search.
     Index("ix_search_terms", "terms", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+)
+
+wish_terms = Table(
+    "wish_terms",
+    metadata,
+    _app(primary_key=True),
+    _required("tasks", ARRAY(Text)),
+    _required("terms", ARRAY(Integer)),
+    Index("ix_wish_terms", "terms", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
 )
 
 words = Table(
@@ -187,7 +284,7 @@ stars = Table(
     "stars",
     metadata,
     _app(primary_key=True),
-    Column("key_hash", LargeBinary, primary_key=True),
+    Column("key_hash", LargeBinary, primary_key=True, index=True),
     _required("created_at", BigInteger),
 )
 

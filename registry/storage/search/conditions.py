@@ -1,23 +1,36 @@
 """A query as two conditions: one that the index answers with candidates, and the exact one on their rows."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import text
+from .lexemes import All, Need, OneOf, Start, all_of
 
 MAX_WORDS = 8
 _MAX_TERMS = 24
-_MAX_GRAMS = 8
+_MAX_GRAMS, _MAX_PAIRS = 48, 8
 _MAX_WORD_CHARS = 4_000  # no field is longer
 _SCRIPT_RUN = re.compile(rf"[{text.UNSPACED}]+|[^{text.UNSPACED}]+")
 
 
+@dataclass(frozen=True)
+class Filters:
+    facets: tuple[list[int], ...] = ()  # an app must have one of every group
+    max_bytes: int | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.facets and self.max_bytes is None
+
+
 @dataclass
 class Match:
-    lexemes: list[str] = field(default_factory=list)  # tsquery operands, all required
+    needs: list[Need] = field(default_factory=list)  # in the index, all required
+    finer: list[Need] = field(default_factory=list)  # likewise, once every app has its long grams
     checks: list[str] = field(default_factory=list)  # SQL on the search row `s`, all required
     params: dict[str, Any] = field(default_factory=dict)
+    tier: str = "0"  # SQL on `s`: a lower one comes first
 
     def bind(self, value: Any) -> str:
         name = f"p{len(self.params)}"
@@ -35,37 +48,69 @@ def terms(query: str) -> list[str]:
     return list(dict.fromkeys(found))[:_MAX_TERMS]
 
 
-def anywhere(query_terms: list[str], facets: list[list[int]]) -> Match:
-    """Apps with every term, and with one facet of every group."""
-    match = _with_facets(facets)
+def anywhere(query_terms: list[str], filters: Filters) -> Match:
+    """Apps with every term."""
+    return _with_terms(_filtered(filters), query_terms)
+
+
+def passing(filters: Filters, except_terms: list[str]) -> Match:
+    """Only its checks can be used."""
+    match = _filtered(filters)
+    if except_terms:
+        shown = _with_terms(Match(params=match.params), except_terms)
+        match.checks.append(f"NOT ({' AND '.join(shown.checks)})")
+    return match
+
+
+def _with_terms(match: Match, query_terms: list[str]) -> Match:
     # First the terms that the index is least sure of: one that fails spares the other checks.
     for term in sorted(query_terms, key=lambda term: (len(text.tokens(term)), len(term)), reverse=True):
         tokens = text.tokens(term)
-        lexemes, check = _prose_lexemes(term, ""), _prose_check(match, "prose", term)
+        need, check = _prose_need(term, "", len(query_terms)), _prose_check(match, "prose", term)
         if tokens:
-            lexemes = f"({lexemes} | {_part_lexemes(tokens)})"
+            need = OneOf([need, in_parts := _parts_need(tokens)])
+            match.finer += [OneOf([long, in_parts]) for long in _long_grams(tokens, len(query_terms))]
             check += f" OR strpos(s.parts, {match.bind(text.phrase(tokens)[:-1])}) > 0"
-        match.lexemes.append(lexemes)
+        match.needs.append(need)
         match.checks.append(f"({check})")
     return match
 
 
-def relevance_tiers(query: str, query_terms: list[str], facets: list[list[int]]) -> list[Match]:
+def by_relevance(query: str, query_terms: list[str], filters: Filters) -> Match:
+    """Apps with every term, each with its place among the `relevance_tiers`."""
+    match = anywhere(query_terms, filters)
+    exact, in_name = f"s.facets && {match.bind([_exact_name(query)])}", _name_check(match, query_terms)
+    return replace(match, tier=f"CASE WHEN {exact} THEN 0 WHEN {in_name} THEN 1 ELSE 2 END")
+
+
+def relevance_tiers(query: str, query_terms: list[str], filters: Filters) -> list[Match]:
     """The matches in three groups that do not overlap: the exact name, other names, the rest."""
-    exact_name = text.facet("name", " ".join(text.tokens(text.fold(query))))
-    exact = anywhere(query_terms, [*facets, [exact_name]])
-    named, rest = _with_facets(facets), anywhere(query_terms, facets)
-    named.lexemes += [_prose_lexemes(term, "n:") for term in query_terms]
+    exact_name = _exact_name(query)
+    exact = anywhere(query_terms, replace(filters, facets=(*filters.facets, [exact_name])))
+    exact.needs, exact.finer = [text.facet_lexeme(exact_name)], []  # the others would narrow nothing
+    named, rest = _filtered(filters), anywhere(query_terms, filters)
+    named.needs += [_prose_need(term, "n:", len(query_terms)) for term in query_terms]
+    named.finer += [long for term in query_terms for long in _long_grams(text.tokens(term), len(query_terms))]
     for match, prefix in ((named, ""), (rest, "NOT ")):
-        in_name = " AND ".join(f"({_prose_check(match, 'name', term)})" for term in query_terms)
-        match.checks += [f"{prefix}({in_name})", f"NOT s.facets && {match.bind([exact_name])}"]
+        match.checks += [f"{prefix}({_name_check(match, query_terms)})", f"NOT s.facets && {match.bind([exact_name])}"]
     return [exact, named, rest]
 
 
-def _with_facets(groups: list[list[int]]) -> Match:
-    match = Match()
+def _exact_name(query: str) -> int:
+    return text.facet("name", " ".join(text.tokens(text.fold(query))))
+
+
+def _name_check(match: Match, query_terms: list[str]) -> str:
+    return " AND ".join(f"({_prose_check(match, 'name', term)})" for term in query_terms)
+
+
+def _filtered(filters: Filters) -> Match:
+    match, groups = Match(), list(filters.facets)
+    if filters.max_bytes is not None:
+        groups.append(text.size_facets(filters.max_bytes, and_below=True))
+        match.checks.append(f"s.download_size <= {match.bind(filters.max_bytes)}")
     for group in groups:
-        match.lexemes.append(f"({' | '.join(_quote(text.facet_lexeme(value)) for value in group)})")
+        match.needs.append(OneOf([text.facet_lexeme(value) for value in group]))
         match.checks.append(f"s.facets && {match.bind(group)}")
     return match
 
@@ -77,28 +122,29 @@ def _prose_check(match: Match, column: str, term: str) -> str:
     return " OR ".join(f"strpos(s.{column}, {match.bind(needle)}) > 0" for needle in needles)
 
 
-def _prose_lexemes(term: str, prefix: str) -> str:
+def _prose_need(term: str, prefix: str, among: int) -> Need:
     tokens = text.tokens(term)
     longest = [gram for token in tokens for gram in text.grams(token, min(3, len(token)))]
     grams = list(dict.fromkeys([*longest, *text.junctions(tokens)] or term))
-    # Neighbouring grams say much the same, and each costs a walk of its posting list.
-    spread = grams[:: -(-len(grams) // _MAX_GRAMS)]
-    required = _all_of([*spread, grams[-1]], prefix)
+    need = all_of(_some(grams, among), prefix)
     if len(tokens) > 1 and (wholes := text.whole_lexemes(tokens)):  # or "e-t" would fetch every "the tree"
-        required += f" & ({_all_of(text.seams(term)[:2], prefix)} | {_all_of(wholes[:2], prefix)})"
-    return required
+        need.parts.append(OneOf([all_of(text.seams(term)[:2], prefix), all_of(wholes[:2], prefix)]))
+    return need
 
 
-def _part_lexemes(tokens: list[str]) -> str:
-    if len(tokens) == 1 and len(tokens[0]) <= text.SHORT_START:
-        return _quote(text.initial_lexemes(tokens[0])[-1])
-    pairs = text.pair_lexemes(tokens) or [text.start_lexeme(tokens[0])]
-    return " & ".join(map(_quote, pairs[-_MAX_GRAMS:])) + ":*"
+def _long_grams(tokens: list[str], among: int) -> list[Need]:
+    grams = list(text.long_grams(tokens))
+    return [OneOf([all_of(_some(grams, among)), text.ANY_LONG_GRAM])] if grams else []
 
 
-def _all_of(lexemes: list[str], prefix: str) -> str:
-    return " & ".join(_quote(prefix + lexeme) for lexeme in dict.fromkeys(lexemes))
+def _some(grams: list[str], among: int) -> list[str]:
+    """Of a term that is one among so many, spread over its length."""
+    return [*grams[:: -(-len(grams) // max(_MAX_GRAMS // among, 2))], grams[-1]]
 
 
-def _quote(lexeme: str) -> str:
-    return "'" + lexeme.replace("\\", "\\\\").replace("'", "''") + "'"
+def _parts_need(tokens: list[str]) -> Need:
+    if len(tokens) == 1:
+        initial = text.initial_lexemes(tokens[0])[-1]
+        return initial if len(tokens[0]) <= text.SHORT_START else All([initial, Start(text.start_lexeme(tokens[0]))])
+    *whole, last = text.pair_lexemes(tokens)[-_MAX_PAIRS:]
+    return All([*whole, Start(last)])

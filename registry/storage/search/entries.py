@@ -12,10 +12,10 @@ import msgspec
 
 from ...bundle.needs.items import Needs, file_name
 from ...bundle.needs.model_files import MODEL_SUFFIX
-from ..database.connections import Connection, column, execute
+from ..database.connections import Connection, Direct, column, execute, scalar
 from . import text, vocabulary
 
-_MAX_PARTS_CHARS = 20_000  # keeps the row within a tsvector's 1 MB
+_MAX_PARTS_CHARS, _MAX_LONG_GRAMS = 20_000, 10_000  # keep the row within a tsvector's 1 MB
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -47,6 +47,7 @@ class Entry:
     parts: str
     terms: list[str]
     words: list[str]  # for the vocabulary
+    download_size: int | None
 
 
 def fold_version(name: str, description: str, outputs: list[str], needs: Needs) -> Folded:
@@ -56,6 +57,7 @@ def fold_version(name: str, description: str, outputs: list[str], needs: Needs) 
         {
             "name": [" ".join(text.tokens(text.fold(name)))],
             "output": outputs,
+            "credits": [str(int(needs.credits))],
             "model": [*models, *(MODEL_SUFFIX.sub("", model) for model in models)],
             "pack": [*packs, *map(file_name, packs)],
             "class": needs.node_classes,
@@ -64,22 +66,27 @@ def fold_version(name: str, description: str, outputs: list[str], needs: Needs) 
     name_lines, name_compounds, name_terms = _prose([name])
     lines, compounds, terms = _prose([name, description])
     parts, part_terms = _parts([*models, *packs, *needs.node_classes, *(_HUMP.sub(" ", m) for m in models)])
-    terms |= {*part_terms, *map(text.facet_lexeme, facets), *("n:" + term for term in name_terms)}
+    terms |= {*part_terms, *map(text.facet_lexeme, facets), *("n:" + term for term in name_terms), *_long_grams(lines)}
     words = vocabulary.words_in([*name_lines, parts, *lines])
     return Folded(facets, lines, compounds, sorted(terms), words, "\n".join([*name_lines, *name_compounds]), parts)
 
 
-def with_labels(version: Folded, creator: str, handle: str, tags: list[str]) -> Entry:
+def with_labels(
+    version: Folded, creator: str, handle: str, tags: list[str], tasks: list[str], download_size: int | None
+) -> Entry:
     """Adds what belongs to the app and not to a version, which is under a thousand characters."""
-    facets = _facets({"creator": [creator], "handle": [handle], "tag": tags})
+    facets = _facets({"creator": [creator], "handle": [handle], "task": tasks})
+    facets += [facet for tag in tags for facet in text.tag_facets(tag)]
+    facets += [] if download_size is None else text.size_facets(download_size)
     lines, compounds, terms = _prose([creator, *tags])
     return Entry(
         facets=sorted({*version.facets, *facets}),
         name=version.name,
         prose="\n".join([*version.lines, *lines, *dict.fromkeys([*version.compounds, *compounds])]),
         parts=version.parts,
-        terms=[*version.terms, *terms, *map(text.facet_lexeme, facets)],
+        terms=[*version.terms, *terms, *_long_grams(lines), *map(text.facet_lexeme, facets)],
         words=vocabulary.words_in([*version.words, *lines]),
+        download_size=download_size,
     )
 
 
@@ -101,6 +108,11 @@ def _prose(fields: list[str]) -> tuple[list[str], list[str], set[str]]:
     return lines, list(compounds), terms
 
 
+def _long_grams(lines: list[str]) -> set[str]:
+    found = set(text.long_grams({token for line in lines for token in line.split()}))
+    return found if len(found) <= _MAX_LONG_GRAMS else {text.ANY_LONG_GRAM}
+
+
 def _parts(names: list[str]) -> tuple[str, set[str]]:
     lines, terms, size = dict[str, str](), set[str](), 0
     for folded in map(text.fold, names):
@@ -117,20 +129,28 @@ def _parts(names: list[str]) -> tuple[str, set[str]]:
 async def store(transaction: Connection, app: int, entry: Entry) -> None:
     changed = await execute(
         transaction,
-        """INSERT INTO search AS s (app, facets, name, prose, parts, terms)
-           VALUES (:app, :facets, :name, :prose, :parts, array_to_tsvector(CAST(:terms AS text[])))
-           ON CONFLICT (app) DO UPDATE SET (facets, name, prose, parts, terms) =
-               (excluded.facets, excluded.name, excluded.prose, excluded.parts, excluded.terms)
-           WHERE (s.facets, s.prose, s.parts) <> (excluded.facets, excluded.prose, excluded.parts)""",
+        """INSERT INTO search AS s (app, facets, name, prose, parts, terms, download_size)
+           VALUES (:app, :facets, :name, :prose, :parts, array_to_tsvector(CAST(:terms AS text[])), :size)
+           ON CONFLICT (app) DO UPDATE SET (facets, name, prose, parts, terms, download_size) =
+               (excluded.facets, excluded.name, excluded.prose, excluded.parts, excluded.terms, excluded.download_size)
+           WHERE (s.facets, s.prose, s.parts, s.download_size, s.terms) IS DISTINCT FROM
+                 (excluded.facets, excluded.prose, excluded.parts, excluded.download_size, excluded.terms)""",
         app=app,
         facets=entry.facets,
         name=entry.name,
         prose=entry.prose,
         parts=entry.parts,
         terms=entry.terms,
+        size=entry.download_size,
     )
     if changed:
         await vocabulary.learn(transaction, entry.words)
+
+
+async def all_have_long_grams(snapshot: Direct) -> bool:
+    """Not after an upgrade, until every version is derived again."""
+    oldest = await scalar(snapshot, "SELECT min(rules_revision) FROM versions WHERE detail IS NOT NULL")
+    return oldest is None or oldest >= text.LONG_GRAMS_SINCE
 
 
 async def apps_with_facet(connection: Connection, facet: int, limit: int) -> list[int]:

@@ -1,25 +1,50 @@
 """Finds the best-ranked matches.
 
 Walking the ranks in order fills a page at once when matches are common, and the index does when they are
-rare. A short walk tells which it is. Each statement is written so that it has one possible plan, which is then
-kept: the planner cannot know how rare a term is, and planning took longer than most searches.
+rare. The plan tells which it is. Each statement is written so that Postgres has one way to run it, which it then
+keeps: its planning took longer than most searches.
+
+Work is counted in rows and not in time, so that a busy server gives the same pages as an idle one.
 """
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..cards import Order, Position, ranked
-from ..database.connections import Connection, rows, scalar
+from ..cards import START, Order, Position, ranked
+from ..database.connections import Database, Direct, rows
+from . import entries, planning
 from .conditions import Match
+from .planning import Plan
+from .sample import Sample
 
-_FIRST_WALK = 200
 _STEPS_PER_CANDIDATE = 0.8  # what an index hit costs, measured in steps of a walk
+_PATIENCE = 1_500  # steps, after which a page that has a hit goes out short
+_MOST_CANDIDATES = 2_500  # that are read while a walk may still do instead
+_FEW = 400  # candidates, which cost less to read at once than in tiers
+_WORTH_REFINING = 0.75  # of the cost without long grams
+_HOPE = 0.05  # steps for each candidate, in search of one hit that spares reading them all
+_SETTINGS = """SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off;
+               SET LOCAL enable_sort = off; SET LOCAL jit = off; SET LOCAL work_mem = '64MB';
+               SET LOCAL max_parallel_workers_per_gather = 0"""
 
 
 @dataclass(frozen=True)
 class Session:
-    snapshot: Connection
-    apps: int
+    snapshot: Direct
+    sample: Sample
+
+
+@dataclass(frozen=True)
+class Ranking:
+    order: Order
+    nsfw: bool
+
+
+class Hits(NamedTuple):
+    found: list[Position]
+    paused_at: Position | None = None  # how far it looked, if it gave up on the rest of the page
 
 
 class _Step(NamedTuple):
@@ -29,57 +54,74 @@ class _Step(NamedTuple):
     step: int
 
 
-class _Hit(NamedTuple):
-    key: int
-    app: int
+class _Candidates(NamedTuple):
+    read: int
+    first: list[list[int]]  # the tier, key and number of each, in order
+
+    def best(self) -> list[tuple[int, Position]]:
+        return [(tier, (key, app)) for tier, key, app in self.first]
+
+    def positions(self) -> list[Position]:
+        return [position for _, position in self.best()]
 
 
-async def begin(snapshot: Connection) -> Session:
-    apps = await scalar(
-        snapshot,
-        """SELECT (SELECT max(app) FROM ranks), set_config('plan_cache_mode', 'force_generic_plan', true),
-                  set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true),
-                  set_config('jit', 'off', true),
-                  set_config('work_mem', '64MB', true), set_config('max_parallel_workers_per_gather', '0', true)""",
-    )
-    return Session(snapshot, apps or 0)
+@asynccontextmanager
+async def session(db: Database, sample: Sample) -> AsyncIterator[Session]:
+    async with db.direct(_SETTINGS) as snapshot:
+        yield Session(snapshot, sample)
 
 
-async def find(
-    session: Session, match: Match, order: Order, nsfw: bool, after: Position, limit: int, rare: bool = False
-) -> list[Position]:
-    found: list[Position] = []
-    steps, walked = 0 if rare else _FIRST_WALK, 0
-    while steps:
-        hits, stopped_at = await _walk(session.snapshot, match, order, nsfw, after, limit - len(found), steps)
-        found += hits
-        if stopped_at is None:
-            return found
-        after, walked = stopped_at, walked + steps
-        steps = _next_walk(walked, len(found), limit - len(found), session.apps)
-    return found + await _look_up(session.snapshot, match, order, nsfw, after, limit - len(found))
+async def find(session: Session, match: Match, ranking: Ranking, after: Position, limit: int, may_pause: bool) -> Hits:
+    """Unless it `may_pause` anyway, it does so only with a hit."""
+    plan = await _plan(session, match)
+    is_affordable = plan.cost < _MOST_CANDIDATES
+    if is_affordable and limit > plan.share * min(plan.cost * _STEPS_PER_CANDIDATE, _PATIENCE):
+        candidates = await _look_up(session, match, plan, ranking, after, limit, _MOST_CANDIDATES)
+        if candidates.read < _MOST_CANDIDATES:
+            return Hits(candidates.positions())
+        is_affordable = False
+    found, paused_at = await _walk(session, match, ranking, after, limit, _PATIENCE)
+    if paused_at and not (found or may_pause) and (steps := int(plan.candidates * _HOPE)) > _PATIENCE:
+        found, paused_at = await _walk(session, match, ranking, paused_at, 1, steps)
+        paused_at = found[0] if found else paused_at
+    if not paused_at or ((found or may_pause) and (not is_affordable or 2 * len(found) >= limit)):
+        return Hits(found, paused_at)
+    most = _MOST_CANDIDATES if found or may_pause else None
+    candidates = await _look_up(session, match, plan, ranking, paused_at, limit - len(found), most)
+    return Hits(found, paused_at) if candidates.read == most else Hits(found + candidates.positions())
 
 
-def _next_walk(walked: int, found: int, wanted: int, apps: int) -> int:
-    """How many more steps to take, or 0 if at the rate so far the index is the cheaper way."""
-    if not found:
-        return 0
-    needed, index_cost = wanted * walked / found, _STEPS_PER_CANDIDATE * apps * found / walked
-    return int(max(_FIRST_WALK, min(2 * needed, 4 * walked))) if needed < index_cost else 0
+async def find_in_tiers(
+    session: Session, match: Match, ranking: Ranking, limit: int
+) -> list[tuple[int, Position]] | None:
+    """The first matches of all tiers in one statement, or None if they are too many for that."""
+    plan = await _plan(session, match)
+    if plan.candidates > _FEW:
+        return None
+    candidates = await _look_up(session, match, plan, ranking, START, limit, _MOST_CANDIDATES)
+    return candidates.best() if candidates.read < _MOST_CANDIDATES else None
 
 
-async def _walk(
-    snapshot: Connection, match: Match, order: Order, nsfw: bool, after: Position, limit: int, steps: int
-) -> tuple[list[Position], Position | None]:
-    """The matches among the next `steps` apps, and where to go on if more are wanted and there may be more."""
+async def _plan(session: Session, match: Match) -> Plan:
+    coarse = planning.plan(match.needs, session.sample)
+    if coarse.cost <= _FEW or not match.finer:
+        return coarse
+    fine = planning.plan([*match.finer, *match.needs], session.sample)
+    is_better = fine.cost <= _WORTH_REFINING * coarse.cost
+    return fine if is_better and await entries.all_have_long_grams(session.snapshot) else coarse
+
+
+async def _walk(session: Session, match: Match, ranking: Ranking, after: Position, limit: int, steps: int) -> Hits:
+    """It pauses after so many steps, if it has neither filled the page nor come to the end."""
+    order = ranking.order
     seen = await rows(
-        snapshot,
+        session.snapshot,
         _Step,
         f"""SELECT key, app, hit, step FROM (
                 SELECT {order} AS key, app,
                        row_number() OVER (ORDER BY {order} DESC, app DESC ROWS UNBOUNDED PRECEDING) AS step,
                        (SELECT {" AND ".join(match.checks)} FROM search s WHERE s.app = ranks.app) AS hit
-                FROM ranks WHERE {ranked(order, nsfw)} ORDER BY {order} DESC, app DESC LIMIT :steps
+                FROM ranks WHERE {ranked(order, ranking.nsfw)} ORDER BY {order} DESC, app DESC LIMIT :steps
             ) walk WHERE hit OR step = :steps LIMIT :limit""",
         key=after[0],
         app=after[1],
@@ -87,28 +129,35 @@ async def _walk(
         limit=limit,
         **match.params,
     )
-    hits = [(key, app) for key, app, hit, _ in seen if hit]
-    more = len(hits) < limit and seen and seen[-1].step == steps
-    return hits, (seen[-1].key, seen[-1].app) if more else None
+    found = [(step.key, step.app) for step in seen if step.hit]
+    is_cut_short = len(found) < limit and seen and seen[-1].step == steps
+    return Hits(found, (seen[-1].key, seen[-1].app) if is_cut_short else None)
 
 
 async def _look_up(
-    snapshot: Connection, match: Match, order: Order, nsfw: bool, after: Position, limit: int
-) -> list[Position]:
-    # As one expression, the checks keep their order. Apart, the planner would run the likeliest to fail last.
-    found = await rows(
-        snapshot,
-        _Hit,
-        f"""SELECT {order} AS key, app FROM (
-                SELECT * FROM ranks WHERE app = ANY(ARRAY(
-                    SELECT app FROM search s
-                    WHERE terms @@ CAST(CAST(:lexemes AS text) AS tsquery) AND ({" AND ".join(match.checks)}) IS TRUE
-                )) OFFSET 0
-            ) hits WHERE {ranked(order, nsfw)} ORDER BY {order} DESC, app DESC LIMIT :limit""",
-        lexemes=" & ".join(match.lexemes),
+    session: Session, match: Match, plan: Plan, ranking: Ranking, after: Position, limit: int, most: int | None
+) -> _Candidates:
+    """If it has read `most` candidates there may be better ones, so it returns none."""
+    order = ranking.order
+    [candidates] = await rows(
+        session.snapshot,
+        _Candidates,
+        f"""SELECT read, ARRAY(
+                SELECT ARRAY[tier, key, app] FROM unnest(hits, tiers) AS hit (number, tier), LATERAL (
+                    SELECT {order} AS key, app FROM (SELECT * FROM ranks WHERE app = number OFFSET 0) one
+                    WHERE {ranked(order, ranking.nsfw)}
+                ) r WHERE read IS DISTINCT FROM :most ORDER BY tier, key DESC, app DESC LIMIT :limit
+            ) AS first FROM (
+                SELECT count(*) AS read, array_agg(app) FILTER (WHERE tier IS NOT NULL) AS hits,
+                       array_agg(tier) FILTER (WHERE tier IS NOT NULL) AS tiers
+                FROM (SELECT app, CASE WHEN {" AND ".join(match.checks)} THEN {match.tier} END AS tier FROM search s
+                      WHERE terms @@ CAST(CAST(:lexemes AS text) AS tsquery) LIMIT :most) checked
+            ) found""",
+        lexemes=plan.tsquery,
         key=after[0],
         app=after[1],
         limit=limit,
+        most=most,
         **match.params,
     )
-    return list(found)
+    return candidates

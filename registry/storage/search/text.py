@@ -23,6 +23,9 @@ _MOST_GROWTH, _SLACK = 4, 32  # a letter of any alphabet comes apart into at mos
 _FACET_CHARS = 1_024  # no stored value is longer
 SHORT_START = 2
 _LEXEME_CHARS = 64
+_FEW_LETTERS = "\u0530"  # below it are Latin, Greek and Cyrillic
+LONG_GRAMS_SINCE = 6  # the `RULES_REVISION` that brought them
+ANY_LONG_GRAM = "g:any"  # stands for those of an app that has too many
 
 
 def fold(text: str) -> str:
@@ -52,6 +55,17 @@ def facet(kind: str, value: str) -> int:
     return int.from_bytes(digest) >> 1
 
 
+def tag_facets(tag: str) -> list[int]:
+    """`text-to-image` is the tag `Text to Image`. An app that waits to be derived again has only the first."""
+    return [facet("tag", tag), facet("tag", " ".join(tokens(fold(tag[:_FACET_CHARS]))))]
+
+
+def size_facets(size: int, and_below: bool = False) -> list[int]:
+    """By powers of two from 128 MB, so that the index can narrow down a limit on size."""
+    top = (size >> 27).bit_length()
+    return [facet("size", str(step)) for step in range(0 if and_below else top, top + 1)]
+
+
 def facet_lexeme(value: int) -> str:
     return f"f:{value:x}"
 
@@ -68,6 +82,11 @@ def _word_grams(token: str) -> frozenset[str]:
 def all_grams(token: str) -> frozenset[str]:
     # Only short tokens recur, and only they are cheap to keep.
     return _word_grams(token) if len(token) <= 12 else _word_grams.__wrapped__(token)
+
+
+def long_grams(parts: Iterable[str]) -> Iterator[str]:
+    """With few letters, three tell too little: "ithe" would fetch every app that has "with" and "the"."""
+    return (gram for token in parts for gram in grams(token, 4) if max(gram) < _FEW_LETTERS)
 
 
 def junctions(parts: list[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from ..database.connections import Connection, column, execute, rows
+from ..database.connections import Connection, Direct, column, execute, rows
 from .text import UNSPACED
 
 WORD = re.compile(rf"(?<![^\W\d_{UNSPACED}])[^\W\d_{UNSPACED}]{{3,24}}(?![^\W\d_{UNSPACED}])")
@@ -45,7 +45,7 @@ async def learn(transaction: Connection, words: list[str]) -> None:
     )
 
 
-async def known(connection: Connection, words: list[str]) -> list[str]:
+async def known(connection: Direct, words: list[str]) -> list[str]:
     """Those that are a catalogue word or the start of one."""
     return await column(
         connection,
@@ -55,6 +55,6 @@ async def known(connection: Connection, words: list[str]) -> list[str]:
     )
 
 
-async def near(connection: Connection, word: str) -> list[Word]:
+async def near(connection: Direct, word: str) -> list[Word]:
     sql = "SELECT word, uses FROM words WHERE variants && :variants AND word <> :word"
     return await rows(connection, Word, sql, variants=variants(word), word=word)

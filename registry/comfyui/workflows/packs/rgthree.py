@@ -11,6 +11,8 @@ CONTROLS = [
         *("Mute / Bypass Relay", "Mute / Bypass Repeater"),
     )
 ]
+# The last two count on from the canvas's last seed, and are random where there is none.
+NEW_SEEDS = {"Seed (rgthree)": (-1, -2, -3)}
 
 
 def lora_rows(node: Json, saved: Saved) -> Json:

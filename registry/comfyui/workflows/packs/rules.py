@@ -30,6 +30,11 @@ MIGRATIONS: dict[str, Callable[[str, Saved], None]] = {"VHS_": video_helper.migr
 ADDED_LINKS: tuple[Callable[[Scope, list[str]], list[tuple[Json, Json]]], ...] = (use_everywhere.added_links,)
 
 
+def asks_for_a_new_seed(node_type: str, values: list[object]) -> bool:
+    """For seed nodes that have special values in place of a control."""
+    return any(value in rgthree.NEW_SEEDS.get(node_type, ()) for value in values)
+
+
 def undeclared_inputs(node: Json, node_class: Json, values: Json, saved: Saved) -> Json:
     """Widgets that a pack adds on the canvas and that its node reads. They are taken out of `saved`."""
     return video_helper.format_options(node_class, values, saved) | rgthree.lora_rows(node, saved)

@@ -31,6 +31,8 @@ _PARSER = _WebLinksOnly("js-default", _OPTIONS)
 _WITHOUT_TABLES = _WebLinksOnly("js-default", _OPTIONS).disable("table")
 _LINK_ATTRIBUTES = {"rel": "nofollow ugc noopener"}
 _SPACE = Token("softbreak", "", 0)
+# Chinese puts no space around an address, and link finders take its characters for part of one.
+_BARE_URL = re.compile(r"(?<![A-Za-z0-9])https?://[A-Za-z0-9][^\s<>\"«»“”\u2e80-\u9fff\uff00-\uffef]*", re.IGNORECASE)
 
 
 def render(source: str) -> Rendered:
@@ -70,21 +72,45 @@ def _to_html(tokens: list[Token]) -> str:
         elif token.type == "table_open":
             token.attrs["tabindex"] = 0  # it may scroll
         if token.children:
-            token.children = list(_without_images(token.children))
+            token.children = list(_with_web_links(token.children))
     html: str = _PARSER.renderer.render(tokens, _PARSER.options, {})
     return html.replace("<pre>", '<pre tabindex="0">')
 
 
-def _without_images(tokens: list[Token]) -> Iterator[Token]:
+def _with_web_links(tokens: list[Token]) -> Iterator[Token]:
     """An image becomes a link to it, since loading it would tell a third party who is reading."""
     in_link = False
     for token in tokens:
+        if token.type == "text" and not in_link and "://" in token.content:
+            yield from _bare_links(token.content)
+            continue
         if token.type != "image":
             if token.type in ("link_open", "link_close"):
                 in_link = token.type == "link_open"
                 token.attrs.update(_LINK_ATTRIBUTES if in_link else {})
             yield token
             continue
-        label = Token("text", "", 0, content=token.content or "image")
-        opening = Token("link_open", "a", 1, attrs={"href": token.attrs["src"], **_LINK_ATTRIBUTES})
-        yield from [label] if in_link else [opening, label, Token("link_close", "a", -1)]
+        label = token.content or "image"
+        yield from [_text(label)] if in_link else _link(str(token.attrs["src"]), label)
+
+
+def _bare_links(text: str) -> Iterator[Token]:
+    end = 0
+    for found in _BARE_URL.finditer(text):
+        url = found[0].rstrip(".,;:!?'")
+        url = url if url.count("(") >= url.count(")") else url.rpartition(")")[0].rstrip(".,;:!?'")
+        yield from [_text(text[end : found.start()]), *_link(_PARSER.normalizeLink(url), url)]
+        end = found.start() + len(url)
+    yield _text(text[end:])
+
+
+def _link(url: str, label: str) -> list[Token]:
+    return [
+        Token("link_open", "a", 1, attrs={"href": url, **_LINK_ATTRIBUTES}),
+        _text(label),
+        Token("link_close", "a", -1),
+    ]
+
+
+def _text(content: str) -> Token:
+    return Token("text", "", 0, content=content)

@@ -1,0 +1,87 @@
+"""`run --each` on a trivial app, beside posting the same prompts straight to the ComfyUI of the tests."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+from registry.bundle.jsonio import Json
+
+RUNS, ROUNDS, PORT = 200, 5, 8199
+_URL = f"http://127.0.0.1:{PORT}"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name, httpx.Client(base_url=_URL, trust_env=False) as http:
+        folder = Path(name)
+        (folder / "custom_nodes").mkdir()
+        (folder / "api.json").write_text(json.dumps(_prompt(0)))
+        start = [str(Path(__file__).parent.parent / "scripts/comfyui"), "start", name, str(PORT)]
+        with subprocess.Popen(start, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as comfyui:
+            try:
+                while not _is_idle(http):
+                    assert comfyui.poll() is None, "ComfyUI did not start"
+                    time.sleep(1)
+                _command(folder, "pack", "api.json", "--out", "app")
+                _batch(folder, 2 * ROUNDS * RUNS, 1)  # compiles what `pack` did not need
+                single = statistics.median(_batch(folder, 2 * ROUNDS * RUNS + turn, 1) for turn in range(1, ROUNDS + 1))
+                rounds = [
+                    (_straight(http, 2 * turn * RUNS), _batch(folder, (2 * turn + 1) * RUNS)) for turn in range(ROUNDS)
+                ]
+            finally:
+                comfyui.terminate()
+    for straight, batch in rounds:
+        print(f"{RUNS} runs: straight {straight:.1f} s, run --each {batch:.1f} s")
+    print(f"A batch of one, which is mostly the command's start: {single:.1f} s")
+    print(f"Median ratio: {statistics.median(batch / straight for straight, batch in rounds):.2f}")
+
+
+def _prompt(colour: int) -> Json:
+    return {
+        "1": {"class_type": "EmptyImage", "inputs": {"width": 64, "height": 64, "batch_size": 1, "color": colour}},
+        "2": {"class_type": "SaveImage", "inputs": {"images": ["1", 0], "filename_prefix": "bench"}},
+    }
+
+
+def _straight(http: httpx.Client, first: int) -> float:
+    """Until the queue is empty. Nothing is downloaded."""
+    began = time.monotonic()
+    for colour in range(first, first + RUNS):
+        http.post("/prompt", json={"prompt": _prompt(colour)}).raise_for_status()
+    while not _is_idle(http):
+        time.sleep(0.05)
+    return time.monotonic() - began
+
+
+def _batch(folder: Path, first: int, runs: int = RUNS) -> float:
+    """The whole command, with its start and the saving of every output."""
+    began = time.monotonic()
+    _command(folder, "run", "app", "--each", f"1.color={first}..{first + runs - 1}")
+    return time.monotonic() - began
+
+
+def _command(folder: Path, *arguments: str) -> None:
+    env = os.environ | {"COMFYUI_URL": _URL, "XDG_CONFIG_HOME": str(folder / "config")}
+    env |= {"COMFYUI_MCP_APPS_DIR": str(folder / "apps")}
+    # With compiled modules, as an installed command has them.
+    env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "compiled")}
+    subprocess.run(
+        [sys.executable, "-m", "registry.cli", *arguments], cwd=folder, env=env, check=True, capture_output=True
+    )
+
+
+def _is_idle(http: httpx.Client) -> bool:
+    try:
+        return not http.get("/prompt").json()["exec_info"]["queue_remaining"]
+    except httpx.TransportError:
+        return False
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+import os
+from dataclasses import asdict
+
+import click
+
+from ..client import RegistryClient, access, identity, tokens
+from ..client.allowlist import own_registry, split_token
+from ..local.publishing import promoting
+from . import options, output
+
+
+@click.command()
+@click.argument("url", required=False)
+@options.registry
+@options.as_json
+@options.asynchronous
+async def login(url: str | None, as_json: bool) -> None:
+    """Keep an access token for a registry. It is read from standard input, unless the URL ends in /t/<token>."""
+    url, token = split_token(url or os.environ.get("COMFY_APPS_REGISTRY") or own_registry())
+    token = tokens.checked(token or output.ask_secret("Access token"))
+    async with RegistryClient(url, token=token) as client:
+        granted = await access.fetch_grant(client)
+    identity.save_token(client.url, token)
+    if tokens.token_for(client.url) != token:
+        output.warn(["The settings give another token for this registry, which is used in place of this one."])
+    sentence = f"Logged in to {client.url} as {granted.name}, who may {granted.scope}."
+    output.done(as_json, sentence, registry=client.url, **granted.model_dump())
+
+
+@click.command()
+@click.argument("url", required=False)
+@options.registry
+@options.as_json
+def logout(url: str | None, as_json: bool) -> None:
+    """Forget the access token for a registry."""
+    identity.forget_token(url or own_registry())
+    output.done(as_json, "Logged out.")
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--to", required=True, metavar="URL", help="The registry that gets it.")
+@click.option("--shared-key", is_flag=True, help="Send it the creator key that you share between registries.")
+@options.registry
+@options.as_json
+@options.asynchronous
+async def promote(ref: str, to: str, shared_key: bool, as_json: bool) -> None:
+    """Publish a version from this registry on another, with the same bytes and number.
+
+    COMFY_APPS_TO_KEY and COMFY_APPS_TO_TOKEN can give the other registry's creator key and access token.
+    """
+    token = split_token(to)[1] or os.environ.get(promoting.TOKEN_VARIABLE) or tokens.token_for(to) or ""
+    async with RegistryClient() as source, RegistryClient(to, token=token) as target:
+        result = await promoting.promote(source, target, ref, shared_key)
+    output.warn(result.warnings)
+    title = f"{result.slug}@{result.version}"
+    sentence = f"Promoted {title} to {target.url}." if result.changed else f"{target.url} has {title} already."
+    output.done(as_json, sentence, **asdict(result))
+
+
+COMMANDS = [login, logout, promote]

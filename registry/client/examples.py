@@ -1,0 +1,80 @@
+"""An app's examples. Their metadata is taken out here, so that it never leaves the machine."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..bundle import fields
+from ..bundle.errors import InvalidApp
+from ..bundle.examples.playable import playable
+from ..bundle.limits import MAX_EXAMPLE_BYTES
+from ..bundle.request import creator_key as checked_key
+from ..protocol.examples import arrangement_of, check_count, example_path
+from ..protocol.replies import Example, Uploaded
+from .download import fetch_card
+from .errors import RegistryError
+from .transport import Progress, Transport
+
+_SECONDS = 300.0
+
+Given = bytes | str  # a file's bytes, or the id of one that the app has
+
+
+class Ready(NamedTuple):
+    id: str
+    is_picture: bool = True
+    data: bytes | None = None  # None if the registry has it
+
+
+def ready(raw: bytes, what: str) -> Ready:
+    bare = playable(raw, what)
+    return Ready(hashlib.sha256(bare.data).hexdigest(), bare.media_type.startswith("image/"), bare.data)
+
+
+def held(examples: Sequence[Example]) -> list[list[Ready]]:
+    return [[Ready(example_id) for example_id in ids] for ids in arrangement_of(examples)]
+
+
+def check(wanted: list[list[Ready]]) -> list[list[Ready]]:
+    check_count(sum(map(len, wanted)))
+    if any(len(group) > 1 and not all(one.is_picture for one in group) for group in wanted):
+        raise InvalidApp("a before and an after must both be pictures")
+    return wanted
+
+
+async def prepare(examples: Sequence[Given | tuple[Given, Given]]) -> list[list[Ready]]:
+    def one(given: Given, place: int) -> Ready:
+        return Ready(given) if isinstance(given, str) else ready(given, f"example {place}")
+
+    groups = [entry if isinstance(entry, tuple) else (entry,) for entry in examples]
+    check_count(sum(map(len, groups)))
+    return check(
+        await asyncio.to_thread(lambda: [[one(g, place) for g in group] for place, group in enumerate(groups, 1)])
+    )
+
+
+async def send(
+    transport: Transport, ref: str, wanted: list[list[Ready]], key: str, progress: Progress | None = None
+) -> bool:
+    """Says whether anything changed."""
+    card, arrangement = await fetch_card(transport, ref), [[one.id for one in group] for group in check(wanted)]
+    if arrangement == arrangement_of(card.examples):
+        return False
+    if "examples" not in card.model_fields_set:
+        raise RegistryError(f"{transport.base} is an older registry, which keeps no examples")
+    there, path, key = {example.id for example in card.examples}, f"/v1/apps/{fields.app_id(card.id)}", checked_key(key)
+    for data in {one.id: one.data for group in wanted for one in group if one.data and one.id not in there}.values():
+        reply = await transport.fetch(
+            "POST", f"{path}/example-files", data, key=key, seconds=_SECONDS, progress=progress
+        )
+        transport.read(Uploaded, transport.parse(reply))
+    await transport.json("POST", f"{path}/examples", {"examples": arrangement}, key=key)
+    return True
+
+
+async def fetch_example(transport: Transport, app_id: str, example_id: str, rendition: str = "") -> bytes:
+    """By its id, and never by the address that a reply gave."""
+    return await transport.fetch(
+        "GET", example_path(app_id, example_id, rendition), limit=MAX_EXAMPLE_BYTES, seconds=_SECONDS
+    )

@@ -1,0 +1,1 @@
+"""A folder of many apps, and publishing it."""

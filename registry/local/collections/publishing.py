@@ -1,0 +1,118 @@
+"""Publishes each app of a collection as `publish` would. One that fails stops nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ...bundle.errors import AppError, InvalidApp
+from ...bundle.jsonio import Json
+from ...bundle.limits import MAX_EXAMPLES, MAX_TAGS
+from ...client import App, RegistryClient, identity
+from ...comfyui.connection import ComfyUI, ComfyUIError
+from ..packing.draft import Told
+from ..packing.ids import id_of_path
+from ..packing.pack import make_draft
+from ..packing.sources import NoWorkflow
+from ..publishing import earlier, example_files, needs, receipts
+from ..publishing.publish import release
+from ..store.folder import MANIFEST
+from .finding import Member
+
+
+@dataclass(frozen=True)
+class Outcome:
+    path: str
+    state: Literal["published", "updated", "unchanged", "skipped", "failed"]
+    reason: str | None = None
+    id: str | None = None
+    slug: str | None = None
+    version: int | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Run:
+    client: RegistryClient
+    key: str
+    creator_name: str | None
+    license: str | None
+    object_info: Json | None
+    comfyui: ComfyUI | None
+    own: dict[str, App]
+    known: dict[str, receipts.Receipt]
+    paths: dict[str, str] = field(default_factory=dict)  # of the apps so far, by id
+
+
+async def publish_all(
+    client: RegistryClient,
+    members: list[Member],
+    creator_name: str | None,
+    license: str | None,
+    object_info: Json | None,
+    comfyui: ComfyUI,
+) -> AsyncIterator[Outcome]:
+    """`comfyui` is asked for definitions and pins only if no `object_info` is given."""
+    key, asked = await asyncio.to_thread(identity.creator_key, client.url), None
+    if object_info is None:
+        with suppress(ComfyUIError):  # only a workflow without its prompt needs it, and that will say so
+            object_info, asked = await comfyui.object_info(), comfyui
+    own = await earlier.own_apps(client, key, [id_of_path(key, member.path) for member in members])
+    run = _Run(client, key, creator_name, license, object_info, asked, own, receipts.load(client.url))
+    for member in members:
+        try:
+            outcome = await _publish(run, member)
+        except NoWorkflow as error:
+            outcome = Outcome(member.path, "failed" if member.template else "skipped", str(error))
+        except (AppError, OSError) as error:
+            outcome = Outcome(member.path, "failed", str(error))
+        yield outcome
+
+
+async def _publish(run: _Run, member: Member) -> Outcome:
+    if not member.sources:
+        raise InvalidApp("the index names it, but its file is not there")
+    draft, _ = await make_draft(member.sources, _told(run, member), run.object_info, None)
+    if (first := run.paths.setdefault(draft.app.manifest.id, member.path)) != member.path:
+        raise InvalidApp(f"its manifest has the same id as that of {first}")
+    card, template = run.own.get(draft.app.manifest.id), member.template
+    if card and card.status not in (None, "live"):
+        return Outcome(member.path, "skipped", f"{card.slug} is {card.status}, and stays so", card.id, card.slug)
+    found = await earlier.of_card(run.client, run.key, card, run.known) if card else None
+    given: Json = {"license": run.license}
+    given["tags"] = [*template.tags, *template.models][:MAX_TAGS] if template else None
+    if card is None and "nsfw" not in draft.origin.manifest:
+        given["nsfw"] = False  # which spares the client a list of all this creator's apps
+    said = needs.Said(download_size=int(template.size) if template and template.size else None)
+    result, _ = await release(run.client, run.key, found, draft, given, said, run.object_info, run.comfyui)
+    warnings, has_new = list(result.warnings), False
+    outcome = Outcome(member.path, "published", None, result.id, result.slug, result.version, warnings)
+    try:
+        if wanted := await asyncio.to_thread(_examples, member, warnings):
+            has_new = await example_files.send(run.client, result.id, wanted)
+    except AppError as error:
+        return replace(outcome, state="failed", reason=f"it is published, but without its examples: {error}")
+    return replace(outcome, state="updated" if result.changed or has_new else "unchanged") if card else outcome
+
+
+def _told(run: _Run, member: Member) -> Told:
+    has_own_id = (member.sources[0] / MANIFEST).is_file()
+    told = Told(app_id=None if has_own_id else id_of_path(run.key, member.path), creator_name=run.creator_name)
+    if (template := member.template) is None:
+        return told
+    description = template.description and template.credited(template.description)
+    return replace(told, name=template.title, description=description, translations=template.translations)
+
+
+def _examples(member: Member, warnings: list[str]) -> example_files.Groups:
+    groups: example_files.Groups = []
+    for path in member.examples[:MAX_EXAMPLES]:
+        try:
+            groups += example_files.read([path])
+        except InvalidApp as error:
+            warnings.append(f"An example was left out: {error}.")
+    warnings += [f"{path} was left out: an app has {MAX_EXAMPLES} examples." for path in member.examples[MAX_EXAMPLES:]]
+    if member.template and member.template.is_pair and len(groups) > 1 and all(g[0].is_picture for g in groups[:2]):
+        return [groups[1] + groups[0], *groups[2:]]  # the first preview is the result
+    return groups

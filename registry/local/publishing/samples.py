@@ -1,0 +1,49 @@
+"""The form's input files, which go along only when the creator says so: they may be private."""
+
+import asyncio
+
+from ...bundle.errors import AppError
+from ...bundle.fields import excerpt
+from ...bundle.limits import MAX_SAMPLE_BYTES, MAX_SAMPLES, MIB
+from ...bundle.metadata import without_metadata
+from ...bundle.model import CheckedApp
+from ...bundle.needs.samples import Sample
+from ...client import RegistryClient
+from ...client.needs import has_sample, upload_sample
+from ...comfyui import files
+from ...comfyui.connection import ComfyUI
+from ..packing.sources import digest
+
+
+def on_form(app: CheckedApp) -> dict[str, str]:
+    """The label of each input that starts with a file, by that file."""
+    inputs = [item for item in app.form.inputs if item.takes in ("image", "video", "audio", "3d")]
+    return {value: item.label for item in inputs if isinstance(value := app.value_of(item), str) and value}
+
+
+async def gather(app: CheckedApp, comfyui: ComfyUI | None, warnings: list[str]) -> dict[Sample, bytes]:
+    if comfyui is None:
+        raise AppError("samples come from the ComfyUI that has them, and none was given")
+    await comfyui.object_info(["LoadImage"])  # without a ComfyUI it is an error, and no warning for each file
+    found: dict[Sample, bytes] = {}
+    for value, label in on_form(app).items():
+        try:
+            raw = await asyncio.to_thread(without_metadata, await files.read(comfyui, files.as_input(value)), "it")
+            if len(raw) > MAX_SAMPLE_BYTES or len(found) == MAX_SAMPLES:
+                raise AppError(f"an app has at most {MAX_SAMPLES} samples, of {MAX_SAMPLE_BYTES // MIB} MiB each")
+            found[Sample(value, digest(raw), len(raw))] = raw
+        except AppError as error:
+            warnings.append(f'The file of "{excerpt(label)}" does not go along: {error}.')
+    return found
+
+
+async def upload(client: RegistryClient, app_id: str, key: str, found: dict[Sample, bytes]) -> None:
+    for sample, raw in found.items():
+        try:
+            if not await has_sample(client, app_id, sample):
+                await upload_sample(client, app_id, raw, key)
+        except AppError as error:
+            raise AppError(
+                f'the app is published, but not its sample "{excerpt(sample.value)}" ({error}): '
+                "publish again with samples"
+            ) from None

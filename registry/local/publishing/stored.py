@@ -1,0 +1,72 @@
+"""How an app in the store stands to what its author has published."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ...bundle import jsonio
+from ...bundle.errors import AppError
+from ...bundle.fields import caseless
+from ...bundle.jsonio import member
+from ...client import App, RegistryClient, identity
+from ..packing.draft import Told
+from ..packing.pack import make_draft
+from ..packing.sources import digest
+from ..store import shelf
+from ..store.app_store import AppStore
+from ..store.folder import LocalApp, is_from_registry, read_checked, read_state
+from . import earlier
+from .publish import Publication
+
+_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a publish would go: into `listing`, or else into a new app, unless the author chooses a namesake."""
+
+    id: str
+    listing: App | None
+    namesakes: list[App]
+
+
+async def target_of(client: RegistryClient, store: AppStore, app: LocalApp) -> Target:
+    draft, _ = await make_draft([app.path], Told(), None, None)
+    key = await asyncio.to_thread(identity.creator_key, client.url)
+    found, draft = await earlier.find(client, key, draft)
+    if found:
+        return Target(found.card.id, found.card, [])
+    taken = {_registry_id(other) for other in await asyncio.to_thread(store.apps) if not is_from_registry(other)}
+    own = (await earlier.own_apps(client, key, [])).values()
+    alike = [card for card in own if caseless(card.name) == caseless(app.name) and card.id not in taken]
+    return Target(draft.app.manifest.id, None, alike)
+
+
+async def listing_now(client: RegistryClient, app: LocalApp) -> App | None:
+    """For a page that should not wait: None also if the registry is slow."""
+    with suppress(AppError, TimeoutError):
+        if key := await asyncio.to_thread(identity.existing_key, client.url):
+            async with asyncio.timeout(_SECONDS):
+                return (await earlier.own_apps(client, key, [_registry_id(app)])).get(_registry_id(app))
+    return None
+
+
+def content_digest(app: LocalApp) -> str:
+    content = read_checked(app)
+    parts = [content.manifest.model_copy(update={"edited": None}).as_json(), content.prompt]
+    return digest(jsonio.dumps(parts) + (app.thumbnail() or b""))
+
+
+def note(store: AppStore, app: LocalApp, result: Publication, published_content: str) -> None:
+    local = shelf.publication(result.id, result.slug, result.version)
+    shelf.change(store.root, app.id, local=local, state={"published_content": published_content})
+
+
+def differs_from_published(app: LocalApp) -> bool | None:
+    """None if it was not published from the tab."""
+    known = read_state(app.path).get("published_content")
+    return None if known is None else known != content_digest(app)
+
+
+def _registry_id(app: LocalApp) -> str:
+    return str(member(app.manifest, "published").get("registryId") or app.id).lower()

@@ -1,0 +1,1 @@
+"""What is remembered of runs, beside the apps. Nothing in here talks to ComfyUI."""

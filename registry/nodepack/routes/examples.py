@@ -1,0 +1,76 @@
+"""The tab's routes for the examples of an app that this user has published."""
+
+import asyncio
+
+from aiohttp import web
+
+from ...bundle import fields
+from ...bundle.errors import Conflict, InvalidApp, NotFound
+from ...bundle.jsonio import Json, member
+from ...bundle.needs.samples import DIGEST
+from ...client import App, RegistryClient, examples
+from ...client.transport import transport_of
+from ...comfyui import files
+from ...comfyui.outputs import Output
+from ...local.publishing import example_files, stored
+from ...protocol.examples import arrangement_of
+from .explore import named_client
+from .handling import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
+from .tab import APP, PREFIX
+
+routes = web.RouteTableDef()
+
+
+@routes.get(APP + "/examples")
+@guarded
+async def list_examples(request: web.Request) -> Json:
+    async with RegistryClient() as client:
+        app = await _published(request, client)
+    return {"id": app.id, "examples": [example.model_dump() for example in app.examples]}
+
+
+@routes.get(PREFIX + "/explore/{id}/examples/{example}")
+@guarded
+async def show_example(request: web.Request) -> web.Response:
+    if not DIGEST.fullmatch(example := request.match_info["example"]):
+        raise NotFound("this app has no such example")
+    async with named_client(request) as client:
+        still = await examples.fetch_example(transport_of(client), id_of(request), example, "still")
+    return await picture(still, lasting=True)
+
+
+@routes.post(APP + "/examples")
+@guarded
+async def add_example(request: web.Request) -> Json:
+    """A run's `output`, and with `before`, the input file that it was made of."""
+    body = await body_of(request)
+    place = {key: fields.line(member(body, "output").get(key), key, 1000) for key in ("filename", "subfolder", "type")}
+    before = fields.line(body.get("before"), "before", 1000)
+    chosen = [*([files.as_input(before)] if before else []), Output(node_id="", kind="file", **place)]
+    async with RegistryClient() as client, comfyui_of(request) as comfyui:
+        app = await _published(request, client)
+        group = [await asyncio.to_thread(examples.ready, await files.read(comfyui, file), "it") for file in chosen]
+        await example_files.send(client, app.id, example_files.added(examples.held(app.examples), [group]))
+    return {"ok": True}
+
+
+@routes.post(APP + "/examples/arrange")
+@guarded
+async def arrange_examples(request: web.Request) -> Json:
+    """By ids, not places, which another window may have changed."""
+    body = await body_of(request)
+    async with RegistryClient() as client:
+        app = await _published(request, client)
+        groups = arrangement_of(app.examples)
+        if body.get("ids") not in groups:
+            raise InvalidApp("the app no longer has that example")
+        number = [groups.index(body["ids"]) + 1]
+        first, removed = ([], number) if fields.flag(body.get("remove"), "remove") else (number, [])
+        await example_files.send(client, app.id, example_files.rearranged(app.examples, first, removed))
+    return {"ok": True}
+
+
+async def _published(request: web.Request, client: RegistryClient) -> App:
+    if (card := (await stored.target_of(client, store_of(request), await app_of(request))).listing) is None:
+        raise Conflict("examples are shown on the app's page, so publish it first")
+    return await client.get(card.id)

@@ -1,0 +1,133 @@
+"""The tab's routes for runs, batches and their history."""
+
+import asyncio
+import re
+from dataclasses import asdict
+
+from aiohttp import web
+
+from ...bundle import fields
+from ...bundle.errors import InvalidApp
+from ...bundle.jsonio import Json
+from ...comfyui.outputs import read_outputs
+from ...local import ComfyUI
+from ...local.running import batches, past, runs
+from ...local.running.each import MAX_QUEUED
+from ...local.running.history.records import Record
+from ...local.store.folder import read_checked
+from . import panel, watching
+from .handling import app_of, body_of, comfyui_of, guarded, store_of
+from .tab import APP, PREFIX
+
+RUN = PREFIX + "/runs/{id}"
+routes = web.RouteTableDef()
+routes.post(APP + "/run")(panel.run_app)
+
+
+@routes.get(APP + "/runs/{prompt_id}")
+@guarded
+async def get_run(request: web.Request) -> Json:
+    app = await app_of(request)
+    async with comfyui_of(request) as comfyui:
+        status = await runs.look_up(store_of(request), comfyui, request.match_info["prompt_id"])
+    outputs = []
+    if status.history:
+        outputs = read_outputs(status.history, (await asyncio.to_thread(read_checked, app)).manifest.form)
+    return {"status": status.state, "failure": status.failure, "outputs": list(map(asdict, outputs))}
+
+
+@routes.post(APP + "/runs/{prompt_id}/cancel")
+@guarded
+async def cancel_run(request: web.Request) -> Json:
+    async with comfyui_of(request) as comfyui:
+        await runs.cancel(store_of(request), comfyui, request.match_info["prompt_id"])
+    return {"ok": True}
+
+
+@routes.get(PREFIX + "/runs")
+@guarded
+async def list_runs(request: web.Request) -> Json:
+    app, batch, before, limit = map(request.query.get, ("app", "batch", "before", "limit"))
+    apps = [fields.app_id(app, "app")] if app else None
+    async with comfyui_of(request) as comfyui:
+        listing = await past.listed(store_of(request), comfyui, apps, batch, before, _whole(limit or 50, "limit"))
+    return listing.as_json()
+
+
+@routes.get(RUN)
+@guarded
+async def get_past_run(request: web.Request) -> Json:
+    async with comfyui_of(request) as comfyui:
+        return (await _run_of(request, comfyui)).as_json()
+
+
+@routes.delete(RUN)
+@guarded
+async def delete_run(request: web.Request) -> Json:
+    async with comfyui_of(request) as comfyui:
+        await past.delete(store_of(request), comfyui, await _run_of(request, comfyui))
+    return {"ok": True}
+
+
+@routes.post(RUN + "/cancel")
+@guarded
+async def cancel_past_run(request: web.Request) -> Json:
+    async with comfyui_of(request) as comfyui:
+        record = await _run_of(request, comfyui)
+        return {"ok": True, "cancelled": await runs.cancel(store_of(request), comfyui, record.prompt_id)}
+
+
+@routes.post(RUN + "/again")
+@guarded
+async def run_again(request: web.Request) -> Json:
+    """`values` replace some of the run's, as a credential must."""
+    store, body = store_of(request), await body_of(request)
+    changes = fields.mapping(body.get("values"), "values")
+    async with comfyui_of(request) as comfyui:
+        record = await _run_of(request, comfyui)
+        queued = await past.again(store, record, changes, comfyui, panel.account_of(body))
+    watching.start(request)
+    return queued.as_queued()
+
+
+@routes.post(RUN + "/outputs/{index}/as_input")
+@guarded
+async def output_as_input(request: web.Request) -> Json:
+    index = _whole(request.match_info["index"], "an output's index")
+    async with comfyui_of(request) as comfyui:
+        return {"value": await past.as_input(past.output_of(await _run_of(request, comfyui), index), comfyui)}
+
+
+@routes.post(APP + "/batch")
+@guarded
+async def start_batch(request: web.Request) -> Json:
+    app, body = await app_of(request), await body_of(request)
+    values, lists = (fields.mapping(body.get(name), name) for name in ("values", "each"))
+    each = {
+        key: fields.sequence(listed, f'the values of "{fields.excerpt(key)}"', MAX_QUEUED)
+        for key, listed in lists.items()
+    }
+    count = 1 if body.get("count") is None else _whole(body["count"], "count")
+    confirmed, account = fields.flag(body.get("confirmed"), "confirmed"), panel.account_of(body)
+    async with comfyui_of(request) as comfyui:
+        started = await batches.start(store_of(request), app, values, each, count, comfyui, account, confirmed)
+    watching.start(request)
+    refused = [{"item": outcome.name, "error": outcome.error} for outcome in started.refused]
+    return {"batch": started.batch, "queued": started.queued, "refused": refused}
+
+
+@routes.post(PREFIX + "/batches/{id}/cancel")
+@guarded
+async def cancel_batch(request: web.Request) -> Json:
+    async with comfyui_of(request) as comfyui:
+        return {"ok": True, "cancelled": await past.cancel_batch(store_of(request), comfyui, request.match_info["id"])}
+
+
+async def _run_of(request: web.Request, comfyui: ComfyUI) -> Record:
+    return await past.get(store_of(request), comfyui, request.match_info["id"])
+
+
+def _whole(given: object, what: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", str(given)):
+        raise InvalidApp(f"{what} must be a whole number")
+    return int(str(given))

@@ -1,0 +1,76 @@
+// Which workflow an app follows, and the one action that brings it up to date.
+
+import { canvas, confirm, onCanvasChange, unsavedFiles, withPrompt } from "./comfy.js";
+import { fill, h, row, sentence } from "./dom.js";
+import { t } from "./language.js";
+import { say, warn } from "./notices.js";
+import { post } from "./server.js";
+import { button } from "./widgets.js";
+
+// As the server finds it, and also `unsaved` if it has changes in a workflow tab that is not in front.
+export async function following(id, signal) {
+  const found = await post(`/apps/${id}/following`, canvas(), signal);
+  return !found.is_open && unsavedFiles().includes(found.path) ? { ...found, state: "unsaved" } : found;
+}
+
+export const isBehind = ({ state }) => ["changed", "unsaved"].includes(state);
+
+export const takeCanvas = async (id) => (await post(`/apps/${id}/renew`, await withPrompt(canvas()))).warnings;
+
+// Returns warnings, which name what could not be kept.
+export async function bringUpToDate(id) {
+  const { is_open, state, path } = await following(id);
+  if (is_open) return takeCanvas(id);
+  if (state === "unsaved") throw new Error(t("{path} has changes that are not saved. Save it, or bring it to the front.", { path }));
+  const [{ status, detail }] = (await post(`/apps/${id}/refresh`)).reports;
+  if (!["refreshed", "unchanged"].includes(status)) throw new Error(detail);
+  return detail ? [detail] : [];
+}
+
+export async function announceUpdate(warnings, shown) {
+  await shown;
+  say(t("The app is up to date. Its name and form are as you chose them."));
+  warn(warnings);
+}
+
+// Calls `show` now, and whenever the canvas changes.
+export function watchFollowing(id, here, show, onerror) {
+  let latest;
+  async function check() {
+    const asked = (latest = following(id, here.signal));
+    const found = await asked.catch(onerror);
+    if (found && asked === latest) show(found);
+  }
+  onCanvasChange(check, here.signal);
+  return check();
+}
+
+export function followingLine(app, here) {
+  const element = h("div", { class: "stack" }, h("p", {}, t("Looking for its workflow…")));
+  const update = button(t("Bring up to date"), async () => announceUpdate(await bringUpToDate(app.id), here.reload()), "primary");
+  function show(found) {
+    const text = describe(found);
+    if (text === element.firstChild.textContent) return;
+    const canUpdate = isBehind(found) || (found.state === "ahead" && found.is_open);
+    fill(element, h("p", {}, text), canUpdate && row(update));
+  }
+  watchFollowing(app.id, here, show, (error) => void fill(element, h("p", {}, sentence(error.message))));
+  return element;
+}
+
+function describe({ path, state, is_open }) {
+  if (state === "gone") return path ? t("It followed {path}, which is gone.", { path }) : t("It follows no saved workflow.");
+  const which = path ? t("It follows {path}.", { path }) : is_open && t("It follows the open workflow, which is not saved.");
+  const how = {
+    same: t("That has not changed."),
+    changed: t("That has changed."),
+    unsaved: t("That is open with changes that are not saved."),
+    ahead: t("The app has changes that were never saved there."),
+  };
+  return `${which} ${how[state]}`;
+}
+
+export async function followCanvas(app, here) {
+  const question = t("“{name}” gets the graph that is on the canvas, and follows that workflow from now on.", app);
+  if (await confirm(t("Follow the open workflow"), question)) await announceUpdate(await takeCanvas(app.id), here.reload());
+}

@@ -1,0 +1,74 @@
+// An app of the registry, and the question before it is installed.
+
+import { facts, h, link, note, row } from "./dom.js";
+import { exampleGroup, inGroups } from "./examples.js";
+import { coverOf, knownTasks } from "./explore.js";
+import { size, t, taskTitle, translated } from "./language.js";
+import { markdown } from "./markdown.js";
+import { say } from "./notices.js";
+import { ask } from "./registry.js";
+import { creditsNote } from "./run-form.js";
+import { post, query } from "./server.js";
+import { actionBar, backLink, button } from "./widgets.js";
+
+export async function listingView({ id, search, registry }, here) {
+  const from = query({ registry });
+  const back = backLink(here, "exploreView", search, t("Explore"));
+  const [app, tasks] = await Promise.all([ask(`/explore/${id}?${from}`, here.signal), knownTasks(here.signal).catch(() => [])]);
+  const cover = !app.examples.length && coverOf(app, here.signal, registry, { class: "preview", onerror: ({ target }) => target.remove() });
+
+  async function install() {
+    await post(`/explore/${id}/install?${from}`, { version: app.version });
+    await here.go("appView", { id });
+    say(t("“{name}” is installed.", app));
+  }
+  async function toggleStar() {
+    app.starred = (await post(`/explore/${id}/star?${from}`, { starred: !app.starred })).starred;
+    app.stars += app.starred ? 1 : -1;
+    showStar();
+  }
+  const star = button("", toggleStar, "", { "data-key": "star" });
+  const showStar = () => Object.assign(star, { textContent: `${t("Star")} ${app.starred ? "★" : "☆"} ${app.stars}`, ariaPressed: app.starred });
+  const byTask = (task) => button(taskTitle(task), () => here.go("exploreView", { task: task.name }), "chip");
+  showStar();
+  return [
+    back,
+    cover,
+    h("header", {}, h("h2", {}, translated(app, "name")), star),
+    facts(app.slug, t("version {version}", app), app.license, registry && t("from {registry}", { registry })),
+    row(tasks.filter((task) => app.tasks.includes(task.name)).map(byTask)),
+    app.examples.length > 0 && h("div", { class: "examples" }, inGroups(app.examples).map((group) => exampleGroup(id, group, here.signal, registry))),
+    markdown(translated(app, "description")),
+    app.page && h("p", {}, link(app.page, t("Open its page"))),
+    h("h3", {}, t("What it needs")),
+    needs(app),
+    actionBar(
+      app.installed
+        ? button(t("Open the installed app"), () => here.go("appView", { id }), "primary")
+        : [
+            h("p", {}, h("b", {}, t("Install this app?")), " ", t("No model or node pack is installed with it.")),
+            row(button(t("Install"), install, "primary"), button(t("Cancel"), () => here.back("exploreView", search))),
+          ],
+    ),
+  ];
+}
+
+function needs(app) {
+  const { models, node_packs: packs } = app.requirements;
+  const classes = app.missing?.node_classes ?? [];
+  const lacks = (part, name) => app.missing?.[part].some((item) => item.name === name);
+  const item = (name, absent, ...about) =>
+    h("li", {}, h("b", {}, name), app.missing && h("span", { class: absent ? "failed" : "done" }, absent ? t("missing") : t("here")), h("small", {}, about));
+  const rows = [
+    ...models.map((model) => item(model.name, lacks("models", model.name), t("Model"), model.directory && ` · models/${model.directory}`, " ", link(model.url))),
+    ...packs.map((pack) => item(pack.name, lacks("node_packs", pack.name), `${t("Node pack")} ${pack.version ?? ""}`)),
+    ...classes.map((name) => item(name, true, t("Node class"))),
+  ];
+  return [
+    rows.length ? h("ul", { class: "list" }, rows) : h("p", {}, t("No model and no node pack. This ComfyUI has all its nodes.")),
+    packs.length + classes.length > 0 && note(t("Node packs run code on this computer. Install only those you trust."), "warning"),
+    app.download_size > 0 && h("p", {}, t("Its models are {size} in all.", { size: size(app.download_size) })),
+    app.vram_gb && h("p", {}, t("Its creator says that it needs {vram_gb} GB of VRAM.", app)),
+    app.spends_credits && creditsNote(),
+  ];
+}

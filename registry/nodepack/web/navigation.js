@@ -1,0 +1,88 @@
+// Where the user is. A place is a view's name and plain data, so it outlives a reload.
+// A view is an async function of that data and `here`, and returns elements. It keeps no state of its own.
+
+import { fill, h, muted, note, sentence } from "./dom.js";
+import { t } from "./language.js";
+import { remembered } from "./memory.js";
+import { clearNotices } from "./notices.js";
+import { button } from "./widgets.js";
+
+const keyOf = (element) => element.dataset.key ?? element.ariaLabel ?? (element.matches("button, summary") ? element.textContent : null);
+
+// `sections` has the views of each, by name. The first is its start.
+export function createNavigation(sections, onmove) {
+  const { data: state, save } = remembered("place");
+  const views = Object.assign({}, ...Object.values(sections));
+  const sectionOf = (view) => Object.keys(sections).find((name) => view in sections[name]);
+  const left = new Map(); // how each place was scrolled, and what had the focus
+  const body = h("div", { class: "view", tabindex: -1, onscroll: noteSpot, onfocusin: noteSpot });
+  let shown, leaving;
+  let height = 0;
+
+  // A closed sidebar forgets how it was scrolled, and a notice above would push the content down.
+  new ResizeObserver(() => {
+    if (!height) body.scrollTop = left.get(shown)?.top ?? 0;
+    else if (body.scrollTop) body.scrollTop += height - body.clientHeight;
+    height = body.clientHeight;
+  }).observe(body);
+
+  function noteSpot() {
+    if (!height || !body.isConnected || body.ariaBusy === "true") return;
+    const focus = body.contains(document.activeElement) ? keyOf(document.activeElement) : left.get(shown)?.focus;
+    left.set(shown, { top: body.scrollTop, focus });
+  }
+
+  async function show(place, returning) {
+    noteSpot();
+    const hadFocus = body.contains(document.activeElement);
+    const sameView = state.last?.[state.section]?.view === place.view;
+    const key = JSON.stringify([place.view, place.params ?? {}]);
+    const spot = (returning && left.get(key)) || { top: 0, focus: sameView && left.get(shown)?.focus };
+    leaving?.abort();
+    const { signal } = (leaving = new AbortController());
+    state.section = sectionOf(place.view);
+    state.last = { ...state.last, [state.section]: place };
+    save();
+    onmove(state.section);
+    body.ariaBusy = "true";
+    const waiting = setTimeout(() => signal.aborted || fill(body, muted(t("Loading…"))), 700);
+    const here = placeOf(place, signal, returning);
+    const content = await views[place.view](place.params ?? {}, here).catch((error) => [
+      note(sentence(error.message), "error"),
+      button(t("Try again"), here.reload),
+    ]);
+    clearTimeout(waiting);
+    if (signal.aborted) return;
+    fill(body, content).scrollTop = spot.top;
+    if (hadFocus && (body.contains(document.activeElement) || document.activeElement === document.body)) {
+      const again = [...body.querySelectorAll("button, input, select, summary")].find((one) => spot.focus && keyOf(one) === spot.focus);
+      (again ?? body).focus({ preventScroll: true });
+    }
+    shown = key;
+    body.ariaBusy = "false";
+  }
+
+  // An action that ends after its view was left does not pull the user back.
+  function placeOf(place, signal, returning) {
+    const move = (isReturn) => async (view, params) => {
+      if (signal.aborted) return;
+      clearNotices();
+      await show({ view, params }, isReturn);
+    };
+    const reload = async () => signal.aborted || show(place, true);
+    const anywhere = (view, params) => show({ view, params }, false); // for a notice's button, which outlasts its view
+    return { signal, returning, go: move(false), back: move(true), reload, anywhere };
+  }
+
+  const start = (section) => ({ view: Object.keys(sections[section])[0] });
+  const lastIn = (section) => (state.last?.[section]?.view in views ? state.last[section] : start(section));
+  return {
+    body,
+    resume: () => show(lastIn(state.section in sections ? state.section : Object.keys(sections)[0]), true),
+    // Another section opens where it was left, and the present one at its start.
+    open(section) {
+      clearNotices();
+      return section === state.section ? show(start(section), false) : show(lastIn(section), true);
+    },
+  };
+}

@@ -1,0 +1,31 @@
+// The answer to an action. It stands above the part that scrolls, so it is always in view.
+
+import { h, note, sentence } from "./dom.js";
+import { t } from "./language.js";
+
+export const noticeBar = h("div", { class: "notices" });
+const keyed = new Map();
+
+// One with a `key` replaces the last of that key, and stays until it is closed.
+export function say(content, kind = "info", { key, onclose, closable = true } = {}) {
+  const close = h("button", { type: "button", class: "plain", "aria-label": t("Close"), onclick }, "✕");
+  const notice = note([h("div", { class: "stack" }, content), closable && close], kind);
+  function onclick() {
+    notice.remove();
+    onclose?.();
+  }
+  keyed.get(key)?.remove();
+  if (key) keyed.set(key, notice);
+  noticeBar.append(notice);
+  // To its start, where a long one has its point and its way to close.
+  noticeBar.scrollBy(0, notice.getBoundingClientRect().top - noticeBar.getBoundingClientRect().top);
+}
+
+export const warn = (warnings) => warnings.forEach((warning) => say(warning, "warning"));
+
+export const complain = (error) => error.name !== "AbortError" && say(sentence(error.message), "error");
+
+export function clearNotices() {
+  const lasting = [...keyed.values()];
+  for (const notice of [...noticeBar.children]) if (!lasting.includes(notice)) notice.remove();
+}

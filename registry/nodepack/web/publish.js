@@ -1,0 +1,105 @@
+import { checkbox, fill, h, labelled, link, muted, note, row, stack, ticked } from "./dom.js";
+import { bringUpToDate, following, isBehind, watchFollowing } from "./following.js";
+import { t } from "./language.js";
+import { bound, remembered } from "./memory.js";
+import { complain, say } from "./notices.js";
+import { publish, publishingOf } from "./publishing.js";
+import { ask } from "./registry.js";
+import { get } from "./server.js";
+import { actionBar, backLink, button } from "./widgets.js";
+
+// Whether what is here is published. What only the registry knows is added when it answers.
+export function publishedLine(app, here) {
+  const element = stack();
+  const offer = row(button(t("Publish the changes"), () => here.go("publishView", { id: app.id })));
+  function show(listing) {
+    const version = app.published?.publishedVersion;
+    const known = { true: t("It has changed since version {version} was published.", { version }), false: t("It is published as version {version}.", { version }) };
+    const stillShown = listing && app.hideWorkflow && !listing.hide_workflow;
+    const lines = [
+      version ? (known[app.differs_from_published] ?? t("It was published as version {version}.", { version })) : !listing && t("It is not published."),
+      listing && listing.version !== version && t("The registry has version {version}, which was not confirmed from here.", listing),
+      listing?.status && listing.status !== "live" && t("The registry does not list it."),
+      stillShown && t("The registry still gives out its workflow."),
+    ];
+    fill(element, h("p", {}, lines.filter(Boolean).join(" "), " ", link(listing?.page, t("Its page"))), (app.differs_from_published || stillShown) && offer);
+  }
+  show(null);
+  ask(`/apps/${app.id}/listing`, here.signal).then(({ listing }) => listing && show(listing), () => {});
+  publishingOf(app.id)?.then(here.reload);
+  return element;
+}
+
+// The form starts from what is published, and sends only what differs from that.
+export async function publishView({ id, into }, here) {
+  const [app, status, target] = await Promise.all([get(`/apps/${id}`, here.signal), get("/status", here.signal), ask(`/apps/${id}/publish`, here.signal)]);
+  const heading = [backLink(here, "appView", { id }), h("h2", {}, t("Publish “{name}”", app))];
+  const listing = target.listing ?? target.namesakes.find((other) => other.id === into);
+  if (!listing && target.namesakes.length && into !== "new") {
+    const choose = (label, choice) => button(label, () => here.go("publishView", { id, into: choice }));
+    const updates = target.namesakes.map((other) => choose(t("Update {slug}, now at version {version}", other), other.id));
+    return [heading, h("p", {}, t("You have published an app of this name before. Is this its next version?")), updates, choose(t("Publish a new app"), "new")];
+  }
+  const typed = remembered(`publish/${id}`);
+  const form = publishForm(app, listing, target, status, typed);
+  const newest = bound(checkbox(true), typed, "newest");
+  const behind = note([h("p", {}, t("Its workflow has changed since the app was made.")), ticked(t("Bring the app up to date first"), newest)], "warning");
+  behind.hidden = true;
+  await watchFollowing(id, here, (found) => (behind.hidden = !isBehind(found)), complain);
+
+  async function start() {
+    const warnings = newest.checked && isBehind(await following(id)) ? await bringUpToDate(id) : [];
+    if (warnings.length) say(warnings.map((warning) => h("p", {}, warning)), "warning", { key: `updated/${id}` });
+    if (await publish(app, { id: listing?.id ?? target.id, ...form.read() })) await here.go("appView", { id });
+  }
+  const isAhead = listing && listing.version > (app.published?.publishedVersion ?? Infinity);
+  return [
+    heading,
+    listing && h("p", {}, t("This updates {slug}, now at version {version}.", listing)),
+    isAhead && note(t("That version was not confirmed from here, and may have changes that this app lacks."), "warning"),
+    behind,
+    muted(t("Anyone who can reach {registry} will be able to read and install it.", status)),
+    form.elements,
+    h("small", {}, t("The first publish reads each model once to record its digest, which can take minutes.")),
+    actionBar(button(t("Publish now"), start, "primary")),
+  ];
+}
+
+function publishForm(app, listing, { unlinked, files }, status, typed) {
+  const { data } = typed;
+  const line = (key, label, value, more = {}) => labelled(label, bound(h("input", { value, ...more }), typed, key));
+  const tick = (key, label, checked, more) => ticked(label, bound(checkbox(checked, more), typed, key));
+  const words = (text) => text?.split(/[,，]/).filter((word) => word.trim());
+  const samples = Object.keys(files).join(", ");
+  const further = stack(line("model", t("Folder and file"), "", { placeholder: "loras/name.safetensors" }), line("model_link", t("Its link"), "", { type: "url" }));
+  const elements = [
+    line("creator", t("Your name"), listing?.creator ?? status.creator_name, { maxlength: 60 }),
+    line("tags", t("Tags"), listing?.tags.join(", "), { placeholder: "portrait, upscale" }),
+    line("tasks", t("Tasks"), listing?.tasks.join(", "), { placeholder: t("Found by the registry") }),
+    line("license", t("Licence"), listing?.license, { placeholder: "CC-BY-4.0" }),
+    labelled(t("What is new"), bound(h("textarea", { rows: 2, maxlength: 4000 }), typed, "changelog")),
+    listing?.marked_nsfw
+      ? tick("nsfw", t("For adults only (NSFW), as a moderator has marked it"), true, { disabled: true })
+      : tick("nsfw", t("For adults only (NSFW)"), listing?.nsfw),
+    app.has_workflow ? tick("hide", t("Publish it without its workflow"), listing?.hide_workflow) : muted(t("It is published without its workflow.")),
+    samples && tick("samples", t("Let anyone have the input files as samples: {samples}", { samples })),
+    unlinked.map((name) => line(`link/${name}`, t("Link to {name}", { name }), "", { type: "url", placeholder: "https://huggingface.co/…" })),
+    h("details", { open: Boolean(data.model || data.model_link) }, h("summary", {}, t("Add a model that no input names")), further),
+  ];
+  function read() {
+    const links = unlinked.map((name) => [name, data[`link/${name}`]]).filter(([, address]) => address);
+    if (data.model || data.model_link) links.push([data.model ?? "", data.model_link ?? ""]);
+    return {
+      creator_name: data.creator === undefined ? undefined : data.creator.trim() || "anonymous",
+      tags: words(data.tags),
+      tasks: words(data.tasks),
+      license: data.license,
+      changelog: data.changelog,
+      nsfw: data.nsfw,
+      with_samples: data.samples,
+      models: Object.fromEntries(links),
+      hide_workflow: app.has_workflow ? (data.hide ?? Boolean(listing?.hide_workflow)) : undefined,
+    };
+  }
+  return { elements, read };
+}

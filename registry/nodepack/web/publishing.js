@@ -1,0 +1,63 @@
+// A publish goes on in ComfyUI. Its progress and outcome are shown in every view, and again after a reload.
+
+import { fill, h, link, sentence, stack } from "./dom.js";
+import { t } from "./language.js";
+import { remembered } from "./memory.js";
+import { say } from "./notices.js";
+import { get, poll, post, remove } from "./server.js";
+import { button, progressBars } from "./widgets.js";
+
+const unseen = () => remembered("publishing"); // names by app id, until the outcome is closed
+const watched = new Map();
+
+export const resumePublishing = () => Object.entries(unseen().data).forEach(([id, name]) => name && watch(id, name));
+
+// Resolves when the publish of that app ends, if one is under way.
+export const publishingOf = (id) => watched.get(id);
+
+// Says whether the registry now has it.
+export async function publish(app, body) {
+  await post(`/apps/${app.id}/publishing`, body);
+  unseen().data[app.id] = app.name;
+  unseen().save();
+  return watch(app.id, app.name);
+}
+
+function watch(id, name) {
+  watched.set(id, follow(id, name).finally(() => watched.delete(id)));
+  return watched.get(id);
+}
+
+async function follow(id, name) {
+  const [path, key, steps] = [`/apps/${id}/publishing`, `publishing/${id}`, stack()];
+  say([h("b", {}, t("Publishing “{name}”", { name })), steps, button(t("Cancel"), () => remove(path))], "info", { key, closable: false });
+  let state;
+  async function step() {
+    state = await get(path);
+    fill(steps, progressBars([currentStep(state.progress ?? [])]));
+    return !state.progress;
+  }
+  await poll(step, null, (error) => error && fill(steps, `${sentence(error.message)} ${t("Still trying.")}`));
+  function onclose() {
+    delete unseen().data[id];
+    unseen().save();
+  }
+  if (state.version) remembered(`publish/${id}`).clear();
+  say(outcome(state, name), state.version ? (state.warnings.length || state.gaps.length ? "warning" : "info") : "error", { key, onclose });
+  return Boolean(state.version);
+}
+
+function currentStep(progress) {
+  const last = progress.at(-1);
+  if (!last || last.done === last.total) return { activity: t("Waiting for the registry") };
+  return last.activity === "Uploading" ? { ...last, activity: t("Uploading") } : last;
+}
+
+function outcome(state, name) {
+  const retry = t("If the registry had already received it, it may still appear there. Publishing again makes no second version.");
+  if (state.failure) return [h("b", {}, t("Publishing “{name}” failed.", { name })), h("p", {}, sentence(state.failure))];
+  if (state.cancelled) return [h("b", {}, t("Publishing “{name}” was cancelled.", { name })), h("p", {}, retry)];
+  if (!state.version) return [h("b", {}, t("ComfyUI has no word of how publishing “{name}” ended.", { name })), h("p", {}, retry)];
+  const text = state.changed ? t("Published {slug}, version {version}.", state) : t("Nothing has changed: {slug} stays at version {version}.", state);
+  return [h("p", {}, text, " ", link(state.page, t("Open its page"))), [...state.warnings, ...state.gaps].map((warning) => h("small", {}, warning))];
+}

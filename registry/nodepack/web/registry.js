@@ -1,0 +1,41 @@
+// Requests that wait for the registry. A browser opens six connections to ComfyUI, and these never hold more than four.
+
+import { h } from "./dom.js";
+import { get, url } from "./server.js";
+
+function lane(width) {
+  const waiting = [];
+  return async (work, signal) => {
+    if (width > 0) width -= 1;
+    else await new Promise((resolve) => waiting.push(resolve));
+    try {
+      signal.throwIfAborted();
+      return await work();
+    } finally {
+      waiting.length ? waiting.shift()() : (width += 1);
+    }
+  };
+}
+
+const [answers, pictures] = [lane(2), lane(2)];
+
+export const ask = (path, signal) => answers(() => get(path, signal), signal);
+
+// It loads when it comes into sight, and gives up when its view is left.
+export function registryPicture(path, signal, attributes = {}) {
+  const image = h("img", { alt: "", ...attributes });
+  const load = () =>
+    new Promise((resolve) => {
+      image.onload = image.onerror = resolve;
+      signal.addEventListener("abort", () => resolve(image.complete || image.removeAttribute("src")));
+      image.src = url(path);
+    });
+  const sight = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    sight.disconnect();
+    pictures(load, signal).catch(() => {});
+  });
+  sight.observe(image);
+  signal.addEventListener("abort", () => sight.disconnect());
+  return image;
+}

@@ -1,0 +1,103 @@
+// One run of the history.
+
+import { confirm, listen, login, viewUrl } from "./comfy.js";
+import { facts, fill, h, muted, note, row, sentence } from "./dom.js";
+import { offerAsExample } from "./examples.js";
+import { locale, t } from "./language.js";
+import { remembered, typedValues } from "./memory.js";
+import { post, remove } from "./server.js";
+import { button } from "./widgets.js";
+
+export const isOver = (run) => !["pending", "running"].includes(run.state);
+
+// Only these are listened to, since a run's events go to one listener, and the command line may be that.
+export function startedHere(id) {
+  const { data, save } = remembered("runs");
+  data.ids = [id, ...(data.ids ?? []).slice(0, 20)];
+  save();
+}
+
+const states = () => ({
+  pending: t("Waiting in the queue"),
+  running: t("Running"),
+  done: t("Done"),
+  failed: t("Failed"),
+  cancelled: t("Cancelled"),
+  lost: t("Lost"),
+});
+
+// `app` is given on its own page. `onchange` is told whether a run was added, or else deleted.
+export function runCard(first, here, onchange, app) {
+  const path = `/runs/${first.id}`;
+  const element = h("article", { class: "run stack", "data-run": first.id });
+  const [bar, activity] = [h("progress", { "aria-label": t("Progress") }), h("small")];
+  const cancel = button(t("Cancel"), () => post(`${path}/cancel`));
+  const stop = app && !isOver(first) && remembered("runs").data.ids?.includes(first.id) ? listen(first.id, onEvent) : () => {};
+  here.signal.addEventListener("abort", stop);
+  let state;
+
+  function onEvent({ type, data }) {
+    if (!["executing", "progress"].includes(type) || !app.titles[data.node]) return;
+    activity.textContent = app.titles[data.node] + (data.max ? `: ${t("{done} of {total}", { done: data.value, total: data.max })}` : "");
+    if (data.max) Object.assign(bar, { max: data.max, value: data.value });
+    else bar.removeAttribute("value");
+  }
+  async function again() {
+    // The history keeps no credential, but the form may still hold it.
+    const values = Object.fromEntries(first.values.filter(({ masked }) => masked).map(({ key }) => [key, typedValues(first.app_id).data[key]]));
+    startedHere((await post(`${path}/again`, { values, login: await login() })).prompt_id);
+    await onchange(true);
+  }
+  async function forget() {
+    if (!(await confirm(t("Delete the run"), t("Delete this run from the history? Its files stay in ComfyUI’s output folder.")))) return;
+    await remove(path);
+    await onchange(false);
+  }
+  function outcome(run) {
+    const picture = app?.fields.find((field) => field.upload && field.kind === "image");
+    const before = picture && (run.values.find(({ key }) => key === picture.key)?.value ?? picture.value);
+    const send = (index) => button(t("Send to an app"), () => here.go("sendView", { run: run.id, index }));
+    return [
+      run.failure && (run.state === "failed" ? note(sentence(run.failure), "error") : muted(sentence(run.failure))),
+      run.outputs.map((made, index) => [output(made, run), row(send(index), app?.published && offerAsExample(app, made, before))]),
+      run.state === "done" && !run.outputs.length && muted(t("It finished, and made no output.")),
+      run.notes.map((text) => note(text)),
+      run.values.length > 0 && h("details", {}, h("summary", {}, t("Values used")), h("dl", {}, run.values.map(valueUsed))),
+      row(button(t("Run again"), again), button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") })),
+    ];
+  }
+  function update(run) {
+    if (run.state === state) return;
+    state = run.state;
+    if (isOver(run)) stop();
+    const title = app ? run.item : button(run.app_name, () => here.go("appView", { id: run.app_id }), "plain");
+    const when = new Date(run.started_at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
+    const took = run.ended_at && ((run.ended_at - run.started_at) / 1000).toLocaleString(locale(), { style: "unit", unit: "second", maximumFractionDigits: 1 });
+    const hadFocus = document.activeElement === cancel;
+    fill(
+      element,
+      h("header", {}, title && h("b", {}, title), h("span", { class: state }, states()[state])),
+      facts(!app && run.item, run.version && t("version {version}", run), when, took),
+      isOver(run) ? outcome(run) : [state === "running" && [bar, activity], cancel],
+    );
+    if (hadFocus) [...element.querySelectorAll("button")].at(isOver(run) ? -2 : -1).focus();
+  }
+
+  update(first);
+  return { element, update };
+}
+
+const valueUsed = ({ label, value, masked }) => [
+  h("dt", {}, label),
+  h("dd", {}, masked ? t("(not kept)") : typeof value === "string" ? value : JSON.stringify(value)),
+];
+
+function output({ kind, medium, text, filename, subfolder, type }, run) {
+  if (kind === "text") return h("pre", {}, text);
+  // ComfyUI uses a name again once its file is deleted, and the browser would show the earlier picture.
+  const src = viewUrl({ filename, subfolder, type, run: run.id });
+  const onerror = ({ target }) => target.replaceWith(muted(t("ComfyUI no longer has this file, or the browser cannot show it.")));
+  const media = kind === "image" ? h("img", { src, alt: filename, loading: "lazy", onerror }) : kind !== "file" && h(kind, { src, controls: true, preload: "metadata", onerror });
+  const name = medium === "3d" ? t("3D model: {filename}", { filename }) : filename;
+  return h("figure", {}, media, h("figcaption", {}, h("a", { href: src, download: filename }, name)));
+}

@@ -1,0 +1,38 @@
+// Runs as the server has them, kept up to date while any is under way.
+
+import { fill, h, note, sentence } from "./dom.js";
+import { t } from "./language.js";
+import { isOver, runCard } from "./run-card.js";
+import { poll } from "./server.js";
+
+// `load` gives the runs to show, newest first. `onend` hears of each that ends while it is shown.
+export function runList(load, here, { app, onend, onchange } = {}) {
+  const [list, trouble, cards] = [h("div", { class: "stack" }), h("div"), new Map()];
+  let watching;
+
+  async function step(signal) {
+    const runs = await load(signal);
+    for (const [id, card] of cards) if (!runs.some((run) => run.id === id) && cards.delete(id)) card.element.remove();
+    runs.forEach((run, place) => {
+      if (!cards.has(run.id)) cards.set(run.id, runCard(run, here, onchange ?? refresh, app));
+      const card = cards.get(run.id);
+      card.update(run);
+      if (list.children[place] !== card.element) list.insertBefore(card.element, list.children[place] ?? null);
+      if (card.isUnderWay && isOver(run)) onend?.(run, card.element);
+      card.isUnderWay = !isOver(run);
+    });
+    return runs.every(isOver);
+  }
+  function ontrouble(error) {
+    const text = error ? `${sentence(error.message)} ${t("Still trying.")}` : "";
+    if (text !== trouble.textContent) fill(trouble, text && note(text, "warning"));
+  }
+  // It resolves after the first answer, or the first failure.
+  function refresh() {
+    watching?.abort();
+    const signal = AbortSignal.any([here.signal, (watching = new AbortController()).signal]);
+    return new Promise((resolve) => poll(() => step(signal).finally(resolve), signal, ontrouble).then(resolve));
+  }
+
+  return { elements: [trouble, list], refresh };
+}

@@ -1,0 +1,70 @@
+import { checkbox, facts, fill, h, link, muted, note, sentence, stack, ticked } from "./dom.js";
+import { size, t } from "./language.js";
+import { get, poll, post, remove } from "./server.js";
+import { actionBar, backLink, button, progressBars } from "./widgets.js";
+
+const questions = () => ({
+  "other-formats": t("Also files in formats that can hold code"),
+  guesses: t("Also guesses, which may be something else of that name"),
+  "node-packs": t("Also node packs, which run code on this computer"),
+});
+
+export async function setupView({ id }, here) {
+  const path = `/apps/${id}/setup`;
+  const [body, steps] = [stack(), stack()];
+  const working = [steps, muted(t("This goes on if you leave. What is cancelled can be resumed.")), button(t("Cancel"), () => remove(path))];
+
+  function show(state) {
+    if (!state.progress) fill(body, planned(state));
+    else if (!body.contains(fill(steps, progressBars(state.progress)))) fill(body, working);
+    return !state.progress;
+  }
+  const ontrouble = (error) => error && fill(steps, `${sentence(error.message)} ${t("Still trying.")}`);
+  const follow = () => poll(async () => show(await get(path, here.signal)), here.signal, ontrouble);
+
+  function planned(plan) {
+    const wanted = plan.items.filter((item) => ["missing", "failed"].includes(item.state));
+    const asked = Object.keys(questions()).filter((consent) => wanted.some((item) => item.asks.includes(consent)));
+    const boxes = Object.fromEntries(asked.map((consent) => [consent, checkbox(false)]));
+    async function start() {
+      const chosen = wanted.filter((item) => item.asks.every((consent) => consent === "models" || boxes[consent].checked));
+      if (!chosen.length) throw new Error(t("Tick what may be brought."));
+      await post(path, { items: chosen.map((item) => item.id) });
+      show({ progress: [] });
+      follow();
+    }
+    const amounts = { total: size(wanted.reduce((sum, item) => sum + (item.size ?? 0), 0)), free: size(plan.free_bytes ?? 0) };
+    const amount = wanted.some((item) => item.kind === "model" && item.size === null)
+      ? t("To download: {total} or more. The disk has {free} free.", amounts)
+      : t("To download: {total}. The disk has {free} free.", amounts);
+    return [
+      plan.failure && note(sentence(plan.failure), "error"),
+      plan.ready && note(`${t("Ready.")} ${plan.checked}`),
+      plan.items.length > 0 && h("ul", { class: "list" }, plan.items.map(item)),
+      plan.notes.map((text) => note(text, "warning")),
+      plan.free_bytes != null && h("p", {}, amount),
+      wanted.length > 0 &&
+        (plan.closed
+          ? note(sentence(plan.closed), "warning")
+          : [asked.map((consent) => ticked(questions()[consent], boxes[consent])), actionBar(button(t("Bring what is missing"), start, "primary"))]),
+    ];
+  }
+
+  const [app, first] = await Promise.all([get(`/apps/${id}`, here.signal), get(path, here.signal)]);
+  if (!show(first)) follow();
+  return [backLink(here, "appView", { id }), h("h2", {}, t("Set up “{name}”", app)), body];
+}
+
+function item({ name, kind, state, size: bytes, folder, source, origin, note: remark }) {
+  const states = { here: t("here"), missing: t("missing"), failed: t("failed"), asked: t("asked"), restart: t("restart"), unavailable: t("unavailable") };
+  const kinds = { model: t("Model"), "node pack": t("Node pack"), "node class": t("Node class"), "input file": t("Input file") };
+  return h(
+    "li",
+    {},
+    h("b", {}, name),
+    h("span", { class: { here: "done", restart: "done", asked: "muted" }[state] ?? "failed" }, states[state] ?? state),
+    facts(kinds[kind] ?? kind, bytes != null && size(bytes), folder),
+    link(source) && h("small", {}, link(source), origin && ` · ${origin}`),
+    remark && h("small", {}, remark),
+  );
+}

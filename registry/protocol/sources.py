@@ -1,0 +1,46 @@
+"""Where the models and node packs of a whole app can be had, as far as a registry knows."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from ..bundle.limits import MAX_DEPENDENCIES, MAX_IDENTIFIER
+from .replies import Digest, Reply, Text
+
+_Name = Annotated[Text, Field(max_length=MAX_IDENTIFIER)]
+
+
+class WantedModel(BaseModel):
+    name: _Name
+    sha256: Digest | None = None
+
+
+class SourcesBody(BaseModel):
+    models: Annotated[list[WantedModel], Field(max_length=MAX_DEPENDENCIES)] = []
+    classes: Annotated[list[_Name], Field(max_length=MAX_DEPENDENCIES)] = []
+
+
+class _Answer(Reply):
+    origin: Literal["app", "list"] = Field(description="A listed app, or a list that the operator loaded.")
+    origin_name: Text = Field(description="That app's slug, or that list's name.")
+
+
+class ModelSource(_Answer):
+    url: Text
+    match: Literal["digest", "name"] = Field(description="One that matches by name alone is a guess.")
+    sha256: Digest | None = None
+    size: Annotated[int | None, Field(ge=0)] = None
+    directory: Text | None = None
+
+
+class PackSource(_Answer):
+    """Always a guess."""
+
+    pack: Text = Field(description="Its id in Comfy's registry, or else its repository as owner/name.")
+
+
+class Sources(Reply):
+    """For each model and class that was asked about, in that order, up to three answers, the best first."""
+
+    models: list[list[ModelSource]]
+    classes: list[list[PackSource]]

@@ -1,0 +1,67 @@
+"""Before routing: takes a token out of the path, and turns strangers away from a private registry."""
+
+import re
+from typing import Any
+
+from litestar import Litestar, Response
+
+from ..api.http.requests import Request
+from ..api.probes import OPEN_TO_ALL
+from ..services.accounts import access
+from ..storage.tokens import Token
+from ..web import sign_in
+from .failures import FOR_PROGRAMS, failed
+from .middleware import AsgiApp, Message, Send
+
+_FOR_SHARED_CACHES = re.compile(rb"(?:public|private|s-maxage=\d+)(?:, |$)")
+
+
+def wrap(app: Litestar, is_private: bool) -> AsgiApp:
+    inner: AsgiApp = app
+
+    async def gated(scope: Message, receive: Any, send: Send) -> None:
+        if scope["type"] != "http" or not (is_private or "path_token" in scope):
+            return await inner(scope, receive, send)
+
+        async def send_privately(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = _private(message["headers"], "path_token" in scope)
+            await send(message)
+
+        scope["app"] = scope["litestar_app"] = app
+        request = Request(scope, receive, send)  # type: ignore[arg-type]
+        try:
+            answer = await _stop(request)
+        except Exception as error:
+            answer = failed(request, error)
+        handler: AsgiApp = inner if answer is None else answer.to_asgi_response(None, request)
+        return await handler(scope, receive, send_privately)
+
+    return gated
+
+
+async def _stop(request: Request) -> Response[bytes] | None:
+    """Every path is closed unless it is named here, so a new route cannot be forgotten."""
+    if (path := request.scope["path"]) in (*OPEN_TO_ALL, sign_in.PATH):
+        return None
+    token, is_page = await request.token(), not FOR_PROGRAMS.match(path)
+    if is_page and "path_token" in request.scope and "text/html" in request.headers.get("accept", ""):
+        return await sign_in.by_address(request, token)
+    if access.is_needed(request.registry, "read"):
+        access.require(request.registry, token or await _other_token(request, is_page), "read")
+    return None
+
+
+async def _other_token(request: Request, is_page: bool) -> Token | None:
+    if is_page:  # /v1 allows every origin, so a cookie must give no rights there
+        return await sign_in.token_of(request)
+    is_moderating = request.scope["path"].startswith("/v1/admin/") and request.bearer
+    return await access.identify(request.registry, request.bearer) if is_moderating else None
+
+
+def _private(headers: list[tuple[bytes, bytes]], has_token_in_path: bool) -> list[tuple[bytes, bytes]]:
+    """The browser may still keep what it could before."""
+    kept = next((value for name, value in headers if name == b"cache-control"), b"no-store")
+    new = {b"cache-control": b"private, " + _FOR_SHARED_CACHES.sub(b"", kept).strip(b", ")}
+    new |= {b"referrer-policy": b"no-referrer"} if has_token_in_path else {}
+    return [*(header for header in headers if header[0] not in new), *new.items()]

@@ -1,0 +1,1 @@
+"""Finding apps by words, wishes and filters."""

@@ -1,0 +1,40 @@
+"""The samples that versions name. One that has been uploaded is also in `blob_uses`, once for its app."""
+
+from typing import NamedTuple
+
+from ..bundle.needs.samples import Sample
+from .blob_uses import WHOLE_APP
+from .database.connections import Connection, column, execute, rows
+
+_HELD = f"""EXISTS (SELECT FROM blob_uses u WHERE u.app = s.app AND u.kind = 'sample' AND u.version = {WHOLE_APP}
+                    AND u.digest = s.digest AND u.size = s.size)"""
+
+
+class Named(NamedTuple):
+    size: int
+    version: int | None  # the newest that names it and is not withdrawn
+    held: bool
+
+
+async def add(transaction: Connection, app: int, version: int, samples: list[Sample]) -> None:
+    if samples:
+        sql = """INSERT INTO samples (app, version, digest, size)
+                 SELECT :app, :version, * FROM unnest(CAST(:digests AS text[]), CAST(:sizes AS int[]))
+                 ON CONFLICT DO NOTHING"""
+        digests, sizes = [sample.sha256 for sample in samples], [sample.size for sample in samples]
+        await execute(transaction, sql, app=app, version=version, digests=digests, sizes=sizes)
+
+
+async def named(connection: Connection, app: int, digest: str) -> list[Named]:
+    """One for each size that the app's versions give this digest. At most one is true."""
+    sql = f"""SELECT s.size, max(s.version) FILTER (WHERE NOT v.withdrawn) AS version, {_HELD} AS held
+              FROM samples s JOIN versions v USING (app, version)
+              WHERE s.app = :app AND s.digest = :digest GROUP BY s.app, s.digest, s.size"""
+    return await rows(connection, Named, sql, app=app, digest=digest)
+
+
+async def awaited(connection: Connection, app_id: str, version: int) -> list[str]:
+    """The digests that a version names and that have not been uploaded."""
+    sql = f"""SELECT DISTINCT s.digest FROM samples s JOIN apps a ON a.number = s.app
+              WHERE a.id = :id AND s.version = :version AND NOT {_HELD}"""
+    return await column(connection, sql, id=app_id, version=version)

@@ -1,0 +1,52 @@
+"""A page of cards, for every page that lists apps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from ..api.http.requests import Request
+from ..protocol.replies import Page
+from ..protocol.requests import ListQuery
+from ..services.catalogue import browsing
+from ..storage.engagement import Recount
+from . import fragments
+from .visitor import Visitor
+
+_LONGEST_VALUE = 300
+
+
+@dataclass(frozen=True)
+class Grid:
+    page: Page
+    cards: list[Markup]
+    chosen: dict[str, str]  # the visitor's choices, which the page's links carry on
+    sort: str
+    continued: bool
+    is_changed_by: Callable[[Recount], bool]
+
+
+def chosen(request: Request, *names: str) -> dict[str, str]:
+    return {name: request.query_params.get(name, "").strip()[:_LONGEST_VALUE] for name in names}
+
+
+def must_ask(request: Request, who: Visitor) -> bool:
+    """An address can ask for NSFW apps, but only its reader can agree to them."""
+    return not who.nsfw and request.query_params.get("nsfw") == "1"
+
+
+async def load(request: Request, who: Visitor, choices: dict[str, str], usual_sort: str, **fixed: str) -> Grid:
+    sort = choices["sort"] if choices["sort"] in browsing.ORDERS else usual_sort
+    cursor = request.query_params.get("cursor", "")
+    query = ListQuery(**{**choices, **fixed, "sort": sort, "cursor": cursor, "nsfw": "1" if who.nsfw else ""})
+    listing = await browsing.listing(request.registry, query, request.address)
+    page = listing.page()
+    cards = await fragments.cards(request.registry, [app.id for app in page.apps], who)
+    return Grid(page, cards, choices, sort, bool(cursor), listing.is_changed_by)
+
+
+async def unfiltered(request: Request, grid: Grid, **fixed: str) -> Page:
+    """A page with any of its apps, so that what has only NSFW apps still has a page."""
+    if grid.page.apps:
+        return grid.page
+    return await browsing.page(request.registry, ListQuery(nsfw="1", limit="1", **fixed), request.address)

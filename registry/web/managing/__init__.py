@@ -1,0 +1,1 @@
+"""The pages of creators and moderators, who are signed in."""

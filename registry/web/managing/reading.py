@@ -1,0 +1,62 @@
+"""Reads what creators type and drop into forms."""
+
+import io
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import NamedTuple
+
+from multipart import MultipartError, MultipartParser, parse_options_header  # type: ignore[import-untyped]
+
+from ...api.http import bodies
+from ...api.http.requests import Request
+from ...bundle.errors import InvalidApp
+from ...bundle.fields import excerpt, one_line
+from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_TAG
+from ...services.publishing.submissions import File
+
+_BODY_BYTES = MAX_BUNDLE_BYTES + 128 * 1024  # with room for the text fields
+_PARTS = 40
+
+
+class Upload(NamedTuple):
+    form: dict[str, str]
+    files: dict[str, list[File]]
+
+
+@asynccontextmanager
+async def upload(request: Request) -> AsyncIterator[Upload]:
+    """A form with files. It has one of the API's places for uploads while the block lasts."""
+    registry, address = request.registry, request.address
+    boundary = parse_options_header(request.headers.get("content-type", ""))[1].get("boundary", "")
+    async with request.uploads.receive(request, address, registry.settings.upload_seconds, _BODY_BYTES) as body:
+        async with bodies.while_connected(request):
+            parsed = await registry.offload(partial(_parse, boundary), body, address)
+        yield parsed
+
+
+def _parse(boundary: str, raw: bytes) -> Upload:
+    sent, in_memory = Upload({}, {}), {"spool_limit": _BODY_BYTES, "memory_limit": _BODY_BYTES}
+    try:
+        for part in MultipartParser(io.BytesIO(raw), boundary, part_limit=_PARTS, **in_memory):
+            if part.filename is None:
+                sent.form[part.name] = part.raw.decode(errors="replace").replace("\r\n", "\n")
+            elif part.filename:  # a file input that was left empty sends a part too
+                sent.files.setdefault(part.name, []).append(File(one_line(part.filename), part.raw))
+    except MultipartError as error:
+        raise InvalidApp(f"the form could not be read: {error}") from None
+    return sent
+
+
+def tags(text: str) -> list[str]:
+    """The API would cut a long one, which here is more likely several without their commas."""
+    given = [tag.strip() for tag in re.split("[,\uff0c\u3001]", text) if tag.strip()]
+    if long := [tag for tag in given if len(tag) > MAX_TAG]:
+        raise InvalidApp(f'the tag "{excerpt(long[0])}" is longer than {MAX_TAG} characters: put commas between tags')
+    return given
+
+
+def key(text: str) -> str:
+    """A browser's console shows the panel's key in quotes."""
+    return text.strip().strip("\"'").lower()

@@ -1,0 +1,13 @@
+// The Copy button beside a command.
+for (const button of document.querySelectorAll("[data-copy]")) {
+  const code = button.previousElementSibling;
+  const label = button.textContent;
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    getSelection().selectAllChildren(code);
+    // There is no clipboard on plain HTTP, where the selection has to do.
+    const copied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+    button.textContent = copied ? button.dataset.copied : button.dataset.selected;
+    setTimeout(() => (button.textContent = label), 2000);
+  });
+}

@@ -1,0 +1,121 @@
+// Previews the chosen files and publishes them without leaving the page, which would drop them.
+const [form, preview, answer, sending, namesake] = ["publish", "preview", "answer", "sending", "namesake"].map((id) => document.getElementById(id));
+const { files, examples, app, name, hide_workflow: hides, shows_source: showsSource } = form.elements;
+const kept = [...form.querySelectorAll("[data-kept]")]; // the registry fills these in, until they are edited
+const edited = new Set();
+let request = null;
+let isPublishing = false;
+
+function alertOf(text) {
+  return Object.assign(document.createElement("p"), { className: "warning", role: "alert", textContent: text });
+}
+
+// Gives the page that answered, or else null. Only XMLHttpRequest tells how far an upload has got.
+function send(url, body) {
+  request?.abort();
+  const mine = (request = new XMLHttpRequest());
+  const progress = sending.querySelector("progress");
+  progress.removeAttribute("value");
+  sending.hidden = false;
+  return new Promise((resolve) => {
+    mine.upload.onprogress = ({ loaded, total }) => (progress.value = loaded / total);
+    mine.onloadend = () => {
+      sending.hidden = true;
+      resolve(mine.response && Object.assign(mine.response, { status: mine.status }));
+    };
+    mine.open("POST", url);
+    mine.responseType = "document";
+    mine.send(body);
+  });
+}
+
+function troubleIn(page) {
+  if (page?.status === 401) return alertOf(form.dataset.signedOut);
+  return page?.querySelector("[role=alert]") ?? alertOf(page?.getElementById("advice")?.textContent ?? form.dataset.noAnswer);
+}
+
+function contents() {
+  const body = new FormData(form);
+  for (const field of kept) if (!edited.has(field.name)) body.delete(field.name);
+  body.delete("examples");
+  body.set("edited", [...edited].join(" "));
+  return body;
+}
+
+function isTooLarge(chosen) {
+  return chosen.reduce((sum, file) => sum + file.size, 0) > form.dataset.mostBytes;
+}
+
+function warnOfNamesake() {
+  const typed = name.value.trim().toLowerCase();
+  namesake.hidden = Boolean(app.value) || ![...app.options].some((option) => option.dataset.name?.toLowerCase() === typed);
+}
+
+async function showPreview() {
+  if (isPublishing) return;
+  request?.abort();
+  for (const place of [preview, answer]) place.replaceChildren();
+  if (!files.files.length) return;
+  if (isTooLarge([...files.files])) return preview.append(alertOf(form.dataset.tooLarge));
+  const sent = send("/publish?preview=1", contents());
+  const mine = request;
+  const page = await sent;
+  if (mine !== request || mine.readyState === XMLHttpRequest.UNSENT) return;
+  if (page?.status !== 200) return preview.append(troubleIn(page));
+  for (const field of kept.filter((field) => !edited.has(field.name))) {
+    const { value, checked } = page.forms.publish.elements[field.name];
+    Object.assign(field, field.type === "checkbox" ? { checked } : { value });
+  }
+  preview.append(...page.getElementById("preview").children);
+  for (const link of preview.querySelectorAll("a:not([href^='#'])")) link.target = "_blank";
+  warnOfNamesake();
+}
+
+// One at a time, as each may fill an upload.
+async function addExamples(published) {
+  const leftOut = published.querySelector("#left-out");
+  for (const file of examples.files) {
+    const body = new FormData();
+    body.set("example", file);
+    const page = await send(published.dataset.examples, body);
+    if (page?.status === 200) continue;
+    leftOut.hidden = false;
+    leftOut.lastElementChild.append(Object.assign(document.createElement("li"), { textContent: `${file.name}: ${troubleIn(page).textContent}` }));
+  }
+}
+
+async function publish() {
+  answer.replaceChildren();
+  if (isTooLarge([...files.files])) return answer.append(alertOf(form.dataset.tooLarge));
+  if ([...examples.files].some((file) => isTooLarge([file]))) return answer.append(alertOf(form.dataset.largeExample));
+  const page = await send("/publish", contents());
+  const published = page?.getElementById("published");
+  if (!published) return answer.append(troubleIn(page));
+  await addExamples(published);
+  form.replaceWith(published);
+  published.focus();
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (isPublishing) return;
+  isPublishing = true;
+  await publish().finally(() => (isPublishing = false));
+  answer.firstElementChild?.scrollIntoView({ block: "nearest" });
+});
+form.addEventListener("input", ({ target }) => {
+  if (kept.includes(target) || target === showsSource) edited.add(target.name);
+  if (target === app && !edited.has(showsSource.name)) showsSource.checked = !app.value;
+  warnOfNamesake();
+});
+for (const field of [files, app, hides]) field.addEventListener("change", showPreview);
+
+// Anywhere on the page, since a file that misses its field would take the browser away from the form.
+addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+addEventListener("drop", (event) => {
+  if (event.target === examples || !event.dataTransfer.files.length) return;
+  event.preventDefault();
+  files.files = event.dataTransfer.files;
+  showPreview();
+});
+addEventListener("beforeunload", (event) => form.isConnected && (edited.size || files.files.length) && event.preventDefault());

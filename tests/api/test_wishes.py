@@ -1,0 +1,135 @@
+"""Tasks, wishes and the filters for what will run."""
+
+import json
+
+import pytest
+
+from registry.services.catalogue.language import vocabulary
+from tests.support import builders
+from tests.support.builders import node
+from tests.support.shared import CORPUS, needs_shared
+
+
+def lines(name):
+    return [json.loads(line) for line in (CORPUS / name).read_text().splitlines()]
+
+
+@needs_shared
+def test_a_fitting_app_is_in_the_top_three_for_54_of_the_60_wishes(site):
+    tags = {
+        site.publish(app["title"], description=app["description"], prompt={"1": node("Z")}, app_mode={})["id"]: app[
+            "tags"
+        ]
+        for app in lines("catalogue.jsonl")
+        if app["lang"] == "en"
+    }
+    missed = [
+        wish["q"]
+        for wish in lines("wishes.jsonl")
+        if not any({*tags[app["id"]]} & {*wish["tags"]} for app in site.page(q=wish["q"], sort="relevance")["apps"][:3])
+    ]
+    print(f"{60 - len(missed)} of 60; missed: {missed}")
+    assert len(tags) == 644 and len(missed) <= 6, missed
+
+
+def test_every_rule_can_be_said_and_every_task_has_a_name_in_every_language():
+    english = vocabulary.languages()["en"]
+    known = {*english["notions"], *vocabulary.tasks()}
+    assert {notion for task in vocabulary.tasks().values() for rule in task.rules for notion in rule} <= known
+    for words in vocabulary.languages().values():
+        assert words["tasks"].keys() == vocabulary.tasks().keys() and words["notions"].keys() <= known
+
+
+def sized(size):
+    return {"models": [{"name": "a.pt", "size": size}]}
+
+
+@pytest.fixture(scope="module")
+def catalogue(shared_site):
+    plain = {"prompt": {"1": node("Z")}, "app_mode": {}}
+    for name in (
+        "Depth Anything",
+        "混元视频 1.5 文生视频",
+        "Текст в музыку",
+        "Дизайнер",
+        "Upscale",
+        "Upscaler for anime",
+    ):
+        shared_site.publish(name, **plain)
+    shared_site.publish("Tagged", tags=["Text to Image"], deps=sized(2 * 10**9), **plain)
+    shared_site.publish("Crisp", prompt={"1": node("ImageUpscaleWithModel")}, deps=sized(2 * 10**9 + 1))
+    shared_site.publish("Secret upscaler", nsfw=True, tags=["upsetting"], **plain)
+    form = {"outputs": [{"nodeId": 2, "kind": "video"}]}
+    nodes = {"1": node("LoadImage", image="a.png"), "2": node("KlingVideoNode")}
+    shared_site.publish("Sunday", prompt=nodes, app_mode=form, deps=sized(None))
+    return shared_site
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ('"depth anything"', "Depth Anything"),
+        ("depth, anything", "Depth Anything"),
+        ("ada/sunday", "Sunday"),
+        ("混元文生视频", "混元视频 1.5 文生视频"),
+        ("музыка", "Текст в музыку"),
+        ("please upscale my anime drawings", "Upscaler for anime"),
+        ("оживить фотографию", "Sunday"),
+        ("让照片动起来", "Sunday"),
+    ],
+)
+@pytest.mark.parametrize("sort", ["trending", "relevance"])
+def test_it_is_found_first(catalogue, query, first, sort):
+    assert catalogue.names(q=query, sort=sort)[0] == first
+
+
+def test_marks_count_for_nothing_and_a_mending_is_spelt_as_in_the_catalogue(catalogue):
+    assert catalogue.page(q="upscale?") == catalogue.page(q="upscale")
+    assert catalogue.page(q="дизайнре")["corrected_query"] == "дизайнер"
+
+
+@pytest.mark.parametrize("query", ["xyzzy plugh", "please, the of", "purple monkey sunday", "黾鼐鼗"])
+def test_nonsense_finds_nothing(catalogue, query):
+    assert catalogue.names(q=query, sort="relevance") == []
+
+
+def test_wishes_follow_the_matches_under_relevance_alone_and_page_on(catalogue):
+    assert catalogue.names(q="upscaler", sort="stars") == ["Upscaler for anime"]
+    page = catalogue.page(q="upscaler", sort="relevance")
+    assert page["understood"] == {"tasks": ["upscale"], "words": ["upscaler"], "first": 1}
+    for limit in (1, 2, 24):
+        found = catalogue.everything(q="upscaler", sort="relevance", limit=limit)
+        assert [app["name"] for app in found] == ["Upscaler for anime", "Upscale", "Crisp"]
+    assert len(catalogue.everything(q="увеличить фото", limit=1)) == 3
+    assert "Crisp" not in catalogue.names(q="увеличить фото", max_gb=2)
+
+
+def test_filters(catalogue):
+    assert catalogue.names(task="image-to-video") == ["Sunday"]
+    assert catalogue.names(tag="text-to-image") == ["Tagged"]
+    assert {"Tagged", "Crisp", "Sunday"} & {*catalogue.names(max_gb=2)} == {"Tagged"}
+    assert {*catalogue.names()} - {*catalogue.names(credits=0)} == {"Sunday"}
+
+
+def test_suggestions_show_nothing_of_a_hidden_app(catalogue):
+    found = catalogue.get("/v1/suggestions", params={"q": "ups"}).json()
+    assert (found["tasks"][0]["titles"]["zh"], found["tags"]) == ("高清放大", [])
+    assert {app["name"] for app in found["apps"]} == {"Upscale", "Upscaler for anime"}
+    assert catalogue.get("/v1/suggestions", params={"q": "text to i"}).json()["tags"] == ["Text to Image"]
+    assert catalogue.get("/v1/suggestions", params={"q": "a.p"}).json()["models"] == ["a.pt"]
+    assert catalogue.get("/v1/tasks").json()["tasks"][0]["name"] == "upscale"
+
+
+def test_a_creators_tasks_stay_until_they_are_left_to_the_registry_again(site):
+    app_id = site.publish("Upscale")["id"]
+    assert "is not a task" in site.try_publish(id=app_id, tasks=["magic"]).json()["error"]
+    for sent, wanted in (({"tasks": ["relight"]}, "relight"), ({}, "relight"), ({"tasks": []}, "upscale")):
+        site.publish("Upscale", id=app_id, **sent)
+        assert (site.app(app_id)["tasks"], site.names(task=wanted)) == ([wanted], ["Upscale"])
+        assert site.names(q="改变光线") == ["Upscale"] * (wanted == "relight")
+
+
+def test_a_node_that_writes_the_prompt_does_not_make_a_picture_app_a_writer(site):
+    writer = {"8": node("TextGenerate", prompt="a cat")}
+    assert site.app(site.publish(prompt=builders.prompt() | writer)["id"])["tasks"] == ["text-to-image"]
+    assert site.app(site.publish("Plain", prompt=writer, app_mode={})["id"])["tasks"] == ["text-generation"]

@@ -1,0 +1,100 @@
+"""Drives the tab in real Chromium, in the real ComfyUI."""
+
+import os
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+from .browser import chromium, serious_findings
+from .builders import opened
+
+SMALL_SCREEN = {"width": 1280, "height": 720}
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def comfyui_page(comfy):
+    comfy.http.post("/settings", json={"Comfy.TutorialCompleted": True, "Comfy.Locale": "en"})
+    with chromium() as browser:
+        page, errors = browser.new_page(viewport=SMALL_SCREEN), []
+        page.on("pageerror", lambda error: "comfy-apps" in (error.stack or "") and errors.append(error.stack))
+        page.on("dialog", lambda dialog: dialog.accept())  # ComfyUI's question before a reload
+        load(page, comfy.url)
+        try:
+            yield page
+        finally:
+            assert errors == [], errors
+
+
+def load(page, url):
+    page.goto(url)
+    page.wait_for_function("window.app?.extensionManager?.workflow?.activeWorkflow", timeout=120_000)
+
+
+def open_tab(page):
+    page.locator(".comfy-apps-tab-button").click()
+    return settled(page.locator(".comfy-apps.tab"))
+
+
+def reloaded(page):
+    load(page, page.url.partition("#")[0])
+    return open_tab(page)
+
+
+def settled(tab):
+    expect(tab.locator(".view")).to_have_attribute("aria-busy", "false")
+    return tab
+
+
+def look(page, name):
+    """Checks the view, and keeps a picture of it in the folder that SCREENSHOTS names, if any."""
+    view = settled(page.locator(".comfy-apps.tab")).locator(".view")
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/tab-{name}.png")
+    findings = serious_findings(page, ".comfy-apps")
+    assert findings == [], findings
+    assert view.evaluate("view => view.scrollWidth <= view.clientWidth")
+
+
+def press(scope, *names):
+    for name in names:
+        scope.get_by_role("button", name=name, exact=True).click()
+
+
+def answer(page, name="Confirm"):
+    page.get_by_role("dialog").get_by_role("button", name=name).click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def run(tab, by=lambda tab: press(tab, "Run")):
+    """Waits until the run that it starts has ended, and gives its card."""
+    with tab.page.expect_response(lambda reply: reply.url.endswith(("/run", "/again"))) as queued:
+        by(tab)
+    card = tab.locator(f'.run[data-run="{queued.value.json()["prompt_id"]}"]')
+    expect(card.get_by_role("button", name="Run again")).to_be_attached()
+    return card
+
+
+def shown_picture(scope, comfy):
+    image = opened(comfy.http.get(scope.locator("img").get_attribute("src")).content)
+    return image.size, image.convert("RGB").getpixel((0, 0))
+
+
+def save_workflow(page, name):
+    page.evaluate("void app.extensionManager.command.execute('Comfy.SaveWorkflow')")
+    if name:
+        page.get_by_role("dialog").get_by_role("textbox").fill(name)
+        answer(page)
+    page.wait_for_function(
+        "(open => open.isPersisted && !open.isModified)(app.extensionManager.workflow.activeWorkflow)"
+    )
+
+
+def set_on_canvas(page, node_id, widget, value):
+    page.evaluate(
+        """([id, name, value]) => {
+            app.graph.getNodeById(id).widgets.find(widget => widget.name === name).value = value;
+            app.extensionManager.workflow.activeWorkflow.changeTracker.captureCanvasState();
+        }""",
+        [node_id, widget, value],
+    )
