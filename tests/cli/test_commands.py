@@ -86,7 +86,10 @@ def test_a_moderator_works_from_the_command_line(site, monkeypatch):
     slug = published["slug"]
     assert "[bold]spam" in comfy_apps("admin", "reports").stdout
     assert slug in comfy_apps("admin", "block", "class", "KSampler").stdout
-    for command in ("resolve {}", "takedown {} --reason why", "nsfw {}", "transfer {} bob", "reinstate {}"):
+    reasoned = ("takedown {} --reason why", "nsfw {} --reason skin", "transfer {} bob --reason sold")
+    for command in ("resolve {}", *reasoned, "reinstate {}"):
         comfy_apps("admin", *command.format(slug).split())
+    details = {entry["action"]: entry["detail"] for entry in as_json("admin", "audit")["entries"]}
+    assert details["mark-nsfw"] == "skin" and "sold" in details["transfer"]
     assert site.app(published["id"]).items() >= {"nsfw": True, "handle": "bob"}.items()
     assert as_json("admin", "ban", "bob", "--reason", "why")["count"] == 2

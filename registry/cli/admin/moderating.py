@@ -3,7 +3,7 @@ from typing import get_args
 import click
 
 from ...protocol.replies import AuditLog, Blocked, Blocklist, Reports
-from ...protocol.requests import BlockBody, BlockKind, BlockQuery, NoteBody, ReasonBody, TransferBody
+from ...protocol.requests import BlockBody, BlockKind, BlockQuery, NoteBody, NsfwBody, ReasonBody, TransferBody
 from ...services.context import Registry, check_blobs
 from ...services.moderation import actions, blocklist, erasing
 from ...services.moderation.reports import whole_queue
@@ -77,19 +77,23 @@ async def erase(registry: Registry, ref: str, reason: str, yes: bool, as_json: b
 
 @admin_command("nsfw")
 @click.argument("ref")
+@click.option("--reason", default="", help="The owner sees it.")
 @click.option("--undo", is_flag=True, help="Lift the mark.")
-async def nsfw(registry: Registry, ref: str, undo: bool, as_json: bool) -> None:
+async def nsfw(registry: Registry, ref: str, reason: str, undo: bool, as_json: bool) -> None:
     """Mark an app NSFW, whatever its updates say."""
-    await actions.mark_nsfw(registry, ACTOR, await actions.resolve_ref(registry, ref), not undo)
+    mark = NsfwBody(nsfw=not undo, reason=reason)
+    await actions.mark_nsfw(registry, ACTOR, await actions.resolve_ref(registry, ref), mark.nsfw, mark.reason)
     output.done(as_json, f"{'Unmarked' if undo else 'Marked'} {ref}.")
 
 
 @admin_command("transfer")
 @click.argument("ref")
 @click.argument("creator")
-async def transfer(registry: Registry, ref: str, creator: str, as_json: bool) -> None:
+@click.option("--reason", default="", help="For the audit log.")
+async def transfer(registry: Registry, ref: str, creator: str, reason: str, as_json: bool) -> None:
     """Give an app to a creator, named by handle, creator id, or the id of one of their apps."""
-    slug = await actions.transfer(registry, ACTOR, await actions.resolve_ref(registry, ref), TransferBody(to=creator))
+    heir = TransferBody(to=creator, reason=reason)
+    slug = await actions.transfer(registry, ACTOR, await actions.resolve_ref(registry, ref), heir)
     output.done(as_json, f"The app is now {slug}.", slug=slug)
 
 
