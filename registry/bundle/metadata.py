@@ -18,6 +18,15 @@ if TYPE_CHECKING:
     from av.container import InputContainer
     from av.stream import Stream
 
+_PICTURE_TYPES = {"image/png": rb"\x89PNG", "image/jpeg": rb"\xff\xd8\xff", "image/webp": rb"RIFF....WEBP"}
+_RECORDING_TYPES = {
+    "mp4": "video/mp4",
+    "matroska": "video/webm",
+    "flac": "audio/flac",
+    "ogg": "audio/ogg",
+    "mp3": "audio/mpeg",
+    "wav": "audio/wav",
+}
 _PNG_KEPT = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"gAMA", b"cHRM", b"sRGB", b"cICP"}
 _WEBP_KEPT = {b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF"}
 _WEBP_ALPHA_AND_ANIMATION, _WEBP_EXIF = 0x12, 0x08
@@ -36,7 +45,7 @@ def without_metadata(raw: bytes, what: str) -> bytes:
     if container := recordings.container_of(raw[:16]):
         dialect = "mov" if raw[4:12] == b"ftypqt  " else "webm" if b"\x42\x82\x84webm" in raw[:64] else container
         return remuxed(raw, container, dialect, what)
-    if not re.match(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP", raw, re.DOTALL):
+    if not _picture_type(raw):
         raise InvalidApp(f"{what} is not a PNG, JPEG, WebP, MP4, WebM, Matroska, FLAC, Ogg, MP3 or WAV file")
     exif = _orientation(raw, what)
     return (_png if raw.startswith(b"\x89") else _webp if raw.startswith(b"RIFF") else _jpeg)(raw, exif, what)
@@ -51,6 +60,15 @@ def has_metadata(raw: bytes, what: str) -> bool:
         tags = [*media.metadata.items(), *(tag for stream in media.streams for tag in stream.metadata.items())]
         extras = len(tracks_of(media, what)) < len(media.streams) or bool(media.chapters())
         return extras or not all(_OWN_TAG.fullmatch(f"{name}={value}") for name, value in tags)
+
+
+def media_type(start: bytes) -> str | None:
+    """Of a file that `without_metadata` takes, by its first 16 bytes."""
+    return _picture_type(start) or _RECORDING_TYPES.get(recordings.container_of(start) or "")
+
+
+def _picture_type(start: bytes) -> str | None:
+    return next((name for name, mark in _PICTURE_TYPES.items() if re.match(mark, start, re.DOTALL)), None)
 
 
 def _orientation(raw: bytes, what: str) -> bytes:

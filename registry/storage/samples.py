@@ -33,6 +33,12 @@ async def named(connection: Connection, app: int, digest: str) -> list[Named]:
     return await rows(connection, Named, sql, app=app, digest=digest)
 
 
+async def held(connection: Connection, app: int) -> list[str]:
+    """The digests of those that have been uploaded, the newest version's first."""
+    sql = f"SELECT s.digest FROM samples s WHERE s.app = :app AND {_HELD} GROUP BY 1 ORDER BY max(s.version) DESC, 1"
+    return await column(connection, sql, app=app)
+
+
 async def awaited(connection: Connection, app_id: str, version: int) -> list[str]:
     """The digests that a version names and that have not been uploaded."""
     sql = f"""SELECT DISTINCT s.digest FROM samples s JOIN apps a ON a.number = s.app

@@ -5,7 +5,10 @@ import os
 import pytest
 from playwright.sync_api import expect
 
+from registry.bundle.metadata import without_metadata
+from registry.storage.blobs.store import digest_of
 from registry.web import language
+from tests.api.test_samples import naming, send
 from tests.support import builders
 from tests.support.browser import SIZES, findings
 from tests.support.builders import ADA, BOB, b64, node, picture
@@ -159,10 +162,14 @@ def test_publishing_needs_no_script(site, visit):
 
 @each_language
 def test_a_moderator_works_through_the_queue(site, visit, code, size):
+    samples = [picture(colour="gold"), without_metadata(recording("flac", "flac"), "it")]
+    parts = {"thumbnail_b64": b64(picture()), "description": "A study.", "tags": ["art"], "deps": naming(*samples)}
     apps = [
-        site.publish(name, key=key, creator=creator, thumbnail_b64=b64(picture()), description="A study.", tags=["art"])
+        site.publish(name, key=key, creator=creator, **parts)
         for name, key, creator in (("Bad", ADA, "Ada"), ("Fine", BOB, "Bob"))
     ]
+    for raw in samples:
+        send(site, apps[0]["id"], raw).raise_for_status()
     site.show(apps[0], [picture(colour="red")], [recording("webm", "libvpx-vp9")])
     for app, reason in ((apps[0], "It steals keys. " * 30), (apps[0], "Spam"), (apps[1], "I dislike it")):
         site.ok(f"/v1/apps/{app['id']}/report", {"reason": reason})
@@ -179,7 +186,7 @@ def test_a_moderator_works_through_the_queue(site, visit, code, size):
 
     mira.look("queue")
     mira.press("Bad", "link")
-    expect(shown := page.locator(".veiled img").last).not_to_have_css("filter", "none")
+    expect(shown := page.locator(f'.veiled img[src$="{digest_of(samples[0])}"]')).not_to_have_css("filter", "none")
     mira.look("case")
     page.get_by_label(mira.says("Show the pictures")).check()
     expect(shown).to_have_css("filter", "none")

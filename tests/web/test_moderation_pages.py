@@ -2,7 +2,10 @@ import re
 
 import pytest
 
+from registry.bundle.metadata import without_metadata
 from registry.services.accounts import access
+from tests.api.test_sample_metadata import recording
+from tests.api.test_samples import naming, send
 from tests.support.builders import ADA, BOB, b64, picture
 from tests.support.forms import field, signed_in, text
 
@@ -58,6 +61,18 @@ def test_a_case_has_everything_and_dismissing_closes_only_what_was_seen(site, ap
     act(moderator, app, "reopen", resolved_at=field(page, "resolved_at"))
     assert backlog(site) == [4, 90]
     assert moderator.get("/moderation", params={"app": "no/such"}).status_code == 404
+
+
+def test_samples_are_shown_to_a_moderator_alone_until_the_app_is_erased(site, moderator):
+    files = {"image/png": picture(), "audio/flac": without_metadata(recording("flac", "flac"), "it")}
+    app = site.publish(deps=naming(*files.values(), b"never sent"))
+    for raw in files.values():
+        send(site, app["id"], raw).raise_for_status()
+    paths = re.findall('<img src="(/mod[^"]*)', act(moderator, app, "take-down", reason="Its sample").text)
+    assert {(reply := moderator.get(path)).headers["content-type"]: reply.content for path in paths} == files
+    assert len(paths) == 2 and site.get(paths[0]).status_code == 401
+    assert '<img src="/mod' not in act(moderator, app, "erase", reason="Illegal", sure="on").text
+    assert moderator.get(paths[0]).status_code == 404
 
 
 def test_each_decision_needs_a_reason_is_logged_once_and_can_be_undone(site, app, moderator):

@@ -83,13 +83,17 @@ async def thumbnail(registry: Registry, app_id: str) -> StoredBlob:
 
 async def sample(registry: Registry, app_id: str, digest: str) -> StoredBlob:
     async with registry.db.autocommit() as connection:
-        app = await live_app(connection, app_id)
-        found = await samples.named(connection, app.number, digest) if DIGEST.fullmatch(digest) else []
-    if (named := next((named for named in found if named.held), None)) is None:
-        raise NotFound("this app has no such sample")
+        named = await held_sample(connection, (await live_app(connection, app_id)).number, digest)
     if named.version is None:
         raise Gone("this sample was withdrawn with its version, when the creator hid the app's workflow")
     return StoredBlob(digest, named.size)
+
+
+async def held_sample(connection: Connection, app: int, digest: str) -> samples.Named:
+    found = await samples.named(connection, app, digest) if DIGEST.fullmatch(digest) else []
+    if (named := next((named for named in found if named.held), None)) is None:
+        raise NotFound("this app has no such sample")
+    return named
 
 
 async def example(registry: Registry, app_id: str, example_id: str, rendition: str) -> tuple[StoredBlob, str]:

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ...bundle.metadata import media_type
 from ...protocol.replies import OwnedApp, Reasons
-from ...storage import creators, moderation
+from ...storage import creators, moderation, samples
 from ...storage.database.connections import Connection
-from ..catalogue import records
+from ..catalogue import details, records
+from ..catalogue.details import StoredBlob
 from ..context import Registry
 from . import reports
 
@@ -27,6 +29,7 @@ class CreatorRecord:
 @dataclass(frozen=True)
 class Case:
     app: records.Record
+    samples: list[str]  # by digest
     backlog: moderation.Backlog
     reasons: Reasons
     last_closed: moderation.Closed | None
@@ -40,7 +43,17 @@ async def read(registry: Registry, app_id: str, cursor: int = 0) -> Case:
         backlog = await moderation.backlog(connection, app.row.number)
         closed = await moderation.last_closed(connection, app.row.number)
         creator = await _creator(connection, app.row.creator_id) if app.row.creator_id else None
-    return Case(app, backlog, await reports.reasons(registry, app_id, cursor), closed, creator)
+        uploaded = await samples.held(connection, app.row.number)
+    return Case(app, uploaded, backlog, await reports.reasons(registry, app_id, cursor), closed, creator)
+
+
+async def sample(registry: Registry, app_id: str, digest: str) -> tuple[StoredBlob, str | None]:
+    """With its media type. It is there for a moderator after a takedown too."""
+    app = await records.read(registry, app_id)
+    async with registry.db.autocommit() as connection:
+        named = await details.held_sample(connection, app.row.number, digest)
+    start = b"".join([chunk async for chunk in await registry.blobs.chunks(digest, range(16))])
+    return StoredBlob(digest, named.size), media_type(start)
 
 
 async def _creator(connection: Connection, creator_id: str) -> CreatorRecord:

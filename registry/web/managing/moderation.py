@@ -9,6 +9,8 @@ from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 from litestar.params import FromPath
 
+from ...api.http import ranges, responses
+from ...api.http.content import OPAQUE
 from ...api.http.requests import Request
 from ...bundle import limits
 from ...bundle.errors import InvalidApp, NotFound
@@ -104,6 +106,12 @@ async def reported_media(request: Request, name: FromPath[str]) -> Response[byte
     return await pages.media(request, await records.read(request.registry, _app_id(request)), name)
 
 
+@get("/apps/{id:str}/samples/{digest:str}")
+async def reported_sample(request: Request, digest: FromPath[str]) -> Response[bytes]:
+    stored, media_type = await cases.sample(request.registry, _app_id(request), digest)
+    return await ranges.blob(request, stored, media_type or OPAQUE, responses.PRIVATE)
+
+
 @get("/blocklist")
 async def blocklist_page(request: Request) -> Response[bytes]:
     return await _blocklist(request)
@@ -144,6 +152,15 @@ def _app_id(request: Request) -> str:
 
 ROUTER = Router(
     "/moderation",
-    route_handlers=[queue_page, case_page, case_form, reported_media, blocklist_page, blocklist_form, audit_page],
+    route_handlers=[
+        queue_page,
+        case_page,
+        case_form,
+        reported_media,
+        reported_sample,
+        blocklist_page,
+        blocklist_form,
+        audit_page,
+    ],
     guards=[_moderator],
 )
