@@ -9,11 +9,11 @@ from playwright.sync_api import expect
 
 from registry.local.store.folder import read_app
 from tests.support import builders
-from tests.support.builders import node, opened, picture
+from tests.support.builders import node, picture
 from tests.support.canvas import graph, on_canvas
 from tests.support.comfyui import painter, saved_workflow
 from tests.support.processes import comfy_apps
-from tests.support.tab import answer, look, open_tab, press, run, shown_picture
+from tests.support.tab import answer, fetched, look, open_tab, press, run, shown_picture
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
 
@@ -132,7 +132,7 @@ def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
     tab.get_by_label("A toggle").uncheck()
     tab.get_by_label("A number").fill("0")
     expect(run(tab).locator("pre")).to_have_text("xl/a.safetensors 猫")
-    images = [opened(comfy.http.get(image.get_attribute("src")).content) for image in tab.locator(".result img").all()]
+    images = [fetched(image, comfy) for image in tab.locator(".result img").all()]
     assert {image.convert("RGB").getpixel((0, 0)) for image in images} == {(0, 0, 255), (0, 128, 128)}
 
     press(tab, "Disable for agents")
@@ -257,6 +257,24 @@ def test_an_app_that_lacks_many_models_keeps_its_way_to_them_in_view(comfy, page
     expect(tab.get_by_role("button", name="Set up")).to_be_in_viewport()
     press(tab, "Set up")
     expect(tab.locator(".list li > b")).to_have_text(names)
+
+
+def test_the_question_calls_only_a_model_that_is_here_here_and_a_star_shows_in_the_list(comfy, page):
+    names = {"xl/a.safetensors": "here", "absent.safetensors": "missing", "idle.safetensors": "not needed"}
+    nodes = {str(number): node("ModelName", ckpt_name=name) for number, name in enumerate(names, 1)}
+    nodes |= {"8": node("PreviewAny", source=["1", 0]), "9": node("PreviewAny", source=["2", 0])}
+    comfy.site.publish(name := f"models{uuid.uuid4().hex[:8]}", prompt=nodes, appMode={"inputs": []})
+    press(tab := open_tab(page), "Explore")
+    tab.get_by_label("Search apps").fill(name)
+    page.keyboard.press("Enter")
+    expect(tab.locator(".chosen")).to_have_text("Best match")
+    tab.locator(".card").click()
+    for model, mark in names.items():
+        expect(tab.locator(".list li", has_text=model).locator("span")).to_have_text(mark)
+    press(tab, "Star ☆ 0")
+    expect(tab.get_by_role("button", name="Star ★ 1")).to_be_visible()
+    press(tab, "Cancel")
+    expect(tab.locator(".card")).to_contain_text("★ 1")
 
 
 def test_a_long_refusal_is_shown_from_its_start(comfy, page):

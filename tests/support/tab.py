@@ -75,8 +75,12 @@ def run(tab, by=lambda tab: press(tab, "Run")):
     return card
 
 
+def fetched(image, comfy):
+    return opened(comfy.http.get(image.get_attribute("src"), follow_redirects=True).content)
+
+
 def shown_picture(scope, comfy):
-    image = opened(comfy.http.get(scope.locator("img").get_attribute("src")).content)
+    image = fetched(scope.locator("img"), comfy)
     return image.size, image.convert("RGB").getpixel((0, 0))
 
 

@@ -56,6 +56,14 @@ def wanted_models(app: CheckedApp, object_info: Json) -> list[Model]:
     return [model for model in app.needs.models if not model.uses or any(use.node in needed for use in model.uses)]
 
 
+async def unused_models(comfyui: ComfyUI, app: CheckedApp | Needs) -> list[Model]:
+    """Those that never count as lacking, whether they are here or not."""
+    if not isinstance(app, CheckedApp):
+        return []
+    wanted = wanted_models(app, await comfyui.object_info(node["class_type"] for node in app.prompt.values()))
+    return [model for model in app.needs.models if model not in wanted]
+
+
 def stops_a_run(lacks: Needs, prompt: Json) -> bool:
     """What a creator only listed may be where no loader shows it, so that alone is no reason to refuse."""
     return any(model.uses for model in lacks.models) or any(

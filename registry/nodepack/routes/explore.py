@@ -73,10 +73,12 @@ async def inspect_app(request: web.Request) -> Json:
         card = await client.get(id_of(request))
         app = await missing.on_registry(client, card)
         [lacks] = await missing.ask(comfyui, [app])
+        unused = await missing.unused_models(comfyui, app) if lacks else []
         starred = await client.starred(card.id, await asyncio.to_thread(identity.star_key))
     installed = await asyncio.to_thread(shelf.has, store_of(request).root, card.id)
     facts: Json = {"requirements": missing.needs_of(app).as_json(), "missing": lacks and lacks.as_json()}
     facts |= {"installed": installed, "starred": starred, "spends_credits": missing.needs_of(app).credits}
+    facts["unused_models"] = [model.path for model in unused]
     return {**card.model_dump(), **facts, "page": page_of(client, card)}
 
 

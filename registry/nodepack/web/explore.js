@@ -64,6 +64,10 @@ export async function exploreView(search, here) {
   ];
 }
 
+export function noteStars({ id, stars }) {
+  for (const app of listed.pages?.flatMap((page) => page.apps) ?? []) if (app.id === id) app.stars = stars;
+}
+
 export const knownTasks = async (signal) => listed.tasks ?? (await ask("/tasks", signal)).tasks;
 
 function searchBox(search, here) {

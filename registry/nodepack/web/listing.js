@@ -2,7 +2,7 @@
 
 import { facts, h, link, note, row } from "./dom.js";
 import { exampleGroup, inGroups } from "./examples.js";
-import { coverOf, knownTasks } from "./explore.js";
+import { coverOf, knownTasks, noteStars } from "./explore.js";
 import { size, t, taskTitle, translated } from "./language.js";
 import { markdown } from "./markdown.js";
 import { say } from "./notices.js";
@@ -26,6 +26,7 @@ export async function listingView({ id, search, registry }, here) {
     app.starred = (await post(`/explore/${id}/star?${from}`, { starred: !app.starred })).starred;
     app.stars += app.starred ? 1 : -1;
     showStar();
+    noteStars(app);
   }
   const star = button("", toggleStar, "", { "data-key": "star" });
   const showStar = () => Object.assign(star, { textContent: `${t("Star")} ${app.starred ? "★" : "☆"} ${app.stars}`, ariaPressed: app.starred });
@@ -56,13 +57,14 @@ export async function listingView({ id, search, registry }, here) {
 function needs(app) {
   const { models, node_packs: packs } = app.requirements;
   const classes = app.missing?.node_classes ?? [];
-  const lacks = (part, name) => app.missing?.[part].some((item) => item.name === name);
-  const item = (name, absent, ...about) =>
-    h("li", {}, h("b", {}, name), app.missing && h("span", { class: absent ? "failed" : "done" }, absent ? t("missing") : t("here")), h("small", {}, about));
+  const marks = { failed: t("missing"), done: t("here"), unused: t("not needed") };
+  const mark = (part, name, otherwise = "done") => (app.missing?.[part].some((item) => item.name === name) ? "failed" : otherwise);
+  const modelMark = ({ name }) => mark("models", name, app.unused_models.includes(name) ? "unused" : "done");
+  const item = (name, state, ...about) => h("li", {}, h("b", {}, name), app.missing && h("span", { class: state }, marks[state]), h("small", {}, about));
   const rows = [
-    ...models.map((model) => item(model.name, lacks("models", model.name), t("Model"), model.directory && ` · models/${model.directory}`, " ", link(model.url))),
-    ...packs.map((pack) => item(pack.name, lacks("node_packs", pack.name), `${t("Node pack")} ${pack.version ?? ""}`)),
-    ...classes.map((name) => item(name, true, t("Node class"))),
+    ...models.map((model) => item(model.name, modelMark(model), t("Model"), model.directory && ` · models/${model.directory}`, " ", link(model.url))),
+    ...packs.map((pack) => item(pack.name, mark("node_packs", pack.name), `${t("Node pack")} ${pack.version ?? ""}`)),
+    ...classes.map((name) => item(name, "failed", t("Node class"))),
   ];
   return [
     rows.length ? h("ul", { class: "list" }, rows) : h("p", {}, t("No model and no node pack. This ComfyUI has all its nodes.")),
