@@ -65,6 +65,7 @@ async def pick(call: Call, binding: Binding, prompt_id: str) -> Output:
     if binding.index >= len(items):
         kind = "text" if binding.type == "text" else "media"
         raise NotFound(f'index {binding.index} is out of range: "{binding.output}" has {len(items)} {kind} items')
+    await files.check_not_replaced(call.comfyui, status.history, items[binding.index])
     return items[binding.index]
 
 

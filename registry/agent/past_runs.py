@@ -43,11 +43,12 @@ async def list_runs(call: Call, given: ListArguments) -> Json:
 async def get_run(call: Call, given: OneRun) -> Json:
     """A past run's values, outputs and binding_hint, or why it failed."""
     record = await _visible(call, given.prompt_id)
-    shown = {"values": [used.as_json() for used in record.used], "notes": record.notes, "failure": record.failure}
+    shown: Json = {"values": [used.as_json() for used in record.used], "failure": record.failure}
     if record.history and record.state == "done":
         call.to_preview = record.outputs
+        record.notes += await results.drop_replaced(call, record.history)
         shown |= results.describe(call, record.prompt_id, record.history, record.form)
-    return _summary(record) | shown
+    return _summary(record) | shown | {"notes": record.notes}
 
 
 @tools(AgainArguments)

@@ -4,6 +4,7 @@ import re
 
 from ..bundle.jsonio import Json
 from ..bundle.model import Form
+from ..comfyui import files
 from ..comfyui.jobs import History
 from ..comfyui.outputs import Output, read_outputs
 from .calls import Call
@@ -32,6 +33,13 @@ def describe(call: Call, prompt_id: str, history: History, form: Form, source: s
         for name, output in outputs.items()
     }
     return {"status": "completed", "prompt_id": prompt_id, "outputs": outputs, "binding_hint": hints}
+
+
+async def drop_replaced(call: Call, history: History | None) -> list[str]:
+    """An earlier run gets no preview of a later one's file. Returns the notes that say so."""
+    replaced = await files.replaced(call.comfyui, history, call.to_preview)
+    call.to_preview = [output for output in call.to_preview if output not in replaced]
+    return list(replaced.values())
 
 
 def _output(call: Call, name: str, items: list[Output]) -> Json:

@@ -70,7 +70,8 @@ async def get_template_result(call: Call, given: ResultArguments) -> Json:
         return _timed_out(given.prompt_id)
     if status.state == "unknown":
         raise NotFound(f"ComfyUI has no job {given.prompt_id}")
-    return _result(call, template, status)
+    result = _result(call, template, status)
+    return result | ({"notes": notes} if (notes := await results.drop_replaced(call, status.history)) else {})
 
 
 async def execute(

@@ -6,6 +6,7 @@ import click
 
 from ..bundle import fields
 from ..bundle.fields import excerpt
+from ..comfyui import files
 from ..comfyui.outputs import view_url
 from ..local import AppStore, ComfyUI
 from ..local.running import past, runs
@@ -97,10 +98,9 @@ async def _one(store: AppStore, comfyui: ComfyUI, record: Record, cancel: bool, 
     elif delete:
         await past.delete(store, comfyui, record)
         output.done(as_json, "Deleted the run.", deleted=1)
-    elif as_json:
-        output.print_json(record.as_json())
     else:
-        _show(record, comfyui.url)
+        record.notes += (await files.replaced(comfyui, record.history, record.outputs)).values()
+        output.print_json(record.as_json()) if as_json else _show(record, comfyui.url)
 
 
 def _delete_all(store: AppStore, apps: list[str] | None, batch: str | None, yes: bool, as_json: bool) -> None:

@@ -128,7 +128,7 @@ async def read_values(
         if key in values or not (named := re.fullmatch(r"([^:]+)(?::([0-9]{1,6}))?", source)):
             raise click.UsageError(f'--from takes KEY=RUN or KEY=RUN:N, each KEY once, and got "{excerpt(source)}"')
         async with ComfyUI() as comfyui:
-            made = past.output_of(await past.get(AppStore(), comfyui, named[1]), int(named[2] or 1) - 1)
+            made = await past.output_of(await past.get(AppStore(), comfyui, named[1]), int(named[2] or 1) - 1, comfyui)
             if (made.text is None) != bool(find_target(app, key, {}).upload):
                 raise click.UsageError(f'that output is {made.medium}, which "{excerpt(key)}" does not take')
             values[key] = made.filename if dry and made.text is None else await past.as_input(made, comfyui)

@@ -1,8 +1,12 @@
 """The history on the command line and over MCP, across restarts and updates, and with earlier releases' files."""
 
 import json
+import os
 import shutil
+import sqlite3
+import time
 import uuid
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -14,7 +18,7 @@ from registry.local.running.history import database
 from registry.local.running.history.records import Record
 from registry.local.store import shelf
 from tests.support import front_ends
-from tests.support.builders import node, opened
+from tests.support.builders import node, opened, picture
 from tests.support.comfyui import painter
 from tests.support.front_ends import Mcp, Refused
 from tests.support.processes import as_json, comfy_apps, failure, free_port
@@ -75,6 +79,34 @@ def test_again_repeats_what_was_drawn_and_an_output_goes_on(comfy, tmp_path):
     assert opened((tmp_path / made["path"]).read_bytes()).getpixel((0, 0)) == (0, 255, 255)
     assert "does not take" in failure(*command, f"picture={first['id']}:{3 - image}")
     assert "no such output" in failure(*command, f"picture={first['id']}:0")
+
+
+def test_a_later_file_with_an_outputs_name_is_not_taken_for_it(comfy, tmp_path):
+    call, inverter = Mcp(comfy, tmp_path).call, comfy.add_inverter()
+    comfy_apps("run", comfy.add_painter().id, "--out", tmp_path)
+    run = latest()["id"]
+    hint, path = call("get_run", prompt_id=run)["binding_hint"], f"/comfy_apps/runs/{run}/outputs/0"
+    [file] = (comfy.base / "output").rglob(latest()["outputs"][0]["filename"])
+    os.utime(file, (ahead := time.time() + 3600, ahead))  # as on a disk whose clock is ahead
+    assert comfy.http.get(path, follow_redirects=True).content == file.read_bytes()
+
+    with closing(sqlite3.connect(comfy.store.root / database.FILE)) as stored, stored:
+        ended = json.loads(stored.execute("SELECT history FROM runs").fetchone()[0])
+        for _, facts in ended[1]["messages"]:
+            facts["timestamp"] = int((yesterday := time.time() - 86_400) * 1000)
+        stored.execute("UPDATE runs SET history = ?", [json.dumps(ended)])
+    os.utime(file, (yesterday, yesterday))
+    assert as_json("history", run)["notes"] == []
+    assert comfy.http.post(f"{path}/as_input").status_code == 200
+
+    file.write_bytes(picture())
+    assert "newer file" in comfy_apps("history", run).stdout
+    assert "newer file" in call("get_run", prompt_id=run)["notes"][0]
+    assert "newer file" in call("get_template_result", name="Painter", prompt_id=run)["notes"][0]
+    assert "newer file" in failure("run", inverter.id, "--from", f"picture={run}", "--out", tmp_path)
+    assert [comfy.http.get(path).status_code, comfy.http.post(f"{path}/as_input").status_code] == [409, 409]
+    with pytest.raises(Refused, match="newer file"):
+        call("run_template", name="Inverter", bindings=hint)
 
 
 def test_again_after_an_update_that_renames_and_renumbers(comfy, tmp_path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 from contextlib import suppress
 
@@ -168,7 +169,7 @@ class FakeComfyUI:
                 ending = list(stop.args)
             await self.tell(client_id, *ending)
             status = {"status_str": "success" if ending[0] == "execution_success" else "error"}
-            status["messages"] = [["execution_cached", {"nodes": cached}], ending]
+            status["messages"] = [["execution_cached", {"nodes": cached, "timestamp": int(time.time() * 1000)}], ending]
             extra = {name: value for name, value in self.extras[prompt_id].items() if "comfy_org" not in name}
             self.history[prompt_id] = {
                 "prompt": [0, prompt_id, self.running.pop(prompt_id), extra],

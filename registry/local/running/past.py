@@ -76,10 +76,11 @@ async def delete(store: AppStore, comfyui: ComfyUI, record: Record) -> None:
     await asyncio.to_thread(database.delete, store.root, [record.prompt_id])
 
 
-def output_of(record: Record, index: int) -> Output:
+async def output_of(record: Record, index: int, comfyui: ComfyUI) -> Output:
     outputs = record.outputs
     if not 0 <= index < len(outputs):
         raise NotFound(f"that run has no such output: it is {record.state}, and has {len(outputs)}")
+    await files.check_not_replaced(comfyui, record.history, outputs[index])
     return outputs[index]
 
 

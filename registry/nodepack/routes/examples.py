@@ -6,16 +6,16 @@ from aiohttp import web
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp, NotFound
-from ...bundle.jsonio import Json, member
+from ...bundle.jsonio import Json
 from ...bundle.needs.samples import DIGEST
 from ...client import App, RegistryClient, examples
 from ...client.transport import transport_of
 from ...comfyui import files
-from ...comfyui.outputs import Output
 from ...local.publishing import example_files, stored
 from ...protocol.examples import arrangement_of
 from .explore import named_client
 from .handling import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
+from .runs import output_of
 from .tab import APP, PREFIX
 
 routes = web.RouteTableDef()
@@ -42,13 +42,13 @@ async def show_example(request: web.Request) -> web.Response:
 @routes.post(APP + "/examples")
 @guarded
 async def add_example(request: web.Request) -> Json:
-    """A run's `output`, and with `before`, the input file that it was made of."""
+    """The output of a `run` at `index`, and with `before`, the input file that it was made of."""
     body = await body_of(request)
-    place = {key: fields.line(member(body, "output").get(key), key, 1000) for key in ("filename", "subfolder", "type")}
-    before = fields.line(body.get("before"), "before", 1000)
-    chosen = [*([files.as_input(before)] if before else []), Output(node_id="", kind="file", **place)]
+    run_id, before = (fields.line(body.get(name), name, 1000) for name in ("run", "before"))
     async with RegistryClient() as client, comfyui_of(request) as comfyui:
         app = await _published(request, client)
+        made = await output_of(request, comfyui, run_id, body.get("index"))
+        chosen = [files.as_input(before), made] if before else [made]
         group = [await asyncio.to_thread(examples.ready, await files.read(comfyui, file), "it") for file in chosen]
         await example_files.send(client, app.id, example_files.added(examples.held(app.examples), [group]))
     return {"ok": True}

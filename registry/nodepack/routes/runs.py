@@ -7,9 +7,9 @@ from dataclasses import asdict
 from aiohttp import web
 
 from ...bundle import fields
-from ...bundle.errors import InvalidApp
+from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.jsonio import Json
-from ...comfyui.outputs import read_outputs
+from ...comfyui.outputs import Output, read_outputs, view_url
 from ...local import ComfyUI
 from ...local.running import batches, past, runs
 from ...local.running.each import MAX_QUEUED
@@ -90,12 +90,23 @@ async def run_again(request: web.Request) -> Json:
     return queued.as_queued()
 
 
+@routes.get(RUN + "/outputs/{index}")
+@guarded
+async def show_output(request: web.Request) -> web.Response:
+    async with comfyui_of(request) as comfyui:
+        output = await _output_of(request, comfyui)
+    if output.text is not None:
+        raise NotFound("that output is a text, and has no file")
+    # Relative, for a proxy that adds a path. The run's id keeps a browser from showing an earlier file of that name.
+    place = f"{view_url('../../../..', output)}&run={request.match_info['id']}"
+    return web.Response(status=307, headers={"location": place})
+
+
 @routes.post(RUN + "/outputs/{index}/as_input")
 @guarded
 async def output_as_input(request: web.Request) -> Json:
-    index = _whole(request.match_info["index"], "an output's index")
     async with comfyui_of(request) as comfyui:
-        return {"value": await past.as_input(past.output_of(await _run_of(request, comfyui), index), comfyui)}
+        return {"value": await past.as_input(await _output_of(request, comfyui), comfyui)}
 
 
 @routes.post(APP + "/batch")
@@ -121,6 +132,15 @@ async def start_batch(request: web.Request) -> Json:
 async def cancel_batch(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
         return {"ok": True, "cancelled": await past.cancel_batch(store_of(request), comfyui, request.match_info["id"])}
+
+
+async def output_of(request: web.Request, comfyui: ComfyUI, run_id: str, index: object) -> Output:
+    record = await past.get(store_of(request), comfyui, run_id)
+    return await past.output_of(record, _whole(index, "an output's index"), comfyui)
+
+
+async def _output_of(request: web.Request, comfyui: ComfyUI) -> Output:
+    return await output_of(request, comfyui, request.match_info["id"], request.match_info["index"])
 
 
 async def _run_of(request: web.Request, comfyui: ComfyUI) -> Record:

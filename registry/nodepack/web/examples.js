@@ -6,11 +6,12 @@ import { post, query } from "./server.js";
 import { backLink, button } from "./widgets.js";
 
 // Under one output of a run. `before` is the picture that the run started from, if it had one.
-export function offerAsExample(app, { kind, filename, subfolder, type }, before) {
+export function offerAsExample(app, run, index, before) {
+  const { kind } = run.outputs[index];
   if (app.from_registry || !["image", "video", "audio"].includes(kind)) return null;
   const add = (label, more) =>
     button(label, async () => {
-      await post(`/apps/${app.id}/examples`, { output: { filename, subfolder, type }, ...more });
+      await post(`/apps/${app.id}/examples`, { run: run.id, index, ...more });
       say(t("It is now an example on the app’s page."));
     });
   return [add(t("Publish as an example")), kind === "image" && before && add(t("Publish with its input, as before and after"), { before })];

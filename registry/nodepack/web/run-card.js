@@ -1,11 +1,11 @@
 // One run of the history.
 
-import { confirm, listen, login, viewUrl } from "./comfy.js";
+import { confirm, listen, login } from "./comfy.js";
 import { facts, fill, h, muted, note, row, sentence } from "./dom.js";
 import { offerAsExample } from "./examples.js";
 import { locale, t } from "./language.js";
 import { remembered, typedValues } from "./memory.js";
-import { post, remove } from "./server.js";
+import { post, remove, url } from "./server.js";
 import { button } from "./widgets.js";
 
 export const isOver = (run) => !["pending", "running"].includes(run.state);
@@ -59,7 +59,7 @@ export function runCard(first, here, onchange, app) {
     const send = (index) => button(t("Send to an app"), () => here.go("sendView", { run: run.id, index }));
     return [
       run.failure && (run.state === "failed" ? note(sentence(run.failure), "error") : muted(sentence(run.failure))),
-      run.outputs.map((made, index) => [output(made, run), row(send(index), app?.published && offerAsExample(app, made, before))]),
+      run.outputs.map((made, index) => [output(made, url(`${path}/outputs/${index}`)), row(send(index), app?.published && offerAsExample(app, run, index, before))]),
       run.state === "done" && !run.outputs.length && muted(t("It finished, and made no output.")),
       run.notes.map((text) => note(text)),
       run.values.length > 0 && h("details", {}, h("summary", {}, t("Values used")), h("dl", {}, run.values.map(valueUsed))),
@@ -92,10 +92,8 @@ const valueUsed = ({ label, value, masked }) => [
   h("dd", {}, masked ? t("(not kept)") : typeof value === "string" ? value : JSON.stringify(value)),
 ];
 
-function output({ kind, medium, text, filename, subfolder, type }, run) {
+function output({ kind, medium, text, filename }, src) {
   if (kind === "text") return h("pre", {}, text);
-  // ComfyUI uses a name again once its file is deleted, and the browser would show the earlier picture.
-  const src = viewUrl({ filename, subfolder, type, run: run.id });
   const onerror = ({ target }) => target.replaceWith(muted(t("ComfyUI no longer has this file, or the browser cannot show it.")));
   const media = kind === "image" ? h("img", { src, alt: filename, loading: "lazy", onerror }) : kind !== "file" && h(kind, { src, controls: true, preload: "metadata", onerror });
   const name = medium === "3d" ? t("3D model: {filename}", { filename }) : filename;
