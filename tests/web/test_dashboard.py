@@ -5,7 +5,9 @@ from litestar import Litestar
 
 from registry.api.http.requests import Request
 from registry.services.accounts.owners import hash_of
+from registry.storage.blobs.store import digest_of
 from registry.web.managing import routes
+from tests.api.test_samples import naming, send
 from tests.support.builders import ADA, BOB, b64, key, picture
 from tests.support.forms import field, signed_in, text
 from tests.support.site import ADMIN, ADMIN_TOKEN, bearer
@@ -48,11 +50,13 @@ def test_a_session_works_on_every_replica_never_under_v1_and_ends_with_its_key(s
     assert "has been revoked" in ada.post("/dashboard/sign-in", data={"key": ADA}).text
 
 
-def test_every_form_refuses_other_origins_and_strangers_and_no_page_is_cached(site, app):
+def test_every_form_refuses_other_origins_and_strangers_and_no_page_is_cached(site):
+    app = site.publish(thumbnail_b64=b64(sample := picture()), deps=naming(sample))
+    send(site, app["id"], sample).raise_for_status()
     walked, log = 0, site.sql("SELECT * FROM audit_log")
     with signed_in(site, ADA, ADMIN_TOKEN) as both, signed_in(site) as stranger:
         for route in Litestar([routes.ROUTER], request_class=Request, openapi_config=None, logging_config=None).routes:
-            path = route.path_format.format(id=app["id"], name="thumbnail")
+            path = route.path_format.format(id=app["id"], name="thumbnail", digest=digest_of(sample))
             if "GET" in route.methods:
                 seen = both.get(path)
                 assert (seen.status_code, seen.headers["cache-control"]) == (200, "no-store"), path
