@@ -43,7 +43,7 @@ class History:
     outputs: Json
     status: Json
     prompt: Json
-    workflow: Json | None = None  # that was sent with it
+    embedded: Json = field(default_factory=dict)  # as in its `Submission`
 
     @property
     def failure(self) -> str | None:
@@ -101,7 +101,7 @@ def checked_id(prompt_id: str, what: str = "a prompt id") -> str:
 @dataclass(frozen=True)
 class Submission:
     prompt: Json
-    workflow: Json | None = None
+    embedded: Json = field(default_factory=dict)  # `extra_pnginfo`: what nodes can read, and outputs carry
     form: Form = field(default_factory=Form)  # for a refusal to name an input by its label
     login: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -113,8 +113,8 @@ def new_id() -> str:
 
 async def submit(comfyui: ComfyUI, what: Submission, prompt_id: str, client_id: str | None = None) -> Job:
     """Never retried: ComfyUI would run it twice."""
-    ids = canvas_ids.of(what.prompt) if what.workflow else {}
-    extra = {"extra_pnginfo": what.workflow and {"workflow": what.workflow}, canvas_ids.KEY: ids, **what.login}
+    ids = canvas_ids.of(what.prompt) if what.embedded else {}
+    extra = {"extra_pnginfo": what.embedded, canvas_ids.KEY: ids, **what.login}
     body = jsonio.dumps(
         {
             "prompt": canvas_ids.renamed(what.prompt, {own: path for path, own in ids.items()}),
@@ -212,12 +212,11 @@ def _read_history(entry: Json) -> History | None:
     if not entry:
         return None
     prompt, extra = [*objects(entry.get("prompt")), {}, {}][:2]  # after its number and id
-    workflow = member(member(extra, "extra_pnginfo"), "workflow") or None
     ids, status = member(extra, canvas_ids.KEY), member(entry, "status")
     prompt = canvas_ids.renamed(prompt, ids)
     if messages := status.get("messages"):
         status["messages"] = [[kind, _shown(canvas_ids.in_message(facts, ids), prompt)] for kind, facts in messages]
-    return History(canvas_ids.by_own_ids(member(entry, "outputs"), ids), status, prompt, workflow)
+    return History(canvas_ids.by_own_ids(member(entry, "outputs"), ids), status, prompt, member(extra, "extra_pnginfo"))
 
 
 def _shown(facts: Json, prompt: Json) -> Json:

@@ -176,6 +176,25 @@ async def test_an_output_packs_into_an_app_with_the_same_form_and_another_id(com
     assert again.manifest["id"] != app.id and again.workflow["nodes"][0]["widgets_values"][0] == 40
 
 
+async def test_an_output_keeps_what_the_author_made_of_the_form(comfy, tmp_path):
+    (source := tmp_path / "card.json").write_text(json.dumps(saved_workflow("Card")))
+    (await pack(source, object_info=definitions())).save(folder := tmp_path / "card")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    width, _ = manifest["appMode"]["inputs"]
+    height = {"nodeId": width["nodeId"], "widget": "height", "label": "Высота", "kind": "number", "default": 9}
+    manifest["appMode"]["inputs"] = [height, width := width | {"label": "Across", "help": "In pixels", "max": 99}]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    app = comfy.store.add((await pack(folder)).bundle)
+    [output] = (await ran(app, {"Across": 41}, out=tmp_path / "out")).files
+
+    again = (await pack(output)).bundle
+    assert (again.manifest["appMode"]["inputs"], again.warnings) == ([height, width | {"default": 41}], [])
+    assert {*again.manifest["edited"]} == {mark for mark in app.manifest["edited"] if not mark.endswith(":default")}
+    comfy_apps("pack", output, "--reset-form", "--out", reset := tmp_path / "reset")
+    assert "Across" not in (reset / "manifest.json").read_text()
+    assert "Across" not in str((await pack(output, source)).bundle.manifest)
+
+
 async def test_a_required_input_that_is_new_gets_its_default(comfy):
     prompt = painter()
     del prompt["1"]["inputs"]["batch_size"]
@@ -227,6 +246,31 @@ async def test_a_mesh_is_an_output(comfy, tmp_path, kind, more):
     (own := tmp_path / "own.obj").write_text(mesh := mesh.replace("1 0 0", "2 0 0"))
     result = await ran(app, {"1.model_file": own}, out=tmp_path)
     assert (result.files[0].read_text(), result.outputs[0].medium) == (mesh, "3d")
+
+
+@pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
+@pytest.mark.parametrize(
+    "saver",
+    [
+        node("SaveAnimatedWEBP", images=["1", 0], fps=1, lossless=True, quality=80, method="default"),
+        node("SaveAnimatedPNG", images=["1", 0], fps=1, compress_level=1),
+        node("SaveWEBM", images=["1", 0], codec="vp9", fps=1, crf=32),
+        node("SaveVideo", video=["2", 0], format="mp4", codec="h264"),
+        node("SaveAudio", audio=["3", 0]),
+        node("SaveAudioMP3", audio=["3", 0], quality="128k"),
+    ],
+    ids=lambda saver: saver["class_type"],
+)
+async def test_each_of_comfyuis_savers_keeps_the_form(comfy, tmp_path, saver):
+    prompt = {
+        "1": node("EmptyImage", width=64, height=64, batch_size=2, color=0),
+        "2": node("CreateVideo", images=["1", 0], fps=1),
+        "3": node("EmptyAudio", duration=0.2, sample_rate=44_100, channels=1),
+        "4": saver | {"inputs": saver["inputs"] | {"filename_prefix": "kept"}},
+    }
+    app = comfy.add("Saver", prompt, [(1, "color", "Цвет")])
+    again = await pack(*(await ran(app, {"Цвет": 5}, out=tmp_path)).files)
+    assert [(item["label"], item["default"]) for item in again.bundle.manifest["appMode"]["inputs"]] == [("Цвет", 5)]
 
 
 async def test_a_node_inside_a_subgraph_runs_under_its_id_on_the_canvas(packed):

@@ -47,6 +47,14 @@ async def test_a_recording_packs_with_its_first_frame_as_thumbnail(tmp_path, kin
     assert (packed.thumbnail and opened(packed.thumbnail).size) == ((64, 48) if kind in VIDEO else None)
 
 
+@pytest.mark.parametrize("kind", VIDEO | AUDIO)
+async def test_a_recording_of_an_apps_run_has_its_form(tmp_path, kind):
+    colour = {"nodeId": 1, "widget": "color", "label": "Цвет", "kind": "color"}
+    tags = OWN_TAGS | {"comfy_apps_form": json.dumps({"appMode": {"inputs": [colour]}})}
+    packed = await pack(recording(tmp_path / f"made.{kind}", tags))
+    assert packed.bundle.manifest["appMode"]["inputs"] == [colour | {"default": 0xFF0000}]
+
+
 async def test_an_app_is_named_after_its_recording(tmp_path):
     song = recording(tmp_path / "song.flac", {"prompt": OWN_TAGS["prompt"]})
     assert (await pack(song)).bundle.manifest["name"] == "song"

@@ -16,21 +16,27 @@ from ...client import identity
 from ...comfyui.workflows import notes
 from ...comfyui.workflows.convert import convert
 from ..store.defaults import settle_defaults
-from . import behaviours, edits
+from . import behaviours, edits, output_form
 from .draft import Draft, Origin, Told, hidden
 from .form import make_form
 from .ids import derived_id
 from .sources import Sources, digest
 from .spelling import unknown_keys
 
+_BESIDE_THE_FORM = {"name", "description", "thumbnail", "deps"}  # of the marks
+
 
 def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     warnings: list[str] = []
     origin, workflow = _origin(found, told), found.workflow
     manifest, prompt, marks = dict(origin.manifest), _prompt(found, object_info, warnings), set[str]()
+    ran_with = {} if origin.has_own_form or told.reset_form else fields.mapping(found.form, "the form in the output")
     if not origin.has_own_form:
         prompt = behaviours.noted(prompt, workflow, object_info or {}, warnings, as_typed=found.prompt is None)
-        manifest["appMode"] = make_form(prompt, workflow, object_info or {}, warnings).as_json()
+        if ran_with:
+            manifest |= {key: ran_with.get(key) for key in ("appMode", "edited")}
+        else:
+            manifest["appMode"] = make_form(prompt, workflow, object_info or {}, warnings).as_json()
         prompt = renumber(prompt, new_ids(prompt, node_ids(workflow)))
     elif found.is_editable:
         before = found.packed.manifest if found.packed else None
@@ -43,6 +49,9 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     manifest["id"] = told.app_id or manifest.get("id") or _new_id(told.creator_name, manifest["name"])
     # First with the workflow, even to hide it: that is where the models' folders and sources are.
     app = check_app({**manifest, "hideWorkflow": workflow is None}, prompt, workflow)
+    if ran_with:
+        app = output_form.with_defaults(app)
+        marks |= edits.recorded_or_guessed(app, object_info or {}) - _BESIDE_THE_FORM
     marks |= _marks(app, found, origin, object_info or {})
     app = replace(app, manifest=app.manifest.model_copy(update={"edited": sorted(marks)}))
     if _hides(told, manifest, workflow, warnings):
@@ -91,7 +100,7 @@ def _marks(app: CheckedApp, found: Sources, origin: Origin, object_info: Json) -
     if packed:
         marks |= {"thumbnail"} if origin.picture not in (None, packed.picture) else set()
         marks |= edits.since(packed.manifest, app.manifest)
-    return marks if origin.has_own_form else marks & {"name", "description", "thumbnail", "deps"}
+    return marks if origin.has_own_form else marks & _BESIDE_THE_FORM
 
 
 def _hides(told: Told, manifest: Json, workflow: Json | None, warnings: list[str]) -> bool:

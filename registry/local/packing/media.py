@@ -11,6 +11,7 @@ from ...bundle import jsonio, recordings
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json, member
 from ...bundle.thumbnail import open_image
+from . import output_form
 
 IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF")
 
@@ -42,14 +43,14 @@ def graphs_in_recording(file: IO[bytes], container: str, path: str) -> tuple[Jso
 
 
 def _graphs(tags: dict[str, str], comment: bytes, path: str) -> Json:
-    """Each has a tag of its own, or both are in one comment."""
+    """Each has a tag of its own, or all are in one comment."""
     found: Json = {}
     with suppress(InvalidApp):  # other programs' comments are plain text
         found = jsonio.loads_object(comment, "the comment")
     found |= {name.lower(): text for name, text in tags.items() if text}
     return {
         name: jsonio.loads(text.encode(errors="replace"), f"the {name} inside {path}") or None
-        if isinstance(text := found.get(name), str)
-        else member(found, name) or None
-        for name in ("prompt", "workflow")
+        if isinstance(text := found.get(tag), str)
+        else member(found, tag) or None
+        for name, tag in (("prompt", "prompt"), ("workflow", "workflow"), ("form", output_form.KEY))
     }

@@ -36,6 +36,7 @@ class Sources:
     prompt: Json | None = None
     workflow: Json | None = None
     picture: bytes | None = None
+    form: Json | None = None  # that an app's run embedded with these graphs
     file_title: str = "App"
     files: str | None = None  # a digest of their paths
     folder: str | None = None  # likewise, of the one that has the manifest
@@ -86,6 +87,7 @@ def _merge(merged: Sources, paths: Sequence[Path | str], parts: list[Sources]) -
             f"{paths[0]} holds no workflow: its metadata was stripped, as websites and chat apps do, or ComfyUI "
             "did not make it; use the original file, or the workflow's JSON"
         )
+    merged.form = next((p.form for p in parts if p.prompt is merged.prompt and p.workflow is merged.workflow), None)
     return merged
 
 

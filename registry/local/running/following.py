@@ -127,7 +127,7 @@ async def _final(record: Record, seen: History, comfyui: ComfyUI) -> History | N
     """How the run ended, or None if it goes on with a second job."""
     if not record.app_id or record.second_job or not (prompt := await _to_write_anew(comfyui, seen)):
         return seen
-    second = Submission(prompt, seen.workflow, login=record.login)
+    second = Submission(prompt, seen.embedded, login=record.login)
     try:
         ours = chosen = (await jobs.submit(comfyui, second, jobs.new_id(), record.job.client_id)).prompt_id
     except Unreachable:

@@ -24,6 +24,7 @@ from ...comfyui.jobs import Submission
 from ...comfyui.replacements import replaced
 from ...comfyui.workflows.pairing import Paired
 from ...disk import safe_name
+from ..packing import output_form
 from ..setup import input_files, missing
 from ..setup.input_files import InputFile
 from . import anew
@@ -116,7 +117,8 @@ def _as_the_canvas_queues(
     sources: dict[str, Source] = {key: "given" if key in typed else "drawn" for key in values}
     used = masking.used_values(app, prompt, sources)
     anew.add_new_defaults(prompt := replaced(prompt, object_info), object_info)
-    return Prepared(Submission(prompt, workflow, app.form, account.for_prompt(prompt, object_info)), values, used)
+    embedded = {"workflow": workflow, output_form.KEY: output_form.to_embed(app)} if workflow else {}
+    return Prepared(Submission(prompt, embedded, app.form, account.for_prompt(prompt, object_info)), values, used)
 
 
 async def check(
