@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from registry.services.catalogue.language import vocabulary
+from registry.services.catalogue.language import meaning, vocabulary
 from tests.support import builders
 from tests.support.builders import node
 from tests.support.shared import CORPUS, needs_shared
@@ -127,6 +127,30 @@ def test_a_creators_tasks_stay_until_they_are_left_to_the_registry_again(site):
         site.publish("Upscale", id=app_id, **sent)
         assert (site.app(app_id)["tasks"], site.names(task=wanted)) == ([wanted], ["Upscale"])
         assert site.names(q="改变光线") == ["Upscale"] * (wanted == "relight")
+
+
+@pytest.mark.parametrize(
+    ("name", "tasks"),
+    [
+        ("Colour card", []),
+        ("Colourizing", ["restore"]),
+        ("Anime portrait", []),
+        ("Animal pictures", []),
+        ("Animating a picture", ["image-to-video"]),
+        ("Production stills", []),
+        ("Pixel picture", []),
+        ("Fix pixelated pictures", ["upscale", "restore"]),
+        ("Пример", []),
+        ("Примерьте", ["virtual-try-on"]),
+    ],
+)
+def test_a_word_is_not_taken_for_another_with_its_stem(name, tasks):
+    detail = {"requirements": {"node_classes": []}, "inputs": [], "outputs": []}
+    assert meaning.of_version(name, "", detail).tasks == tasks
+
+
+def test_a_word_that_is_a_tasks_title_is_not_told_twice(catalogue):
+    assert catalogue.page(q="upscale my photo")["understood"] == {"tasks": ["upscale"], "words": ["photo"], "first": 0}
 
 
 def test_a_node_that_writes_the_prompt_does_not_make_a_picture_app_a_writer(site):

@@ -17,6 +17,7 @@ def test_serve_keeps_its_data_through_a_kill_and_stops_its_database(open_folder,
     with serve(log, "--data-dir", data, "--demo") as first:
         examples = first.names()
         assert len(examples) == 5 and not any(first.app(a["id"])["requirements"]["models"] for a in first.everything())
+        assert (first.names(task="upscale"), first.names(task="restore")) == (["Quick Upscale"], [])
         app_id = first.publish()["id"]
         assert as_json("admin", "audit", "--data-dir", data)["entries"][0]["subject"] == app_id
         assert first.get("/readyz").is_success

@@ -20,7 +20,7 @@ from .rendering import markdown, outline, svg
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator or to
 # `rendering`. `operations.rederiving` then brings the stored versions up to date.
-RULES_REVISION = 6
+RULES_REVISION = 7
 
 _FORM_BYTES = MIB // 4
 _LIST_BYTES = MIB // 8  # for each list of requirements

@@ -25,6 +25,7 @@ class _Demo:
     nodes: list[tuple[str, Json]]  # numbered from 1; the last is the output
     form: list[Json]
     picture: Image.Image | None = None
+    tasks: tuple[str, ...] = ()  # where its words would mislead
 
 
 async def add_demo_apps(registry: Registry) -> None:
@@ -84,6 +85,7 @@ def _demos() -> list[_Demo]:
             [load, ("ImageBlur", {"blur_radius": 12, "sigma": 1.0, "image": ["1", 0]}), save(2, "soft")],
             [photo, _field(2, "blur_radius", "Radius", "number", min=1, max=31)],
             scene.filter(ImageFilter.GaussianBlur(12)),
+            ("image-edit",),
         ),
         _Demo(
             "Quick Upscale",
@@ -115,6 +117,7 @@ def _request(demo: _Demo, app_id: str, key: str) -> bytes:
         "outputs": [{"nodeId": len(prompt), "kind": "images" if demo.picture else "text"}],
     }
     app = {"id": app_id, "name": demo.name, "description": demo.description, "tags": demo.tags, "license": "CC0-1.0"}
+    app["tasks"] = list(demo.tasks)
     body = {"creator_key": key, "creator_name": "Examples", "app": {**app, "app_mode": form}, "prompt": prompt}
     if demo.picture:
         demo.picture.save(picture := io.BytesIO(), "PNG")

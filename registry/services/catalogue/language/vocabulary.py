@@ -83,8 +83,16 @@ def units(text: str) -> list[str]:
 @lru_cache(maxsize=50_000)
 def stem(unit: str) -> str:
     """By the first language that is written with its letters."""
+    if unit in _apart():
+        return _apart()[unit]
     with _STEMMING:
         return fold(next((stemmer.stemWord(unit) for letters, stemmer in _stemmers() if letters.match(unit)), unit))
+
+
+@cache
+def _apart() -> dict[str, str]:
+    entries = [listed(entry) for words in languages().values() for entry in words.get("apart", ())]
+    return {form: fold(forms[0]) for forms in entries for form in forms}
 
 
 @cache

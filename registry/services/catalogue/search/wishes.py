@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ....protocol.replies import Understood
 from ....storage.search import conditions, matches, wish_terms
 from ....storage.search.wish_terms import Candidate
-from ..language import reading
+from ..language import reading, vocabulary
 from ..language.meaning import term
 from .matching import Search
 
@@ -42,7 +42,8 @@ def understand(query: str) -> Wish:
     for word in kept:
         values = [f"#{notion}" for notion in sorted(word.notions)]
         parts.append(_Part(False, values or [word.stem], _BESIDE_A_TASK if tasks and values else 1))
-    return Wish(Understood(tasks=tasks, words=[word.typed for word in kept]), parts)
+    titles = {title.casefold() for task in tasks for title in vocabulary.tasks()[task].titles.values()}
+    return Wish(Understood(tasks=tasks, words=[word.typed for word in kept if word.typed not in titles]), parts)
 
 
 async def rank(session: matches.Session, search: Search, wish: Wish, except_matching: str, limit: int) -> list[int]:
