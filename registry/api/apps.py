@@ -10,7 +10,7 @@ from ..services.catalogue.search import suggestions
 from ..services.publishing import submissions, uploads
 from .http import bodies, guards, responses
 from .http.content import JSON, Content, as_json
-from .http.declaring import AppId, IdInPath, post, statuses
+from .http.declaring import IdInPath, post, statuses
 from .http.page_cache import Loaded
 from .http.requests import Request
 from .http.responses import cacheable
@@ -44,9 +44,9 @@ async def list_apps(request: Request) -> Response[replies.Page]:
 
 
 @get("/apps/{id:str}", responses=statuses(304))
-async def get_app(request: Request, app_id: AppId) -> Response[replies.DetailReply]:
+async def get_app(request: Request, id: IdInPath) -> Response[replies.DetailReply]:
     """An app with its form and requirements."""
-    return await cacheable(request, await _detail(request, app_id))
+    return await cacheable(request, await _detail(request, details.app_id(id)))
 
 
 @get("/apps/by-slug/{creator:str}/{name:str}", responses=statuses(304))
