@@ -113,7 +113,7 @@ def test_models_packs_and_nodes_have_pages_that_say_where_each_answer_came_from(
 def test_a_wish_leads_to_its_task_and_an_empty_search_to_one_without_filters(site):
     site.publish("Enlarger", tasks=["upscale"])
     html = site.get("/", params={"q": "upscale my photo", "credits": "0"}).text
-    assert '<a href="/?task=upscale&amp;credits=0">Upscale</a> · upscale, photo' in html
+    assert '<a href="/?task=upscale&amp;credits=0">Upscale</a> · photo</bdi>' in html
     assert 'href="/?q=enlarger">Search without filters' in site.get("/?q=enlarger&output=audio").text
     assert "without filters" not in site.get("/?q=zzzqqq").text
 
