@@ -23,8 +23,6 @@ from .ids import derived_id
 from .sources import Sources, digest
 from .spelling import unknown_keys
 
-_BESIDE_THE_FORM = {"name", "description", "thumbnail", "deps"}  # of the marks
-
 
 def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     warnings: list[str] = []
@@ -51,8 +49,7 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     app = check_app({**manifest, "hideWorkflow": workflow is None}, prompt, workflow)
     if ran_with:
         app = output_form.with_defaults(app)
-        marks |= edits.recorded_or_guessed(app, object_info or {}) - _BESIDE_THE_FORM
-    marks |= _marks(app, found, origin, object_info or {})
+    marks |= _marks(app, found, origin, object_info or {}, has_output_form=bool(ran_with))
     app = replace(app, manifest=app.manifest.model_copy(update={"edited": sorted(marks)}))
     if _hides(told, manifest, workflow, warnings):
         app = hidden(app)
@@ -91,7 +88,7 @@ def _new_id(creator_name: str | None, app_name: str) -> str:
     return derived_id(identity.creator_key(), creator_name or identity.creator_name(), app_name)
 
 
-def _marks(app: CheckedApp, found: Sources, origin: Origin, object_info: Json) -> set[str]:
+def _marks(app: CheckedApp, found: Sources, origin: Origin, object_info: Json, has_output_form: bool) -> set[str]:
     told, packed = origin.told, found.packed
     said = {"name": told.name or None, "description": told.description, "thumbnail": told.thumbnail}
     marks = {name for name, value in said.items() if value is not None}
@@ -100,7 +97,11 @@ def _marks(app: CheckedApp, found: Sources, origin: Origin, object_info: Json) -
     if packed:
         marks |= {"thumbnail"} if origin.picture not in (None, packed.picture) else set()
         marks |= edits.since(packed.manifest, app.manifest)
-    return marks if origin.has_own_form else marks & _BESIDE_THE_FORM
+    if origin.has_own_form:
+        return marks
+    beside_the_form = {"name", "description", "thumbnail", "deps"}
+    of_the_form = edits.recorded_or_guessed(app, object_info) - beside_the_form if has_output_form else set()
+    return (marks & beside_the_form) | of_the_form
 
 
 def _hides(told: Told, manifest: Json, workflow: Json | None, warnings: list[str]) -> bool:
