@@ -1,10 +1,12 @@
 """Tasks, wishes and the filters for what will run."""
 
 import json
+from pathlib import Path
 
 import pytest
 
-from registry.services.catalogue.language import meaning, vocabulary
+from registry.services.catalogue.language import meaning, reading, vocabulary
+from registry.storage.search import wish_terms
 from tests.support import builders
 from tests.support.builders import node
 from tests.support.shared import CORPUS, needs_shared
@@ -14,30 +16,80 @@ def lines(name):
     return [json.loads(line) for line in (CORPUS / name).read_text().splitlines()]
 
 
+def unseen_wishes():
+    for line in Path(__file__).with_name("unseen_wishes.txt").read_text("utf-8").splitlines():
+        tags, *languages = line.split("|")
+        yield from ({"q": wish, "tags": tags.split(",")} for wishes in languages for wish in wishes.split(";"))
+
+
 @needs_shared
-def test_a_fitting_app_is_in_the_top_three_for_54_of_the_60_wishes(site):
-    tags = {
-        site.publish(app["title"], description=app["description"], prompt={"1": node("Z")}, app_mode={})["id"]: app[
-            "tags"
-        ]
-        for app in lines("catalogue.jsonl")
-        if app["lang"] == "en"
-    }
-    missed = [
-        wish["q"]
-        for wish in lines("wishes.jsonl")
-        if not any({*tags[app["id"]]} & {*wish["tags"]} for app in site.page(q=wish["q"], sort="relevance")["apps"][:3])
-    ]
-    print(f"{60 - len(missed)} of 60; missed: {missed}")
-    assert len(tags) == 644 and len(missed) <= 6, missed
+def test_a_fitting_app_is_in_the_top_three_for_most_wishes(site):
+    plain = {"prompt": {"1": node("Z")}, "app_mode": {}}
+    english = [app for app in lines("catalogue.jsonl") if app["lang"] == "en"]
+    tags = {site.publish(app["title"], description=app["description"], **plain)["id"]: app["tags"] for app in english}
+
+    def is_met(wish):
+        best = site.page(q=wish["q"], sort="relevance")["apps"][:3]
+        return any({*tags[app["id"]]} & {*wish["tags"]} for app in best)
+
+    given, unseen = list(map(is_met, lines("wishes.jsonl"))), list(map(is_met, unseen_wishes()))
+    print(f"{sum(given)} of {len(given)}, and {sum(unseen)} of {len(unseen)} unseen ones")
+    assert (len(tags), len(given), len(unseen)) == (644, 60, 243)
+    assert sum(given) >= 54 and sum(unseen) >= 185
 
 
 def test_every_rule_can_be_said_and_every_task_has_a_name_in_every_language():
     english = vocabulary.languages()["en"]
-    known = {*english["notions"], *vocabulary.tasks()}
-    assert {notion for task in vocabulary.tasks().values() for rule in task.rules for notion in rule} <= known
+    known = {*english["notions"], *english["instances"], *vocabulary.tasks()}
+    for task in vocabulary.tasks().values():
+        assert {notion for rule in (*task.rules, *task.hints) for notion in rule} <= known
+        assert all(task.name not in vocabulary.tasks()[other].yields for other in task.yields)  # or both would go
     for words in vocabulary.languages().values():
-        assert words["tasks"].keys() == vocabulary.tasks().keys() and words["notions"].keys() <= known
+        assert words["tasks"].keys() == vocabulary.tasks().keys()
+        assert {*words["notions"], *words["instances"]} <= known
+
+
+def test_no_filler_shares_its_stem_with_a_word_that_means_something():
+    filler = [word for words in vocabulary.languages().values() for word in vocabulary.listed(words["filler"])]
+    assert [word for word in filler if reading.words_of(word)] == []
+
+
+@pytest.mark.parametrize(
+    ("wish", "tasks"),
+    [
+        ("генератор картинок", ["text-to-image"]),
+        ("make my clip 4k", ["video-upscale"]),
+        ("generate a 4k video of a cat", ["text-to-video"]),
+        ("как на мне будет сидеть куртка", ["virtual-try-on"]),
+        ("нарисуй девушку в платье", ["text-to-image"]),
+        ("make a picture of a dog in a hat", ["text-to-image"]),
+        ("商品图做成透明底", ["remove-background"]),
+        ("upscale my logo", ["upscale"]),
+        ("design a logo", ["graphic-design"]),
+        ("оживить старую фотографию", ["image-to-video"]),
+        ("generate a 3d sword", ["text-to-3d"]),
+        ("a 3d sword from my photo", ["image-to-3d"]),
+        ("make me a xyzzy", []),
+    ],
+)
+def test_a_wish_is_taken_for_what_it_asks_and_not_for_what_it_shows(wish, tasks):
+    assert reading.tasks_wished(reading.words_of(wish)) == tasks
+
+
+def test_an_instance_of_a_notion_is_sought_as_itself_and_found_by_the_notion(site):
+    for name in ("Draw dragons in coats", "Draw robots"):
+        site.publish(name)
+    assert site.names(q="please, a dragon") == site.names(q="одежда") == ["Draw dragons in coats"]
+
+
+def test_an_app_with_the_task_is_found_behind_many_that_only_speak_of_it(site, monkeypatch):
+    monkeypatch.setattr(wish_terms, "_WALK", 3)
+    monkeypatch.setattr(wish_terms, "_PLENTY", 2)
+    plain = {"prompt": {"1": node("Z")}, "app_mode": {}}
+    site.publish("Relight", **plain)
+    for number in range(3):
+        site.publish(f"Upscale {number}", description="It does not relight.", **plain)
+    assert site.names(q="переосвещение", sort="relevance")[0] == "Relight"
 
 
 def sized(size):

@@ -60,23 +60,26 @@ async def store(transaction: Connection, app: int, tasks: list[str], terms: list
 
 
 async def candidates(
-    session: Session, scope: Scope, probes: list[list[int]], main: list[int]
+    session: Session, scope: Scope, probes: list[list[int]], main: list[int], doing: int | None
 ) -> tuple[list[Candidate], list[float]]:
-    """Apps that have a term of the `main` probes, and for each of those the share of all apps that has one."""
+    """Apps that have a term of the `main` probes, and for each of those the share of all apps that has one.
+
+    If the first of them is met by apps that speak of a task, `doing` is the probe for those that have it.
+    """
     if len(main) == 1:  # mostly a rare word, whose every app the index gives for less than a walk
         found, is_all = await _look_up(session, scope, probes, [_Group(main)])
         if is_all:
             return found, [1]
     steps, first = await _walk(session, scope, probes)
     shares = [count / max(steps, 1) for count in _counts(first, main)]
-    groups = _groups(main, shares, first) if steps == _WALK else []
+    groups = _groups(main, doing, shares, first) if steps == _WALK else []
     further = (await _look_up(session, scope, probes, groups))[0] if groups else []
     found = list({row.app: row for row in (*first, *further)}.values())
     apps, seen = max(await count_apps(session.snapshot) if steps == _WALK else steps, 1), _counts(found, main)
     return found, [max(share, max(count, 1) / apps) for share, count in zip(shares, seen, strict=True)]
 
 
-def _groups(main: list[int], shares: list[float], walked: list[Candidate]) -> list[_Group]:
+def _groups(main: list[int], doing: int | None, shares: list[float], walked: list[Candidate]) -> list[_Group]:
     """What to ask the index for."""
     rare = [bit for bit, share in zip(main, shares, strict=True) if share < _COMMON]
     common = [bit for share, bit in sorted(zip(shares, main, strict=True)) if share >= _COMMON][:3]
@@ -87,6 +90,9 @@ def _groups(main: list[int], shares: list[float], walked: list[Candidate]) -> li
     is_met = sum(row.met & together == together for row in walked) >= _PLENTY
     lesser = {bit for bit, share in zip(main[1:], shares[1:], strict=True) if share > 1 / _WALK}
     alone = [_Group([bit], _SOME if bit in lesser else _FROM_INDEX) for bit in rare]
+    # Many may speak of a task, and fill the walk, while few of them do it.
+    if doing is not None and shares[0] >= _COMMON and _counts(walked, [doing])[0] < _PLENTY:
+        alone.append(_Group([doing]))
     return [*alone, *map(_Group, pairs[:3]), *([_Group(common)] if common and not is_met else [])]
 
 

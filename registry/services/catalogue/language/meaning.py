@@ -64,7 +64,7 @@ def of_app(version: Meaning, chosen: list[str] | None, labels: list[str]) -> lis
 
 def terms_of(place: Place, text: str) -> list[int]:
     values = [f"#{notion}" for notion in sorted(reading.notions_within(text))]
-    values += [word.stem for word in reading.words_of(text) if not word.notions]
+    values += [word.stem for word in reading.words_of(text) if not word.has_synonyms]
     # A query may cut such text elsewhere.
     values += [piece for run in _UNSPACED_RUN.findall(text) for piece in (*reading.pairs(run), *run)]
     return [term(place, value) for value in dict.fromkeys(values)]

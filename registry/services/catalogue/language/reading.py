@@ -16,6 +16,7 @@ class Word:
     typed: str
     stem: str
     notions: frozenset[str] = frozenset()
+    has_synonyms: bool = False
 
 
 def words_of(text: str) -> list[Word]:
@@ -29,11 +30,16 @@ def words_of(text: str) -> list[Word]:
             unknown += units[place]
         else:
             words += [Word(pair, pair) for pair in pairs(unknown)]
-            unknown, typed = "", units[place : place + (length or 1)]
+            unknown, span = "", slice(place, place + (length or 1))
             if notions or not length:
-                words.append(Word(("" if _IS_UNSPACED(typed[0]) else " ").join(typed), stems[place], notions))
+                words.append(_word(units[span], tuple(stems[span]), notions))
         place += length or 1
     return words + [Word(pair, pair) for pair in pairs(unknown)]
+
+
+def _word(units: list[str], stems: tuple[str, ...], notions: frozenset[str]) -> Word:
+    joint = "" if _IS_UNSPACED(units[0]) else " "
+    return Word(joint.join(units), joint.join(stems), notions, bool(notions) and stems not in vocabulary.instances())
 
 
 def notions_within(text: str) -> set[str]:
@@ -63,8 +69,30 @@ def telling(names: list[str], words: list[Word]) -> list[str]:
         return sure
     made = {tasks[name].makes for name in names}
     names = [name for name in names if tasks[name].makes != "images" or made == {"images"}]
-    source = "image" if "image" in said or not said & {"text", "describe"} else "text"
+    source = "image" if said & {"image", "sketch"} or not said & {"text", "describe", "make"} else "text"
     return [name for name in names if tasks[name].takes == source] or names
+
+
+def tasks_wished(words: list[Word]) -> list[str]:
+    """By the best evidence that there is: a particular task, a strong hint at one, a general task, or any hint."""
+    tasks, said = vocabulary.tasks(), {notion for word in words for notion in word.notions}
+    hints = [(name, hint) for name, task in tasks.items() for hint in task.hints if hint <= said]
+    found, strong = tasks_in(words, len(words)), [name for name, hint in hints if _is_strong(hint, said)]
+    signs = {*found, *strong}
+
+    def standing(names: list[str]) -> list[str]:
+        return [name for name in dict.fromkeys(names) if not tasks[name].yields & signs]
+
+    found, strong, hinted = standing(found), standing(strong), standing([name for name, _ in hints])
+    if any(name in said or not tasks[name].is_general for name in found):
+        return telling(found, words)
+    return [name for name in strong if not tasks[name].is_general] or telling(found or strong or hinted, words)
+
+
+def _is_strong(hint: frozenset[str], said: set[str]) -> bool:
+    """Not if it may be what is to be shown, as in "draw a woman in a dress". "Make" also begins "make my clip 4k"."""
+    creating = {"create", "paint"} if len(hint) > 1 else {"create", "paint", "make"}
+    return not said & creating or bool(hint & {"make", "paint"})
 
 
 def _phrase_at(stems: list[str], place: int) -> tuple[int, frozenset[str]]:

@@ -8,6 +8,7 @@ import threading
 import tomllib
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -28,6 +29,8 @@ class Task:
     name: str
     titles: dict[str, str]  # by language
     rules: list[frozenset[str]]
+    hints: list[frozenset[str]]
+    yields: frozenset[str]
     nodes: re.Pattern[str] | None
     takes: str | None
     makes: str | None
@@ -43,18 +46,22 @@ def languages() -> dict[str, Json]:
 @cache
 def tasks() -> dict[str, Task]:
     """In the order in which they are shown."""
+    stated = tomllib.loads((_HERE / "tasks.toml").read_text("utf-8"))
+    actions = [name for name, facts in stated.items() if not (facts.get("general") or facts.get("subject"))]
     return {
         name: Task(
             name,
             {code: listed(words["tasks"][name])[0] for code, words in languages().items() if name in words["tasks"]},
             [frozenset(rule.split()) for rule in (name, *facts["when"])],
+            [frozenset(hint.split()) for hint in facts.get("hints", ())],
+            frozenset(actions if facts.get("subject") else facts.get("yields", ())),
             re.compile(facts["nodes"]) if "nodes" in facts else None,
             facts.get("takes"),
             facts.get("makes"),
             facts.get("general", False),
             facts.get("writes", False),
         )
-        for name, facts in tomllib.loads((_HERE / "tasks.toml").read_text("utf-8")).items()
+        for name, facts in stated.items()
     }
 
 
@@ -62,13 +69,24 @@ def tasks() -> dict[str, Task]:
 def phrases() -> dict[tuple[str, ...], frozenset[str]]:
     """The notions that each run of stems stands for. Filler stands for none."""
     found: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for words in languages().values():
-        for notion, text in (*words["tasks"].items(), *words["notions"].items()):
-            for phrase in listed(text):
-                found[tuple(map(stem, units(phrase)))].add(notion)
+    for stems, notion in _listed_in("tasks", "notions", "instances"):
+        found[stems].add(notion)
     for phrase in (phrase for words in languages().values() for phrase in listed(words["filler"])):
         found.setdefault(tuple(map(stem, units(phrase))), set())
     return {stems: frozenset(notions) for stems, notions in found.items()}
+
+
+@cache
+def instances() -> frozenset[tuple[str, ...]]:
+    """The runs of stems that no other word can stand in for."""
+    synonyms = {stems for stems, _ in _listed_in("tasks", "notions")}
+    return frozenset(stems for stems, _ in _listed_in("instances") if stems not in synonyms)
+
+
+def _listed_in(*tables: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    for words in languages().values():
+        for notion, text in (entry for table in tables for entry in words[table].items()):
+            yield from ((tuple(map(stem, units(phrase))), notion) for phrase in listed(text))
 
 
 def listed(text: str) -> list[str]:

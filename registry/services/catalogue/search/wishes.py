@@ -36,11 +36,11 @@ class Wish:
 
 def understand(query: str) -> Wish:
     words = reading.words_of(query[:_MOST_CHARS])
-    tasks = reading.telling(reading.tasks_in(words, len(words)), words)[:_MOST_TASKS]
-    kept = list({word.notions or word.stem: word for word in words}.values())[:_MOST_WORDS]
+    tasks = reading.tasks_wished(words)[:_MOST_TASKS]
+    kept = list({word.notions if word.has_synonyms else word.stem: word for word in words}.values())[:_MOST_WORDS]
     parts = [_Part(True, [f"!{task}"]) for task in tasks]
     for word in kept:
-        values = [f"#{notion}" for notion in sorted(word.notions)]
+        values = [f"#{notion}" for notion in sorted(word.notions)] if word.has_synonyms else []
         parts.append(_Part(False, values or [word.stem], _BESIDE_A_TASK if tasks and values else 1))
     titles = {title.casefold() for task in tasks for title in vocabulary.tasks()[task].titles.values()}
     return Wish(Understood(tasks=tasks, words=[word.typed for word in kept if word.typed not in titles]), parts)
@@ -59,7 +59,8 @@ async def rank(session: matches.Session, search: Search, wish: Wish, except_matc
     firsts = [sum(map(len, worths[:index])) for index in range(len(worths))]  # each part's probe of all the text
     terms = conditions.terms(except_matching)
     scope = wish_terms.Scope(search.order, search.nsfw, search.filters, terms)
-    candidates, shares = await wish_terms.candidates(session, scope, probes, firsts)
+    doing = [*_TASK_WORTH].index("task") if wish.parts[0].is_task else None
+    candidates, shares = await wish_terms.candidates(session, scope, probes, firsts, doing)
     rarity = [part.share * math.log(1 + 1 / share) for part, share in zip(wish.parts, shares, strict=True)]
     enough = _ENOUGH * sum(weight for part, weight in zip(wish.parts, rarity, strict=True) if not part.is_task)
 
