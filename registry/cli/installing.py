@@ -44,7 +44,9 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
         needs.show(content.needs, stderr=as_json)
         needs.show_lacking(content, lacks, stderr=as_json)
         if replaced:
-            output.say(f"It replaces version {replaced.version or replaced.manifest.get('version')}.", stderr=as_json)
+            here = replaced.version or replaced.manifest.get("version")
+            again = f"Version {here} is here already, and is installed afresh."
+            output.say(again if here == download.version else f"It replaces version {here}.", stderr=as_json)
             _show_changes(await versions.news(replaced, download), as_json)
     if not yes and not output.can_ask():
         raise click.ClickException("there is no terminal to ask on: add --yes to install")

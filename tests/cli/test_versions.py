@@ -26,6 +26,7 @@ def test_marks_what_is_new_and_the_way_back(site):
     assert "Version 3: Says three" in told and 'The input "Text" changes its default' in told
     assert "add --yes" in failure("install", f"{slug}@2") and standing() == (3, False, "current")
     assert "It replaces version 3" in comfy_apps("install", f"{slug}@2", "--yes").stdout
+    assert "Version 2 is here already" in comfy_apps("install", f"{slug}@2", "--yes").stdout
     comfy_apps("update")
     assert standing() == (2, True, "update")
     site.ok(f"/v1/apps/{app_id}/versions/2/yank", headers=bearer(ADA))

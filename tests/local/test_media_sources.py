@@ -8,6 +8,8 @@ from PIL import ExifTags, Image
 
 from registry.client import AppError
 from registry.local import pack
+from registry.local.packing.draft import Told
+from registry.local.packing.pack import make_draft
 from tests.support.builders import opened
 from tests.support.comfyui import painter, saved_workflow
 
@@ -53,6 +55,14 @@ async def test_a_recording_of_an_apps_run_has_its_form(tmp_path, kind):
     tags = OWN_TAGS | {"comfy_apps_form": json.dumps({"appMode": {"inputs": [colour]}})}
     packed = await pack(recording(tmp_path / f"made.{kind}", tags))
     assert packed.bundle.manifest["appMode"]["inputs"] == [colour | {"default": 0xFF0000}]
+
+
+async def test_a_damaged_form_in_an_output_is_named_and_can_be_done_without(tmp_path):
+    made = recording(tmp_path / "made.flac", OWN_TAGS | {"comfy_apps_form": '{"appMode": {"inp'})
+    with pytest.raises(AppError, match="the form in the output"):
+        await pack(made)
+    draft, _ = await make_draft([made], Told(reset_form=True), None, None)
+    assert draft.app.prompt == PROMPT
 
 
 async def test_an_app_is_named_after_its_recording(tmp_path):

@@ -28,7 +28,7 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     warnings: list[str] = []
     origin, workflow = _origin(found, told), found.workflow
     manifest, prompt, marks = dict(origin.manifest), _prompt(found, object_info, warnings), set[str]()
-    ran_with = {} if origin.has_own_form or told.reset_form else fields.mapping(found.form, "the form in the output")
+    ran_with = {} if origin.has_own_form or told.reset_form else output_form.read(found.form)
     if not origin.has_own_form:
         prompt = behaviours.noted(prompt, workflow, object_info or {}, warnings, as_typed=found.prompt is None)
         if ran_with:

@@ -48,9 +48,10 @@ def _graphs(tags: dict[str, str], comment: bytes, path: str) -> Json:
     with suppress(InvalidApp):  # other programs' comments are plain text
         found = jsonio.loads_object(comment, "the comment")
     found |= {name.lower(): text for name, text in tags.items() if text}
-    return {
+    graphs = {
         name: jsonio.loads(text.encode(errors="replace"), f"the {name} inside {path}") or None
-        if isinstance(text := found.get(tag), str)
-        else member(found, tag) or None
-        for name, tag in (("prompt", "prompt"), ("workflow", "workflow"), ("form", output_form.KEY))
+        if isinstance(text := found.get(name), str)
+        else member(found, name) or None
+        for name in ("prompt", "workflow")
     }
+    return graphs | {"form": found.get(output_form.KEY)}

@@ -5,6 +5,7 @@ It stands beside the workflow and not in it, or it would outlive later changes o
 
 from dataclasses import replace
 
+from ...bundle import fields, jsonio
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 
@@ -20,6 +21,12 @@ def to_embed(app: CheckedApp) -> Json:
         ),
         "edited": marks and [mark for mark in marks if not mark.endswith(":default")],
     }
+
+
+def read(embedded: Json | str | None) -> Json:
+    what = "the form in the output"
+    value = jsonio.loads(embedded.encode(errors="replace"), what) if isinstance(embedded, str) else embedded
+    return fields.mapping(value, what)
 
 
 def with_defaults(app: CheckedApp) -> CheckedApp:

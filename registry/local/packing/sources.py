@@ -36,7 +36,7 @@ class Sources:
     prompt: Json | None = None
     workflow: Json | None = None
     picture: bytes | None = None
-    form: Json | None = None  # that an app's run embedded with these graphs
+    form: Json | str | None = None  # that an app's run embedded with these graphs; read only if it is wanted
     file_title: str = "App"
     files: str | None = None  # a digest of their paths
     folder: str | None = None  # likewise, of the one that has the manifest
