@@ -65,6 +65,7 @@ def test_no_filler_shares_its_stem_with_a_word_that_means_something():
         ("make a picture of a dog in a hat", ["text-to-image"]),
         ("商品图做成透明底", ["remove-background"]),
         ("upscale my logo", ["upscale"]),
+        ("depth to video", ["guided-image"]),
         ("design a logo", ["graphic-design"]),
         ("оживить старую фотографию", ["image-to-video"]),
         ("generate a 3d sword", ["text-to-3d"]),
