@@ -90,9 +90,8 @@ def tasks_wished(words: list[Word]) -> list[str]:
 
 
 def _is_strong(hint: frozenset[str], said: set[str]) -> bool:
-    """Not if it may be what is to be shown, as in "draw a woman in a dress". "Make" also begins "make my clip 4k"."""
-    creating = {"create", "paint"} if len(hint) > 1 else {"create", "paint", "make"}
-    return not said & creating or bool(hint & {"make", "paint"})
+    """One notion alone may be a mere subject, as in "a logo for clothes". So may any after "create" or "draw"."""
+    return len(hint) > 1 and (not said & {"create", "paint"} or bool(hint & {"make", "paint"}))
 
 
 def _phrase_at(stems: list[str], place: int) -> tuple[int, frozenset[str]]:
