@@ -11,7 +11,7 @@ from ..client.client import other_registry
 from ..client.refs import split_version
 from ..local import AppStore, Conflict, LocalApp, find_update
 from ..local.store import shelf, versions
-from ..local.store.folder import is_from_registry, with_facts
+from ..local.store.folder import is_from_registry, stated_version, with_facts
 from . import needs, options, output
 
 
@@ -44,7 +44,7 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
         needs.show(content.needs, stderr=as_json)
         needs.show_lacking(content, lacks, stderr=as_json)
         if replaced:
-            here = replaced.version or replaced.manifest.get("version")
+            here = stated_version(replaced)
             again = f"Version {here} is here already, and is installed afresh."
             output.say(again if here == download.version else f"It replaces version {here}.", stderr=as_json)
             _show_changes(await versions.news(replaced, download), as_json)
@@ -147,7 +147,7 @@ async def list_apps(offline: bool, as_json: bool) -> None:
             (
                 app.name,
                 app.slug,
-                app.version or app.manifest.get("version"),
+                stated_version(app),
                 _marks(app, known.get(app.id), offline),
                 app.id,
             )

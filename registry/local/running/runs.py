@@ -18,7 +18,7 @@ from ...comfyui.jobs import History, Progress, State
 from ...comfyui.outputs import Output
 from ...disk import long_path
 from ..store.app_store import AppStore
-from ..store.folder import LocalApp, read_checked
+from ..store.folder import LocalApp, read_checked, stated_version
 from . import following
 from .history import database
 from .history.database import HistoryError
@@ -188,5 +188,5 @@ async def remember(store: AppStore | None, app: LocalApp, records: Sequence[Reco
 
 
 def version_of(app: LocalApp) -> int | None:
-    version = app.version or app.manifest.get("version")
+    version = stated_version(app)
     return version if isinstance(version, int) else None

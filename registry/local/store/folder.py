@@ -60,6 +60,11 @@ class LocalApp:
         return read_file(self.path / THUMBNAIL) if (self.path / THUMBNAIL).exists() else None
 
 
+def stated_version(app: LocalApp) -> object:
+    """An app that we did not install has only its manifest's word for it, which may be anything."""
+    return app.version or app.manifest.get("version")
+
+
 def read_checked(app: LocalApp) -> CheckedApp:
     graphs = read_graphs(app)
     workflow = None if app.manifest.get("hideWorkflow") else graphs.get("workflow")

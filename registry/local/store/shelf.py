@@ -22,6 +22,7 @@ from .folder import (
     read_app,
     read_state,
     state_file,
+    stated_version,
 )
 
 
@@ -58,7 +59,7 @@ def get(root: Path, ref: str) -> LocalApp:
     if len(matches) > 1:
         ids = ", ".join(app.id for app in matches)
         raise InvalidApp(f'several apps are called "{fields.excerpt(name)}": name one by its id ({ids})')
-    if version is not None and version != (have := matches[0].version or matches[0].manifest.get("version")):
+    if version is not None and version != (have := stated_version(matches[0])):
         raise NotFound(f"version {have} of that app is installed, not {version}")
     return matches[0]
 
