@@ -72,7 +72,7 @@ def phrases() -> dict[tuple[str, ...], frozenset[str]]:
     for stems, notion in _listed_in("tasks", "notions", "instances"):
         found[stems].add(notion)
     for phrase in (phrase for words in languages().values() for phrase in listed(words["filler"])):
-        found.setdefault(tuple(map(stem, units(phrase))), set())
+        found.setdefault(_stems(phrase), set())
     return {stems: frozenset(notions) for stems, notions in found.items()}
 
 
@@ -86,7 +86,11 @@ def instances() -> frozenset[tuple[str, ...]]:
 def _listed_in(*tables: str) -> Iterator[tuple[tuple[str, ...], str]]:
     for words in languages().values():
         for notion, text in (entry for table in tables for entry in words[table].items()):
-            yield from ((tuple(map(stem, units(phrase))), notion) for phrase in listed(text))
+            yield from ((_stems(phrase), notion) for phrase in listed(text))
+
+
+def _stems(phrase: str) -> tuple[str, ...]:
+    return tuple(map(stem, units(phrase)))
 
 
 def listed(text: str) -> list[str]:
