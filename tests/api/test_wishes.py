@@ -35,7 +35,8 @@ def test_a_fitting_app_is_in_the_top_three_for_most_wishes(site):
     given, unseen = list(map(is_met, lines("wishes.jsonl"))), list(map(is_met, unseen_wishes()))
     print(f"{sum(given)} of {len(given)}, and {sum(unseen)} of {len(unseen)} unseen ones")
     assert (len(tags), len(given), len(unseen)) == (644, 60, 243)
-    assert sum(given) >= 54 and sum(unseen) >= 185
+    assert sum(given) >= 54, [wish["q"] for wish in lines("wishes.jsonl") if not is_met(wish)]
+    assert sum(unseen) >= 185  # its misses are not shown, so that nobody fits the vocabulary to them
 
 
 def test_every_rule_can_be_said_and_every_task_has_a_name_in_every_language():
