@@ -12,7 +12,9 @@ from pathlib import Path
 import httpx
 from aiohttp import web
 
+from registry.agent import proof
 from registry.client import make_bundle
+from registry.client.permission import CODE_HEADER
 from registry.local import AppStore
 from registry.nodepack.mounting import mount
 
@@ -23,13 +25,19 @@ from .shared import ROOT
 from .site import wait_until
 
 _SEEDS = itertools.count(1)
+REAL_CODE = "0123-4567-89ab-cdef-0123"
 
 
 class Server:
     def __init__(self, real, base, site, port):
         self.real, self.base, self.site, self.url = real, base, site, f"http://127.0.0.1:{port}"
         self.store = AppStore(base / "user/comfyui-mcp-panel/apps")
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, auth=self._as_user)
+
+    def _as_user(self, request):
+        """A stranger's request is one with `auth=None`."""
+        request.headers[CODE_HEADER] = REAL_CODE if self.real else proof.own_code()
+        return request
 
     def jobs(self, place="running"):
         return [job[1] for job in self.http.get("/queue").json()[f"queue_{place}"]]
@@ -146,6 +154,9 @@ def real_comfyui(base, port, registry_url, prepare=lambda pack: None, settings=N
     prepare(base / "custom_nodes/comfy-apps")
     env = {name: value for name, value in os.environ.items() if not name.startswith("COMFY")}
     env |= {"COMFY_APPS_REGISTRY": registry_url, "XDG_CONFIG_HOME": str(base / "config"), **(settings or {})}
+    config = Path(env["XDG_CONFIG_HOME"], "comfy-apps")
+    config.mkdir(parents=True, exist_ok=True)
+    (config / "code").write_text(REAL_CODE)
     with running([ROOT / "scripts/comfyui", "start", base, port], base / "log", env=env) as process:
 
         def is_up():

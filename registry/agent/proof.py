@@ -1,0 +1,48 @@
+"""The code by which an HTTP caller shows that they are this machine's user.
+
+A caller's address proves nothing, since a proxy or a tunnel brings strangers in from loopback, and need add no header.
+"""
+
+import hmac
+import os
+import re
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ..client import identity
+from ..client.permission import CODE_HEADER
+from . import guard
+
+# Twenty hex digits are too many to guess, so wrong tries need no limit.
+_GROUPS = 5
+_SHORTEST_CODE = 4 * _GROUPS
+
+
+def code_file() -> Path:
+    return identity.config_file("code")
+
+
+def own_code() -> str:
+    """The code is made on first use, and lasts until its file is deleted."""
+    if not code_file().exists():
+        code = "-".join(secrets.token_hex(2) for _ in range(_GROUPS))
+        with suppress(FileExistsError):  # another process has just made it
+            identity.write_config(code_file(), f"{code}\n".encode(), replace=False)
+    return code_file().read_text("utf-8-sig", errors="replace").strip()
+
+
+def is_user(headers: Mapping[str, str]) -> bool:
+    """A request is the user's if it has their code, or the token that they set for MCP."""
+    if os.environ.get("COMFY_APPS_MCP_TOKEN") and guard.token_refusal(headers) is None:
+        return True
+    given = _digits(headers.get(CODE_HEADER, ""))
+    if len(given) < _SHORTEST_CODE:
+        return False
+    return hmac.compare_digest(given, _digits(own_code()))
+
+
+def _digits(code: str) -> str:
+    """Case, dashes and spaces do not count, since the code may be typed."""
+    return re.sub("[^0-9a-z]", "", code.lower())
