@@ -2,15 +2,16 @@ from litestar import Response, Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath
 
+from ..bundle.limits import MAX_THUMBNAIL_BYTES
 from ..protocol import replies
 from ..protocol.publishing import Bundle, PublishBody
 from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery, SuggestQuery, VersionsQuery
 from ..services.catalogue import browsing, details, feed
 from ..services.catalogue.search import suggestions
-from ..services.publishing import submissions, uploads
+from ..services.publishing import submissions, thumbnails, updates
 from .http import bodies, guards, responses
 from .http.content import JSON, Content, as_json
-from .http.declaring import IdInPath, post, statuses
+from .http.declaring import AppId, IdInPath, delete, post, statuses
 from .http.page_cache import Loaded
 from .http.requests import Request
 from .http.responses import cacheable
@@ -26,8 +27,7 @@ async def publish(request: Request) -> replies.PublishReply:
     async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
         async with bodies.while_connected(request):
             submission = await submissions.check(registry, body, request.address)
-        async with registry.publishing:
-            return await uploads.publish(registry, submission)
+        return await updates.publish(registry, submission, request.address)
 
 
 # It reads its own query, and only when the page is not cached.
@@ -75,6 +75,27 @@ async def get_thumbnail(request: Request, id: IdInPath) -> Response[bytes]:
     """The thumbnail, at most 768 pixels on a side."""
     stored = await details.thumbnail(request.registry, details.app_id(id))
     return await responses.blob(request, stored, "image/webp", responses.PICTURE)
+
+
+# It reads its own body, as a publish does.
+@post("/apps/{id:str}/thumbnail", guards=[guards.owner, guards.owner_of_app], opt={"data": bytes})
+async def set_thumbnail(request: Request, app_id: AppId) -> replies.Ok:
+    """Replace your app's thumbnail with a PNG, JPEG or WebP. It makes no version."""
+    registry = request.registry
+    registry.require_writable()
+    seconds = registry.settings.upload_seconds
+    async with request.uploads.receive(request, request.address, seconds, MAX_THUMBNAIL_BYTES) as body:
+        async with bodies.while_connected(request):
+            picture = await thumbnails.check(registry, body, request.address)
+        await thumbnails.replace(registry, request.auth, app_id, picture)
+    return replies.Ok()
+
+
+@delete("/apps/{id:str}/thumbnail", guards=[guards.owner])
+async def remove_thumbnail(request: Request, app_id: AppId) -> replies.Ok:
+    """Remove your app's thumbnail. It makes no version."""
+    await thumbnails.remove(request.registry, request.auth, app_id)
+    return replies.Ok()
 
 
 # It reads its own query, to spare a dependency.
@@ -125,6 +146,8 @@ ROUTER = Router(
         get_app_by_slug,
         get_bundle,
         get_thumbnail,
+        set_thumbnail,
+        remove_thumbnail,
         list_versions,
         get_activity,
         list_tasks,

@@ -42,8 +42,8 @@ async def upload_example(request: Request, app_id: AppId) -> Uploaded:
 
 @post("/apps/{id:str}/examples", guards=[guards.owner, guards.owner_of_app])
 async def arrange_examples(request: Request, app_id: AppId, data: JSONBody[ExamplesBody]) -> Ok:
-    """Say which examples your app shows, and in which order. The others are dropped. It makes no version."""
-    await example_uploads.arrange(request.registry, request.auth, app_id, data.examples)
+    """Add, remove or move your app's examples, or say which it shows. It makes no version."""
+    await example_uploads.arrange(request.registry, request.auth, app_id, data)
     return Ok()
 
 

@@ -1,17 +1,18 @@
 from typing import Annotated
 
 from litestar import Response, Router, get
+from litestar.di import NamedDependency
 from litestar.openapi.spec import OpenAPIType
 from litestar.params import FromPath, JSONBody, PathParameter
 
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_VERSION, MIB
 from ..protocol.publishing import Bundle, ExactBody
-from ..protocol.replies import Account, KeyAdded, Ok, OwnApps, Promoted
-from ..protocol.requests import KeyBody, NewKey, version_number
+from ..protocol.replies import Account, Counted, Edited, KeyAdded, Ok, OwnApps, Promoted, Recovered
+from ..protocol.requests import EditBody, KeyBody, NewKey, PageQuery, version_number
 from ..services.accounts import keys, own_apps, owners
 from ..services.catalogue import details
-from ..services.publishing import submissions, uploads
+from ..services.publishing import drafts, sample_uploads, submissions, uploads
 from .http import bodies, guards, responses
 from .http.content import JSON, Content
 from .http.declaring import AppId, IdInPath, delete, post, statuses
@@ -27,10 +28,10 @@ async def get_account(request: Request) -> Account:
     return await keys.account(request.registry, request.auth)
 
 
-@get("/me/apps")
-async def list_own_apps(request: Request) -> Response[OwnApps]:
-    """Your apps in any state, with a moderator's reason where there is one."""
-    return responses.Private(Content(await own_apps.list_json(request.registry, request.auth)))
+@get("/me/apps", responses=statuses(400))
+async def list_own_apps(request: Request, asked: NamedDependency[PageQuery]) -> Response[OwnApps]:
+    """The apps that this key may touch, in any state. A reply that lacks some has `next_cursor`."""
+    return responses.Private(Content(await own_apps.list_json(request.registry, request.auth, asked.cursor)))
 
 
 @get("/me/apps/{id:str}/bundle", responses=statuses(304))
@@ -47,9 +48,9 @@ async def add_key(request: Request, data: JSONBody[KeyBody]) -> KeyAdded:
 
 
 @post("/me/recover", guards=[guards.known_owner], responses=statuses(409))
-async def recover(request: Request, data: JSONBody[NewKey]) -> KeyAdded:
+async def recover(request: Request, data: JSONBody[NewKey]) -> Recovered:
     """With the recovery key: revoke all other keys, and add this one."""
-    return KeyAdded(id=await keys.recover(request.registry, request.auth, data))
+    return await keys.recover(request.registry, request.auth, data)
 
 
 @delete("/me/keys/{key_id:str}", responses=statuses(409))
@@ -72,6 +73,20 @@ async def restore(request: Request, app_id: AppId) -> Ok:
     """List your unpublished app again."""
     await own_apps.set_published(request.registry, request.auth, app_id, True)
     return Ok()
+
+
+@post("/apps/{id:str}/edit", guards=[guards.owner_of_app], responses=statuses(409))
+async def edit(request: Request, app_id: AppId, data: JSONBody[EditBody]) -> Edited:
+    """Change your app's name or description. It makes a version that is otherwise like the latest."""
+    request.registry.require_writable()
+    await guards.admit_publisher(request, await request.token(), "publish")
+    return await drafts.edit(request.registry, request.auth, app_id, data, request.address)
+
+
+@delete("/apps/{id:str}/samples")
+async def withdraw_samples(request: Request, app_id: AppId) -> Counted:
+    """Withdraw your app's samples from every version, here and on mirrors. It makes no version."""
+    return Counted(count=await sample_uploads.withdraw(request.registry, request.auth, app_id))
 
 
 # It reads its own body, as a publish does.
@@ -122,6 +137,8 @@ ROUTER = Router(
         recover,
         revoke_key,
         restore,
+        edit,
+        withdraw_samples,
         promote,
         yank,
         unyank,

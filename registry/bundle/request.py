@@ -13,6 +13,8 @@ from .secrets.scan import check_secrets
 from .thumbnail import decode_thumbnail
 from .validate import check_app, shorten
 
+ANONYMOUS = "anonymous"
+
 # A manifest's keys, and what a request's `app` calls them.
 REQUEST_NAMES = {
     "id": "id",
@@ -26,6 +28,10 @@ REQUEST_NAMES = {
     "translations": "translations",
     "edited": "edited",
 }
+# The parts of a bundle that an update keeps, unless its request has their keys.
+KEPT_IF_OMITTED = frozenset(
+    {"description", "hide_workflow", "app_mode", "deps", "pricing_json", "hosted_only", "translations"}
+)
 
 
 class BadKey(AppError):
@@ -36,7 +42,7 @@ class BadKey(AppError):
 class Extras:
     """What a publish says beside the bundle. None leaves an update's earlier value in place."""
 
-    creator_name: str
+    creator_name: str  # empty if it was not sent, which is not the same as `ANONYMOUS`
     version: int
     nsfw: bool | None
     tags: list[str] | None
@@ -53,6 +59,7 @@ class PublishRequest:
     app: CheckedApp
     thumbnail: bytes | None
     warnings: list[str]
+    omitted: frozenset[str] = frozenset()  # those of `KEPT_IF_OMITTED` that its `app` lacks
 
 
 def parse_request(raw: bytes) -> PublishRequest:
@@ -66,8 +73,9 @@ def check_request(body: Json) -> PublishRequest:
 
 
 def request_parts(bundle: Bundle, creator_name: str | None, **extras: Any) -> Json:
-    """A request, but for its key and its thumbnail."""
-    app = {theirs: bundle.manifest[ours] for ours, theirs in REQUEST_NAMES.items() if ours in bundle.manifest}
+    """A request, but for its key and its thumbnail. A bundle is whole, so what it lacks is sent as null."""
+    app: Json = dict.fromkeys(sorted(KEPT_IF_OMITTED))
+    app |= {theirs: bundle.manifest[ours] for ours, theirs in REQUEST_NAMES.items() if ours in bundle.manifest}
     app |= {name: value for name, value in extras.items() if value is not None}
     workflow = {} if bundle.workflow is None else {"workflow": bundle.workflow}
     return {"creator_name": creator_name, "app": app, "prompt": bundle.prompt, **workflow}
@@ -90,6 +98,7 @@ def check_parts(body: Json, key: str) -> PublishRequest:
         app=checked,
         thumbnail=decode_thumbnail(body.get("thumbnail_b64")),
         warnings=shorten(warnings + checked.warnings),
+        omitted=KEPT_IF_OMITTED.difference(app),
     )
 
 
@@ -101,7 +110,7 @@ def creator_key(value: Any) -> str:
 
 def read_extras(app: Json, creator_name: Any) -> Extras:
     return Extras(
-        creator_name=fields.line(creator_name, "creator_name", MAX_CREATOR_NAME) or "anonymous",
+        creator_name="" if creator_name is None else _creator_name(creator_name),
         version=fields.version(app.get("version"), "app.version"),
         nsfw=fields.optional_flag(app.get("nsfw"), "app.nsfw"),
         tags=None if app.get("tags") is None else read_tags(app["tags"]),
@@ -110,6 +119,10 @@ def read_extras(app: Json, creator_name: Any) -> Extras:
         tasks=None if app.get("tasks") is None else _tasks(app["tasks"]),
         after_version=_after_version(app.get("after_version")),
     )
+
+
+def _creator_name(raw: Any) -> str:
+    return fields.line(raw, "creator_name", MAX_CREATOR_NAME) or ANONYMOUS
 
 
 def _after_version(raw: Any) -> int | None:

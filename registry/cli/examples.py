@@ -4,9 +4,13 @@ from pathlib import Path
 
 import click
 
-from ..client import RegistryClient
+from ..bundle.errors import InvalidApp
+from ..client import RegistryClient, creator_key
+from ..client.examples import change
+from ..client.transport import transport_of
 from ..local.publishing import example_files
-from ..protocol.examples import grouped
+from ..protocol.examples import Arrangement, arrangement_of, grouped
+from ..protocol.replies import Example
 from . import options, output
 
 pairs_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
@@ -41,15 +45,33 @@ async def examples(
     async with RegistryClient() as client:
         app = await client.get(ref)
         if new or first or removed:
-            wanted = example_files.added(example_files.rearranged(app.examples, first, removed), new)
+            leading = _numbered(app.examples, first)
+            dropped = _numbered(app.examples, removed)
             with output.progress_bar(of_bytes=True) as report:
-                await example_files.send(client, app.id, wanted, partial(report, "Uploading"))
+                await change(
+                    transport_of(client),
+                    app.id,
+                    creator_key(client.url),
+                    add=new,
+                    remove=dropped,
+                    first=leading,
+                    progress=partial(report, "Uploading"),
+                )
             app = await client.get(app.id)
     if as_json:
         return output.print_json({"examples": [example.model_dump() for example in app.examples]})
     numbered = enumerate(grouped(app.examples), 1)
     rows = [(number, one.pair or one.kind, client.url + one.url) for number, group in numbered for one in group]
     return output.table(("No.", "Kind", "Address"), rows) if rows else output.say(f"{app.slug} has no examples.")
+
+
+def _numbered(shown: list[Example], numbers: tuple[int, ...]) -> Arrangement:
+    """The ids of the examples that the list shows under these numbers."""
+    groups = arrangement_of(shown)
+    for number in numbers:
+        if not 1 <= number <= len(groups):
+            raise InvalidApp(f"there is no example {number}: the app has {len(groups)}")
+    return [groups[number - 1] for number in numbers]
 
 
 COMMANDS = [examples]

@@ -80,22 +80,26 @@ async def list_keys(as_json: bool) -> None:
             k.id,
             " ".join([k.scope or "full", *(k.apps or ())]),
             *map(output.date, (k.created_at, k.revoked_at)),
+            k.name,
             "this one" * k.current,
         )
         for k in account.keys
     ]
-    return output.table(("Key id", "Scope", "Added", "Revoked", ""), rows)
+    return output.table(("Key id", "Scope", "Added", "Revoked", "Name", ""), rows)
 
 
 @key_group.command("add")
 @click.argument("key", required=False)
 @click.option("--scope", type=click.Choice(get_args(KeyScope)), default="full", help="What it may do.")
 @click.option("--app", "apps", multiple=True, metavar="REF", help="With --scope publish, only this app. Repeatable.")
+@click.option("--name", default="", help="What to call it in the list of your keys.")
 @click.option("--replace", is_flag=True, help="With --scope recovery, read the present one from standard input.")
 @options.registry
 @options.as_json
 @options.asynchronous
-async def add_key(key: str | None, scope: KeyScope, apps: tuple[str, ...], replace: bool, as_json: bool) -> None:
+async def add_key(
+    key: str | None, scope: KeyScope, apps: tuple[str, ...], name: str, replace: bool, as_json: bool
+) -> None:
     """Add another key: KEY, or a new one that is printed once.
 
     A publish key, as for CI, only publishes. A recovery key only manages keys: keep it offline.
@@ -105,7 +109,7 @@ async def add_key(key: str | None, scope: KeyScope, apps: tuple[str, ...], repla
     new_key = identity.checked_key(key, "what you gave") if key else secrets.token_hex(32)
     async with RegistryClient() as client:
         key_id = await client.add_key(
-            new_key, _recovery_key() if replace else creator_key(), scope=scope, apps=apps or None
+            new_key, _recovery_key() if replace else creator_key(), scope=scope, apps=apps or None, name=name
         )
     shown = "" if key else f" Keep it somewhere safe:\n{new_key}"
     output.done(as_json, f"Added key {key_id}.{shown}", id=key_id, key=new_key)
@@ -131,9 +135,12 @@ async def recover(as_json: bool) -> None:
     """Revoke all your keys with the recovery key, which is read from standard input, and use a new one."""
     recovery_key, new_key = _recovery_key(), secrets.token_hex(32)
     async with RegistryClient() as client:
-        key_id = await access.recover(client, recovery_key, new_key)
+        recovered = await access.recover(client, recovery_key, new_key)
     kept = identity.import_key(new_key, client.url)
-    _report_key(as_json, f"Your key is now {key_id}. All others but the recovery key are revoked.", kept)
+    revoked = ", ".join(recovered.revoked) or "none"
+    _report_key(
+        as_json, f"Your key is now {recovered.id}. All others but the recovery key are revoked: {revoked}.", kept
+    )
 
 
 def _recovery_key() -> str:

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import click
 
 from ..client import RegistryClient, creator_key
 from ..client.refs import split_version
+from ..local.store.folder import read_file
 from . import options, output
 
 
@@ -50,4 +53,39 @@ async def yank(ref: str, undo: bool, as_json: bool) -> None:
     output.done(as_json, f"{'Unyanked' if undo else 'Yanked'} {ref}.")
 
 
-COMMANDS = [mine, unpublish, yank]
+@click.command()
+@click.argument("ref")
+@click.argument("picture", type=options.FILE, required=False)
+@click.option("--remove", is_flag=True, help="Leave the app without one.")
+@options.registry
+@options.as_json
+@options.asynchronous
+async def thumbnail(ref: str, picture: Path | None, remove: bool, as_json: bool) -> None:
+    """Replace or remove your app's thumbnail. It makes no new version."""
+    if remove == (picture is not None):
+        raise click.UsageError("give either a PICTURE or --remove")
+    raw = read_file(picture) if picture else None
+    async with RegistryClient() as client:
+        await client.set_thumbnail(ref, raw, creator_key())
+    output.done(as_json, f"{'Removed' if remove else 'Replaced'} the thumbnail of {ref}.")
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--name", help="Its new name.")
+@click.option("--description", help="Its new description, in Markdown.")
+@options.registry
+@options.as_json
+@options.asynchronous
+async def describe(ref: str, name: str | None, description: str | None, as_json: bool) -> None:
+    """Change your published app's name or description, in a version that is otherwise like the latest."""
+    if name is None and description is None:
+        raise click.UsageError("give --name or --description")
+    async with RegistryClient() as client:
+        result = await client.edit(ref, creator_key(), name=name, description=description)
+    output.warn(result.warnings)
+    sentence = f"{result.slug} is at version {result.version}."
+    output.done(as_json, sentence, id=result.id, slug=result.slug, version=result.version)
+
+
+COMMANDS = [mine, unpublish, yank, thumbnail, describe]

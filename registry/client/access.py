@@ -1,7 +1,7 @@
 """Requests that only the command line makes: about a token, and with a recovery key."""
 
 from ..bundle.request import creator_key as checked_key
-from ..protocol.replies import Granted, KeyAdded
+from ..protocol.replies import Granted, Recovered
 from .errors import RegistryError
 from .transport import Connected, transport_of
 
@@ -22,7 +22,7 @@ async def fetch_grant(client: Connected) -> Granted:
     return granted
 
 
-async def recover(client: Connected, recovery_key: str, new_key: str) -> str:
+async def recover(client: Connected, recovery_key: str, new_key: str) -> Recovered:
     transport = transport_of(client)
     reply = await transport.json("POST", "/v1/me/recover", {"key": new_key}, key=checked_key(recovery_key))
-    return transport.read(KeyAdded, reply).id
+    return transport.read(Recovered, reply)

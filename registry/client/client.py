@@ -6,8 +6,11 @@ from urllib.parse import quote
 from ..bundle import fields, jsonio
 from ..bundle.public import Bundle
 from ..bundle.request import creator_key as checked_key
+from ..bundle.secrets.scan import check_secrets
+from ..bundle.thumbnail import make_thumbnail
 from ..protocol.access import KeyScope
-from ..protocol.replies import Account, App, KeyAdded, Page, Published, StarState, Version
+from ..protocol.replies import Account, App, Counted, KeyAdded, Page, Published, StarState, Version
+from ..protocol.requests import key_name
 from . import tokens
 from .allowlist import base_url, own_registry, require_allowed, split_token
 from .download import Download, fetch_app, fetch_card, fetch_versions
@@ -130,6 +133,27 @@ class RegistryClient(Connected):
         """
         await send(self._transport, ref, await prepare(examples), creator_key)
 
+    async def edit(
+        self, ref: str, creator_key: str, *, name: str | None = None, description: str | None = None
+    ) -> Published:
+        """Change your app's name or description, in a version that is otherwise like the latest."""
+        body = {"name": name, "description": description}
+        check_secrets({"manifest": body}, creator_key)
+        return self._transport.read(Published, await self._on_own_app("POST", ref, "/edit", creator_key, body))
+
+    async def set_thumbnail(self, ref: str, picture: bytes | None, creator_key: str) -> None:
+        """Replace your app's thumbnail, or with None remove it. This makes no version."""
+        if picture is None:
+            await self._on_own_app("DELETE", ref, "/thumbnail", creator_key)
+            return
+        small = await asyncio.to_thread(make_thumbnail, picture)  # so an embedded workflow is not uploaded
+        path = f"/v1/apps/{await self._own_id(ref, creator_key)}/thumbnail"
+        await self._transport.fetch("POST", path, small, key=checked_key(creator_key), seconds=_UPLOAD_SECONDS)
+
+    async def withdraw_samples(self, ref: str, creator_key: str) -> int:
+        """Withdraw your app's samples from every version, and return how many there were. This makes no version."""
+        return self._transport.read(Counted, await self._on_own_app("DELETE", ref, "/samples", creator_key)).count
+
     async def star(self, ref: str, star_key: str) -> None:
         await self._on_app("POST", ref, "/star", {"star_key": star_key})
 
@@ -159,19 +183,25 @@ class RegistryClient(Connected):
         await self._on_app("DELETE", ref, "", key=checked_key(creator_key))
 
     async def restore(self, ref: str, creator_key: str) -> None:
-        # The slug of an app that is not listed answers only in its owner's list.
-        own = {app.slug: app.id for app in await self.own_apps(creator_key)}
-        await self._on_app("POST", own.get(ref, ref), "/restore", key=creator_key)
+        await self._on_own_app("POST", ref, "/restore", creator_key)
 
     async def yank(self, ref: str, version: int, creator_key: str, *, undo: bool = False) -> None:
         action = f"/versions/{version:d}/{'unyank' if undo else 'yank'}"
         await self._on_app("POST", ref, action, key=checked_key(creator_key))
 
     async def add_key(
-        self, new_key: str, creator_key: str, *, scope: KeyScope = "full", apps: Sequence[str] | None = None
+        self,
+        new_key: str,
+        creator_key: str,
+        *,
+        scope: KeyScope = "full",
+        apps: Sequence[str] | None = None,
+        name: str = "",
     ) -> str:
         """Returns the new key's id. `apps` are the only ones that a `publish` key may publish."""
         body: dict[str, Any] = {"key": new_key}
+        if name:
+            body["name"] = key_name(name)
         if scope != "full" or apps is not None:
             if not all(key.scope for key in (await self.account(creator_key)).keys):  # it would add a full key
                 raise RegistryError(f"{self.url} is an older registry, where every key can do everything")
@@ -184,6 +214,16 @@ class RegistryClient(Connected):
 
     async def _on_app(self, method: str, ref: str, action: str, body: Any = None, **options: Any) -> dict[str, Any]:
         return await self._transport.json(method, f"/v1/apps/{await self._id(ref)}{action}", body, **options)
+
+    async def _on_own_app(self, method: str, ref: str, action: str, key: str, body: Any = None) -> dict[str, Any]:
+        return await self._on_app(method, await self._own_id(ref, key), action, body, key=checked_key(key))
+
+    async def _own_id(self, ref: str, creator_key: str) -> str:
+        """The slug of an app that is not listed answers only in its owner's list."""
+        if app_id := named_id(ref):
+            return app_id
+        own = {app.slug: app.id for app in await self.own_apps(creator_key)}
+        return await self._id(own.get(ref, ref))
 
     async def _id(self, ref: str) -> str:
         return named_id(ref) or fields.app_id((await self.get(ref)).id)

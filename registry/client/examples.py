@@ -10,7 +10,7 @@ from ..bundle.errors import InvalidApp
 from ..bundle.examples.playable import playable
 from ..bundle.limits import MAX_EXAMPLE_BYTES
 from ..bundle.request import creator_key as checked_key
-from ..protocol.examples import arrangement_of, check_count, example_path
+from ..protocol.examples import Arrangement, ExamplesBody, arrangement_of, check_count, example_path
 from ..protocol.replies import Example, Uploaded
 from .download import fetch_card
 from .errors import RegistryError
@@ -57,10 +57,45 @@ async def prepare(examples: Sequence[Given | tuple[Given, Given]]) -> list[list[
 async def send(
     transport: Transport, ref: str, wanted: list[list[Ready]], key: str, progress: Progress | None = None
 ) -> bool:
-    """Says whether anything changed."""
-    card, arrangement = await fetch_card(transport, ref), [[one.id for one in group] for group in check(wanted)]
-    if arrangement == arrangement_of(card.examples):
-        return False
+    """Replace all of an app's examples, and say whether anything changed."""
+    body = ExamplesBody(examples=_ids(check(wanted)))
+    return await _arrange(transport, ref, body, wanted, key, progress)
+
+
+async def change(
+    transport: Transport,
+    ref: str,
+    key: str,
+    *,
+    add: Sequence[list[Ready]] = (),
+    remove: Sequence[list[str]] = (),
+    first: Sequence[list[str]] = (),
+    progress: Progress | None = None,
+) -> bool:
+    """Change some of an app's examples, and say whether anything changed. What others do meanwhile stays."""
+    body = ExamplesBody(add=_ids(check(list(add))), remove=list(remove), first=list(first))
+    return await _arrange(transport, ref, body, add, key, progress)
+
+
+def _ids(groups: Sequence[list[Ready]]) -> Arrangement:
+    return [[one.id for one in group] for group in groups]
+
+
+async def _arrange(
+    transport: Transport,
+    ref: str,
+    body: ExamplesBody,
+    wanted: Sequence[list[Ready]],
+    key: str,
+    progress: Progress | None,
+) -> bool:
+    card = await fetch_card(transport, ref)
+    shown = arrangement_of(card.examples)
+    try:
+        if body.applied_to(shown) == shown:
+            return False
+    except InvalidApp as error:  # they would be too many
+        raise InvalidApp(f"{error}: remove some first, with comfy-apps examples") from None
     if "examples" not in card.model_fields_set:
         raise RegistryError(f"{transport.base} is an older registry, which keeps no examples")
     there, path, key = {example.id for example in card.examples}, f"/v1/apps/{fields.app_id(card.id)}", checked_key(key)
@@ -69,7 +104,7 @@ async def send(
             "POST", f"{path}/example-files", data, key=key, seconds=_SECONDS, progress=progress
         )
         transport.read(Uploaded, transport.parse(reply))
-    await transport.json("POST", f"{path}/examples", {"examples": arrangement}, key=key)
+    await transport.json("POST", f"{path}/examples", body.model_dump(exclude_unset=True), key=key)
     return True
 
 

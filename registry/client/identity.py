@@ -17,6 +17,7 @@ from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.fields import CREATOR_KEY
 from ..disk import WINDOWS, long_path, write_file
 from .allowlist import base_url, own_registry
+from .permission import require_user
 from .transport import is_loopback
 
 KEY_VARIABLE = "COMFY_APPS_CREATOR_KEY"
@@ -38,6 +39,7 @@ def star_key() -> str:
 
 
 def existing_key(registry: str | None = None) -> str | None:
+    require_user()
     if key := os.environ.get(KEY_VARIABLE):
         return checked_key(key, KEY_VARIABLE)
     path = next(filter(Path.exists, (_key_file(registry), config_file(_SHARED_KEY))), None)
@@ -46,6 +48,7 @@ def existing_key(registry: str | None = None) -> str | None:
 
 def registry_keys() -> dict[str, str]:
     """The keys that belong to one registry each, by their files' names."""
+    require_user()
     files = config_file("creator-keys").glob("*.key")
     return {path.stem: key for path in sorted(files) if CREATOR_KEY.fullmatch(key := _read(path))}
 
@@ -76,10 +79,12 @@ def copy_key(old_registry: str, new_registry: str) -> Path | None:
 
 def own_key(registry: str) -> str | None:
     """The key that is kept for this registry alone, whatever is shared."""
+    require_user()
     return checked_key(_read(path), str(path)) if (path := _key_file(registry)).exists() else None
 
 
 def make_own_key(registry: str) -> str:
+    require_user()
     return checked_key(_secret(path := _key_file(registry)), str(path))
 
 

@@ -6,6 +6,7 @@ import re
 from ..bundle.errors import InvalidApp
 from . import identity
 from .allowlist import base_url, listed_registries, split_token
+from .permission import require_user
 
 VARIABLE = "COMFY_APPS_TOKEN"
 _SENDABLE = re.compile(r"[ -~]{1,500}")
@@ -22,6 +23,8 @@ def token_for(url: str, is_own: bool = False) -> str | None:
         found += [split_token(own)[1], os.environ.get(VARIABLE)]
     found += [split_token(item)[1] for item in listed_registries() if _names(item, label)]
     token = next(filter(None, found), None) or identity.saved_token(url)
+    if token and token != found[0]:  # one in the address is the caller's own
+        require_user()
     return checked(token) if token else None
 
 

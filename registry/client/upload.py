@@ -12,6 +12,8 @@ from .download import fetch_card
 from .errors import RegistryError
 from .transport import Transport
 
+_MOST_PAGES = 1_000
+
 
 def checked_body(bundle: Bundle, key: str, creator_name: str | None, thumbnail: bytes | None, **extras: Any) -> Json:
     """The request, after every check that the server will make, so that a secret never leaves the machine."""
@@ -36,7 +38,15 @@ async def keep_unsaid(transport: Transport, body: Json) -> None:
 
 
 async def fetch_own_apps(transport: Transport, key: str) -> list[App]:
-    return transport.read(Page, await transport.json("GET", "/v1/me/apps", key=creator_key(key))).apps
+    found: dict[str, App] = {}
+    params: dict[str, str] = {}
+    for _ in range(_MOST_PAGES):
+        page = transport.read(Page, await transport.json("GET", "/v1/me/apps", key=creator_key(key), params=params))
+        found |= {app.id: app for app in page.apps}
+        if page.next_cursor is None:
+            return list(found.values())
+        params = {"cursor": page.next_cursor}
+    raise RegistryError(f"{transport.base} does not answer as a registry: its list of your apps has no end")
 
 
 async def _present_card(transport: Transport, app_id: str, key: str) -> App | None:

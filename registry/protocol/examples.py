@@ -1,13 +1,14 @@
 """How examples are addressed and arranged."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_EXAMPLES
 from ..bundle.needs.samples import DIGEST
+from .documenting import DocumentedAs
 
 Arrangement = list[list[str]]  # each is one example's id, or the ids of a before and an after
 
@@ -46,14 +47,6 @@ def with_added(arrangement: Arrangement, ids: list[str]) -> Arrangement:
     return check_arrangement(arrangement if ids in arrangement else [*arrangement, ids])
 
 
-def with_first(arrangement: Arrangement, ids: list[str]) -> Arrangement:
-    return sorted(arrangement, key=lambda group: group != ids)
-
-
-def without(arrangement: Arrangement, ids: list[str]) -> Arrangement:
-    return [group for group in arrangement if group != ids]
-
-
 def check_arrangement(value: Any) -> Arrangement:
     if not isinstance(value, list) or not all(map(_is_one_or_a_pair, value)):
         raise InvalidApp("examples must be a list, each of one example's id or of a before's and an after's")
@@ -70,7 +63,30 @@ def _is_one_or_a_pair(ids: Any) -> bool:
     return isinstance(ids, list) and len(ids) in (1, 2) and all(isinstance(i, str) and DIGEST.fullmatch(i) for i in ids)
 
 
+_Checked = Annotated[Arrangement, BeforeValidator(check_arrangement)]
+
+
 class ExamplesBody(BaseModel):
-    examples: Annotated[Arrangement, BeforeValidator(check_arrangement)] = Field(
-        description="In order. Each is a list of one id, or of the ids of a before and an after."
+    """Either all of an app's examples, or changes that leave its others alone."""
+
+    examples: Annotated[Arrangement | None, BeforeValidator(check_arrangement), DocumentedAs(Arrangement)] = Field(
+        default=None, description="All, in order. Each is a list of one id, or of the ids of a before and an after."
     )
+    add: _Checked = Field(default=[], description="These go to the end.")
+    remove: _Checked = []
+    first: _Checked = Field(default=[], description="These move to the front, in this order.")
+
+    @model_validator(mode="after")
+    def _one_or_the_other(self) -> Self:
+        if not self.model_fields_set or (self.examples is not None and (self.add or self.remove or self.first)):
+            raise InvalidApp("send either examples, or some of add, remove and first")
+        return self
+
+    def applied_to(self, shown: Arrangement) -> Arrangement:
+        if self.examples is not None:
+            return self.examples
+        kept = [ids for ids in shown if ids not in self.remove and ids not in self.add]
+        everything = kept + self.add
+        leading = [ids for ids in self.first if ids in everything]
+        distinct = dict.fromkeys(tuple(ids) for ids in leading + everything)
+        return check_arrangement([list(ids) for ids in distinct])

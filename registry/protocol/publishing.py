@@ -21,6 +21,8 @@ class Workflow(TypedDict):
 
 
 class AppFields(TypedDict):
+    """An update keeps what is omitted, but for its changelog. A key that is sent empty takes its value away."""
+
     id: Annotated[str, Field(json_schema_extra={"format": "uuid"})]
     name: Annotated[str, Field(min_length=1, description=f"Cut at {limits.MAX_NAME} characters.")]
     description: NotRequired[Annotated[str, Field(description=f"Markdown, cut at {limits.MAX_DESCRIPTION}.")]]
@@ -46,7 +48,7 @@ class AppFields(TypedDict):
 
 class PublishBody(TypedDict):
     creator_key: Annotated[str, Field(pattern=f"^{fields.CREATOR_KEY.pattern}$")]
-    creator_name: NotRequired[str]
+    creator_name: NotRequired[Annotated[str, Field(description="Kept if omitted, and anonymous if empty.")]]
     app: AppFields
     prompt: Annotated[dict[str, PromptNode], Field(min_length=1, max_length=limits.MAX_NODES)]
     workflow: NotRequired[Annotated[Workflow | None, Field(description="Required unless hidden; refused if hidden.")]]

@@ -14,7 +14,9 @@ from .documenting import SOMETIMES, DocumentedAs, always_sent
 from .requests import BlockKind
 
 Status = Literal["live", "unpublished", "removed", "banned"]
-ChangeKind = Literal["publish", "yank", "unyank", "withdraw", "remove", "restore", "update", "erase"]
+ChangeKind = Literal[
+    "publish", "yank", "unyank", "withdraw", "remove", "restore", "update", "erase", "withdraw-samples"
+]
 
 Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -185,6 +187,10 @@ class Promoted(PublishReply):
     changed: bool = Field(description="False if the registry had this version already.")
 
 
+class Edited(PublishReply):
+    changed: bool = Field(description="False if the app had all of this already, so that no version was made.")
+
+
 class Version(Reply):
     version: int = Field(ge=1, lt=2**31)
     sha256: Digest
@@ -227,6 +233,7 @@ class Key(Reply):
     current: bool
     scope: Annotated[Text | None, DocumentedAs(KeyScope)] = None
     apps: list[Text] | None = None
+    name: Text = ""
 
 
 class Granted(Reply):
@@ -242,6 +249,10 @@ class KeyAdded(Ok):
     id: str
 
 
+class Recovered(KeyAdded):
+    revoked: list[str] = Field(default=[], description="The ids of the keys that this revoked.")
+
+
 class Account(Reply):
     creator_id: str
     handles: list[str]
@@ -253,6 +264,7 @@ class Account(Reply):
 
 class OwnApps(Reply):
     apps: list[OwnedApp]
+    next_cursor: Annotated[str | None, DocumentedAs(str), SOMETIMES] = None
 
 
 class ReportedApp(Reply):

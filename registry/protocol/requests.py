@@ -42,6 +42,16 @@ def _new_key(value: Any) -> str:
     return value
 
 
+def key_name(value: Any) -> str:
+    if isinstance(value, str) and fields.CREATOR_KEY.search(value.lower()):
+        raise InvalidApp("a key's name is stored and shown, so it must not hold a key")
+    return fields.line(value, "the key's name", limits.MAX_KEY_NAME)
+
+
+def _optional_text(value: Any, info: ValidationInfo) -> str | None:
+    return None if value is None else fields.text(value, str(info.field_name), limits.MAX_DESCRIPTION)
+
+
 def _remark(value: Any, info: ValidationInfo) -> str:
     return fields.line(value, str(info.field_name), limits.MAX_REASON)
 
@@ -202,6 +212,7 @@ class ReportBody(_Request):
 
 class NewKey(_StrictRequest):
     key: Annotated[str, BeforeValidator(_new_key), _matching(fields.CREATOR_KEY)]
+    name: Annotated[str, BeforeValidator(key_name)] = Field(default="", description="To tell it from your others.")
 
 
 class KeyBody(NewKey):
@@ -209,6 +220,13 @@ class KeyBody(NewKey):
     apps: Annotated[list[Annotated[str, _matching(fields.UUID)]] | None, BeforeValidator(_app_ids)] = Field(
         None, description=f"The ids of the only apps that a `publish` key may publish: 1 to {_MAX_KEY_APPS}."
     )
+
+
+class EditBody(_StrictRequest):
+    """What is left out stays as it is."""
+
+    name: Annotated[str | None, BeforeValidator(_optional_text)] = None
+    description: Annotated[str | None, BeforeValidator(_optional_text)] = None
 
 
 class ReasonBody(_StrictRequest):

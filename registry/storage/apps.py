@@ -24,6 +24,9 @@ class AppRow(NamedTuple):
     takedown_reason: str | None
     erased: bool
     thumbnail_size: int
+    thumbnail_lent: bool
+    creator_name: str
+    tasks: list[str]  # as its creator set them
 
 
 class Columns(TypedDict, total=False):
@@ -39,6 +42,7 @@ class Columns(TypedDict, total=False):
     license: str
     thumbnail: str | None
     thumbnail_size: int
+    thumbnail_lent: bool
     preview: str | None
     nsfw_declared: bool
     nsfw_marked: bool

@@ -17,7 +17,9 @@ _SERVED = f"""SELECT app, 'bundle' COLLATE "C" AS kind, version, sha256 AS diges
 _RECORDED = f"SELECT {_COLUMNS} FROM blob_uses WHERE kind IN ('bundle', 'thumbnail')"
 _UNRECORDED = f"({_SERVED}) EXCEPT {_RECORDED}"
 _UNFOUNDED = f"{_RECORDED} EXCEPT ({_SERVED})"
-_REMEMBER = "INSERT INTO former_blobs (app, digest)"
+_REMEMBER = "INSERT INTO former_blobs (app, digest, size)"
+_UNUSED = "NOT EXISTS (SELECT FROM blob_uses u WHERE u.digest = f.digest)"
+_WITH_SIZE = "ON CONFLICT (app, digest) DO UPDATE SET size = excluded.size"
 
 
 class _Origin(NamedTuple):
@@ -38,20 +40,26 @@ async def add(transaction: Connection, app: int, kind: Kind, version: int, diges
 
 
 async def remove(transaction: Connection, app: int, kind: Kind) -> None:
-    sql = f"""WITH gone AS (DELETE FROM blob_uses WHERE app = :app AND kind = :kind RETURNING app, digest)
-              {_REMEMBER} SELECT app, digest FROM gone ON CONFLICT DO NOTHING"""
+    sql = f"""WITH gone AS (DELETE FROM blob_uses WHERE app = :app AND kind = :kind RETURNING app, digest, size)
+              {_REMEMBER} SELECT app, digest, max(size) FROM gone GROUP BY app, digest {_WITH_SIZE}"""
     await execute(transaction, sql, app=app, kind=kind)
 
 
 async def remove_all(transaction: Connection, app: int) -> None:
-    sql = f"""WITH gone AS (DELETE FROM blob_uses WHERE app = :app RETURNING app, digest)
-              {_REMEMBER} SELECT app, digest FROM gone
-              UNION SELECT app, digest FROM ({_SERVED}) served WHERE app = :app ON CONFLICT DO NOTHING"""
+    sql = f"""WITH gone AS (DELETE FROM blob_uses WHERE app = :app RETURNING app, digest, size)
+              {_REMEMBER} SELECT app, digest, size FROM gone
+              UNION SELECT app, digest, size FROM ({_SERVED}) served WHERE app = :app ON CONFLICT DO NOTHING"""
     await execute(transaction, sql, app=app)
 
 
 async def former(connection: Connection, apps: list[int]) -> list[str]:
     return await column(connection, "SELECT DISTINCT digest FROM former_blobs WHERE app = ANY(:apps)", apps=apps)
+
+
+async def dropped(connection: Connection, limit: int) -> list[str]:
+    """The blobs that an app has stopped using, and that no app uses."""
+    sql = f"SELECT DISTINCT digest FROM former_blobs f WHERE {_UNUSED} LIMIT :limit"
+    return await column(connection, sql, limit=limit)
 
 
 async def forget_former(transaction: Connection, digest: str) -> None:
@@ -83,7 +91,10 @@ async def some_of(connection: Connection, digest: str) -> list[Use]:
 
 
 async def bytes_of_creator(connection: Connection, creator_id: str) -> int:
-    sql = "SELECT coalesce(sum(size), 0) FROM blob_uses JOIN apps ON number = app WHERE creator_id = :id"
+    """The bytes that a creator's apps use, and those that they have dropped and that are still stored."""
+    sql = f"""SELECT coalesce(sum(size), 0) FROM (
+                  SELECT app, size FROM blob_uses UNION ALL SELECT app, size FROM former_blobs f WHERE {_UNUSED}
+              ) stored JOIN apps ON number = app WHERE creator_id = :id"""
     return int(await scalar(connection, sql, id=creator_id))
 
 

@@ -20,6 +20,7 @@ class KeyRow(NamedTuple):
     revoked_at: int | None
     scope: KeyScope
     app_ids: list[str] | None
+    name: str = ""
 
 
 class Handle(NamedTuple):
@@ -74,13 +75,17 @@ async def keys(connection: Connection, creator_id: str) -> list[KeyRow]:
 
 async def add_key(transaction: Connection, creator_id: str, key: KeyRow) -> bool:
     sql = f"""INSERT INTO creator_keys (creator_id, {columns_of(KeyRow)})
-              VALUES (:id, :key_hash, :created_at, :revoked_at, :scope, :app_ids) ON CONFLICT DO NOTHING"""
+              VALUES (:id, :key_hash, :created_at, :revoked_at, :scope, :app_ids, :name) ON CONFLICT DO NOTHING"""
     return await execute(transaction, sql, id=creator_id, **key._asdict()) == 1
 
 
 async def revoke_key(transaction: Connection, key_hash: str, now: int) -> None:
     sql = "UPDATE creator_keys SET revoked_at = :now WHERE key_hash = :hash"
     await execute(transaction, sql, hash=key_hash, now=now)
+
+
+async def rename_key(transaction: Connection, key_hash: str, name: str) -> None:
+    await execute(transaction, "UPDATE creator_keys SET name = :name WHERE key_hash = :hash", hash=key_hash, name=name)
 
 
 async def claim_handle(transaction: Connection, handle: str, creator_id: str | None, display_name: str) -> bool:

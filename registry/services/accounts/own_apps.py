@@ -7,7 +7,7 @@ from ...bundle.errors import Conflict, NotFound
 from ...bundle.request import read_tags
 from ...bundle.secrets.scan import check_secrets
 from ...protocol.replies import ChangeKind, OwnedApp
-from ...storage import apps, cards, changes, moderation, versions
+from ...storage import apps, changes, moderation, own_cards, versions
 from ...storage.database.connections import Connection
 from ..catalogue import card_json, indexing, records
 from ..catalogue.details import StoredBlob
@@ -15,23 +15,29 @@ from ..context import Registry
 from ..errors import no_such_app
 from .owners import Owner, identify, key_in, lock_owner, require_control, require_full, unbanned
 
+PAGE_BYTES = 1024 * 1024
 
-async def list_json(registry: Registry, key_hash: str) -> bytes:
-    """An `OwnApps`, ready to send."""
+
+async def list_json(registry: Registry, key_hash: str, cursor: int | None = None) -> bytes:
+    """One page of the apps that the key may touch, as an `OwnApps` that is ready to send."""
     async with registry.db.autocommit() as connection:
         owner = await identify(connection, key_hash)
-        return card_json.own_apps(await cards.owned_by(connection, owner.creator_id))
+        rows, has_more = await own_cards.page(connection, owner.creator_id, owner.visible_apps, cursor, PAGE_BYTES)
+    reply = card_json.own_apps(rows)
+    if has_more:
+        return b'%b,"next_cursor":"%d"}' % (reply.removesuffix(b"}"), rows[-1].number)
+    return reply
 
 
 async def listed(registry: Registry, owner: Owner) -> list[OwnedApp]:
     async with registry.db.autocommit() as connection:
-        return await records.cards_of(connection, owner.creator_id)
+        return [card for card in await records.cards_of(connection, owner.creator_id) if owner.may_see(card.id)]
 
 
 async def record(registry: Registry, owner: Owner, app_id: str) -> records.Record:
     """In any state. To others it does not exist, whatever its state."""
     found = await records.read(registry, app_id)
-    if found.card.creator_id != owner.creator_id:
+    if found.card.creator_id != owner.creator_id or not owner.may_see(app_id):
         raise no_such_app()
     return found
 

@@ -26,6 +26,14 @@ class Owner:
     def actor(self) -> str:
         return f"key:{self.key_hash[:KEY_ID_LENGTH]}"
 
+    @property
+    def visible_apps(self) -> list[str] | None:
+        """The ids of the only apps that the key may see as their owner, or None for all of the creator's."""
+        return [] if self.scope == "recovery" else self.app_ids
+
+    def may_see(self, app_id: str) -> bool:
+        return self.visible_apps is None or app_id in self.visible_apps
+
 
 def hash_of(creator_key: str) -> str:
     return digest_of(creator_key.encode())

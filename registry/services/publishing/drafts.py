@@ -5,12 +5,14 @@ from functools import partial
 
 from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...bundle.fields import excerpt
-from ...protocol.replies import PublishReply
+from ...protocol.replies import Edited, PublishReply
+from ...protocol.requests import EditBody
 from ..accounts import own_apps, owners
 from ..catalogue import records
 from ..context import Registry
 from ..moderation import blocklist
 from . import example_uploads, uploads
+from .releases import Blob
 from .submissions import File, Packed, Submission, Wishes
 
 
@@ -28,6 +30,7 @@ class Draft:
     sent: Sent
     packed: Packed
     latest: records.Record | None  # the app that it would be a version of
+    picture: Blob | None  # that its files give, whether or not it becomes the thumbnail
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ async def prepare(registry: Registry, sent: Sent) -> Draft:
     from . import packing  # it brings ComfyUI's side along, which a server that nobody drops files on is spared
 
     key_hash, files, wishes = sent.key_hash, sent.files, sent.wishes
-    if not files:
+    if not files and not wishes.is_update:
         raise InvalidApp("choose a picture or a video that ComfyUI made, or a prompt with its workflow")
     await owners.require_own_or_new(registry, key_hash, wishes.app_id)
     owner = owners.unbanned(await owners.holder(registry, key_hash))
@@ -50,8 +53,9 @@ async def prepare(registry: Registry, sent: Sent) -> Draft:
     own = await own_apps.listed(registry, owner)
     exists = wishes.is_update or any(card.id == wishes.app_id for card in own)  # as after this form's first sending
     latest = await own_apps.record(registry, owner, wishes.app_id) if exists else None
-    named_before = latest.card.creator if latest else own[0].creator if own else None
-    wishes = replace(wishes, creator_name=wishes.creator_name or named_before)
+    if wishes.creator_name is None and own:
+        named_before = latest.card if latest else own[0]
+        wishes = replace(wishes, creator_name=named_before.creator)
     earlier = b""
     if wishes.is_update:
         earlier = await registry.blobs.get((await own_apps.latest_bundle(registry, key_hash, wishes.app_id)).digest)
@@ -59,7 +63,18 @@ async def prepare(registry: Registry, sent: Sent) -> Draft:
     packed = await registry.offload(work, b"".join([*(file.data for file in files), earlier]), sent.address)
     async with registry.db.autocommit() as connection:
         await blocklist.refuse_blocked(connection, packed.submission.release.needs)
-    return Draft(sent, packed, latest)
+    offered = packed.submission.thumbnail
+    if latest and latest.row.thumbnail and not wishes.replaces_thumbnail:
+        packed = replace(packed, submission=replace(packed.submission, thumbnail=None))
+    return Draft(sent, packed, latest, offered)
+
+
+async def edit(registry: Registry, key_hash: str, app_id: str, body: EditBody, sender: str) -> Edited:
+    """Change an app's name or description. They are part of its bundle, so this makes a version."""
+    wishes = Wishes(app_id, is_update=True, name=body.name, description=body.description)
+    draft = await prepare(registry, Sent(key_hash, sender, [], [], wishes))
+    outcome = await publish(registry, draft, [])
+    return Edited(**outcome.reply.model_dump(), changed=outcome.changed)
 
 
 async def check_examples(registry: Registry, draft: Draft) -> list[tuple[str, example_uploads.Checked]]:
@@ -107,8 +122,10 @@ async def _has_it_all(registry: Registry, latest: records.Record, submission: Su
         (picture and picture.digest, latest.row.thumbnail),
         (extras.creator_name, card.creator),
         (extras.tags, card.tags),
+        (extras.tasks, latest.row.tasks),
         (extras.license, card.license or ""),
         (extras.nsfw, latest.row.nsfw_declared),
         (extras.changelog or None, version.changelog),
     ]
-    return card.status == "live" and all(new in (None, old) for new, old in new_and_old)
+    would_list_again = submission.lists_again and card.status != "live"
+    return not would_list_again and all(new in (None, old) for new, old in new_and_old)

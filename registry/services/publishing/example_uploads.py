@@ -10,8 +10,8 @@ from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.examples.playable import playable
 from ...bundle.examples.renditions import render
 from ...bundle.limits import MAX_EXAMPLES
-from ...protocol.examples import Arrangement, arrangement_of, with_added
-from ...storage import apps, blob_uses, changes, examples, moderation
+from ...protocol.examples import Arrangement, ExamplesBody, arrangement_of, with_added
+from ...storage import apps, changes, examples, moderation
 from ...storage.blobs.store import digest_of
 from ...storage.database.connections import Connection
 from ...storage.examples import File, Rendition, Stored
@@ -21,8 +21,8 @@ from ..catalogue import indexing
 from ..catalogue.examples import cover, preview
 from ..context import Registry
 from ..helpers.pool import Source
-from .releases import Blob, blob_of, store_blobs, take_turn
-from .uploads import begin_upload, check_quota, confirm_upload
+from .releases import Blob, blob_of, set_thumbnail, store_blobs
+from .uploads import begin_upload, check_quota, confirm_upload, lock_own_app
 
 
 @dataclass(frozen=True)
@@ -67,21 +67,24 @@ async def add(registry: Registry, key_hash: str, app_id: str, group: list[Checke
     for checked in bare:
         async with registry.publishing:
             await upload(registry, key_hash, app_id, checked)
-    await rearrange(registry, key_hash, app_id, lambda now: with_added(now, [one.example.id for one in bare]))
+    await _rearrange(registry, key_hash, app_id, lambda now: with_added(now, [one.example.id for one in bare]))
 
 
-async def arrange(registry: Registry, key_hash: str, app_id: str, arrangement: Arrangement) -> None:
-    await rearrange(registry, key_hash, app_id, lambda _: arrangement)
+async def arrange(registry: Registry, key_hash: str, app_id: str, body: ExamplesBody) -> None:
+    await _rearrange(registry, key_hash, app_id, body.applied_to)
 
 
-async def rearrange(
+async def _rearrange(
     registry: Registry, key_hash: str, app_id: str, change: Callable[[Arrangement], Arrangement]
 ) -> None:
+    """The change is applied under the app's lock, so that of two at once neither undoes the other."""
     async with registry.write() as transaction:
-        found = await take_turn(transaction, app_id)
-        owner = await owners.lock_owner(transaction, key_hash)
-        app = owners.controlled(found and await apps.lock(transaction, app_id), owner)
-        arrangement = change(arrangement_of(await examples.of_app(transaction, app.number)))
+        owner, app = await lock_own_app(transaction, key_hash, app_id)
+        shown = await examples.of_app(transaction, app.number)
+        arrangement = change(arrangement_of(shown))
+        staying = {example_id for ids in arrangement for example_id in ids}
+        if any(example.id not in staying for example in shown):
+            owners.require_full(owner, "remove an example")
         await moderation.audit(
             transaction, registry.now(), owner.actor, "set-examples", app_id, f"{sum(map(len, arrangement))} examples"
         )
@@ -101,14 +104,20 @@ async def hold(transaction: Connection, app: int, example: Stored) -> None:
 
 
 async def show(transaction: Connection, app: apps.AppRow, arrangement: Arrangement, now: int) -> None:
-    """Call this last, with the app locked. Whatever it does not name is dropped."""
+    """Call this last, with the app locked. What it showed and does not name is dropped."""
     known, earlier = await held(transaction, app.number), cover(await examples.of_app(transaction, app.number))
     shown = [example for ids in arrangement for example in _one_or_pair(known, ids)]
-    await examples.replace(transaction, app.number, shown, [])
+    # Another sender may be about to arrange what is waiting.
+    shown_ids = {example.id for example in shown}
+    waiting = [example for example in await examples.waiting(transaction, app.number) if example.id not in shown_ids]
+    await examples.replace(transaction, app.number, shown, waiting)
     first = cover(shown)
     await apps.change(transaction, app.number, preview=preview(app.id, first).model_dump_json() if first else None)
-    if app.thumbnail is None or (earlier and app.thumbnail == earlier.files["poster"].digest):
-        await _lend_thumbnail(transaction, app.number, first.files["poster"] if first else None)
+    # The panel shows nothing but a thumbnail, so an app without one borrows its cover. A mirror copies its source's.
+    has_own_thumbnail = app.thumbnail is not None and not app.thumbnail_lent
+    is_new_cover = (first and first.id) != (earlier and earlier.id)
+    if is_new_cover and not has_own_thumbnail and app.origin is None:
+        await set_thumbnail(transaction, app.number, first.files["poster"] if first else None, lent=True)
     await indexing.refresh(transaction, app.number)
     await changes.record(transaction, [changes.Change(app.number, "update")], now)
 
@@ -121,13 +130,3 @@ def _one_or_pair(known: dict[str, Stored], ids: list[str]) -> list[Stored]:
     if not all(example.media_type.startswith("image/") for example in found):
         raise InvalidApp("a before and an after must both be pictures")
     return [replace(found[0], pair="before"), replace(found[1], pair="after")]
-
-
-async def _lend_thumbnail(transaction: Connection, app: int, poster: File | None) -> None:
-    """For the panel, which shows nothing else. It goes when its example does."""
-    await apps.change(
-        transaction, app, thumbnail=poster.digest if poster else None, thumbnail_size=poster.size if poster else 0
-    )
-    await blob_uses.remove(transaction, app, "thumbnail")
-    if poster:
-        await blob_uses.add(transaction, app, "thumbnail", blob_uses.WHOLE_APP, *poster)

@@ -11,6 +11,7 @@ from ...storage.blobs.store import digest_of
 from ...storage.changes import Change
 from ...storage.database import locks
 from ...storage.database.connections import Connection
+from ...storage.examples import File
 from ..catalogue.derived import derive
 from ..context import Registry
 from ..moderation import blocklist
@@ -74,13 +75,20 @@ async def save_app(
     transaction: Connection, existing: apps.AppRow | None, app_id: str, columns: apps.Columns, thumbnail: Blob | None
 ) -> int:
     """Create or change the app, and return its number. With no thumbnail, the one that it has stays."""
-    if thumbnail is None:
-        return await apps.save(transaction, existing, app_id, columns)
-    digest, size = thumbnail.digest, len(thumbnail.data)
-    number = await apps.save(transaction, existing, app_id, {**columns, "thumbnail": digest, "thumbnail_size": size})
-    await blob_uses.remove(transaction, number, "thumbnail")
-    await blob_uses.add(transaction, number, "thumbnail", blob_uses.WHOLE_APP, digest, size)
+    number = await apps.save(transaction, existing, app_id, columns)
+    if thumbnail:
+        await set_thumbnail(transaction, number, File(thumbnail.digest, len(thumbnail.data)))
     return number
+
+
+async def set_thumbnail(transaction: Connection, app: int, file: File | None, lent: bool = False) -> None:
+    """Replace or remove an app's thumbnail. One that is `lent` by an example goes when that example does."""
+    await blob_uses.remove(transaction, app, "thumbnail")
+    if file is None:
+        await apps.change(transaction, app, thumbnail=None, thumbnail_size=0, thumbnail_lent=False)
+        return
+    await apps.change(transaction, app, thumbnail=file.digest, thumbnail_size=file.size, thumbnail_lent=lent)
+    await blob_uses.add(transaction, app, "thumbnail", blob_uses.WHOLE_APP, *file)
 
 
 async def add_version(transaction: Connection, app: int, release: Release, version: Version) -> list[Change]:

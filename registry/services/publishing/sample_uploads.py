@@ -1,4 +1,4 @@
-"""Takes in a sample that one of an app's versions names, from its creator or from a mirror's source."""
+"""Takes in the samples that an app's versions name, from its creator or a mirror's source, and withdraws them."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from ..accounts import owners
 from ..context import Registry
 from ..helpers.pool import Source
 from .releases import Blob, blob_of, store_blobs
-from .uploads import begin_upload, check_quota, confirm_upload
+from .uploads import begin_upload, check_quota, confirm_upload, lock_own_app
 
 
 async def require_wanted(registry: Registry, key_hash: str, app_id: str, digest: str) -> None:
@@ -58,6 +58,29 @@ async def record(transaction: Connection, app: int, named: samples.Named, blob: 
     """Call this last. Its change brings back a mirror that saw the version before the sample was here."""
     await blob_uses.add(transaction, app, "sample", blob_uses.WHOLE_APP, blob.digest, named.size)
     await changes.record(transaction, [changes.Change(app, "update", named.version)], now)
+
+
+async def withdraw(registry: Registry, key_hash: str, app_id: str) -> int:
+    """Withdraw an app's samples from every version, and say how many there were. The bundles keep their bytes."""
+    async with registry.write() as transaction:
+        owner, app = await lock_own_app(transaction, key_hash, app_id)
+        held = await samples.held(transaction, app.number)
+        if held:
+            owners.require_full(owner, "withdraw samples")
+            await moderation.audit(transaction, registry.now(), owner.actor, "withdraw-samples", app_id, "")
+            await drop_all(transaction, app.number, registry.now())
+    return len(held)
+
+
+async def drop_all(transaction: Connection, app: int, now: int) -> None:
+    """Call this last, with the app locked. Its change makes mirrors drop their copies."""
+    await blob_uses.remove(transaction, app, "sample")
+    await changes.record(transaction, [changes.Change(app, "withdraw-samples")], now)
+
+
+async def count(registry: Registry, app: int) -> int:
+    async with registry.db.autocommit() as connection:
+        return len(await samples.held(connection, app))
 
 
 async def _named(connection: Connection, app: int, digest: str) -> list[samples.Named]:

@@ -22,6 +22,8 @@ class Submission:
     release: Release
     thumbnail: Blob | None
     warnings: list[str]
+    omitted: frozenset[str] = frozenset()  # the parts of the bundle that an update is to keep
+    lists_again: bool = True  # if the app is unpublished
 
 
 class File(NamedTuple):
@@ -44,6 +46,8 @@ class Wishes:
     nsfw: bool | None = None
     hide_workflow: bool | None = None
     shows_source: bool = False  # as an example
+    replaces_thumbnail: bool = False  # of an app that has one, by the dropped picture
+    tasks: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def _check(body: bytes) -> Submission:
     meaning.check_tasks(request.extras.tasks or [])
     thumbnail = None if request.thumbnail is None else blob_of(make_thumbnail(request.thumbnail))
     key_hash = hash_of(request.creator_key)
-    return Submission(key_hash, request.extras, release_of(request.app), thumbnail, request.warnings)
+    return Submission(key_hash, request.extras, release_of(request.app), thumbnail, request.warnings, request.omitted)
 
 
 async def check_exact(registry: Registry, key: str, app_id: str, version: int, body: Source, sender: str) -> Submission:

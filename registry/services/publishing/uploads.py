@@ -1,8 +1,8 @@
 """A publish by an app's creator."""
 
-from ...bundle.errors import Conflict
-from ...bundle.limits import MIB
-from ...bundle.request import Extras
+from ...bundle.errors import Conflict, InvalidApp
+from ...bundle.limits import MAX_CHOSEN_VERSION, MIB
+from ...bundle.request import ANONYMOUS, Extras
 from ...protocol.replies import Promoted, PublishReply
 from ...storage import apps, blob_uses, changes, creators, moderation, versions
 from ...storage.database import locks
@@ -49,15 +49,18 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         if extras.after_version not in (None, latest := existing.version if existing else 0):
             raise Conflict(f"the app's latest version is {latest}, not {extras.after_version}")
 
-        wanted = naming.slugify(extras.creator_name)
-        handle = await naming.claim_handle(transaction, wanted, owner.creator_id, extras.creator_name)
-        columns = _columns(extras, handle, now)
+        creator_name = extras.creator_name or (existing.creator_name if existing else ANONYMOUS)
+        wanted = naming.slugify(creator_name)
+        handle = await naming.claim_handle(transaction, wanted, owner.creator_id, creator_name)
+        columns = _columns(extras, creator_name, handle, now)
+        if submission.lists_again:
+            columns["unpublished"] = False
         if existing is None:
             columns |= {"creator_id": owner.creator_id, "created_at": now}
         number = await save_app(transaction, existing, release.app_id, columns, submission.thumbnail)
         name = naming.slugify(release.contents.name)
         slug = await naming.claim_slug(transaction, number, release.app_id, f"{handle}/{name}")
-        version = max(extras.version, await versions.last_number(transaction, number) + 1)
+        version = _next_version(extras.version, await versions.last_number(transaction, number))
         news = await add_version(transaction, number, release, release.as_version(version, now, extras.changelog))
         if any(change.kind == "withdraw" for change in news):
             owners.require_full(owner, "hide a workflow that was published")
@@ -75,6 +78,12 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
     return PublishReply(id=release.app_id, slug=slug, version=version, sha256=digest, warnings=warnings)
 
 
+def _next_version(wanted: int, last: int) -> int:
+    if wanted > max(MAX_CHOSEN_VERSION, last + 1):
+        raise InvalidApp(f"app.version must be a whole number up to {MAX_CHOSEN_VERSION:,}")
+    return max(wanted, last + 1)
+
+
 async def _admit(registry: Registry, transaction: Connection, submission: Submission, exact: bool) -> bool:
     """Refuse whoever may not store these blobs, without locking a row. Says whether the key is known."""
     creator = await creators.by_key(transaction, submission.key_hash)
@@ -84,6 +93,8 @@ async def _admit(registry: Registry, transaction: Connection, submission: Submis
     _require_rights(owner, app, submission.release.app_id)
     if app and exact:
         await _require_free(transaction, app, submission.extras.version, submission.release.blob.digest)
+    if submission.extras.version > MAX_CHOSEN_VERSION:  # so that a refused one stores no blob
+        _next_version(submission.extras.version, await versions.last_number(transaction, app.number) if app else 0)
     await blocklist.refuse_blocked(transaction, submission.release.needs)
     await check_quota(registry, transaction, owner.creator_id, submission.release.blob, submission.thumbnail)
     return creator is not None
@@ -125,6 +136,13 @@ async def confirm_upload(transaction: Connection, key_hash: str, app_id: str) ->
     return owner
 
 
+async def lock_own_app(transaction: Connection, key_hash: str, app_id: str) -> tuple[owners.Owner, apps.AppRow]:
+    """Lock an app for a change that stores no blob, once no upload to it is under way."""
+    await take_turn(transaction, app_id)
+    owner = await owners.lock_owner(transaction, key_hash)
+    return owner, owners.controlled(await apps.lock(transaction, app_id), owner)
+
+
 async def check_quota(registry: Registry, transaction: Connection, creator_id: str, *blobs: Blob | None) -> None:
     if not registry.settings.rate_limits:
         return
@@ -134,9 +152,9 @@ async def check_quota(registry: Registry, transaction: Connection, creator_id: s
         raise Forbidden(f"this would pass your storage quota of {quota:,} MiB: ask the registry's operator for more")
 
 
-def _columns(extras: Extras, handle: str, now: int) -> apps.Columns:
+def _columns(extras: Extras, creator_name: str, handle: str, now: int) -> apps.Columns:
     """What was not sent is left out, so that it stays."""
-    columns = apps.Columns(creator_name=extras.creator_name, handle=handle, unpublished=False, updated_at=now)
+    columns = apps.Columns(creator_name=creator_name, handle=handle, updated_at=now)
     if extras.nsfw is not None:
         columns["nsfw_declared"] = extras.nsfw
     if extras.tags is not None:

@@ -57,6 +57,7 @@ creator_keys = Table(
     Column("revoked_at", BigInteger),
     _required("scope", Text, "'full'"),
     Column("app_ids", ARRAY(Text)),  # the only ones that it may publish
+    _required("name", Text, "''"),
 )
 
 access_tokens = Table(
@@ -117,6 +118,7 @@ apps = Table(
     _required("erased", Boolean, "false"),
     _required("erasing", Boolean, "false"),  # its blobs or words may still be there
     Column("preview", Text),  # its card's, as JSON, which follows from its examples
+    _required("thumbnail_lent", Boolean, "false"),  # it is an example's poster, and goes when that example does
     Index("ix_apps_erasing", "number", postgresql_where=text("erasing")),
     Index("ix_apps_thumbnail", "thumbnail", postgresql_where=text("thumbnail IS NOT NULL")),
 )
@@ -222,9 +224,13 @@ blob_uses = Table(
     _required("size", BigInteger),
 )
 
-# Blobs that an app no longer uses and that may still be stored, so that erasing it can find them.
+# Blobs that an app no longer uses and that may still be stored, so that quotas and erasures can find them.
 former_blobs = Table(
-    "former_blobs", metadata, _app(primary_key=True), Column("digest", _Key, primary_key=True, index=True)
+    "former_blobs",
+    metadata,
+    _app(primary_key=True),
+    Column("digest", _Key, primary_key=True, index=True),
+    _required("size", BigInteger, "0"),
 )
 
 # Narrow and apart from the metadata, because every star and run rewrites a row.

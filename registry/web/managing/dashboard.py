@@ -9,7 +9,7 @@ from ...api.http.requests import Request
 from ...bundle import limits
 from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.fields import excerpt
-from ...protocol import examples
+from ...protocol.examples import ExamplesBody
 from ...protocol.requests import version_number
 from ...services.accounts import own_apps, owners, profiles
 from ...services.accounts.owners import Owner
@@ -75,8 +75,8 @@ async def _change(request: Request, owner: Owner, form: pages.Form) -> None:
         case "yank" | "unyank":
             await own_apps.set_yanked(*app, version_number(form.get("version")) or 0, action == "yank")
         case "example-first" | "example-remove":
-            change = examples.with_first if action == "example-first" else examples.without
-            await example_uploads.rearrange(*app, partial(change, ids=form.get("ids", "").split()))
+            change = {action.removeprefix("example-"): [form.get("ids", "").split()]}
+            await example_uploads.arrange(*app, ExamplesBody.model_validate(change))
         case _:
             raise InvalidApp("there is no such action")
 

@@ -1,0 +1,36 @@
+"""A publish request that updates an app keeps what it omits."""
+
+from dataclasses import replace
+from functools import partial
+
+from ...protocol.replies import PublishReply
+from ...storage import apps
+from ..accounts import own_apps, owners
+from ..context import Registry
+from . import uploads
+from .submissions import Submission
+
+
+async def publish(registry: Registry, submission: Submission, sender: str) -> PublishReply:
+    whole = await _with_omitted(registry, submission, sender)
+    async with registry.publishing:
+        return await uploads.publish(registry, whole)
+
+
+async def _with_omitted(registry: Registry, submission: Submission, sender: str) -> Submission:
+    if not submission.omitted:
+        return submission
+    app_id = submission.release.app_id
+    async with registry.db.autocommit() as connection:
+        app = await apps.find(connection, app_id)
+    if app is None:
+        return submission
+    from . import packing  # it brings ComfyUI's side along, which a server that needs none of it is spared
+
+    await owners.require_own_or_new(registry, submission.key_hash, app_id)
+    latest = await own_apps.latest_bundle(registry, submission.key_hash, app_id)
+    sent = submission.release.blob.data
+    # The bundles go as bytes, which are cheap to hand over.
+    bare = replace(submission, release=replace(submission.release, blob=replace(submission.release.blob, data=b"")))
+    work = partial(packing.keep_omitted, bare, len(sent))
+    return await registry.offload(work, sent + await registry.blobs.get(latest.digest), sender)
