@@ -1,5 +1,6 @@
 """Files on every system: names that all allow, and writes that leave the old content or the new, never a part."""
 
+import errno
 import os
 import re
 import secrets
@@ -63,6 +64,16 @@ def write_file(path: Path, data: bytes, *, private: bool = False, replace: bool 
     finally:
         draft.unlink(missing_ok=True)
     sync(path.parent)
+
+
+def in_words(error: OSError) -> str:
+    """Returns what went wrong, as one sentence for a user."""
+    cause = error.strerror or str(error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause = "the disk is full"
+    if error.filename:
+        return f"{cause}: {error.filename}"
+    return cause
 
 
 def sync(path: Path) -> None:

@@ -78,7 +78,8 @@ async def apps(call: Call, given: AppsArguments) -> Json:
     if given.action == "run":
         return (await runs.start(call.store, app, given.values or {}, call.comfyui, call.account)).as_queued()
     status = await call.look_up(given.prompt_id or "")
-    call.to_preview = read_outputs(status.history) if status.history else []
+    outputs = read_outputs(status.history) if status.history else []
+    call.to_preview = [output for output in outputs if output not in status.replaced]
     return status.as_json()
 
 

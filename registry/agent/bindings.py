@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..bundle.errors import InvalidApp, NotFound
+from ..bundle.errors import Conflict, InvalidApp, NotFound
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..comfyui import files
 from ..comfyui.outputs import Output
-from ..local.running.values import find_target, input_names
+from ..local.running.values import check_on_form, find_target, input_names
 from . import results
 from .calls import Arguments, Call
 from .templates import Template
@@ -24,6 +24,7 @@ class Binding(Arguments):
 
 def aim(template: Template, bindings: dict[str, Binding], params: Json) -> dict[str, Binding]:
     """The bindings by input. A hint pasted whole is keyed by output, and goes to the one input that fits it."""
+    check_on_form(template.content, params)
     named, aimed = input_names(template.content), {}
     targets = {name: find_target(template.content, name, {}) for name in named}
     taken = [find_target(template.content, key, {}) for key in params]
@@ -38,6 +39,7 @@ def aim(template: Template, bindings: dict[str, Binding], params: Json) -> dict[
             ]
         if len(fitting) > 1:
             raise InvalidApp(f'"{excerpt(key)}" could go to {" or ".join(fitting)}: put the binding under one of them')
+        check_on_form(template.content, fitting)
         for name in fitting:
             if (target := find_target(template.content, name, {})) in taken:
                 raise InvalidApp(f'the input "{excerpt(name)}" is given twice, in params or bindings')
@@ -65,7 +67,8 @@ async def pick(call: Call, binding: Binding, prompt_id: str) -> Output:
     if binding.index >= len(items):
         kind = "text" if binding.type == "text" else "media"
         raise NotFound(f'index {binding.index} is out of range: "{binding.output}" has {len(items)} {kind} items')
-    await files.check_not_replaced(call.comfyui, status.history, items[binding.index])
+    if items[binding.index] in status.replaced:
+        raise Conflict(status.replaced[items[binding.index]])
     return items[binding.index]
 
 
@@ -74,5 +77,5 @@ async def value(call: Call, binding: Binding, prompt_id: str) -> str:
     if output.text is not None:
         return output.text
     if binding.type != "image":
-        return call.media_url(output) if binding.type == "media_url" else output.filename
+        return call.link(output, prompt_id) if binding.type == "media_url" else output.filename
     return (await files.copy_to_inputs(call.comfyui, output)).value

@@ -13,6 +13,7 @@ from ..bundle.errors import AppError, NotFound
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..comfyui.account import Account
+from ..comfyui.outputs import location
 from ..local import AppStore, ComfyUI, LocalApp, Output
 from ..local.running import runs
 
@@ -27,6 +28,7 @@ class Call:
     comfyui: ComfyUI
     media_url: Callable[[Output], str]  # as this client can fetch it
     from_network: bool
+    sign: Callable[[dict[str, str], str], str] | None = None  # if this server relays the files itself
     activity: str = "Working"
     run_id: str | None = None  # told with each progress message, for a client that gives up waiting
     to_preview: list[Output] = field(default_factory=list)
@@ -40,6 +42,12 @@ class Call:
     @property
     def news(self) -> str:
         return f"{self.activity} (prompt_id {self.run_id})" if self.run_id else self.activity
+
+    def link(self, output: Output, prompt_id: str) -> str:
+        """Returns the address of one of a run's files."""
+        if self.sign is None:
+            return self.media_url(output)
+        return f"{self.media_url(output)}&run={prompt_id}&signature={self.sign(location(output), prompt_id)}"
 
     def progress(self, activity: str, step: int = 0, steps: int | None = None) -> None:
         self.activity = f"{activity}: step {step} of {steps}" if steps else activity

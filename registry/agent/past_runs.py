@@ -1,5 +1,6 @@
 """The history of runs. An agent sees those of the apps that it can run, and no others."""
 
+import asyncio
 from datetime import UTC, datetime
 
 from pydantic import Field
@@ -9,6 +10,8 @@ from ..bundle.jsonio import Json
 from ..comfyui.jobs import PROMPT_ID
 from ..local.running import past, runs
 from ..local.running.history.records import Record
+from ..local.running.values import check_on_form
+from ..local.store.folder import read_checked
 from . import results
 from .calls import Arguments, Call, Tools, no_such_run
 from .running import Params
@@ -45,18 +48,21 @@ async def get_run(call: Call, given: OneRun) -> Json:
     record = await _visible(call, given.prompt_id)
     shown: Json = {"values": [used.as_json() for used in record.used], "failure": record.failure}
     if record.history and record.state == "done":
-        call.to_preview = record.outputs
-        record.notes += await results.drop_replaced(call, record.history)
-        shown |= results.describe(call, record.prompt_id, record.history, record.form)
+        status = await call.look_up(record.prompt_id)
+        record.notes += status.replaced.values()
+        shown |= results.describe(call, status, record.form)
     return _summary(record) | shown | {"notes": record.notes}
 
 
 @tools(AgainArguments)
 async def run_again(call: Call, given: AgainArguments) -> Json:
     """Queue a past run again with the same values, seeds included. Then wait with get_template_result."""
-    queued = await past.again(
-        call.store, await _visible(call, given.prompt_id), given.params, call.comfyui, call.account
-    )
+    record = await _visible(call, given.prompt_id)
+    content = await asyncio.to_thread(read_checked, await call.app(str(record.app_id)))
+    # Whoever started that run may have set more than the form offers, such as a credential that must be given again.
+    set_then = {used.key for used in record.used if used.source == "given"}
+    check_on_form(content, given.params.keys() - set_then)
+    queued = await past.again(call.store, record, given.params, call.comfyui, call.account)
     return _summary(queued) | ({"notes": queued.notes} if queued.notes else {})
 
 

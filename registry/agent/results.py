@@ -4,9 +4,9 @@ import re
 
 from ..bundle.jsonio import Json
 from ..bundle.model import Form
-from ..comfyui import files
 from ..comfyui.jobs import History
 from ..comfyui.outputs import Output, read_outputs
+from ..local.running.runs import Status
 from .calls import Call
 from .templates import output_name
 
@@ -18,11 +18,15 @@ def by_name(history: History, form: Form | None = None) -> dict[str, list[Output
     return named
 
 
-def describe(call: Call, prompt_id: str, history: History, form: Form, source: str | None = None) -> Json:
+def describe(call: Call, status: Status, form: Form, source: str | None = None) -> Json:
     """`source` is what the hints name in place of the prompt id: a pipeline's step."""
-    if cause := history.failure:
-        return {"status": "failed", "prompt_id": prompt_id, "error": cause}
-    outputs = {name: _output(call, name, items) for name, items in by_name(history, form).items()}
+    prompt_id = status.prompt_id
+    if status.history is None:
+        return {"status": status.state, "prompt_id": prompt_id}
+    if status.failure:
+        return {"status": "failed", "prompt_id": prompt_id, "error": status.failure}
+    call.to_preview = [output for output in read_outputs(status.history, form) if output not in status.replaced]
+    outputs = {name: _output(call, status, name, items) for name, items in by_name(status.history, form).items()}
     hints = {
         name: {
             "from": source or prompt_id,
@@ -32,20 +36,17 @@ def describe(call: Call, prompt_id: str, history: History, form: Form, source: s
         }
         for name, output in outputs.items()
     }
-    return {"status": "completed", "prompt_id": prompt_id, "outputs": outputs, "binding_hint": hints}
+    result = {"status": "completed", "prompt_id": prompt_id, "outputs": outputs, "binding_hint": hints}
+    if status.replaced:
+        return result | {"notes": list(status.replaced.values())}
+    return result
 
 
-async def drop_replaced(call: Call, history: History | None) -> list[str]:
-    """An earlier run gets no preview of a later one's file. Returns the notes that say so."""
-    replaced = await files.replaced(call.comfyui, history, call.to_preview)
-    call.to_preview = [output for output in call.to_preview if output not in replaced]
-    return list(replaced.values())
-
-
-def _output(call: Call, name: str, items: list[Output]) -> Json:
+def _output(call: Call, status: Status, name: str, items: list[Output]) -> Json:
     media = [
         {
-            "url": call.media_url(o),
+            # A replaced file keeps its place, since a binding names the others by their index.
+            **({"replaced": True} if o in status.replaced else {"url": call.link(o, status.prompt_id)}),
             "type": o.kind,
             "medium": o.medium,
             "filename": o.filename,
@@ -55,10 +56,11 @@ def _output(call: Call, name: str, items: list[Output]) -> Json:
         for o in items
         if o.text is None
     ]
+    linked = [file for file in media if "url" in file]
     label = re.sub(r"[\\\[\]<`]", r"\\\g<0>", name)
     parts = {
         "text": [item.text for item in items if item.text is not None],
         "media": media,
-        "markdown": "\n".join(f"{'!' * (file['type'] == 'image')}[{label}]({file['url']})" for file in media),
+        "markdown": "\n".join(f"{'!' * (file['type'] == 'image')}[{label}]({file['url']})" for file in linked),
     }
     return {part: value for part, value in parts.items() if value}

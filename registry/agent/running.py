@@ -9,7 +9,6 @@ from ..bundle import jsonio
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.jsonio import Json
 from ..comfyui.jobs import PROMPT_ID, new_id
-from ..comfyui.outputs import read_outputs
 from ..local import ComfyUIError
 from ..local.running import runs
 from . import bindings, results, templates
@@ -70,8 +69,7 @@ async def get_template_result(call: Call, given: ResultArguments) -> Json:
         return _timed_out(given.prompt_id)
     if status.state == "unknown":
         raise NotFound(f"ComfyUI has no job {given.prompt_id}")
-    result = _result(call, template, status)
-    return result | ({"notes": notes} if (notes := await results.drop_replaced(call, status.history)) else {})
+    return results.describe(call, status, template.content.form)
 
 
 async def execute(
@@ -97,19 +95,12 @@ async def execute(
             if wait:
                 prompt = template.content.prompt
                 status = await call.look_up(job.prompt_id, prompt)
-                result = _result(call, template, status, step_id)
+                result = results.describe(call, status, template.content.form, step_id)
     except TimeoutError:
         if job is None:
             raise ComfyUIError(f"the job could not be queued within {seconds:g} s") from None
         result = _timed_out(job.prompt_id)
     return result | job.news
-
-
-def _result(call: Call, template: Template, status: runs.Status, step_id: str | None = None) -> Json:
-    if status.history is None:
-        return {"status": status.state, "prompt_id": status.prompt_id}
-    call.to_preview = read_outputs(status.history, template.content.form)
-    return results.describe(call, status.prompt_id, status.history, template.content.manifest.form, step_id)
 
 
 def _timed_out(prompt_id: str) -> Json:

@@ -6,6 +6,7 @@ import os
 import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 from mcp.server.stdio import stdio_server
@@ -15,10 +16,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ..bundle.errors import AppError
+from ..client.permission import caller_is_user
 from ..comfyui import files
-from ..comfyui.outputs import location, view_url
+from ..comfyui.outputs import view_url
 from ..local import AppStore, ComfyUI, ComfyUIError, Output
-from . import guard
+from ..local.running import output_files, runs
+from . import guard, proof
 from .calls import Call
 from .files import MAX_IMAGE_BYTES
 from .server import create_server
@@ -38,8 +42,13 @@ async def serve_stdio(store: AppStore) -> None:
 
 def http_sessions(new_call: Callable[[Request], Call]) -> StreamableHTTPSessionManager:
     """Stateless, so that clients outlive a restart. The caller applies `guard`, which unlike the SDK's knows a LAN."""
+
+    def new_http_call(request: Request) -> Call:
+        caller_is_user.set(proof.is_user(request.headers))
+        return new_call(request)
+
     return StreamableHTTPSessionManager(
-        create_server(new_call),
+        create_server(new_http_call),
         stateless=True,
         security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=MAX_IMAGE_BYTES * 3 // 2,
@@ -57,16 +66,13 @@ def http_app(store: AppStore) -> tuple[ASGIApp, StreamableHTTPSessionManager]:
     """MCP, and ComfyUI's output files, since a remote client may have no way to ComfyUI itself."""
     secret = (os.environ.get("COMFY_APPS_MCP_TOKEN") or secrets.token_hex(32)).encode()
 
-    def signature(file: dict[str, str]) -> str:
+    def signature(file: dict[str, str], prompt_id: str) -> str:
         """A link cannot carry the token, so it carries proof that we gave it out."""
-        return hmac.new(secret, repr(sorted(file.items())).encode(), hashlib.sha256).hexdigest()[:32]
+        return hmac.new(secret, repr([*sorted(file.items()), prompt_id]).encode(), hashlib.sha256).hexdigest()[:32]
 
     def new_call(request: Request) -> Call:
-        def media_url(output: Output) -> str:
-            return f"{view_url(origin_of(request), output)}&signature={signature(location(output))}"
-
         # Also on loopback, which is where a proxy's or a tunnel's clients seem to be.
-        return Call(store, ComfyUI(), media_url, from_network=True)
+        return Call(store, ComfyUI(), partial(view_url, origin_of(request)), from_network=True, sign=signature)
 
     sessions = http_sessions(new_call)
 
@@ -74,10 +80,11 @@ def http_app(store: AppStore) -> tuple[ASGIApp, StreamableHTTPSessionManager]:
         request, answer = Request(scope), sessions.handle_request
         if scope["path"] == "/view":
             file = {name: request.query_params.get(name, "") for name in ("filename", "subfolder", "type")}
-            signed = hmac.compare_digest(request.query_params.get("signature", "").encode(), signature(file).encode())
-            response: Any = (
-                await _relay(file) if signed else _error(403, "that link is not one that this server gave out")
-            )
+            prompt_id = request.query_params.get("run", "")
+            given = request.query_params.get("signature", "")
+            response: Any = _error(403, "that link is not one that this server gave out")
+            if hmac.compare_digest(given.encode(), signature(file, prompt_id).encode()):
+                response = await _relay(store, file, prompt_id)
         elif refusal := guard.refusal(request.headers) or guard.token_refusal(request.headers):
             response = _error(*refusal)
         else:
@@ -87,21 +94,34 @@ def http_app(store: AppStore) -> tuple[ASGIApp, StreamableHTTPSessionManager]:
     return app, sessions
 
 
-async def _relay(file: dict[str, str]) -> Response:
+async def _relay(store: AppStore, file: dict[str, str], prompt_id: str) -> Response:
+    output = Output("", "file", None, file["filename"], file["subfolder"], file["type"])
+    headers = output_files.inert_headers(output)
     stack = AsyncExitStack()
     try:
-        reply = await stack.enter_async_context(files.view(await stack.enter_async_context(ComfyUI()), file))
+        comfyui = await stack.enter_async_context(ComfyUI())
+        status = await runs.look_up(store, comfyui, prompt_id)
+        if status.history is None:  # then the file could not be told from another, nor be masked
+            raise ComfyUIError(f"neither the history nor ComfyUI has the run {prompt_id}", 404)
+        await output_files.check_not_replaced(comfyui, status.record, output)
+        masked = await output_files.masked_copy(comfyui, status.record, output)
+        if masked is not None:
+            await stack.aclose()
+            return Response(masked, headers=headers)
+        reply = await stack.enter_async_context(files.view(comfyui, file))
     except ComfyUIError as error:
         await stack.aclose()
         return _error(404 if error.detail == 404 else 502, str(error))
+    except AppError as error:
+        await stack.aclose()
+        return _error(409, str(error))
 
     async def chunks() -> AsyncIterator[bytes]:
         async with stack:
             async for chunk in reply.aiter_bytes():
                 yield chunk
 
-    inert = {"content-security-policy": "sandbox", "x-content-type-options": "nosniff"}
-    return StreamingResponse(chunks(), media_type=reply.headers.get("content-type"), headers=inert)
+    return StreamingResponse(chunks(), headers=headers)
 
 
 def _error(status: int, sentence: str) -> Response:

@@ -8,6 +8,7 @@ import sys
 
 import click
 
+from .. import disk
 from ..bundle.errors import AppError
 from ..bundle.fields import one_line
 from ..protocol.access import TOKEN_IN_PATH
@@ -61,7 +62,7 @@ def main() -> None:
     except AppError as error:
         status = _fail(str(error))
     except OSError as error:
-        status = _fail(f"{error.strerror}: {error.filename}" if error.filename else str(error))
+        status = _fail(disk.in_words(error))
     except Exception as error:
         if os.environ.get("COMFY_APPS_DEBUG"):
             raise

@@ -34,7 +34,11 @@ async def run(
             return output.print_json({"runs": items, "done_before": batch.done_before})
         if batch.done_before:
             output.say(f"Going on: {batch.done_before:,} runs of this batch were done before.", stderr=True)
-        if not yes and (question := batches.cost(content, object_info, len(batch.left))):
+        batch = await batches.resume(batch, AppStore(), comfyui)
+        if batch.resumed:
+            output.say(f"Going on: {len(batch.resumed):,} runs of this batch were queued before.", stderr=True)
+        to_queue = len(batch.left) - len(batch.resumed)
+        if to_queue and not yes and (question := batches.cost(content, object_info, to_queue)):
             if not output.can_ask():
                 raise click.ClickException(f"this is {question}, and there is no terminal to ask on: add --yes")
             output.confirm(f"Start {question}?")

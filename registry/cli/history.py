@@ -1,4 +1,5 @@
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -6,10 +7,9 @@ import click
 
 from ..bundle import fields
 from ..bundle.fields import excerpt
-from ..comfyui import files
-from ..comfyui.outputs import view_url
+from ..comfyui.outputs import Output, view_url
 from ..local import AppStore, ComfyUI
-from ..local.running import past, runs
+from ..local.running import output_files, past, runs
 from ..local.running.history import database
 from ..local.running.history.records import Record
 from ..local.store.folder import read_checked
@@ -69,7 +69,7 @@ async def history(
 @click.command()
 @click.argument("run_id", metavar="RUN")
 @running.shared_options
-@options.asynchronous
+@options.stoppable
 async def rerun(
     run_id: str, settings: tuple[str, ...], sources: tuple[str, ...], out: Path, no_report: bool, as_json: bool
 ) -> None:
@@ -99,8 +99,9 @@ async def _one(store: AppStore, comfyui: ComfyUI, record: Record, cancel: bool, 
         await past.delete(store, comfyui, record)
         output.done(as_json, "Deleted the run.", deleted=1)
     else:
-        record.notes += (await files.replaced(comfyui, record.history, record.outputs)).values()
-        output.print_json(record.as_json()) if as_json else _show(record, comfyui.url)
+        replaced = await output_files.replaced(comfyui, record, record.outputs)
+        record.notes += replaced.values()
+        output.print_json(record.as_json()) if as_json else _show(record, comfyui.url, replaced)
 
 
 def _delete_all(store: AppStore, apps: list[str] | None, batch: str | None, yes: bool, as_json: bool) -> None:
@@ -129,7 +130,7 @@ def _summary(record: Record) -> str:
     return excerpt(", ".join(f"{one.label}={_text(one.value)}" for one in record.used if one.source != "default"), 80)
 
 
-def _show(record: Record, url: str) -> None:
+def _show(record: Record, url: str, replaced: Collection[Output]) -> None:
     output.say(fields.one_line(record.app_name) + (f", version {record.version}" if record.version else ""), "bold")
     took = (
         f"after {max(record.ended_at - record.started_at, 0) / 1000:.1f} s"
@@ -146,8 +147,12 @@ def _show(record: Record, url: str) -> None:
         output.table(("Input", "Key", "Value"), [(one.label, one.key, _text(one.value)) for one in record.used])
     if outputs := record.outputs:
         output.say()
-        places = [view_url(url, item) if item.text is None else excerpt(item.text, 500) for item in outputs]
+        places = ["replaced" if item in replaced else _place(item, url) for item in outputs]
         output.table(("Output", "Kind", ""), [(n + 1, item.medium, places[n]) for n, item in enumerate(outputs)])
+
+
+def _place(item: Output, url: str) -> str:
+    return view_url(url, item) if item.text is None else excerpt(item.text, 500)
 
 
 def _text(value: Any) -> str:

@@ -3,6 +3,7 @@ from functools import partial
 
 import click
 
+from .. import disk
 from ..bundle.errors import AppError
 from ..bundle.jsonio import Json
 from ..bundle.public import checked
@@ -86,6 +87,8 @@ async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
                 )
             except (AppError, click.ClickException) as error:
                 result |= {"status": "failed", "error": f"{app.slug or app.name}: {error}"}
+            except OSError as error:
+                result |= {"status": "failed", "error": f"{app.slug or app.name}: {disk.in_words(error)}"}
             results.append(result)
     if as_json:
         output.print_json({"apps": results})

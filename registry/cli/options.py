@@ -3,7 +3,9 @@
 import asyncio
 import functools
 import os
-from collections.abc import Callable, Coroutine
+import signal
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -49,3 +51,36 @@ def asynchronous(command: Callable[_P, Coroutine[Any, Any, None]]) -> Callable[_
         asyncio.run(command(*args, **kwargs))
 
     return run
+
+
+def stoppable(command: Callable[_P, Coroutine[Any, Any, None]]) -> Callable[_P, None]:
+    """Is as `asynchronous`, and takes `kill` and a closed terminal for Ctrl-C, so that the command can clean up."""
+
+    @functools.wraps(command)
+    async def run(*args: _P.args, **kwargs: _P.kwargs) -> None:
+        work = asyncio.create_task(command(*args, **kwargs))
+
+        def stop() -> None:
+            if not work.cancelling():  # a hang-up comes twice, and the second must not end the cleaning up
+                work.cancel()
+
+        with _on_stop_signals(work.get_loop(), stop):
+            try:
+                await work
+            except asyncio.CancelledError:
+                raise click.Abort from None
+
+    return asynchronous(run)
+
+
+@contextmanager
+def _on_stop_signals(loop: asyncio.AbstractEventLoop, stop: Callable[[], None]) -> Iterator[None]:
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores one
+    for number in heeded:
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    try:
+        yield
+    finally:
+        for number in heeded:
+            signal.signal(number, signal.SIG_DFL)

@@ -52,7 +52,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @options.yes
 @click.option("--dry", is_flag=True, help="Print the patched prompt, and queue nothing.")
 @click.option("--inputs", "show_inputs", is_flag=True, help="List the app's inputs with their help, and run nothing.")
-@options.asynchronous
+@options.stoppable
 async def run_app(
     ref: str,
     settings: tuple[str, ...],

@@ -5,7 +5,6 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from pathlib import PurePosixPath
 from typing import IO
 from urllib.parse import quote
@@ -13,7 +12,7 @@ from urllib.parse import quote
 import httpx
 
 from ..bundle import jsonio
-from ..bundle.errors import Conflict, NotFound
+from ..bundle.errors import NotFound
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
@@ -21,11 +20,9 @@ from ..bundle.needs.items import with_slashes
 from ..disk import safe_name
 from .connection import ComfyUI, ComfyUIError
 from .folders import NOT_MODELS
-from .jobs import History
 from .outputs import Output, is_mesh, location
 
 MAX_UPLOAD_BYTES = 100 * MIB  # ComfyUI's own default
-_CLOCK_SECONDS = 60  # by which a disk's clock may differ
 
 
 @dataclass(frozen=True)
@@ -72,34 +69,6 @@ async def is_gone(comfyui: ComfyUI, output: Output) -> bool:
             return False
     except ComfyUIError as error:
         return bool(error.detail == 404)
-
-
-async def replaced(comfyui: ComfyUI, history: History | None, outputs: list[Output]) -> dict[Output, str]:
-    """Those whose name is another file's now, each with a sentence. ComfyUI uses a deleted file's name again."""
-    if not history or history.ended_at is None:
-        return {}
-    made = [output for output in outputs if output.text is None]
-    times = await asyncio.gather(*(_written_at(comfyui, output) for output in made))
-    return {
-        output: f'ComfyUI has a newer file under the name "{excerpt(output.filename)}" than that run made'
-        for output, written in zip(made, times, strict=True)
-        if written > history.ended_at / 1000 + _CLOCK_SECONDS
-    }
-
-
-async def check_not_replaced(comfyui: ComfyUI, history: History | None, output: Output) -> None:
-    if found := await replaced(comfyui, history, [output]):
-        raise Conflict(found[output])
-
-
-async def _written_at(comfyui: ComfyUI, output: Output) -> int:
-    """0 if that is not known. It is never later than now, which it can seem on a network disk."""
-    try:
-        async with view(comfyui, location(output), "HEAD") as reply:
-            times = [parsedate_tz(reply.headers.get(name)) for name in ("last-modified", "date")]
-    except ComfyUIError:
-        return 0
-    return min(mktime_tz(time) if time else 0 for time in times)
 
 
 async def copy_to_inputs(comfyui: ComfyUI, output: Output) -> Upload:

@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -170,6 +170,27 @@ async def look_at_all(comfyui: ComfyUI, prompt_ids: Sequence[str]) -> list[State
         latest = await comfyui._object("GET", "/history", params={"max_items": min(len(gone) + 8, 500)}, absent={})
     ended = {one: _read_history(member(latest, one)) or await _history(comfyui, checked_id(one)) for one in gone}
     return [queue.get(one) or ended[one] or "unknown" for one in prompt_ids]
+
+
+async def prompt_of(comfyui: ComfyUI, prompt_id: str) -> Json:
+    """Returns the prompt of a job that is queued or has ended, and nothing for any other."""
+    queue = await comfyui._object("GET", "/queue")
+    queued = [job for job in (*queue.get("queue_running", ()), *queue.get("queue_pending", ())) if job[1] == prompt_id]
+    found = _read_history({"prompt": queued[0]}) if queued else await _history(comfyui, checked_id(prompt_id))
+    return found.prompt if found else {}
+
+
+async def ended_since(comfyui: ComfyUI, prompt_ids: Collection[str]) -> dict[str, History]:
+    """Returns the latest jobs in the order that they ended, at least as far back as these."""
+    count = len(prompt_ids)
+    while True:
+        latest = await comfyui._object("GET", "/history", params={"max_items": count}, absent={})
+        has_them_all = all(prompt_id in latest for prompt_id in prompt_ids)
+        if has_them_all or len(latest) != count:
+            break
+        count *= 4
+    histories = {prompt_id: _read_history(member(latest, prompt_id)) for prompt_id in latest}
+    return {prompt_id: history for prompt_id, history in histories.items() if history}
 
 
 async def wait(comfyui: ComfyUI, job: Job, prompt: Json, progress: Progress | None = None) -> History:

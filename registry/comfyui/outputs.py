@@ -1,11 +1,13 @@
 """What a job made."""
 
+import copy
 import json
 import mimetypes
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
-from ..bundle.jsonio import member
+from ..bundle.jsonio import Json, member
 from ..bundle.model import Form
 from .jobs import History
 
@@ -60,6 +62,27 @@ def read_outputs(history: History, form: Form | None = None) -> list[Output]:
                     found.append(Output(node_id, "text", item if isinstance(item, str) else json.dumps(item)))
     declared = {output.node for output in form.outputs} if form else set()
     return [output for output in found if output.node_id in declared] or found
+
+
+def without(history: History, files: Collection[Output]) -> Json:
+    """Returns the outputs in ComfyUI's own form, but for these files."""
+    outputs = copy.deepcopy(history.outputs)
+    for file in files:
+        groups = outputs[file.node_id]
+        if file in _meshes(file.node_id, history):
+            groups.pop("result", None)
+        for key, items in list(groups.items()):
+            if isinstance(items, list):
+                groups[key] = [item for item in items if not _names(item, file)]
+            elif _names(items, file):
+                del groups[key]
+    return outputs
+
+
+def _names(item: object, file: Output) -> bool:
+    if not isinstance(item, dict):
+        return False
+    return item.get("filename") == file.filename and (item.get("subfolder") or "") == file.subfolder
 
 
 def _meshes(node_id: str, history: History) -> list[Output]:

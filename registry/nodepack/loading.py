@@ -26,16 +26,28 @@ def load(pointer: Path) -> None:
 
         if pointer.is_file() and not os.environ.get("COMFY_APPS_REGISTRY"):
             os.environ["COMFY_APPS_REGISTRY"] = pointer.read_text("utf-8-sig").strip()
-        shared_with_the_panel = Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps")
-        mount(
-            PromptServer.instance.app,
-            AppStore(os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip() or shared_with_the_panel),
-        )
+        named = os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip()
+        store = AppStore(named or Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps"))
+        if not named:
+            _share_with_the_terminal(store.root)
+        mount(PromptServer.instance.app, store)
     except ImportError as error:
         _turn_off("install the pack's requirements.txt with ComfyUI's Python", f" ({error})")
     except Exception:
         _turn_off("the pack failed to load, and ComfyUI's log has the cause", traceback=True)
     return None
+
+
+def _share_with_the_terminal(folder: Path) -> None:
+    from ..bundle.errors import AppError
+    from ..local.shared_folder import share
+
+    try:
+        warnings = share(folder)
+    except (AppError, OSError) as error:  # the tab works without it
+        warnings = [f"The apps that were installed in a terminal could not be taken over: {error}"]
+    for warning in warnings:
+        log.warning("[comfy-apps] %s", warning)
 
 
 def _turn_off(why: str, detail: str = "", traceback: bool = False) -> None:

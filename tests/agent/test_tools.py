@@ -71,7 +71,11 @@ def fetched(result):
 @everywhere
 async def test_every_tool_from_a_wish_to_a_chained_result(comfy, connect, transport, tmp_path):
     word, site = f"wish{uuid.uuid4().hex[:8]}", comfy.site
-    form = {"inputs": [{"nodeId": 1, "widget": "color", "label": "цвет"}], "outputs": [{"nodeId": 3}]}
+    inputs = [(1, "color", "цвет"), (3, "filename_prefix", "prefix"), (2, "steps", "steps")]
+    form = {
+        "inputs": [{"nodeId": n, "widget": w, "label": label} for n, w, label in inputs],
+        "outputs": [{"nodeId": 3}],
+    }
     notes = {"nodes": [{"type": "MarkdownNote", "title": "tips", "widgets_values": ["Use red."]}]}
     app_id = site.publish(word, prompt=painter(), app_mode=form, workflow=notes)["id"]
     site.publish(f"{word} heavy", prompt={"1": node("ModelName", ckpt_name="b.safetensors")})
@@ -120,7 +124,7 @@ async def test_every_tool_from_a_wish_to_a_chained_result(comfy, connect, transp
         assert [item["name"] for item in (await call("list_templates"))["templates"]] == ["Inverter", word]
         template = await call("get_template", name=word)
         assert ([(i["name"], i["default"]) for i in template["inputs"]], template["docs"]) == (
-            [("цвет", 0xFF0000)],
+            [("цвет", 0xFF0000), ("prefix", "painted"), ("steps", 0)],
             ["tips"],
         )
         assert (await call("read_template_doc", name=word, title="Tips"))["content"] == "Use red."

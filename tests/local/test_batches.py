@@ -20,6 +20,15 @@ def add(comfy, nodes):
     return comfy.store.add(builders.bundle(nodes=nodes, appMode={})).id
 
 
+def started(command):
+    """A hang-up reaches it, even if the tests run under nohup."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    try:
+        return subprocess.Popen([*COMFY_APPS, *command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+
+
 @pytest.mark.parametrize(
     ("key", "text", "values"),
     [
@@ -54,13 +63,14 @@ def test_a_folder_times_a_range_with_a_bad_file_that_is_then_mended(comfy, tmp_p
     assert "given twice" in failure(*command, "--set", "2.width=3")
 
 
-def test_ctrl_c_cancels_only_its_own_jobs_and_the_batch_goes_on_later(comfy, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
+def test_stopping_cancels_only_its_own_jobs_and_the_batch_goes_on_later(comfy, tmp_path, stop):
     command = ["run", add(comfy, painter()), "--each", "2.steps=0,9000,1", "--out", str(tmp_path / "out")]
-    batch = subprocess.Popen([*COMFY_APPS, *command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    batch = started(command)
     with batch:
         assert b"[1/3]" in batch.stdout.readline()
         other = comfy.http.post("/prompt", json={"prompt": painter()}).json()["prompt_id"]
-        batch.send_signal(signal.SIGINT)
+        batch.send_signal(stop)
     assert batch.returncode == 130
     ended = wait_until(lambda: comfy.http.get(f"/history/{other}").json())
     assert ended[other]["status"]["status_str"] == "success"
@@ -69,6 +79,22 @@ def test_ctrl_c_cancels_only_its_own_jobs_and_the_batch_goes_on_later(comfy, tmp
         "2.steps=9000",
         "2.steps=1",
     ]
+
+
+@pytest.mark.parametrize("history", ["kept", "lost"])
+def test_jobs_that_outlive_a_killed_batch_are_not_run_again(comfy, tmp_path, history):
+    out, earlier_jobs = tmp_path / "out", comfy.http.get("/history").json().keys()
+    command = ["run", add(comfy, painter()), "--each", "2.steps=10,11,1,2", "--out", str(out)]
+    with started(command) as batch:
+        wait_until(lambda: len(comfy.jobs("pending")) == 3)
+        batch.kill()
+    comfy.http.post("/queue", json={"delete": comfy.jobs("pending")[-1:]})
+    if history == "lost":
+        (comfy.store.root / ".comfy-apps-history.sqlite").unlink(missing_ok=True)
+    assert as_json(*command)["ok"]
+    assert sorted(path.name for path in out.iterdir()) == [f"2.steps={steps}.png" for steps in (1, 10, 11, 2)]
+    assert len(comfy.http.get("/history").json().keys() - earlier_jobs) == 4
+    assert [run["state"] for run in as_json("history")["runs"]].count("done") == 4
 
 
 def test_a_batch_that_spends_credits_asks_with_its_count(comfy, tmp_path):

@@ -81,7 +81,8 @@ def test_again_repeats_what_was_drawn_and_an_output_goes_on(comfy, tmp_path):
     assert "no such output" in failure(*command, f"picture={first['id']}:0")
 
 
-def test_a_later_file_with_an_outputs_name_is_not_taken_for_it(comfy, tmp_path):
+@pytest.mark.parametrize("fingerprinted", [True, False])
+def test_a_later_file_with_an_outputs_name_is_not_taken_for_it(comfy, tmp_path, fingerprinted):
     call, inverter = Mcp(comfy, tmp_path).call, comfy.add_inverter()
     comfy_apps("run", comfy.add_painter().id, "--out", tmp_path)
     run = latest()["id"]
@@ -94,8 +95,8 @@ def test_a_later_file_with_an_outputs_name_is_not_taken_for_it(comfy, tmp_path):
         ended = json.loads(stored.execute("SELECT history FROM runs").fetchone()[0])
         for _, facts in ended[1]["messages"]:
             facts["timestamp"] = int((yesterday := time.time() - 86_400) * 1000)
-        stored.execute("UPDATE runs SET history = ?", [json.dumps(ended)])
-    os.utime(file, (yesterday, yesterday))
+        stored.execute("UPDATE runs SET history = ?", [json.dumps(ended if fingerprinted else ended[:3])])
+    os.utime(file, None if fingerprinted else (yesterday, yesterday))  # a copy of the folder has new times
     assert as_json("history", run)["notes"] == []
     assert comfy.http.post(f"{path}/as_input").status_code == 200
 

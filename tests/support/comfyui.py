@@ -153,7 +153,8 @@ def real_comfyui(base, port, registry_url, prepare=lambda pack: None, settings=N
     comfy_apps("node-pack", base)
     prepare(base / "custom_nodes/comfy-apps")
     env = {name: value for name, value in os.environ.items() if not name.startswith("COMFY")}
-    env |= {"COMFY_APPS_REGISTRY": registry_url, "XDG_CONFIG_HOME": str(base / "config"), **(settings or {})}
+    env |= {"COMFY_APPS_REGISTRY": registry_url, "XDG_CONFIG_HOME": str(base / "config")}
+    env |= {"XDG_DATA_HOME": str(base / "share"), **(settings or {})}
     config = Path(env["XDG_CONFIG_HOME"], "comfy-apps")
     config.mkdir(parents=True, exist_ok=True)
     (config / "code").write_text(REAL_CODE)

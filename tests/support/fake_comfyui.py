@@ -1,6 +1,7 @@
 """A stand-in for ComfyUI that really runs a few nodes, and has the traps of the real one's API."""
 
 import asyncio
+import glob
 import json
 import time
 import uuid
@@ -57,6 +58,7 @@ class FakeComfyUI:
         gets = {"/object_info": self.object_info, "/object_info/{name}": self.object_info, "/ws": self.socket}
         gets |= {"/history/{id}": self.get_history, "/queue": self.queue, "/view": self.view, "/models": self.models}
         gets |= {"/models/{folder}": self.models, "/userdata": self.saved, "/userdata/{file}": self.saved}
+        gets["/history"] = self.latest_history
         gets |= {"/node_replacements": self.replacements, "/internal/folder_paths": self.folder_paths}
         posts = {
             "/prompt": self.submit,
@@ -110,6 +112,10 @@ class FakeComfyUI:
 
     async def get_history(self, request):
         return web.json_response({key: value for key, value in self.history.items() if key == request.match_info["id"]})
+
+    async def latest_history(self, request):
+        count = int(request.query.get("max_items", len(self.history)))
+        return web.json_response(dict(list(self.history.items())[-count:]))
 
     async def queue(self, _):
         places = {"queue_running": self.running, "queue_pending": self.pending}
@@ -204,7 +210,10 @@ class FakeComfyUI:
                 graphs = {"prompt": self.running[prompt_id], **self.extras[prompt_id].get("extra_pnginfo", {})}
                 for part, content in graphs.items():
                     info.add_text(part, json.dumps(content))
-                given["images"].save(folder / (name := f"{prefix}_{len(self.cache):05}_.png"), pnginfo=info)
+                # The number follows the highest that is there, so a deleted file's name is used again.
+                numbers = [int(file.name[-10:-5]) for file in folder.glob(f"{glob.escape(prefix)}_?????_.png")]
+                name = f"{prefix}_{max(numbers, default=0) + 1:05}_.png"
+                given["images"].save(folder / name, pnginfo=info)
                 return {"images": [{"filename": name, "subfolder": subfolder, "type": "output"}]}
             case "StringConcatenate":
                 return given["delimiter"].join([given["string_a"], given["string_b"]])

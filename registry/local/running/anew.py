@@ -36,12 +36,18 @@ def control_of(app: CheckedApp, node_id: str, widget: str) -> str | None:
     return on_form or behaviour(app.prompt[node_id], widget).control
 
 
+def moves(app: CheckedApp, node_id: str, widget: str) -> bool:
+    """Says whether an input gets a new number for each run."""
+    if not is_number(app.prompt[node_id]["inputs"].get(widget)):
+        return False
+    return control_of(app, node_id, widget) in ("randomize", *_DIRECTIONS)
+
+
 def move_numbers(app: CheckedApp, prompt: Json, given: Collection[str], object_info: Json, dry: bool) -> Json:
     moving = [
-        (find_target(app, key, object_info), control)
+        (find_target(app, key, object_info), control_of(app, node_id, widget))
         for key, node_id, widget in _inputs(app.prompt)
-        if key not in given and is_number(app.prompt[node_id]["inputs"][widget])
-        if (control := control_of(app, node_id, widget)) == "randomize" or control in _DIRECTIONS
+        if key not in given and moves(app, node_id, widget)
     ]
     counted = {f"{target.key} from {target.current}" for target, control in moving if control in _DIRECTIONS}
     counts = counters.count(app.manifest.id, counted, advance=not dry) if counted else {}

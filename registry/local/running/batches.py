@@ -5,7 +5,7 @@ import hashlib
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,18 @@ from ...bundle import jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...comfyui import jobs
+from ...comfyui import files, jobs
 from ...comfyui.account import Account
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...disk import long_path
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked
-from . import following, runs
+from . import following, output_files, runs
+from .batch_journal import Journal
 from .each import Item, listed_items
+from .history import masking
 from .history.masking import MASK
-from .history.records import Record
+from .history.records import Record, Source
 from .prepare import Prepared, check, prepare, spends_credits
 from .saving import save_output
 from .values import find_target
@@ -60,9 +62,10 @@ class Batch:
     content: CheckedApp
     values: Mapping[str, Any]  # for every item
     out: Path
-    journal: Path  # has a line for each item that has succeeded, until all have
+    journal: Journal
     left: list[tuple[str, Item]]  # each with its line
     done_before: int
+    resumed: dict[str, Record] = field(default_factory=dict)  # by line, the jobs that went on without us
     id: str = field(default_factory=jobs.new_id)  # in the history
 
 
@@ -102,11 +105,13 @@ async def start(
     object_info, items = await checked_once(content, values, each, comfyui), listed_items(content, each, count)
     if not confirmed and (spending := cost(content, object_info, len(items))):
         raise Conflict(f"this is {spending}")
+    account.for_prompt(content.prompt, object_info)  # a refusal of the account is said once, not for each item
     batch_id, refused = jobs.new_id(), list[Outcome]()
     for place, item in enumerate(items):
         try:
             prepared = await prepare(content, {**values, **item.values}, comfyui, account, app.registry)
-            record = await _queue(batch_id, app, content, item, prepared, comfyui)
+            record = await runs.queue(app, prepared, comfyui, jobs.new_id())
+            _mark_as_item(record, batch_id, content, item)
         except AppError as error:
             refused.append(Outcome(item.name, error=str(error)))
         else:
@@ -115,21 +120,18 @@ async def start(
     return Queued(batch_id, len(items) - len(refused), refused)
 
 
-async def _queue(
-    batch_id: str, app: LocalApp, content: CheckedApp, item: Item, prepared: Prepared, comfyui: ComfyUI
-) -> Record:
-    record = await runs.queue(app, prepared, comfyui, jobs.new_id())
-    masked = {used.key for used in prepared.used if used.masked}
+def _mark_as_item(record: Record, batch_id: str, content: CheckedApp, item: Item) -> None:
+    masked = {used.key for used in record.used if used.masked}
     names_a_credential = masked and any(find_target(content, key, {}).key in masked for key in item.values)
     record.batch, record.item = batch_id, MASK if names_a_credential else item.name
-    return record
 
 
 def plan(app: LocalApp, content: CheckedApp, values: Mapping[str, Any], items: list[Item], out: Path) -> Batch:
     """It is the same batch as an earlier one if app, values and varied inputs are the same."""
     identity = _digest([content.prompt, app.id, _marks(values), sorted(items[0].values)])
-    journal, repeats = long_path(out) / f".comfy-apps-batch-{identity}", Counter[str]()
-    done = set(journal.read_text("ascii", "replace").split()) if journal.is_file() else set()
+    journal = Journal(long_path(out) / f".comfy-apps-batch-{identity}")
+    done = journal.finished()
+    repeats = Counter[str]()
     left = []
     for item in items:
         repeats[line := _digest(_marks(item.values))] += 1  # a list may say `random` many times
@@ -138,10 +140,58 @@ def plan(app: LocalApp, content: CheckedApp, values: Mapping[str, Any], items: l
     return Batch(app, content, values, out, journal, left, len(items) - len(left))
 
 
+async def resume(batch: Batch, store: AppStore, comfyui: ComfyUI) -> Batch:
+    """Finds the jobs that an earlier attempt queued and did not save, so that none is run and paid for twice."""
+    job_ids = batch.journal.jobs()
+    records = {}
+    unrecorded = []
+    for line, item in batch.left:
+        if line not in job_ids:
+            continue
+        record = await runs.record_of(store, job_ids[line])
+        if record.app_id is None:
+            if await jobs.look(comfyui, job_ids[line]) == "unknown":
+                continue
+            record = await _record_anew(batch, item, comfyui, job_ids[line])
+            unrecorded.append(record)
+        records[line] = record
+    await runs.remember(store, batch.app, unrecorded)
+    await following.look([record for record in records.values() if record.history is None], comfyui)
+    resumed = {line: record for line, record in records.items() if await _is_of_use(record, comfyui)}
+    return replace(batch, resumed=resumed)
+
+
+async def _record_anew(batch: Batch, item: Item, comfyui: ComfyUI, prompt_id: str) -> Record:
+    """Makes the record of a job that was queued just before the process was killed."""
+    values = {**batch.values, **item.values}
+    prepared = await prepare(batch.content, values, comfyui, Account.from_environment(), batch.app.registry, dry=True)
+    record = runs.new_record(batch.app, prepared, comfyui, prompt_id)
+    # What was drawn just now is not what the job has.
+    queued = await jobs.prompt_of(comfyui, prompt_id)
+    record.used = masking.used_values(batch.content, prepared.submission.prompt | queued, _sources(record))
+    record.values = {used.key: used.value for used in record.used if used.key in record.values}
+    _mark_as_item(record, batch.id, batch.content, item)
+    return record
+
+
+def _sources(record: Record) -> dict[str, Source]:
+    return {used.key: used.source for used in record.used}
+
+
+async def _is_of_use(record: Record, comfyui: ComfyUI) -> bool:
+    if record.state != "done":
+        return record.is_unfinished
+    made = [output for output in record.outputs if output.text is None]
+    if any([await files.is_gone(comfyui, output) for output in made]):
+        return False
+    return not await output_files.replaced(comfyui, record, made)
+
+
 async def run(batch: Batch, store: AppStore, comfyui: ComfyUI, tell: Callable[[Outcome], None], report: bool) -> None:
     """Only losing ComfyUI, a failing disk or cancelling ends it early. The last two cancel its waiting jobs."""
     long_path(batch.out).mkdir(parents=True, exist_ok=True)
     running = _Running(batch, store, comfyui, tell)
+    running.waiting = [(line, item, batch.resumed[line]) for line, item in batch.left if line in batch.resumed]
     tasks = [asyncio.create_task(running.feed()), asyncio.create_task(running.collect())]
     try:
         try:
@@ -155,7 +205,7 @@ async def run(batch: Batch, store: AppStore, comfyui: ComfyUI, tell: Callable[[O
         await following.abandon([record for _, _, record in running.waiting], comfyui)
         raise
     if not running.failures:
-        batch.journal.unlink(missing_ok=True)
+        batch.journal.delete()
     if report and running.failures < len(batch.left):
         await following.tell_registry(batch.app)
 
@@ -178,6 +228,8 @@ class _Running:
     async def feed(self) -> None:
         batch, account = self.batch, Account.from_environment()
         for line, item in batch.left:
+            if line in batch.resumed:
+                continue
             while len(self.waiting) >= self._ahead():
                 self.has_room.clear()
                 await self.has_room.wait()
@@ -186,7 +238,7 @@ class _Running:
                 prepared = await prepare(
                     batch.content, values, self.comfyui, account, batch.app.registry, blocking=True
                 )
-                record = await _queue(batch.id, batch.app, batch.content, item, prepared, self.comfyui)
+                record = await self._queue(line, item, prepared)
             except AppError as error:
                 self._fail(item, error)
                 await asyncio.sleep(0)  # or a long row of refusals would hold up Ctrl-C
@@ -194,6 +246,15 @@ class _Running:
                 self.waiting.append((line, item, record))
                 self.unrecorded.append(record)
         self.is_fed = True
+
+    async def _queue(self, line: str, item: Item, prepared: Prepared) -> Record:
+        prompt_id = jobs.new_id()
+        self.batch.journal.note_job(line, prompt_id)  # first, so that no kill leaves a job that nobody knows of
+        record = await runs.queue(self.batch.app, prepared, self.comfyui, prompt_id)
+        if record.prompt_id != prompt_id:
+            self.batch.journal.note_job(line, record.prompt_id)
+        _mark_as_item(record, self.batch.id, self.batch.content, item)
+        return record
 
     async def collect(self) -> None:
         pause, began, last_answer = _PAUSE_SECONDS, time.monotonic(), time.monotonic()
@@ -203,7 +264,7 @@ class _Running:
             asked = list(self.waiting)
             await self.remember()
             try:
-                await following.look([record for _, _, record in asked], self.comfyui)
+                await following.look([record for _, _, record in asked if record.is_unfinished], self.comfyui)
                 last_answer = time.monotonic()
             except Unreachable:
                 if time.monotonic() - last_answer > jobs.PATIENCE_SECONDS:
@@ -230,12 +291,13 @@ class _Running:
         try:
             if record.state != "done":
                 raise ComfyUIError(str(record.failure))
-            files = [await save_output(self.comfyui, output, self.batch.out, item.name) for output in record.outputs]
+            out = self.batch.out
+            saved = [await save_output(self.comfyui, record, output, out, item.name) for output in record.outputs]
         except AppError as error:
             return self._fail(item, error)
-        with self.batch.journal.open("a", encoding="ascii") as journal:
-            journal.write(f"{line}\n")
-        return self.tell(Outcome(item.name, record.values, files, notes=record.notes))
+        self.batch.journal.note_finished(line)
+        values = record.values or {used.key: used.value for used in record.used if used.source != "default"}
+        return self.tell(Outcome(item.name, values, saved, notes=record.notes))
 
     def _fail(self, item: Item, error: AppError) -> None:
         if isinstance(error, Unreachable):

@@ -17,14 +17,16 @@ from ...client.client import other_registry
 from ...comfyui import files, jobs
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...comfyui.jobs import History, Progress, State, Submission
-from ...comfyui.outputs import read_outputs
+from ...comfyui.outputs import Output
 from ..store import shelf
 from ..store.folder import LocalApp
+from . import output_files
 from .history import database, masking
 from .history.database import HistoryError
-from .history.records import Record, now
+from .history.records import Fingerprint, Record, file_key, now
 
 _REPORT_SECONDS = 3
+_CACHED_RUNS = 100  # how far back the run is looked for that ComfyUI answered from
 
 Sighting = tuple[Record, State | History]
 
@@ -96,22 +98,47 @@ async def _sightings(records: Sequence[Record], comfyui: ComfyUI) -> list[Sighti
 async def take_in(comfyui: ComfyUI, sightings: Sequence[Sighting]) -> None:
     """Changes the records, and stores the changes together."""
     changed = []
+    ended = []
     for record, seen in sightings:
         if isinstance(seen, History):
             if final := await _final(record, seen, comfyui):
-                record.end(final)
-                changed.append(stored := replace(record))
-                stored.end(masking.without_credentials(final, record.used))
+                ended.append((record, final))
         elif seen in ("pending", "running") and seen != record.state:
             record.state, record.ended_at = "running" if seen == "running" else "pending", None
             changed.append(record)
         elif seen == "unknown" and record.is_unfinished:
             record.state, record.ended_at = "lost", now()
             changed.append(record)
+    await _take_fingerprints(comfyui, ended)
+    for record, final in ended:
+        record.end(final)
+        stored = replace(record)
+        stored.end(masking.without_credentials(final, record.used))
+        changed.append(stored)
     succeeded = {(new.root, new.app_id) for new in await _store(changed) if new.report and new.state == "done"}
     for root, app_id in succeeded:
         with suppress(AppError):  # it may have been removed since
             await tell_registry(await asyncio.to_thread(shelf.get, Path(str(root)), str(app_id)))
+
+
+async def _take_fingerprints(comfyui: ComfyUI, ended: Sequence[tuple[Record, History]]) -> None:
+    with_files = {}
+    for record, history in ended:
+        secrets = masking.secrets_of(history, record.used)
+        if record.root or secrets:
+            record.fingerprints = await output_files.fingerprints(comfyui, history, secrets)
+        if record.fingerprints:
+            with_files[record.job.prompt_id] = record
+    if not with_files:
+        return
+    # Nobody may have looked for a while. What a later job has written since is not that run's file.
+    written_later = set[str]()
+    for prompt_id, history in reversed((await jobs.ended_since(comfyui, with_files)).items()):
+        if prompt_id in with_files:
+            fingerprints = with_files[prompt_id].fingerprints
+            for key in written_later & fingerprints.keys():
+                fingerprints[key] = Fingerprint()
+        written_later |= output_files.written_by(history)
 
 
 async def _store(records: list[Record]) -> list[Record]:
@@ -125,7 +152,7 @@ async def _store(records: list[Record]) -> list[Record]:
 
 async def _final(record: Record, seen: History, comfyui: ComfyUI) -> History | None:
     """How the run ended, or None if it goes on with a second job."""
-    if not record.app_id or record.second_job or not (prompt := await _to_write_anew(comfyui, seen)):
+    if not record.app_id or record.second_job or not (prompt := await _to_write_anew(comfyui, record, seen)):
         return seen
     second = Submission(prompt, seen.embedded, login=record.login)
     try:
@@ -143,16 +170,38 @@ async def _final(record: Record, seen: History, comfyui: ComfyUI) -> History | N
     return None
 
 
-async def _to_write_anew(comfyui: ComfyUI, history: History) -> Json | None:
+async def _to_write_anew(comfyui: ComfyUI, record: Record, history: History) -> Json | None:
     """A prompt that makes the files again, if ComfyUI answered from its cache with files that are gone."""
-    cached = [item for item in read_outputs(history) if item.text is None and item.node_id in history.cached_nodes]
-    stale = {item.node_id for item in cached if await files.is_gone(comfyui, item)} & set(history.prompt)
+    cached = [item for item in output_files.files_of(history) if item.node_id in history.cached_nodes]
+    earlier_runs = await _earlier_runs(record) if cached else []
+    stale = {item.node_id for item in cached if await _is_stale(comfyui, item, earlier_runs)} & set(history.prompt)
     if history.failure or not stale:
         return None
     prompt = check_prompt(history.prompt, [])
     # ComfyUI ignores an input that it does not know, but counts it when it looks in its cache.
     nonce = {"comfy_apps_again": uuid.uuid4().hex}
     return prompt | {key: {**prompt[key], "inputs": prompt[key]["inputs"] | nonce} for key in stale}
+
+
+async def _earlier_runs(record: Record) -> list[Record]:
+    """Returns the latest runs of its app, with those first that had the same values."""
+    if record.root is None:
+        return []
+    try:
+        page = await asyncio.to_thread(database.page, record.root, [str(record.app_id)], None, None, _CACHED_RUNS)
+    except HistoryError:
+        return []
+    values = {used.key: used.value for used in record.used}
+    return sorted(page.runs, key=lambda earlier: {used.key: used.value for used in earlier.used} != values)
+
+
+async def _is_stale(comfyui: ComfyUI, cached: Output, earlier_runs: list[Record]) -> bool:
+    if await files.is_gone(comfyui, cached):
+        return True
+    for earlier in earlier_runs:
+        if file_key(cached) in earlier.fingerprints:
+            return bool(await output_files.replaced(comfyui, earlier, [cached]))
+    return False
 
 
 async def tell_registry(app: LocalApp) -> None:

@@ -17,7 +17,7 @@ from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.outputs import Output
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked
-from . import following, runs
+from . import following, graph_digests, output_files, runs
 from .history import database
 from .history.records import Record, Used
 from .prepare import Earlier
@@ -80,7 +80,7 @@ async def output_of(record: Record, index: int, comfyui: ComfyUI) -> Output:
     outputs = record.outputs
     if not 0 <= index < len(outputs):
         raise NotFound(f"that run has no such output: it is {record.state}, and has {len(outputs)}")
-    await files.check_not_replaced(comfyui, record.history, outputs[index])
+    await output_files.check_not_replaced(comfyui, record, outputs[index])
     return outputs[index]
 
 
@@ -102,31 +102,59 @@ def repeated(record: Record, app: LocalApp, content: CheckedApp, changes: Mappin
     """The values that make the app, as it is now, run as it did then, but for `changes`."""
     if record.comfyui is None:
         raise InvalidApp("the release that made that run did not keep its values")
-    changed, values, notes = {find_target(content, key, {}).key for key in changes}, {}, []
+    has_same_wiring = record.wiring_digest == graph_digests.of_wiring(content.prompt)
+    current = _current_values(content)
+    values = {}
+    notes = []
+    # In the same graph, whatever that run did not set or draw was the prompt's own value.
+    settled = set(current) if has_same_wiring else set()
+    changed = {find_target(content, key, {}).key for key in changes}
     for used in record.used:
-        if (key := _key_now(content, used)) is None:
+        key = used.key if has_same_wiring else _key_now(content, used)
+        if key is None:
             if used.source == "given":
                 notes.append(f'The app no longer has the input "{excerpt(used.label)}", so its value was left out.')
-        elif key in changed:
             continue
-        elif used.masked:
+        if key in changed:
+            continue
+        settled.add(key)
+        if used.masked:
             if used.source == "given":
                 raise InvalidApp(f'"{excerpt(used.label)}" was a credential, which is never kept: give it again')
-        elif used.source != "default" or used.value != find_target(content, key, {}).current:
+        elif used.source != "default" or used.value != current.get(key):
             values[key] = used.value
-    if record.version != (version := runs.version_of(app)):
-        notes.append(f"That run was of version {record.version}, and this one is of version {version}.")
-    return Earlier(values, notes)
+    notes += _what_changed(record, app, content)
+    return Earlier(values, frozenset(settled - changed), notes)
+
+
+def _current_values(app: CheckedApp) -> Json:
+    nodes = app.prompt.items()
+    return {f"{node_id}.{name}": value for node_id, node in nodes for name, value in node["inputs"].items()}
+
+
+def _what_changed(record: Record, app: LocalApp, content: CheckedApp) -> list[str]:
+    version = runs.version_of(app)
+    if record.version != version:
+        return [f"That run was of version {record.version}, and this one is of version {version}."]
+    digest = graph_digests.of_content(content.prompt, {used.key for used in record.used})
+    if record.content_digest not in (None, digest):
+        return ["The app's workflow has changed since that run, and this one used it as it is now."]
+    return []
 
 
 def _key_now(app: CheckedApp, used: Used) -> str | None:
     """An update can rename an input, or give its node another number."""
-    namesakes = [item.key for item in app.form.inputs if item.label == used.label]
-    if len(namesakes) == 1 and used.key not in namesakes:
-        return namesakes[0]
+    namesakes = [item for item in app.form.inputs if item.label == used.label]
+    same_key = None
     with suppress(InvalidApp):
-        return find_target(app, used.key, {}).key
-    return None
+        same_key = find_target(app, used.key, {}).key
+    if len(namesakes) != 1:
+        return same_key
+    # A label that has gone to another kind of input was moved, while that input stayed.
+    is_same_kind = namesakes[0].widget == used.key.partition(".")[2]
+    if is_same_kind or same_key is None:
+        return namesakes[0].key
+    return same_key
 
 
 def _find(root: Path, run_id: str) -> Record:

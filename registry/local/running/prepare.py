@@ -27,10 +27,12 @@ from ...disk import safe_name
 from ..packing import output_form
 from ..setup import input_files, missing
 from ..setup.input_files import InputFile
-from . import anew
+from . import anew, graph_digests
 from .history import masking
 from .history.records import Source, Used
 from .values import Target, check_required, find_target, patch
+
+_COMFYUI_HAS_THE_CREDENTIAL = "ComfyUI's own copies of the outputs, and its own history, hold this run's credential."
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,18 @@ class Prepared:
     submission: Submission  # whose workflow has the values in it
     values: Json  # by `<nodeId>.<widget>`: those that were given, and then those that were drawn or expanded
     used: list[Used]  # the same and the form's defaults, for the history
+    wiring_digest: str
+    content_digest: str
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Earlier:
-    """What is taken over from an earlier run. Its texts were expanded then, and are not again."""
+    """What is taken over from an earlier run."""
 
     values: Json = field(default_factory=dict)
+    # The inputs that are as in that run, by a value above or by their default. The form has no say in them.
+    settled: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
 
 
@@ -74,7 +80,7 @@ async def prepare(
     The app's samples come from `registry`. `blocking` spares the threads, for a caller whose loop serves nobody else.
     """
     earlier = earlier or Earlier()
-    checked = await check(app, {**earlier.values, **values}, comfyui, dry, blocking=blocking)
+    checked = await check(app, {**earlier.values, **values}, comfyui, dry, blocking=blocking, settled=earlier.settled)
     prompt = checked.prompt
     slots = [(prompt[target.node_id]["inputs"], target) for target in checked.targets]
     uploads = [(inputs, target) for inputs, target in slots if isinstance(inputs[target.widget], Path)]
@@ -94,16 +100,19 @@ async def prepare(
                 f'give a file for "{file.label or file.key}": its sample could not be had ({error})'
             ) from None
         given[file.key] = prompt[file.node_id]["inputs"][file.widget] = file.name_here
-    finish = partial(_as_the_canvas_queues, app, checked, given, earlier.values, account, dry)
+    finish = partial(_as_the_canvas_queues, app, checked, given, earlier.settled, account, dry)
     prepared = finish() if blocking else await asyncio.to_thread(finish)
-    return replace(prepared, notes=earlier.notes + checked.notes)
+    notes = earlier.notes + checked.notes
+    if any(used.masked for used in prepared.used):
+        notes.append(_COMFYUI_HAS_THE_CREDENTIAL)
+    return replace(prepared, notes=notes)
 
 
 def _as_the_canvas_queues(
-    app: CheckedApp, checked: Checked, given: Json, literal: Collection[str], account: Account, dry: bool
+    app: CheckedApp, checked: Checked, given: Json, settled: Collection[str], account: Account, dry: bool
 ) -> Prepared:
     prompt, object_info = checked.prompt, checked.object_info
-    values = given | anew.move_numbers(app, prompt, given, object_info, dry)
+    values = given | anew.move_numbers(app, prompt, {*given, *settled}, object_info, dry)
     try:
         paired = Paired(app.workflow, prompt)
         for key, value in values.items():
@@ -112,13 +121,15 @@ def _as_the_canvas_queues(
         workflow = paired.saved if app.workflow else None
     except InvalidApp:  # too large to unfold, which does not keep its prompt from running
         paired, workflow = Paired(None, prompt), app.workflow
-    values |= anew.expand_texts(app, prompt, given, paired.named_values(), literal)
+    values |= anew.expand_texts(app, prompt, given, paired.named_values(), settled)
     typed = {target.key for target in checked.targets}
     sources: dict[str, Source] = {key: "given" if key in typed else "drawn" for key in values}
     used = masking.used_values(app, prompt, sources)
     anew.add_new_defaults(prompt := replaced(prompt, object_info), object_info)
     embedded = {"workflow": workflow, output_form.KEY: output_form.to_embed(app)} if workflow else {}
-    return Prepared(Submission(prompt, embedded, app.form, account.for_prompt(prompt, object_info)), values, used)
+    submission = Submission(prompt, embedded, app.form, account.for_prompt(prompt, object_info))
+    content_digest = graph_digests.of_content(app.prompt, {item.key for item in used})
+    return Prepared(submission, values, used, graph_digests.of_wiring(app.prompt), content_digest)
 
 
 async def check(
@@ -128,27 +139,28 @@ async def check(
     dry: bool = False,
     set_later: Sequence[str] = (),
     blocking: bool = False,
+    settled: Collection[str] = (),
 ) -> Checked:
     """Raises unless all is right and ComfyUI can run it."""
     try:
         object_info = await own_classes(comfyui, app.prompt)
     except Unreachable:
-        patch(app, values, {})  # a wrong value is the more useful thing to hear of
+        patch(app, values, {}, settled)  # a wrong value is the more useful thing to hear of
         if not dry:
             raise
         object_info = {}
-    prompt, targets = (
-        patch(app, values, object_info) if blocking else await asyncio.to_thread(patch, app, values, object_info)
-    )
+    apply_values = partial(patch, app, values, object_info, settled)
+    prompt, targets = apply_values() if blocking else await asyncio.to_thread(apply_values)
     anew.add_new_defaults(prompt, object_info)
     for target in (find_target(app, key, object_info) for key in set_later):
         del prompt[target.node_id]["inputs"][target.widget]
-    check_required(app, prompt, {target.key for target in targets}, object_info)
+    moving = [item.key for item in app.form.inputs if anew.moves(app, item.node, item.widget)]
+    check_required(app, prompt, {target.key for target in targets}, object_info, exempt={*settled, *moving})
     _spell_models_as_listed(prompt, object_info)
     checked = Checked(prompt, targets, object_info)
     if not dry:
         await _find_models(app, checked, comfyui)
-        checked.samples = _find_samples(app, checked)
+        checked.samples = [file for file in _find_samples(app, checked) if file.key not in settled]
     return checked
 
 

@@ -15,11 +15,11 @@ from ...comfyui import jobs
 from ...comfyui.account import Account
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.jobs import History, Progress, State
-from ...comfyui.outputs import Output
+from ...comfyui.outputs import Output, without
 from ...disk import long_path
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked, stated_version
-from . import following
+from . import following, output_files
 from .history import database
 from .history.database import HistoryError
 from .history.records import Record
@@ -42,8 +42,13 @@ class Run:
 @dataclass(frozen=True)
 class Status:
     prompt_id: str
+    record: Record
     state: State
-    history: History | None = None  # once it is done
+    replaced: dict[Output, str] = field(default_factory=dict)  # outputs whose names other files have taken
+
+    @property
+    def history(self) -> History | None:
+        return self.record.history
 
     @property
     def failure(self) -> str | None:
@@ -51,7 +56,7 @@ class Status:
 
     def as_json(self) -> Json:
         """As the panel reports a run, with `error` added if it failed."""
-        outputs, detail = (self.history.outputs, self.history.status) if self.history else ({}, None)
+        outputs, detail = (without(self.history, self.replaced), self.history.status) if self.history else ({}, None)
         reply = {"prompt_id": self.prompt_id, "status": self.state, "outputs": outputs, "status_detail": detail}
         return reply | ({"error": self.failure} if self.failure else {})
 
@@ -102,7 +107,7 @@ async def run_whole(
         raise
     if history.failure:
         raise ComfyUIError(history.failure, history.status)
-    saved = [await save_output(comfyui, output, Path(out)) for output in record.outputs] if out else []
+    saved = [await save_output(comfyui, record, output, Path(out)) for output in record.outputs] if out else []
     if report:
         await following.tell_registry(app)
     return Run(prompt, prepared.values, record.job.prompt_id, record.outputs, saved, record.notes)
@@ -136,8 +141,11 @@ async def look_up(
             if wait_for is None
             else following.wait(record, comfyui, wait_for, progress)
         )
+    if record.history:
+        replaced = await output_files.replaced(comfyui, record, output_files.files_of(record.history))
+        return Status(prompt_id, record, "done", replaced)
     states: dict[str, State] = {"pending": "pending", "running": "running"}
-    return Status(prompt_id, "done" if record.history else states.get(record.state, "unknown"), record.history)
+    return Status(prompt_id, record, states.get(record.state, "unknown"))
 
 
 async def cancel(store: AppStore, comfyui: ComfyUI, prompt_id: str) -> bool:
@@ -155,7 +163,14 @@ async def record_of(store: AppStore, prompt_id: str) -> Record:
 
 
 async def queue(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, prompt_id: str) -> Record:
-    record = Record(
+    record = new_record(app, prepared, comfyui, prompt_id)
+    job = await jobs.submit(comfyui, prepared.submission, prompt_id)
+    record.prompt_id, record.number = job.prompt_id, job.number  # an older ComfyUI chooses the id itself
+    return record
+
+
+def new_record(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, prompt_id: str) -> Record:
+    return Record(
         prompt_id,
         app.id,
         app_name=app.name,
@@ -166,10 +181,9 @@ async def queue(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, prompt_id: 
         output_nodes=[output.node_id for output in prepared.submission.form.outputs],
         values=prepared.values,
         login=prepared.submission.login,
+        wiring_digest=prepared.wiring_digest,
+        content_digest=prepared.content_digest,
     )
-    job = await jobs.submit(comfyui, prepared.submission, prompt_id)
-    record.prompt_id, record.number = job.prompt_id, job.number  # an older ComfyUI chooses the id itself
-    return record
 
 
 async def remember(store: AppStore | None, app: LocalApp, records: Sequence[Record]) -> None:

@@ -5,7 +5,7 @@ import json
 import math
 import random
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,14 +67,31 @@ def find_target(app: CheckedApp, key: str, object_info: Json) -> Target:
     return Target(node_id, widget, current, kind, upload, field, spec, runnable_choices(spec, node) if spec else None)
 
 
-def patch(app: CheckedApp, values: Mapping[str, Any], object_info: Json) -> tuple[Json, list[Target]]:
-    """A patched copy of the prompt, and the inputs that were set. A `Path` stays one until it is uploaded."""
+def check_on_form(app: CheckedApp, keys: Iterable[str]) -> None:
+    """Refuses a key that names an input of the prompt which the form does not offer."""
+    for key in keys:
+        node_id, widget = _locate(app, key)
+        if f"{node_id}.{widget}" not in app.fields:
+            raise _no_such_input(app, key)
+
+
+def patch(
+    app: CheckedApp, values: Mapping[str, Any], object_info: Json, settled: Collection[str] = ()
+) -> tuple[Json, list[Target]]:
+    """A patched copy of the prompt, and the inputs that were set. A `Path` stays one until it is uploaded.
+
+    The values under the keys in `settled` are an earlier run's, so the form's limits do not apply to them.
+    """
     prompt, targets = with_paths(copy.deepcopy(app.prompt), app.workflow), dict[tuple[str, str], Target]()
     patched = replace(app, prompt=prompt)
     for key, value in sorted(values.items(), key=lambda item: _depth(app, item[0])):
         target = find_target(patched, key, object_info)
         if not target.spec and target.widget in node_specs(object_info, app.prompt[target.node_id]):
+            if key in settled:
+                continue
             raise InvalidApp(f'"{excerpt(key)}" does not go with the choice that is given for its node')
+        if key in settled:
+            target = replace(target, field=None)
         if targets.setdefault((target.node_id, target.widget), target) is not target:
             raise InvalidApp(f'"{excerpt(key)}" names an input that is already given under another name')
         try:
@@ -88,11 +105,13 @@ def patch(app: CheckedApp, values: Mapping[str, Any], object_info: Json) -> tupl
     return prompt, list(targets.values())
 
 
-def check_required(app: CheckedApp, prompt: Json, given: Collection[str], object_info: Json) -> None:
+def check_required(
+    app: CheckedApp, prompt: Json, given: Collection[str], object_info: Json, exempt: Collection[str]
+) -> None:
     """`prompt` is patched, and `given` has the keys that were set. One that is absent from `prompt` is set later."""
     for name, item in input_names(app).items():
         node = prompt[item.node]
-        if not item.required or item.widget not in node["inputs"]:
+        if not item.required or item.key in exempt or item.widget not in node["inputs"]:
             continue
         if item.widget in node_specs(object_info, app.prompt[item.node]).keys() - node_specs(object_info, node).keys():
             continue  # it does not go with the choice that is given for its node
@@ -131,8 +150,12 @@ def _locate(app: CheckedApp, key: str) -> tuple[str, str]:
     ):
         if len(matches) == 1:
             return matches[0].node, matches[0].widget
-    known = ", ".join(f"{name} ({item.key})" for name, item in named.items())
-    raise InvalidApp(f'the app has no input "{excerpt(key)}": its form has {known or "no inputs"}')
+    raise _no_such_input(app, key)
+
+
+def _no_such_input(app: CheckedApp, key: str) -> InvalidApp:
+    known = ", ".join(f"{name} ({item.key})" for name, item in input_names(app).items())
+    return InvalidApp(f'the app has no input "{excerpt(key)}": its form has {known or "no inputs"}')
 
 
 def _checked(target: Target, value: Any) -> Any:

@@ -9,6 +9,7 @@ import httpx
 from ...bundle.errors import AppError
 from ...bundle.fields import excerpt
 from ...client.addresses import is_public, resolve
+from ...client.permission import caller_is_user
 from ...client.transport import http_client, proxy_for
 from . import sites
 from .sites import Link
@@ -25,6 +26,8 @@ class DownloadError(AppError):
 async def get(link: Link, headers: dict[str, str]) -> AsyncIterator[httpx.Response]:
     url = httpx.URL(link.url)
     site, token = sites.origin_of(url), os.environ.get(link.token_variable or "", "").strip()
+    if not caller_is_user.get():
+        token = ""
     for _ in range(_REDIRECTS + 1):
         token = token if sites.origin_of(url) == site else ""  # for good, even if it is led back
         own = {"host": url.netloc.decode(), "accept-encoding": "identity", "user-agent": "comfy-apps"}

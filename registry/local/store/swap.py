@@ -30,12 +30,19 @@ def create_folder(target: Path, files: Files) -> None:
             raise
 
 
+def copy_folder(source: Path, target: Path) -> None:
+    target = long_path(target)
+    with _workspace(target.parent) as workspace:
+        _copy_folder(long_path(source), workspace / "new")
+        _move(workspace / "new", target)
+
+
 def change_folder(target: Path, files: Files) -> None:
     """Files that are not named stay as they are."""
     target = long_path(target)
     with _workspace(target.parent) as workspace:
         draft = workspace / "new"
-        shutil.copytree(target, draft, copy_function=_copy)
+        _copy_folder(target, draft)
         _write_files(draft, files)
         _set_aside(target, workspace / f"old-{target.name}")
         _move(draft, target)
@@ -94,8 +101,15 @@ def _write_files(folder: Path, files: Files) -> None:
             write_file(folder / name, data)
 
 
-def _copy(source: str, target: str) -> None:
-    sync(Path(shutil.copy2(source, target)))
+def _copy_folder(source: Path, target: Path) -> None:
+    """Stops at the first failure, where `shutil.copytree` would go on and raise a list of tuples."""
+    target.mkdir()
+    for entry in source.iterdir():
+        if entry.is_dir():
+            _copy_folder(entry, target / entry.name)
+        else:
+            sync(Path(shutil.copy2(entry, target / entry.name)))
+    shutil.copystat(source, target)
 
 
 def _set_aside(folder: Path, place: Path) -> None:

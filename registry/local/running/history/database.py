@@ -13,7 +13,7 @@ from typing import Any
 from ....bundle.errors import AppError, InvalidApp
 from ....comfyui.jobs import History, checked_id
 from . import run_files
-from .records import Record, Used
+from .records import Fingerprint, Record, Used
 
 FILE = ".comfy-apps-history.sqlite"
 _WAIT_SECONDS = 20
@@ -34,6 +34,7 @@ COMMIT;
 """
 _COLUMNS = ("app_id", "batch", "started_at", "ended_at", "state", "second_job")
 _FACTS = ("app_name", "version", "folder", "comfyui", "notes", "output_nodes", "item", "report")
+_OPTIONAL_FACTS = ("wiring_digest", "content_digest")
 _INSERT = f"INSERT OR IGNORE INTO runs (id, {', '.join(_COLUMNS)}, facts, history) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 # Several processes may watch one run. ComfyUI's own account is final, and a cancel explains why it has none.
 _UPDATE = """
@@ -113,6 +114,14 @@ def delete(root: Path, prompt_ids: Collection[str]) -> None:
             run_files.delete(root, prompt_id)
 
 
+def move_all(source: Path, target: Path) -> None:
+    """Moves every run into another folder's history. It can be repeated after a crash."""
+    records = _select(source, "1 ORDER BY place", [])
+    if records:
+        add(target, records)
+        delete(source, [record.prompt_id for record in records])
+
+
 def _matching(apps: Collection[str] | None, batch: str | None) -> tuple[str, list[Any]]:
     conditions, given = ["1"], list[Any](apps or ())
     if apps is not None:
@@ -175,21 +184,32 @@ def _update(database: sqlite3.Connection, record: Record) -> bool:
 
 
 def _row(record: Record) -> tuple[Any, ...]:
-    facts = {name: getattr(record, name) for name in _FACTS} | {"used": list(map(astuple, record.used))}
+    facts = {name: getattr(record, name) for name in _FACTS + _OPTIONAL_FACTS}
+    facts["used"] = list(map(astuple, record.used))
     return (record.prompt_id, *(getattr(record, name) for name in _COLUMNS), json.dumps(facts), _history(record))
 
 
 def _history(record: Record) -> str | None:
-    return json.dumps([ended.outputs, ended.status, ended.prompt]) if (ended := record.history) else None
+    ended = record.history
+    if ended is None:
+        return None
+    fingerprints = {key: astuple(fingerprint) for key, fingerprint in record.fingerprints.items()}
+    return json.dumps([ended.outputs, ended.status, ended.prompt, fingerprints])
 
 
 def _record(root: Path, row: sqlite3.Row) -> Record:
     facts = json.loads(row["facts"])
-    return Record(
+    record = Record(
         row["id"],
         root=root,
         used=[Used(*item) for item in facts["used"]],
-        history=History(*json.loads(row["history"])) if row["history"] else None,
         **{name: row[name] for name in _COLUMNS},
         **{name: facts[name] for name in _FACTS},
+        **{name: facts.get(name) for name in _OPTIONAL_FACTS},
     )
+    if row["history"]:
+        ended = json.loads(row["history"])
+        record.history = History(*ended[:3])
+        fingerprints = ended[3] if len(ended) > 3 else {}
+        record.fingerprints = {key: Fingerprint(*parts) for key, parts in fingerprints.items()}
+    return record

@@ -14,7 +14,7 @@ from ....comfyui.jobs import History
 from .records import Source, Used
 
 MASK = "••••••••"
-_SHORTEST_ECHO = 6  # anything shorter is in other texts by chance
+SHORTEST_ECHO = 6  # anything shorter is in other texts by chance
 
 
 def used_values(app: CheckedApp, prompt: Json, sources: dict[str, Source]) -> list[Used]:
@@ -28,10 +28,34 @@ def used_values(app: CheckedApp, prompt: Json, sources: dict[str, Source]) -> li
     return found
 
 
+def secrets_of(history: History, used: list[Used]) -> set[str]:
+    """Returns the texts in a job's prompt that are credentials, or that hold one."""
+    secrets = set(_credentials(history.prompt, {}).values())
+    for item in used:
+        if item.masked:
+            node_id, _, widget = item.key.partition(".")
+            value = member(member(history.prompt, node_id), "inputs").get(widget)
+            secrets.update(_secret_texts(value, widget))
+    # The workflow can have the same credential in another text, such as one whose choices are not made yet.
+    words = {word for secret in secrets for word in secret.split() if credential_in(word, "")}
+    return secrets | words
+
+
+def _secret_texts(value: Any, name: str) -> Iterator[str]:
+    """Yields a masked text itself, or the credentials inside a masked structure."""
+    if isinstance(value, str) and value:
+        yield value
+    if not isinstance(value, dict | list):
+        return
+    members = value.items() if isinstance(value, dict) else [(name, item) for item in value]
+    for key, item in members:
+        if credential_in(json.dumps({key: item}), key):
+            yield from _secret_texts(item, key)
+
+
 def without_credentials(history: History, used: list[Used]) -> History:
     """A crash repeats its node's inputs, and a node can print what it was given."""
-    prompt, masked = history.prompt, {item.key for item in used if item.masked}
-    secrets = {*_credentials(prompt, {}).values(), *(text for key, _, text in _texts(prompt) if key in masked)}
+    secrets = secrets_of(history, used)
     outputs = _hidden(history.outputs, "", secrets, search=False) if secrets else history.outputs
     status = _hidden(history.status, "", secrets, search=True) if history.failure else history.status
     return replace(history, outputs=outputs, status=status)
@@ -69,7 +93,7 @@ def _hidden(value: Any, name: str, secrets: Collection[str], search: bool) -> An
     if value in secrets:
         return MASK
     for secret in sorted(secrets, key=len, reverse=True):
-        value = value.replace(secret, MASK) if len(secret) >= _SHORTEST_ECHO else value
+        value = value.replace(secret, MASK) if len(secret) >= SHORTEST_ECHO else value
     if search and credential_in(value, name):
         value = re.sub(r"\S+", lambda word: MASK if credential_in(word[0], name) else word[0], value)
         return MASK if credential_in(value, name) else value

@@ -33,6 +33,20 @@ class Used:
         return {"key": self.key, "label": self.label, "value": value, "masked": self.masked}
 
 
+@dataclass(frozen=True)
+class Fingerprint:
+    """One output file, as it was when its run ended."""
+
+    sha256: str | None = None  # None if it was gone, or another job's, before anyone looked
+    etag: str | None = None
+    # What to overwrite in order to hide credentials. None if all of its metadata must go.
+    patches: list[tuple[int, str]] | None = field(default_factory=list)
+
+
+def file_key(output: Output) -> str:
+    return f"{output.type}/{output.subfolder}/{output.filename}"
+
+
 def now() -> int:
     return time.time_ns() // 1_000_000
 
@@ -49,6 +63,8 @@ class Record:
     used: list[Used] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     output_nodes: list[int] = field(default_factory=list)  # those that the form had then
+    wiring_digest: str | None = None  # both of the app's prompt, as it was then
+    content_digest: str | None = None
     batch: str | None = None
     item: str | None = None
     report: bool = False  # whether whoever sees it succeed tells the registry
@@ -57,6 +73,7 @@ class Record:
     state: RunState = "pending"
     second_job: str | None = None  # queued when ComfyUI's cache named files that are gone
     history: History | None = None
+    fingerprints: dict[str, Fingerprint] = field(default_factory=dict)  # by `file_key`
     # Only whoever started it has these. They are never stored.
     number: int | None = None
     values: Json = field(default_factory=dict, repr=False)
