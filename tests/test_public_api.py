@@ -17,6 +17,7 @@ SIGNATURES = {
     "client.RegistryClient.add_key": "new_key creator_key *scope= *apps= *name=",
     "client.RegistryClient.edit": "ref creator_key *name= *description=",
     "client.RegistryClient.set_thumbnail": "ref picture creator_key",
+    "client.RegistryClient.public_samples": "ref creator_key",
     "client.RegistryClient.withdraw_samples": "ref creator_key",
     "client.RegistryClient.at": "url",
     "client.RegistryClient.download": "ref *progress=",

@@ -8,7 +8,7 @@ from litestar.params import FromPath, JSONBody, PathParameter
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_VERSION, MIB
 from ..protocol.publishing import Bundle, ExactBody
-from ..protocol.replies import Account, Counted, Edited, KeyAdded, Ok, OwnApps, Promoted, Recovered
+from ..protocol.replies import Account, Counted, Edited, KeyAdded, Ok, OwnApps, OwnSamples, Promoted, Recovered
 from ..protocol.requests import EditBody, KeyBody, NewKey, PageQuery, version_number
 from ..services.accounts import keys, own_apps, owners
 from ..services.catalogue import details
@@ -19,6 +19,7 @@ from .http.declaring import AppId, IdInPath, delete, post, statuses
 from .http.requests import Request
 
 _MAX_EXACT_BYTES = 29 * MIB  # a bundle and a thumbnail, in base64
+_MOST_SAMPLES = 1_000
 _VersionInPath = Annotated[str, PathParameter(schema_extra={"type": OpenAPIType.INTEGER, "minimum": 1})]
 
 
@@ -39,6 +40,13 @@ async def get_own_bundle(request: Request, app_id: AppId) -> Response[Bundle]:
     """The latest bundle of your app, also while it is unpublished."""
     stored = await own_apps.latest_bundle(request.registry, request.auth, app_id)
     return await responses.blob(request, stored, JSON, responses.PRIVATE)
+
+
+@get("/me/apps/{id:str}/samples")
+async def list_own_samples(request: Request, app_id: AppId) -> OwnSamples:
+    """The digests of the samples that have been uploaded for your app, and not withdrawn."""
+    app = await owners.require_owner_of(request.registry, request.auth, app_id)
+    return OwnSamples(samples=(await sample_uploads.held(request.registry, app.number))[:_MOST_SAMPLES])
 
 
 @post("/me/keys", guards=[guards.known_owner], responses=statuses(409))
@@ -133,6 +141,7 @@ ROUTER = Router(
         get_account,
         list_own_apps,
         get_own_bundle,
+        list_own_samples,
         add_key,
         recover,
         revoke_key,

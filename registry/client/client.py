@@ -9,7 +9,7 @@ from ..bundle.request import creator_key as checked_key
 from ..bundle.secrets.scan import check_secrets
 from ..bundle.thumbnail import make_thumbnail
 from ..protocol.access import KeyScope
-from ..protocol.replies import Account, App, Counted, KeyAdded, Page, Published, StarState, Version
+from ..protocol.replies import Account, App, Counted, KeyAdded, OwnSamples, Page, Published, StarState, Version
 from ..protocol.requests import key_name
 from . import tokens
 from .allowlist import base_url, own_registry, require_allowed, split_token
@@ -149,6 +149,17 @@ class RegistryClient(Connected):
         small = await asyncio.to_thread(make_thumbnail, picture)  # so an embedded workflow is not uploaded
         path = f"/v1/apps/{await self._own_id(ref, creator_key)}/thumbnail"
         await self._transport.fetch("POST", path, small, key=checked_key(creator_key), seconds=_UPLOAD_SECONDS)
+
+    async def public_samples(self, ref: str, creator_key: str) -> list[str]:
+        """The digests of the samples that any version of your app gives out. The Worker has none."""
+        path = f"/v1/me/apps/{await self._own_id(ref, creator_key)}/samples"
+        try:
+            reply = await self._transport.json("GET", path, key=checked_key(creator_key))
+        except RegistryError as error:
+            if error.status != 404:
+                raise
+            return []
+        return self._transport.read(OwnSamples, reply).samples
 
     async def withdraw_samples(self, ref: str, creator_key: str) -> int:
         """Withdraw your app's samples from every version, and return how many there were. This makes no version."""

@@ -267,6 +267,10 @@ class OwnApps(Reply):
     next_cursor: Annotated[str | None, DocumentedAs(str), SOMETIMES] = None
 
 
+class OwnSamples(Reply):
+    samples: list[Digest] = Field(description="Of every version, the newest first, up to 1,000.")
+
+
 class ReportedApp(Reply):
     app: OwnedApp
     count: int

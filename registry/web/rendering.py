@@ -18,7 +18,7 @@ from ..bundle.fields import UUID, printable
 from ..bundle.needs.items import NodePack, file_name
 from ..services.catalogue.naming import slugify
 from ..services.catalogue.rendering import markdown
-from . import language, media
+from . import language, media, refusals
 from .visitor import Visitor
 
 HTML = "text/html"
@@ -62,6 +62,7 @@ _FILTERS = {
     "in_path": lambda name: quote(name, safe=""),
     "file_name": file_name,
     "sentence": _sentence,
+    "recognise_refusal": refusals.recognise,
     "is_app_id": UUID.fullmatch,
     "pack_page": lambda name: NodePack.named(name).page,
 }

@@ -9,7 +9,7 @@ from PIL import Image
 
 from registry.client import RegistryClient, examples
 from registry.client.transport import transport_of
-from registry.services.operations import integrity
+from registry.services.operations import integrity, mirror
 from tests.api.test_examples import arrange, quietly, show, upload
 from tests.api.test_samples import PICTURE, naming, path, send
 from tests.support.builders import ADA, BOB, b64, bundle, key, node, picture, prompt, request
@@ -48,7 +48,7 @@ def test_an_update_without_a_creator_name_keeps_it_and_an_empty_one_is_anonymous
 def test_an_update_keeps_each_part_that_it_omits_and_drops_each_that_it_sends_empty(site):
     nodes = prompt() | {"4": node("CheckpointLoaderSimple", ckpt_name=MODEL["name"])}
     said = {"description": "Words", "pricing_json": "1", "hosted_only": True, "translations": {"ru": {"name": "Имя"}}}
-    app = site.publish(prompt=nodes, hidden=True, deps={"models": [MODEL]}, **said)["id"]
+    app = site.publish(prompt=nodes, hidden=True, deps={"models": [MODEL | {"nodeType": "CheckpointLoaderSimple", "widget": "ckpt_name"}]}, **said)["id"]
     before = site.bundle(app)
     site.ok("/v1/apps", request(prompt=nodes) | {"app": {"id": app, "name": "Portrait Studio"}})
     assert site.bundle(app) == before
@@ -94,12 +94,38 @@ def test_samples_are_withdrawn_from_every_version(site):
     for raw in (PICTURE, other):
         send(site, app, raw).raise_for_status()
     assert site.delete(f"/v1/apps/{app}/samples", headers=bearer(another_key(site, "ci"))).status_code == 403
+    assert len(ask(site, "public_samples", app, ADA)) == 2
     assert [ask(site, "withdraw_samples", app, ADA) for _ in range(2)] == [2, 0]
     site.publish(id=app, deps=naming(other))
     assert [site.get(path(app, raw)).status_code for raw in (PICTURE, other)] == [404, 404]
     assert site.call(integrity.collect_garbage, quietly) == 2
     send(site, app, other).raise_for_status()
     assert [site.get(path(app, raw)).status_code for raw in (PICTURE, other)] == [404, 200]
+
+
+@pytest.mark.parametrize("while_unlisted", [False, True])
+def test_mirrors_drop_a_withdrawn_sample_and_a_removed_thumbnail(start, while_unlisted):
+    source, copy, second_hand = start(), start(), start()
+    app = source.publish(deps=naming(PICTURE), thumbnail_b64=b64(PICTURE))["id"]
+    send(source, app, PICTURE).raise_for_status()
+    show(source, app, [picture(colour="red")])
+
+    def follow():
+        assert copy.call(mirror.mirror, source.url, quietly).left_out == []
+        assert second_hand.call(mirror.mirror, copy.url, quietly).left_out == []
+        return [second_hand.get(address).status_code for address in (path(app, PICTURE), f"/v1/apps/{app}/thumbnail")]
+
+    assert follow() == [200, 200]
+    if while_unlisted:
+        ask(source, "unpublish", app, ADA)
+    ask(source, "withdraw_samples", app, ADA)
+    ask(source, "set_thumbnail", app, None, ADA)
+    follow()
+    ask(source, "restore", app, ADA)
+    assert follow() == [404, 404] and second_hand.app(app)["examples"]
+    send(source, app, PICTURE).raise_for_status()
+    ask(source, "set_thumbnail", app, PICTURE, ADA)
+    assert follow() == [200, 200]
 
 
 def test_a_thumbnail_is_replaced_and_removed_without_a_version(site):

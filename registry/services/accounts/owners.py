@@ -128,9 +128,9 @@ async def own_app(connection: Connection, key_hash: str, app_id: str) -> apps.Ap
     return controlled(await apps.find(connection, app_id), owner)
 
 
-async def require_owner_of(registry: Registry, key_hash: str, app_id: str) -> None:
+async def require_owner_of(registry: Registry, key_hash: str, app_id: str) -> apps.AppRow:
     async with registry.db.autocommit() as connection:
-        await own_app(connection, key_hash, app_id)
+        return await own_app(connection, key_hash, app_id)
 
 
 async def require_own_or_new(registry: Registry, key_hash: str, app_id: str) -> None:

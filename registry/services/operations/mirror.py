@@ -21,7 +21,7 @@ from ..catalogue.language import vocabulary
 from ..context import Progress, Registry
 from ..errors import Forbidden
 from ..moderation import blocklist, erasing
-from ..publishing import copied_apps, sample_uploads
+from ..publishing import copied_apps, sample_uploads, thumbnails
 from ..publishing.copied_apps import Outcome
 from ..publishing.releases import Blob, Release, add_version, save_app, store_blobs, take_turn
 from . import mirror_examples, mirror_sources
@@ -73,6 +73,8 @@ async def mirror(
             for change in page.changes:
                 progress("Applying changes", done := done + 1, None)
                 with job.leaving_out(change.id, change.app.slug if change.app else ""):
+                    if change.kind == "withdraw-samples":
+                        await job.withdraw_samples(fields.app_id(change.id))
                     await job.apply(fields.app_id(change.id), change.app)
                     if erase and change.kind == "erase" and change.app is None:
                         await job.erase(fields.app_id(change.id))
@@ -113,6 +115,8 @@ class _Job:
         if remote is None or not self.only.takes(remote):
             return await self.remove(app_id)
         local, held = await self.local(app_id)
+        if local and local.thumbnail and remote.thumbnail_sha256 is None:
+            await self.remove_thumbnail(app_id)
         thumbnail = None
         if remote.thumbnail_sha256 and (local is None or local.thumbnail != remote.thumbnail_sha256):
             thumbnail = await mirror_sources.thumbnail(self.registry, self.client, app_id)
@@ -132,6 +136,20 @@ class _Job:
         with self.leaving_out(app_id, f"the examples of {remote.slug}"):
             await mirror_examples.copy(self.registry, self.client, app_id, remote.examples, self.ours)
         return None
+
+    async def remove_thumbnail(self, app_id: str) -> None:
+        async with self.registry.write() as transaction:
+            await take_turn(transaction, app_id)
+            if app := self.ours(await apps.lock(transaction, app_id)):
+                await thumbnails.show(transaction, app.number, None, self.registry.now())
+
+    async def withdraw_samples(self, app_id: str) -> None:
+        """Drop our copies, also of an app that is not listed. Any that the source gets again come with a change."""
+        async with self.registry.write() as transaction:
+            await take_turn(transaction, app_id)
+            app = await apps.lock(transaction, app_id)
+            if app and app.origin == self.client.url and not app.erased:
+                await sample_uploads.drop_all(transaction, app.number, self.registry.now())
 
     async def copy_samples(self, app_id: str, slug: str, version: int) -> None:
         async with self.registry.db.autocommit() as connection:

@@ -64,7 +64,7 @@ async def prepare(registry: Registry, sent: Sent) -> Draft:
     async with registry.db.autocommit() as connection:
         await blocklist.refuse_blocked(connection, packed.submission.release.needs)
     offered = packed.submission.thumbnail
-    if latest and latest.row.thumbnail and not wishes.replaces_thumbnail:
+    if wishes.is_update and not wishes.replaces_thumbnail:
         packed = replace(packed, submission=replace(packed.submission, thumbnail=None))
     return Draft(sent, packed, latest, offered)
 

@@ -49,7 +49,10 @@ def _draft(found: Sources, wishes: Wishes, latest_bundle: bytes) -> Draft:
     if hides is None and earlier and earlier.manifest.hide_workflow:
         hides = True
     draft = assemble(found, Told(wishes.name, wishes.description, wishes.app_id, hide_workflow=hides), None)
-    return needs.carry(updates.update(earlier, draft), earlier) if earlier else draft
+    if earlier is None:
+        return draft
+    updated = needs.carry(updates.update(earlier, draft), earlier)
+    return replace(updated, thumbnail=draft.thumbnail)  # the page asks whether it is to replace the app's
 
 
 def _edited(latest: CheckedApp, wishes: Wishes) -> Draft:

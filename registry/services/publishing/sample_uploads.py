@@ -64,12 +64,12 @@ async def withdraw(registry: Registry, key_hash: str, app_id: str) -> int:
     """Withdraw an app's samples from every version, and say how many there were. The bundles keep their bytes."""
     async with registry.write() as transaction:
         owner, app = await lock_own_app(transaction, key_hash, app_id)
-        held = await samples.held(transaction, app.number)
-        if held:
+        digests = await samples.held(transaction, app.number)
+        if digests:
             owners.require_full(owner, "withdraw samples")
             await moderation.audit(transaction, registry.now(), owner.actor, "withdraw-samples", app_id, "")
             await drop_all(transaction, app.number, registry.now())
-    return len(held)
+    return len(digests)
 
 
 async def drop_all(transaction: Connection, app: int, now: int) -> None:
@@ -78,9 +78,10 @@ async def drop_all(transaction: Connection, app: int, now: int) -> None:
     await changes.record(transaction, [changes.Change(app, "withdraw-samples")], now)
 
 
-async def count(registry: Registry, app: int) -> int:
+async def held(registry: Registry, app: int) -> list[str]:
+    """The digests of the samples that any of an app's versions has, the newest version's first."""
     async with registry.db.autocommit() as connection:
-        return len(await samples.held(connection, app))
+        return await samples.held(connection, app)
 
 
 async def _named(connection: Connection, app: int, digest: str) -> list[samples.Named]:

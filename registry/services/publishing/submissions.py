@@ -46,7 +46,7 @@ class Wishes:
     nsfw: bool | None = None
     hide_workflow: bool | None = None
     shows_source: bool = False  # as an example
-    replaces_thumbnail: bool = False  # of an app that has one, by the dropped picture
+    replaces_thumbnail: bool = False  # in an update, by the dropped picture
     tasks: list[str] | None = None
 
 

@@ -74,6 +74,8 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         warnings.append("Earlier versions held the workflow and can no longer be downloaded.")
     if restored:
         warnings.append("The app was unpublished, and is now listed again.")
+    if existing and existing.unpublished and not submission.lists_again:
+        warnings.append("The app stays unpublished.")
     digest = release.blob.digest
     return PublishReply(id=release.app_id, slug=slug, version=version, sha256=digest, warnings=warnings)
 
@@ -149,7 +151,10 @@ async def check_quota(registry: Registry, transaction: Connection, creator_id: s
     added = sum(len(blob.data) for blob in blobs if blob)
     quota = registry.settings.quota_mb
     if await blob_uses.bytes_of_creator(transaction, creator_id) + added > quota * MIB:
-        raise Forbidden(f"this would pass your storage quota of {quota:,} MiB: ask the registry's operator for more")
+        raise Forbidden(
+            f"this would pass your storage quota of {quota:,} MiB, in which removed files count for up to an hour: "
+            "ask the registry's operator for more"
+        )
 
 
 def _columns(extras: Extras, creator_name: str, handle: str, now: int) -> apps.Columns:

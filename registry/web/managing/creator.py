@@ -18,6 +18,8 @@ from ..posting import own_page, read_form
 from ..rendering import go_to
 from . import pages, reading
 
+KEYS_PAGE = "/dashboard/keys"
+
 
 class SignedOut(BadKey):
     def __init__(self) -> None:
@@ -64,6 +66,8 @@ async def sign_in_with_key(request: Request) -> Response[bytes]:
         owner = await owners.holder(request.registry, owners.hash_of(key))
     except AppError as error:
         return _key_page(request, back, pages.refusal(request, error, form))
+    if owner.scope == "recovery":  # it can do nothing on any other page
+        back = KEYS_PAGE
     return go_to(back, 303, await sessions.change(request, key=owner.key_hash))
 
 

@@ -14,9 +14,10 @@ from ...protocol.requests import version_number
 from ...services.accounts import own_apps, owners, profiles
 from ...services.accounts.owners import Owner
 from ...services.catalogue import details, records
-from ...services.publishing import example_uploads
+from ...services.publishing import example_uploads, sample_uploads, thumbnails
 from .. import chart, visitor
 from ..posting import read_form
+from ..rendering import go_to
 from . import creator, pages, reading
 
 _APPS_A_PAGE, _VERSIONS_A_PAGE = 20, 30
@@ -24,7 +25,10 @@ _APPS_A_PAGE, _VERSIONS_A_PAGE = 20, 30
 
 @get("/")
 async def dashboard_page(request: Request) -> Response[bytes]:
-    return await _dashboard(request, await creator.signed_in(request))
+    owner = await creator.signed_in(request)
+    if owner.scope == "recovery":
+        return go_to(creator.KEYS_PAGE, 303)
+    return await _dashboard(request, owner)
 
 
 @post("/")
@@ -77,6 +81,10 @@ async def _change(request: Request, owner: Owner, form: pages.Form) -> None:
         case "example-first" | "example-remove":
             change = {action.removeprefix("example-"): [form.get("ids", "").split()]}
             await example_uploads.arrange(*app, ExamplesBody.model_validate(change))
+        case "thumbnail-remove":
+            await thumbnails.remove(*app)
+        case "samples-withdraw":
+            await sample_uploads.withdraw(*app)
         case _:
             raise InvalidApp("there is no such action")
 
@@ -100,6 +108,24 @@ async def example_form(request: Request) -> Response[bytes]:
     return await pages.answer(request, {}, work(), partial(_app, request, owner), f"/dashboard/apps/{app_id}?done=1")
 
 
+@post("/apps/{id:str}/thumbnail")
+async def thumbnail_form(request: Request) -> Response[bytes]:
+    async def work() -> None:
+        registry.require_writable()
+        await creator.admit(request, "manage")
+        await owners.require_owner_of(registry, owner.key_hash, app_id)
+        async with reading.upload(request) as (_, files):
+            if len(files.get("thumbnail", ())) != 1:
+                raise InvalidApp("choose one picture")
+            picture = await thumbnails.check(registry, files["thumbnail"][0].data, request.address)
+            await thumbnails.replace(registry, owner.key_hash, app_id, picture)
+
+    registry = request.registry
+    owner = await creator.signed_in(request)
+    app_id = _app_id(request)
+    return await pages.answer(request, {}, work(), partial(_app, request, owner), f"/dashboard/apps/{app_id}?done=1")
+
+
 @get("/apps/{id:str}/media/{name:str}")
 async def own_media(request: Request, name: FromPath[str]) -> Response[bytes]:
     record = await own_apps.record(request.registry, await creator.signed_in(request), _app_id(request))
@@ -112,7 +138,17 @@ async def _app(request: Request, owner: Owner, refused: pages.Refusal | None = N
     record, skip = await own_apps.record(request.registry, owner, _app_id(request)), pages.number(request, "cursor")
     versions, end = await records.versions_of(request.registry, record), skip + _VERSIONS_A_PAGE
     values = {"versions": versions[skip:end], "cursor": end if end < len(versions) else None, "limits": limits}
-    return pages.show(request, "manage/app.html", refused, record=record, chart=_chart(request, record), **values)
+    samples = await sample_uploads.held(request.registry, record.row.number)
+    return pages.show(
+        request,
+        "manage/app.html",
+        refused,
+        owner=owner,
+        record=record,
+        chart=_chart(request, record),
+        samples=len(samples),
+        **values,
+    )
 
 
 def _chart(request: Request, record: records.Record) -> chart.Chart:
@@ -124,5 +160,6 @@ def _app_id(request: Request) -> str:
 
 
 ROUTER = Router(
-    "/dashboard", route_handlers=[dashboard_page, profile_form, app_page, app_form, example_form, own_media]
+    "/dashboard",
+    route_handlers=[dashboard_page, profile_form, app_page, app_form, example_form, thumbnail_form, own_media],
 )

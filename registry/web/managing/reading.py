@@ -17,7 +17,7 @@ from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_TAG
 from ...services.publishing.submissions import File
 
 _BODY_BYTES = MAX_BUNDLE_BYTES + 128 * 1024  # with room for the text fields
-_PARTS = 40
+_PARTS = 120  # every task can be ticked
 
 
 class Upload(NamedTuple):

@@ -3,8 +3,14 @@ const [form, preview, answer, sending, namesake] = ["publish", "preview", "answe
 const { files, examples, app, name, hide_workflow: hides, shows_source: showsSource } = form.elements;
 const kept = [...form.querySelectorAll("[data-kept]")]; // the registry fills these in, until they are edited
 const edited = new Set();
+const replaced = [...form.querySelectorAll(".replaces")];
 let request = null;
 let isPublishing = false;
+
+// The boxes of the tasks count as one field.
+function nameOf(field) {
+  return field.dataset.kept || field.name;
+}
 
 function alertOf(text) {
   return Object.assign(document.createElement("p"), { className: "warning", role: "alert", textContent: text });
@@ -23,7 +29,7 @@ function send(url, body) {
       sending.hidden = true;
       resolve(mine.response && Object.assign(mine.response, { status: mine.status }));
     };
-    mine.open("POST", url);
+    mine.open(body ? "POST" : "GET", url);
     mine.responseType = "document";
     mine.send(body);
   });
@@ -36,7 +42,7 @@ function troubleIn(page) {
 
 function contents() {
   const body = new FormData(form);
-  for (const field of kept) if (!edited.has(field.name)) body.delete(field.name);
+  for (const field of kept) if (!edited.has(nameOf(field))) body.delete(field.name);
   body.delete("examples");
   body.set("edited", [...edited].join(" "));
   return body;
@@ -51,21 +57,38 @@ function warnOfNamesake() {
   namesake.hidden = Boolean(app.value) || ![...app.options].some((option) => option.dataset.name?.toLowerCase() === typed);
 }
 
-async function showPreview() {
+function showWhatIsReplaced() {
+  for (const note of replaced) {
+    const published = note.lastElementChild.textContent;
+    note.hidden = !published || published.trim() === form.elements[note.dataset.field].value.trim();
+  }
+}
+
+function fillInFrom(page) {
+  for (const field of kept.filter((field) => !edited.has(nameOf(field)))) {
+    const { value, checked } = page.forms.publish.elements[field.name];
+    Object.assign(field, field.type === "checkbox" ? { checked } : { value });
+  }
+  for (const note of replaced) {
+    note.lastElementChild.textContent = page.querySelector(`.replaces[data-field=${note.dataset.field}] bdi`).textContent;
+  }
+  showWhatIsReplaced();
+}
+
+// Without files there is nothing to preview, but the chosen app's values are still filled in.
+async function showPreview({ target } = {}) {
   if (isPublishing) return;
   request?.abort();
+  const body = contents();
+  if (target !== hides) body.delete("replaces_thumbnail"); // that was said of another picture or app
   for (const place of [preview, answer]) place.replaceChildren();
-  if (!files.files.length) return;
   if (isTooLarge([...files.files])) return preview.append(alertOf(form.dataset.tooLarge));
-  const sent = send("/publish?preview=1", contents());
+  const sent = files.files.length ? send("/publish?preview=1", body) : send(`/publish?app=${app.value}`);
   const mine = request;
   const page = await sent;
   if (mine !== request || mine.readyState === XMLHttpRequest.UNSENT) return;
   if (page?.status !== 200) return preview.append(troubleIn(page));
-  for (const field of kept.filter((field) => !edited.has(field.name))) {
-    const { value, checked } = page.forms.publish.elements[field.name];
-    Object.assign(field, field.type === "checkbox" ? { checked } : { value });
-  }
+  fillInFrom(page);
   preview.append(...page.getElementById("preview").children);
   for (const link of preview.querySelectorAll("a:not([href^='#'])")) link.target = "_blank";
   warnOfNamesake();
@@ -104,8 +127,9 @@ form.addEventListener("submit", async (event) => {
   answer.firstElementChild?.scrollIntoView({ block: "nearest" });
 });
 form.addEventListener("input", ({ target }) => {
-  if (kept.includes(target) || target === showsSource) edited.add(target.name);
+  if (kept.includes(target) || target === showsSource) edited.add(nameOf(target));
   if (target === app && !edited.has(showsSource.name)) showsSource.checked = !app.value;
+  showWhatIsReplaced();
   warnOfNamesake();
 });
 for (const field of [files, app, hides]) field.addEventListener("change", showPreview);
