@@ -69,7 +69,7 @@ FIELDS = {
     client.Account: "creator_id handles keys ban_reason stored_bytes quota_bytes",
     client.App: "id slug name description creator version hide_workflow nsfw hosted_only pricing stars runs score "
     "created_at updated_at sha256 has_thumbnail handle tags download_size tasks preview license inputs outputs "
-    "requirements spends_credits vram_gb examples translations abridged status reason marked_nsfw",
+    "requirements spends_credits vram_gb examples translations abridged status reason marked_nsfw thumbnail_chosen",
     client.Bundle: "manifest prompt workflow warnings",
     client.Download: "registry app version sha256 bundle thumbnail",
     client.Page: "apps next_cursor corrected_query understood",

@@ -1,4 +1,4 @@
-"""Names for keys, the sizes of dropped blobs, and whether a thumbnail is its app's own."""
+"""Names for keys, the sizes of dropped blobs, and where a thumbnail came from."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,7 +10,8 @@ down_revision = "0012"
 def upgrade() -> None:
     op.add_column("creator_keys", sa.Column("name", sa.Text(), nullable=False, server_default=sa.text("''")))
     op.add_column("former_blobs", sa.Column("size", sa.BigInteger(), nullable=False, server_default=sa.text("0")))
-    op.add_column("apps", sa.Column("thumbnail_lent", sa.Boolean(), nullable=False, server_default=sa.text("false")))
+    for name in ("thumbnail_lent", "thumbnail_chosen"):
+        op.add_column("apps", sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.text("false")))
     # Nothing recorded where a thumbnail came from. One that is an example's very poster goes with that example.
     op.execute(
         """UPDATE apps SET thumbnail_lent = true WHERE origin IS NULL AND thumbnail = (

@@ -120,6 +120,7 @@ class _Owned(_Licensed):
     status: Annotated[Text | None, DocumentedAs(Status)] = None
     reason: Text | None = None
     marked_nsfw: Annotated[bool | None, DocumentedAs(bool), Field(description="A moderator has marked it.")] = None
+    thumbnail_chosen: Annotated[bool, SOMETIMES, Field(description="Its creator set or removed it by hand.")] = False
 
 
 class OwnedApp(_Owned):

@@ -25,6 +25,7 @@ class AppRow(NamedTuple):
     erased: bool
     thumbnail_size: int
     thumbnail_lent: bool
+    thumbnail_chosen: bool
     creator_name: str
     tasks: list[str]  # as its creator set them
 
@@ -43,6 +44,7 @@ class Columns(TypedDict, total=False):
     thumbnail: str | None
     thumbnail_size: int
     thumbnail_lent: bool
+    thumbnail_chosen: bool
     preview: str | None
     nsfw_declared: bool
     nsfw_marked: bool

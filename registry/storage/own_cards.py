@@ -5,6 +5,7 @@ from .database.connections import Connection, rows
 
 _MOST_ROWS = 5_000
 _ROW_BYTES = 300  # what a reply adds to a stored card, without the licence and a moderator's reason
+_CARD = """CASE WHEN a.thumbnail_chosen THEN left(c.card, -1) || ', "thumbnail_chosen": true}' ELSE c.card END"""
 
 
 async def page(
@@ -12,8 +13,8 @@ async def page(
 ) -> tuple[list[OwnedRow], bool]:
     """Return about `room` bytes of cards, newest first, and whether more follow. `only` narrows them to those ids."""
     sql = f"""WITH own AS (
-                  SELECT a.number, c.card, a.license, a.status, coalesce(a.takedown_reason, o.ban_reason) AS reason,
-                         a.nsfw_marked, a.creator_id
+                  SELECT a.number, {_CARD} AS card, a.license, a.status, a.nsfw_marked, a.creator_id,
+                         coalesce(a.takedown_reason, o.ban_reason) AS reason
                   FROM apps a JOIN cards c ON c.app = a.number JOIN creators o ON o.id = a.creator_id
                   WHERE a.creator_id = :id AND a.number < :before
                     AND (CAST(:only AS text[]) IS NULL OR a.id = ANY(:only))

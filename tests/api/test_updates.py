@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
@@ -48,7 +49,12 @@ def test_an_update_without_a_creator_name_keeps_it_and_an_empty_one_is_anonymous
 def test_an_update_keeps_each_part_that_it_omits_and_drops_each_that_it_sends_empty(site):
     nodes = prompt() | {"4": node("CheckpointLoaderSimple", ckpt_name=MODEL["name"])}
     said = {"description": "Words", "pricing_json": "1", "hosted_only": True, "translations": {"ru": {"name": "Имя"}}}
-    app = site.publish(prompt=nodes, hidden=True, deps={"models": [MODEL | {"nodeType": "CheckpointLoaderSimple", "widget": "ckpt_name"}]}, **said)["id"]
+    app = site.publish(
+        prompt=nodes,
+        hidden=True,
+        deps={"models": [MODEL | {"nodeType": "CheckpointLoaderSimple", "widget": "ckpt_name"}]},
+        **said,
+    )["id"]
     before = site.bundle(app)
     site.ok("/v1/apps", request(prompt=nodes) | {"app": {"id": app, "name": "Portrait Studio"}})
     assert site.bundle(app) == before
@@ -60,6 +66,14 @@ def test_an_update_keeps_each_part_that_it_omits_and_drops_each_that_it_sends_em
     ask(site, "publish", bundle(id=app), creator_key=ADA)
     after = site.bundle(app)
     assert not any(after["manifest"].get(part) for part in said) and "workflow" in after
+
+
+def test_updates_at_once_keep_what_each_other_said(site):
+    app = site.publish()["id"]
+    said = [{"description": "Words"}, {"pricing_json": "1"}, {"hosted_only": True}]
+    with ThreadPoolExecutor(len(said)) as threads:
+        list(threads.map(lambda part: site.publish(id=app, **part), said))
+    assert site.app(app).items() >= {"description": "Words", "pricing": 1, "hosted_only": True, "version": 4}.items()
 
 
 def test_nobody_can_use_the_version_numbers_up(site):
@@ -137,6 +151,8 @@ def test_a_thumbnail_is_replaced_and_removed_without_a_version(site):
     assert site.delete(f"/v1/apps/{app}/thumbnail", headers=bearer(another_key(site, "ci"))).status_code == 403
     ask(site, "set_thumbnail", "ada/portrait-studio", None, ADA)
     assert (thumbnail(site, app), site.app(app)["has_thumbnail"], site.app(app)["version"]) == (None, False, 1)
+    show(site, app, [picture(colour="green")])
+    assert thumbnail(site, app) is None and ask(site, "own_apps", ADA)[0].thumbnail_chosen
     assert site.call(integrity.verify, quietly).problems == []
 
 

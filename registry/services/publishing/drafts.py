@@ -64,9 +64,12 @@ async def prepare(registry: Registry, sent: Sent) -> Draft:
     async with registry.db.autocommit() as connection:
         await blocklist.refuse_blocked(connection, packed.submission.release.needs)
     offered = packed.submission.thumbnail
-    if wishes.is_update and not wishes.replaces_thumbnail:
-        packed = replace(packed, submission=replace(packed.submission, thumbnail=None))
-    return Draft(sent, packed, latest, offered)
+    submission = packed.submission
+    if offered and wishes.replaces_thumbnail:
+        submission = replace(submission, thumbnail_chosen=True)
+    elif wishes.is_update:
+        submission = replace(submission, thumbnail=None)
+    return Draft(sent, replace(packed, submission=submission), latest, offered)
 
 
 async def edit(registry: Registry, key_hash: str, app_id: str, body: EditBody, sender: str) -> Edited:

@@ -116,7 +116,7 @@ async def show(transaction: Connection, app: apps.AppRow, arrangement: Arrangeme
     # The panel shows nothing but a thumbnail, so an app without one borrows its cover. A mirror copies its source's.
     has_own_thumbnail = app.thumbnail is not None and not app.thumbnail_lent
     is_new_cover = (first and first.id) != (earlier and earlier.id)
-    if is_new_cover and not has_own_thumbnail and app.origin is None:
+    if is_new_cover and not has_own_thumbnail and not app.thumbnail_chosen and app.origin is None:
         await set_thumbnail(transaction, app.number, first.files["poster"] if first else None, lent=True)
     await indexing.refresh(transaction, app.number)
     await changes.record(transaction, [changes.Change(app.number, "update")], now)

@@ -24,6 +24,7 @@ class Submission:
     warnings: list[str]
     omitted: frozenset[str] = frozenset()  # the parts of the bundle that an update is to keep
     lists_again: bool = True  # if the app is unpublished
+    thumbnail_chosen: bool = False  # its creator asked for it, and it did not just come with the files
 
 
 class File(NamedTuple):

@@ -1,7 +1,7 @@
 """Replaces and removes an app's thumbnail, which makes no version."""
 
 from ...bundle.thumbnail import make_thumbnail
-from ...storage import changes, moderation
+from ...storage import apps, changes, moderation
 from ...storage.database.connections import Connection
 from ...storage.examples import File
 from .. import store_owner
@@ -29,6 +29,7 @@ async def replace(registry: Registry, key_hash: str, app_id: str, picture: Blob)
         await store_blobs(registry, transaction, picture)
         owner = await confirm_upload(transaction, key_hash, app_id)
         await moderation.audit(transaction, registry.now(), owner.actor, "set-thumbnail", app_id, picture.digest)
+        await apps.change(transaction, app.number, thumbnail_chosen=True)
         await show(transaction, app.number, File(picture.digest, len(picture.data)), registry.now())
 
 
@@ -36,6 +37,7 @@ async def remove(registry: Registry, key_hash: str, app_id: str) -> None:
     async with registry.write() as transaction:
         owner, app = await lock_own_app(transaction, key_hash, app_id)
         owners.require_full(owner, "remove a thumbnail")
+        await apps.change(transaction, app.number, thumbnail_chosen=True)
         if app.thumbnail:
             await moderation.audit(transaction, registry.now(), owner.actor, "remove-thumbnail", app_id, "")
             await show(transaction, app.number, None, registry.now())

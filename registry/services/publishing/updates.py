@@ -12,9 +12,15 @@ from .submissions import Submission
 
 
 async def publish(registry: Registry, submission: Submission, sender: str) -> PublishReply:
-    whole = await _with_omitted(registry, submission, sender)
-    async with registry.publishing:
-        return await uploads.publish(registry, whole)
+    while True:
+        whole = await _with_omitted(registry, submission, sender)
+        try:
+            async with registry.publishing:
+                return await uploads.publish(registry, whole)
+        except uploads.Overtaken:
+            if submission.extras.after_version is not None:
+                raise
+            # Otherwise what it omits is taken anew, from the version that came between.
 
 
 async def _with_omitted(registry: Registry, submission: Submission, sender: str) -> Submission:
@@ -29,6 +35,8 @@ async def _with_omitted(registry: Registry, submission: Submission, sender: str)
 
     await owners.require_own_or_new(registry, submission.key_hash, app_id)
     latest = await own_apps.latest_bundle(registry, submission.key_hash, app_id)
+    if submission.extras.after_version is None:
+        submission = replace(submission, extras=replace(submission.extras, after_version=app.version))
     sent = submission.release.blob.data
     # The bundles go as bytes, which are cheap to hand over.
     bare = replace(submission, release=replace(submission.release, blob=replace(submission.release.blob, data=b"")))

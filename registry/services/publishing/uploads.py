@@ -25,6 +25,10 @@ async def promote(registry: Registry, submission: Submission) -> Promoted:
         return held.reply
 
 
+class Overtaken(Conflict):
+    """The app's latest version is not the one that the publish was to follow."""
+
+
 class _Held(Exception):
     """The registry has that version already. Raised, so that nothing of the transaction stays."""
 
@@ -46,8 +50,7 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         owner = await owners.lock_owner(transaction, submission.key_hash)
         existing = await apps.lock(transaction, release.app_id)
         _require_rights(owner, existing, release.app_id)  # again, since a moderator may have acted meanwhile
-        if extras.after_version not in (None, latest := existing.version if existing else 0):
-            raise Conflict(f"the app's latest version is {latest}, not {extras.after_version}")
+        _require_latest(existing, extras.after_version)
 
         creator_name = extras.creator_name or (existing.creator_name if existing else ANONYMOUS)
         wanted = naming.slugify(creator_name)
@@ -55,6 +58,8 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         columns = _columns(extras, creator_name, handle, now)
         if submission.lists_again:
             columns["unpublished"] = False
+        if submission.thumbnail_chosen:
+            columns["thumbnail_chosen"] = True
         if existing is None:
             columns |= {"creator_id": owner.creator_id, "created_at": now}
         number = await save_app(transaction, existing, release.app_id, columns, submission.thumbnail)
@@ -80,6 +85,12 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
     return PublishReply(id=release.app_id, slug=slug, version=version, sha256=digest, warnings=warnings)
 
 
+def _require_latest(app: apps.AppRow | None, after_version: int | None) -> None:
+    latest = app.version if app else 0
+    if after_version not in (None, latest):
+        raise Overtaken(f"the app's latest version is {latest}, not {after_version}")
+
+
 def _next_version(wanted: int, last: int) -> int:
     if wanted > max(MAX_CHOSEN_VERSION, last + 1):
         raise InvalidApp(f"app.version must be a whole number up to {MAX_CHOSEN_VERSION:,}")
@@ -95,6 +106,7 @@ async def _admit(registry: Registry, transaction: Connection, submission: Submis
     _require_rights(owner, app, submission.release.app_id)
     if app and exact:
         await _require_free(transaction, app, submission.extras.version, submission.release.blob.digest)
+    _require_latest(app, submission.extras.after_version)
     if submission.extras.version > MAX_CHOSEN_VERSION:  # so that a refused one stores no blob
         _next_version(submission.extras.version, await versions.last_number(transaction, app.number) if app else 0)
     await blocklist.refuse_blocked(transaction, submission.release.needs)

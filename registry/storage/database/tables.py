@@ -119,6 +119,7 @@ apps = Table(
     _required("erasing", Boolean, "false"),  # its blobs or words may still be there
     Column("preview", Text),  # its card's, as JSON, which follows from its examples
     _required("thumbnail_lent", Boolean, "false"),  # it is an example's poster, and goes when that example does
+    _required("thumbnail_chosen", Boolean, "false"),  # its creator set or removed it, so nothing replaces it unasked
     Index("ix_apps_erasing", "number", postgresql_where=text("erasing")),
     Index("ix_apps_thumbnail", "thumbnail", postgresql_where=text("thumbnail IS NOT NULL")),
 )
