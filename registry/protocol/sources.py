@@ -18,6 +18,7 @@ class WantedModel(BaseModel):
 class SourcesBody(BaseModel):
     models: Annotated[list[WantedModel], Field(max_length=MAX_DEPENDENCIES)] = []
     classes: Annotated[list[_Name], Field(max_length=MAX_DEPENDENCIES)] = []
+    nsfw: bool = Field(default=False, description="Whether NSFW apps may answer too.")
 
 
 class _Answer(Reply):
@@ -44,3 +45,4 @@ class Sources(Reply):
 
     models: list[list[ModelSource]]
     classes: list[list[PackSource]]
+    abridged: bool = Field(default=False, description="Answers were left out for their size: ask about fewer at once.")

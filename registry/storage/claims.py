@@ -1,6 +1,5 @@
 """What apps and the operator's lists claim: that a link has a digest or a file name, or that a pack has a class."""
 
-from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from .database.connections import Connection, column, columns_of, execute, rows
@@ -37,6 +36,7 @@ class Answer(NamedTuple):
     directory: str | None
     origin: Literal["app", "list"]
     origin_name: str
+    overflows: bool  # it is the first that found no room, and no later one was read
 
 
 _COLUMNS = columns_of(Claim)
@@ -91,21 +91,32 @@ async def list_names(connection: Connection) -> list[str]:
     return await column(connection, "SELECT DISTINCT list_name FROM claims WHERE list_name IS NOT NULL ORDER BY 1")
 
 
-async def answers(connection: Connection, question: Question, subjects: set[str]) -> dict[str, list[Answer]]:
-    """For each subject its first distinct answers, oldest first, each as whoever first gave it."""
-    found: dict[str, list[Answer]] = defaultdict(list)
+async def answers(
+    connection: Connection, question: Question, subjects: set[str], nsfw: bool, most_bytes: int
+) -> list[Answer]:
+    """Read each subject's first distinct answers, oldest first, each as whoever first gave it.
+
+    Every subject's first answer has room before any second one, and short answers before long ones.
+    """
+    if not subjects:
+        return []
     same = "lower(answer)" if question == "class" else "answer"
-    sql = f"""SELECT c.subject, c.answer, c.sha256, c.size, c.directory,
+    sql = f"""WITH found AS (
+                  SELECT c.*, octet_length(concat(c.answer, c.directory)) AS bytes,
+                         row_number() OVER (PARTITION BY c.subject ORDER BY c.since, c.id) AS place
+                  FROM unnest(CAST(:subjects AS text[])) AS asked, LATERAL (
+                      SELECT * FROM (
+                          SELECT DISTINCT ON ({same}) * FROM (
+                              SELECT * FROM claims WHERE standing AND subject = asked AND {_CONDITIONS[question]}
+                                  AND (:nsfw OR (SELECT nsfw FROM ranks WHERE ranks.app = claims.app) IS NOT TRUE)
+                              ORDER BY since, id LIMIT {_OLDEST}
+                          ) oldest ORDER BY {same}, since, id
+                      ) distinct_answers ORDER BY since, id LIMIT {ANSWERS}
+                  ) c
+              ), summed AS (SELECT *, sum(bytes) OVER (ORDER BY place, bytes, id) AS total FROM found)
+              SELECT c.subject, c.answer, c.sha256, c.size, c.directory,
                      CASE WHEN c.app IS NULL THEN 'list' ELSE 'app' END AS origin,
-                     coalesce(c.list_name, (SELECT slug FROM apps WHERE number = c.app)) AS origin_name
-              FROM unnest(CAST(:subjects AS text[])) AS asked, LATERAL (
-                  SELECT * FROM (
-                      SELECT DISTINCT ON ({same}) * FROM (
-                          SELECT * FROM claims WHERE standing AND subject = asked AND {_CONDITIONS[question]}
-                          ORDER BY since, id LIMIT {_OLDEST}
-                      ) oldest ORDER BY {same}, since, id
-                  ) distinct_answers ORDER BY since, id LIMIT {ANSWERS}
-              ) c ORDER BY c.since, c.id"""
-    for answer in await rows(connection, Answer, sql, subjects=list(subjects)) if subjects else []:
-        found[answer.subject].append(answer)
-    return found
+                     coalesce(c.list_name, (SELECT slug FROM apps WHERE number = c.app)) AS origin_name,
+                     total > :most_bytes AS overflows
+              FROM summed c WHERE total - bytes <= :most_bytes ORDER BY c.since, c.id"""
+    return await rows(connection, Answer, sql, subjects=list(subjects), nsfw=nsfw, most_bytes=most_bytes)

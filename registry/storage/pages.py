@@ -55,6 +55,7 @@ class AppPageRow(NamedTuple):
 class WorkflowRow(NamedTuple):
     slug: str
     sha256: str
+    nsfw: bool
     hide_workflow: bool
     graph_svgz: bytes | None
     workflow_start: int | None
@@ -111,8 +112,8 @@ async def app_page(connection: Connection, slug: str, key_hash: bytes, days: ran
 
 
 async def workflow(connection: Connection, slug: str) -> WorkflowRow | None:
-    sql = f"""SELECT a.slug, v.sha256, v.hide_workflow, v.graph_svgz, v.workflow_start, v.workflow_end
-              FROM {_LATEST} WHERE {_BY_SLUG}"""
+    sql = f"""SELECT a.slug, v.sha256, r.nsfw, v.hide_workflow, v.graph_svgz, v.workflow_start, v.workflow_end
+              FROM {_LATEST} JOIN ranks r ON r.app = a.number WHERE {_BY_SLUG}"""
     return await row(connection, WorkflowRow, sql, slug=slug)
 
 

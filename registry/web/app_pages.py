@@ -15,9 +15,9 @@ from ..services import throttle
 from ..services.catalogue import app_page, details, naming, related, workflows
 from ..services.catalogue.rendering import drawn
 from ..services.errors import no_such_app
-from ..storage.pages import VERSIONS_SHOWN
+from ..storage.pages import VERSIONS_SHOWN, WorkflowRow
 from . import chart, fragments, visitor
-from .rendering import SECURITY_HEADERS, go_to, render, send, send_page
+from .rendering import HTML, PAGE_HEADERS, SECURITY_HEADERS, go_to, render, send, send_page
 from .visitor import Visitor
 
 PATH = "/apps/{creator:str}/{name:str}"
@@ -83,7 +83,7 @@ async def graph_page(request: Request) -> Response[bytes]:
         found = await app_page.read(request.registry, slug(request), None, who.language)
         if found.app.nsfw and not who.nsfw:
             return render("nsfw.html", who, is_app=True), lambda _: False
-        drawing = drawn.read(await workflows.picture(request.registry, slug(request)))
+        drawing = drawn.read(workflows.picture(await workflows.find(request.registry, slug(request))))
         return render("app/graph.html", who, app=found.app, name=found.name, drawing=drawing), lambda _: False
 
     who = visitor.of(request)._replace(query=b"")
@@ -92,20 +92,40 @@ async def graph_page(request: Request) -> Response[bytes]:
 
 @get("/graph.svg")
 async def graph_picture(request: Request) -> Response[bytes]:
-    picture = await workflows.picture(request.registry, slug(request))
-    return await send(request, Content(picture, "image/svg+xml"), responses.PICTURE)
+    app = await workflows.find(request.registry, slug(request))
+    who = visitor.of(request)
+    if app.nsfw and not who.nsfw:
+        return _ask_first(who)
+    return await send(request, Content(workflows.picture(app), "image/svg+xml"), _caching(app, responses.PICTURE))
 
 
 @get("/workflow.json")
 async def workflow_download(request: Request) -> Response[bytes]:
     registry = request.registry
     await throttle.admit(registry, "search", request.address)
-    file = await workflows.locate(registry, slug(request))
+    app = await workflows.find(registry, slug(request))
+    who = visitor.of(request)
+    if app.nsfw and not who.nsfw:
+        return _ask_first(who)
+    file = await workflows.locate(registry, app)
     part = details.StoredBlob(f"{file.bundle}-workflow", file.end - file.start)
-    response = await responses.streamed(request, part, lambda: workflows.chunks(registry, file), JSON, responses.BUNDLE)
+    caching = _caching(app, responses.BUNDLE)
+    response = await responses.streamed(request, part, lambda: workflows.chunks(registry, file), JSON, caching)
     response.headers.update(SECURITY_HEADERS)
     response.headers["content-disposition"] = f'attachment; filename="{file.slug.partition("/")[2]}.json"'
     return response
+
+
+def _ask_first(who: Visitor) -> Response[bytes]:
+    """The question comes as a refusal, so that no program saves it as the file that it asked for."""
+    question = render("nsfw.html", who, is_app=True)
+    headers = PAGE_HEADERS | {"cache-control": responses.PRIVATE}
+    return Response(question.body, status_code=403, media_type=HTML, headers=headers)
+
+
+def _caching(app: WorkflowRow, usual: str) -> str:
+    """A shared cache would hand an NSFW app's file to visitors who were never asked."""
+    return "private, no-cache" if app.nsfw else usual
 
 
 def slug(request: Request) -> str:

@@ -20,7 +20,8 @@ async def model_page(request: Request, name: FromPath[str]) -> Response[bytes]:
     """With `sha256`, it tells the links to that very file from those to a file of its name."""
     name, digest = _name(file_name(name)), request.query_params.get("sha256", "")
     wanted = WantedModel(name=name, sha256=digest if DIGEST.fullmatch(digest) else None)
-    found = (await sources.answer(request.registry, SourcesBody(models=[wanted]))).models[0]
+    asked = SourcesBody(models=[wanted], nsfw=visitor.of(request).nsfw)
+    found = (await sources.answer(request.registry, asked)).models[0]
     return await _page(request, "needs/model.html", name, found, model=name)
 
 
@@ -31,7 +32,9 @@ async def pack_page(request: Request, name: FromPath[str]) -> Response[bytes]:
 
 @get("/nodes/{name:path}")
 async def node_page(request: Request, name: FromPath[str]) -> Response[bytes]:
-    found = (await sources.answer(request.registry, SourcesBody(classes=[name := _name(name)]))).classes[0]
+    name = _name(name)
+    asked = SourcesBody(classes=[name], nsfw=visitor.of(request).nsfw)
+    found = (await sources.answer(request.registry, asked)).classes[0]
     return await _page(request, "needs/node.html", name, found, node=name)
 
 

@@ -124,3 +124,21 @@ def test_an_operators_lists_come_first_and_can_be_replaced_and_dropped(site):
     assert links(site) == ["app"]
     with pytest.raises(NotFound, match=r"loaded: nodes"):
         site.call(source_lists.drop, "test", "models")
+
+
+def test_a_reply_is_bounded_in_bytes_and_long_links_crowd_out_no_others(site):
+    names = [f"{number}.pth" for number in range(200)]
+    for creator in "abc":
+        models = [{"name": name, "url": link(creator + name + "x" * 1_900)} for name in names]
+        site.publish(key=key(creator), deps={"models": models})
+    site.publish(deps=needing("short"))
+    assert site.ok("/v1/sources", {"models": [{"name": "0.pth"}]})["models"][0][2]["url"].startswith(link("c0.pth"))
+
+    for asked in (["0.pth"] * 999, names):
+        reply = site.post("/v1/sources", {"models": [{"name": name} for name in [*asked, "big.safetensors"]]})
+        assert len(reply.content) < 1.1 * 2**20
+        found = reply.json()
+        assert found["abridged"] and len(found["models"]) == len(asked) + 1
+        assert found["models"][-1][0]["url"] == link("short")
+        assert found["models"][0][0]["url"].startswith(link("a0.pth"))
+    assert not site.ok("/v1/sources", {"models": [{"name": "big.safetensors"}] * 1000})["abridged"]

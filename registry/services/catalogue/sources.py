@@ -1,18 +1,22 @@
 """Answers where an app's models and node packs can be had, from what listed apps and the operator's lists claim."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import ValidationError
 
 from ...bundle import fields, jsonio
 from ...bundle.errors import InvalidApp
-from ...bundle.limits import MAX_DEPENDENCIES, MAX_IDENTIFIER
+from ...bundle.limits import MAX_DEPENDENCIES, MAX_IDENTIFIER, MIB
 from ...bundle.needs.items import file_name
 from ...protocol.sources import ModelSource, PackSource, Sources, SourcesBody
 from ...storage import claims
+from ...storage.database.connections import Connection
 from ..context import Registry
 
 _MOST_VALUES = 10 * MAX_DEPENDENCIES
+_ANSWERS_BYTES = MIB  # of all the answers in a reply
 
 
 def name_subject(path: str) -> str:
@@ -29,24 +33,65 @@ def read_question(raw: bytes) -> SourcesBody:
 
 
 async def answer(registry: Registry, asked: SourcesBody) -> Sources:
-    """In at most four statements."""
+    """The answer takes at most four statements."""
     models = [(name_subject(model.name), model.sha256) for model in asked.models]
     async with registry.db.autocommit() as connection:
-        by_digest = await claims.answers(connection, "digest", {digest for _, digest in models if digest})
+        reader = _Reader(connection, asked.nsfw)
+        by_digest = await reader.read("digest", {digest for _, digest in models if digest})
         # A link that claims another digest than the one asked for is known to be another file.
-        unpinned = await claims.answers(connection, "name without digest", {name for name, digest in models if digest})
-        by_name = await claims.answers(connection, "name", {name for name, digest in models if not digest})
-        packs = await claims.answers(connection, "class", set(asked.classes))
-    return Sources(
-        models=[
-            _links(by_digest[digest], unpinned[name]) if digest else _links([], by_name[name])
-            for name, digest in models
-        ],
-        classes=[
-            [PackSource(pack=found.answer, origin=found.origin, origin_name=found.origin_name) for found in packs[name]]
-            for name in asked.classes
-        ],
-    )
+        unpinned = await reader.read("name without digest", {name for name, digest in models if digest})
+        by_name = await reader.read("name", {name for name, digest in models if not digest})
+        by_class = await reader.read("class", set(asked.classes))
+    links = []
+    for name, digest in models:
+        if digest:
+            links.append(_links(by_digest[digest], unpinned[name]))
+        else:
+            links.append(_links([], by_name[name]))
+    packs = [[_pack(found) for found in by_class[name]] for name in asked.classes]
+    is_cut = _cut_to_fit([*links, *packs])
+    return Sources(models=links, classes=packs, abridged=is_cut or reader.is_cut)
+
+
+class _Reader:
+    """It reads answers by subject, and notes whether any were too large to be read."""
+
+    def __init__(self, connection: Connection, nsfw: bool) -> None:
+        self._connection = connection
+        self._nsfw = nsfw
+        self.is_cut = False
+
+    async def read(self, question: claims.Question, subjects: set[str]) -> dict[str, list[claims.Answer]]:
+        by_subject = defaultdict(list)
+        for found in await claims.answers(self._connection, question, subjects, self._nsfw, _ANSWERS_BYTES):
+            if found.overflows:
+                self.is_cut = True
+            else:
+                by_subject[found.subject].append(found)
+        return by_subject
+
+
+def _cut_to_fit(answer_lists: Sequence[list[ModelSource] | list[PackSource]]) -> bool:
+    """Drop answers until the rest fit, the last and longest first. Says whether any were dropped.
+
+    One name can be asked about many times, so a reply can be far larger than what was read for it.
+    """
+    room = _ANSWERS_BYTES
+    is_cut = False
+    for place in range(claims.ANSWERS):
+        reaching = [answers for answers in answer_lists if len(answers) > place]
+        sizes = [len(answers[place].model_dump_json().encode()) for answers in reaching]
+        for size, answers in sorted(zip(sizes, reaching, strict=True), key=lambda pair: pair[0]):
+            if size <= room:
+                room -= size
+            else:
+                del answers[place:]
+                is_cut = True
+    return is_cut
+
+
+def _pack(found: claims.Answer) -> PackSource:
+    return PackSource(pack=found.answer, origin=found.origin, origin_name=found.origin_name)
 
 
 def _links(by_digest: list[claims.Answer], by_name: list[claims.Answer]) -> list[ModelSource]:

@@ -20,14 +20,24 @@ class WorkflowFile:
     end: int
 
 
-async def picture(registry: Registry, slug: str) -> bytes:
-    """An SVG."""
-    drawn = (await _shown(registry, slug)).graph_svgz
-    return gzip.decompress(drawn) if drawn else svg.notice("This workflow has not been drawn yet.")
+async def find(registry: Registry, slug: str) -> pages.WorkflowRow:
+    async with registry.db.autocommit() as connection:
+        app = await pages.workflow(connection, slug)
+    if app is None:
+        raise no_such_app()
+    if app.hide_workflow:
+        raise NotFound("this app's creator has hidden its workflow")
+    return app
 
 
-async def locate(registry: Registry, slug: str) -> WorkflowFile:
-    app = await _shown(registry, slug)
+def picture(app: pages.WorkflowRow) -> bytes:
+    """The picture is an SVG."""
+    if not app.graph_svgz:
+        return svg.notice("This workflow has not been drawn yet.")
+    return gzip.decompress(app.graph_svgz)
+
+
+async def locate(registry: Registry, app: pages.WorkflowRow) -> WorkflowFile:
     start, end = app.workflow_start, app.workflow_end
     if start is None:  # until the version is derived again
         async with registry.reading:
@@ -49,13 +59,3 @@ async def chunks(registry: Registry, file: WorkflowFile) -> AsyncIterator[bytes]
             passed += len(chunk)
 
     return cut()
-
-
-async def _shown(registry: Registry, slug: str) -> pages.WorkflowRow:
-    async with registry.db.autocommit() as connection:
-        app = await pages.workflow(connection, slug)
-    if app is None:
-        raise no_such_app()
-    if app.hide_workflow:
-        raise NotFound("this app's creator has hidden its workflow")
-    return app
