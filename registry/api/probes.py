@@ -4,6 +4,8 @@ from contextlib import suppress
 from litestar import Response, Router, get
 
 from ..protocol.replies import Ok
+from ..services.accounts import access
+from ..services.errors import Forbidden
 from ..services.moderation import reports
 from ..services.operations import metrics, upkeep
 from ..storage.errors import Unavailable
@@ -15,9 +17,9 @@ OPEN_TO_ALL = ("/healthz", "/readyz")  # on a private registry too
 _READY_SECONDS = 3
 
 
-@get("/healthz")
+@get("/healthz", responses=statuses(503))
 async def health() -> Ok:
-    """The process is alive."""
+    """The process is alive, and its version is the schema's."""
     return Ok()
 
 
@@ -31,9 +33,11 @@ async def readiness(request: Request) -> Ok:
     return Ok()
 
 
-@get("/metrics", media_type="text/plain")
+@get("/metrics", media_type="text/plain", responses=statuses(403))
 async def read_metrics(request: Request) -> Response[bytes]:
-    """Prometheus metrics, summed over this server's workers."""
+    """Prometheus metrics, summed over this server's workers. For private addresses and moderators only."""
+    if not request.is_from_private_network and not await _is_moderator(request):
+        raise Forbidden("the metrics are only for private addresses, and for moderators with their token")
     with suppress(Unavailable):  # the other metrics matter most during an outage
         metrics.SWEEP_LAG.set(await upkeep.sweep_lag(request.registry))
         total, waited = await reports.backlog(request.registry)
@@ -41,6 +45,14 @@ async def read_metrics(request: Request) -> Response[bytes]:
         metrics.OLDEST_REPORT.set(waited)
     body = await asyncio.to_thread(metrics.render)
     return Response(body, media_type="text/plain; version=0.0.4", headers={"cache-control": PRIVATE})
+
+
+async def _is_moderator(request: Request) -> bool:
+    sent = request.bearer or request.sent_token
+    if not sent:
+        return False
+    token = await access.identify(request.registry, sent)
+    return token is not None and token.scope == "moderate"
 
 
 ROUTER = Router("/", tags=["Probes"], route_handlers=[health, readiness, read_metrics])

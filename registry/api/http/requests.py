@@ -13,6 +13,12 @@ from ...storage.tokens import Token
 from . import bodies
 from .page_cache import PageCache
 
+_PRIVATE_NETWORKS = [
+    ip_network(network)
+    for network in ("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "::1", "fc00::/7")
+]
+_PROXY_HEADERS = ("x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x-real-ip", "forwarded", "via")
+
 
 class Request(litestar.Request[Any, str, Any]):
     """Its `auth` is set by a guard: an owner's key hash, or a moderator's name for the audit log."""
@@ -46,6 +52,21 @@ class Request(litestar.Request[Any, str, Any]):
             return host
         assert isinstance(parsed, IPv6Address)
         return str(parsed.ipv4_mapped or ip_network((int(parsed) >> 64 << 64, 64)))
+
+    @property
+    def is_from_private_network(self) -> bool:
+        """A proxy that is not trusted has a private address too, but may speak for anyone."""
+        if self.client is None:
+            return False
+        is_proxied = any(name in self.headers for name in _PROXY_HEADERS)
+        is_named_by_trusted_proxy = self.client.port == 0  # as uvicorn marks an address that it took from the header
+        if is_proxied and not is_named_by_trusted_proxy:
+            return False
+        try:
+            address = ip_address(self.client.host.removeprefix("::ffff:"))
+        except ValueError:
+            return False
+        return any(address in network for network in _PRIVATE_NETWORKS)
 
     @property
     def bearer(self) -> str:
