@@ -1,4 +1,5 @@
 # Two replicas on Postgres and SeaweedFS, behind Caddy. docs/operations.md has the steps.
+# To upgrade, run `docker compose down` first: two versions must not serve one database.
 name: comfy-app-registry
 
 x-registry: &registry

@@ -1,4 +1,4 @@
-# Run before each rollout. Replicas would migrate too, but this has no time limit and fails before any is replaced.
+# Run for each upgrade, once the old replicas have stopped. New ones would migrate too, but this has no time limit.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -8,7 +8,7 @@ spec:
   selector:
     matchLabels: {app: comfy-app-registry}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    type: Recreate # two versions must not serve one database
   template:
     metadata:
       labels: {app: comfy-app-registry}

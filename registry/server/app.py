@@ -26,7 +26,9 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
             on_open(registry)
             app.stores.register(sessions.STORE, sessions.DatabaseStore(registry), allow_override=True)
             app.state.update(registry=registry, pages=PageCache(registry), uploads=Uploads())
-            chores = [metrics.watch_pool, upkeep.keep_sample, *([] if settings.read_only else [upkeep.keep_up])]
+            chores = [metrics.watch_pool, upkeep.watch_schema, upkeep.keep_sample]
+            if not settings.read_only:
+                chores.append(upkeep.keep_up)
             tasks = [asyncio.create_task(chore(registry)) for chore in chores]
             try:
                 yield

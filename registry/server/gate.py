@@ -1,4 +1,4 @@
-"""Before routing: takes a token out of the path, and turns strangers away from a private registry."""
+"""Before routing, the gate turns away strangers to a private registry, and everyone once the schema has moved on."""
 
 import re
 from typing import Any
@@ -20,7 +20,10 @@ def wrap(app: Litestar, is_private: bool) -> AsgiApp:
     inner: AsgiApp = app
 
     async def gated(scope: Message, receive: Any, send: Send) -> None:
-        if scope["type"] != "http" or not (is_private or "path_token" in scope):
+        if scope["type"] != "http":
+            return await inner(scope, receive, send)
+        needs_checking = is_private or "path_token" in scope or app.state["registry"].is_outdated
+        if not needs_checking:
             return await inner(scope, receive, send)
 
         async def send_privately(message: Message) -> None:
@@ -42,6 +45,7 @@ def wrap(app: Litestar, is_private: bool) -> AsgiApp:
 
 async def _stop(request: Request) -> Response[bytes] | None:
     """Every path is closed unless it is named here, so a new route cannot be forgotten."""
+    request.registry.require_current()
     if (path := request.scope["path"]) in (*OPEN_TO_ALL, sign_in.PATH):
         return None
     token, is_page = await request.token(), not FOR_PROGRAMS.match(path)
@@ -55,7 +59,7 @@ async def _stop(request: Request) -> Response[bytes] | None:
 async def _other_token(request: Request, is_page: bool) -> Token | None:
     if is_page:  # /v1 allows every origin, so a cookie must give no rights there
         return await sign_in.token_of(request)
-    is_moderating = request.scope["path"].startswith("/v1/admin/") and request.bearer
+    is_moderating = request.scope["path"].startswith(("/v1/admin/", "/metrics")) and request.bearer
     return await access.identify(request.registry, request.bearer) if is_moderating else None
 
 

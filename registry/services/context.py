@@ -36,6 +36,8 @@ class Registry:
     blobs: Blobs
     helpers: Helpers
     address_key: bytes = b""
+    revision: str | None = None  # of the schema, once it is up to date
+    is_outdated: bool = False  # another program has migrated the schema since
     store_claim: str | None = None  # the last one that `store_owner` found to be this database's
     clock: Callable[[], float] = time.time
     writes: int = 0  # made by this process; what was cached at another count is stale
@@ -44,6 +46,7 @@ class Registry:
     tokens: dict[str, tuple[float, Token]] = field(default_factory=dict)  # by digest, each with when it was read
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))
+    erasing: asyncio.Lock = field(default_factory=asyncio.Lock)  # an erasure takes two connections
 
     def now(self) -> int:
         return int(self.clock())
@@ -55,6 +58,16 @@ class Registry:
         """
         return await self.helpers.run(work, raw, sender)
 
+    async def check_schema(self, connection: Connection) -> None:
+        if self.revision is not None and await migrate.hold_revision(connection) != self.revision:
+            self.is_outdated = True
+
+    def require_current(self) -> None:
+        """A process must not act on a schema whose rules it does not know."""
+        if self.is_outdated:
+            cause = "another version has migrated the database: replace this process with that version"
+            raise Unavailable("the registry is being upgraded: try again shortly", cause)
+
     def require_writable(self) -> None:
         if self.settings.read_only:
             raise Unavailable("the registry is read-only for now: try again later")
@@ -63,6 +76,8 @@ class Registry:
     async def write(self) -> AsyncIterator[Connection]:
         self.require_writable()
         async with self.db.transaction() as connection:
+            await self.check_schema(connection)
+            self.require_current()
             yield connection
         self.writes += 1
 
@@ -113,6 +128,7 @@ async def open_registry(settings: Settings, serving: bool = False, create: bool 
             elif await migrate.current_revision(transaction) != migrate.revisions()[-1]:
                 raise SetupError("the schema needs migrating, which COMFY_APPS_READ_ONLY forbids")
             key = settings.address_key or await shared_values.get(transaction, "address_key") or ""
+            registry.revision = await migrate.hold_revision(transaction)
         registry.address_key = key.encode()
         yield registry
 

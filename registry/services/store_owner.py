@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..bundle.errors import Conflict
 from ..storage import blob_uses, identity
+from ..storage.blobs.store import OWNER_FILE
 from ..storage.database import embedded, locks
 from ..storage.errors import SetupError, Unavailable
 from ..storage.identity import Identity
@@ -121,7 +122,7 @@ async def hand_over(registry: Registry) -> None:
 
 
 async def read_owner(registry: Registry) -> Owner | None:
-    raw = await registry.blobs.read_owner()
+    raw = await registry.blobs.read_record(OWNER_FILE)
     try:
         return None if raw is None else Owner.model_validate_json(raw)
     except ValidationError:  # then it is nobody's that we know
@@ -143,7 +144,7 @@ async def _claim(registry: Registry, me: Identity, handover: str) -> None:
 
 
 async def _write_owner(registry: Registry, owner: Owner) -> None:
-    await registry.blobs.write_owner(owner.model_dump_json().encode())
+    await registry.blobs.write_record(OWNER_FILE, owner.model_dump_json().encode())
 
 
 async def _may_claim(registry: Registry, owner: Owner | None, me: Identity, inherit: bool) -> bool:

@@ -1,13 +1,21 @@
 """Takes an app's text out of the database. Its row stays, to keep its id and slugs taken."""
 
+from typing import NamedTuple
+
 from sqlalchemy import delete
 
-from . import blob_uses
+from . import blob_uses, slugs
 from .database import tables
-from .database.connections import Connection, column, execute
+from .database.connections import Connection, column, execute, rows
 
-# These hold no text but slugs. Any other table with an `app` column loses the app's rows, also one added later.
+# These hold no text. Any other table with an `app` column loses the app's rows, also one added later.
 _KEPT = {"slugs", "changes", "former_blobs", "ranks", "stars", "run_marks", "points", "daily"}
+
+
+class Erased(NamedTuple):
+    id: str
+    created_at: int
+    reason: str
 
 
 async def begin(transaction: Connection, app: int, reason: str) -> None:
@@ -16,6 +24,7 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
     for table in reversed(tables.metadata.sorted_tables):
         if "app" in table.c and table.name not in _KEPT:
             await transaction.execute(delete(table).where(table.c.app == app))
+    await slugs.conceal(transaction, app)
     await execute(
         transaction,
         """UPDATE apps SET erased = true, erasing = true, takedown_reason = :reason, creator_name = handle,
@@ -25,6 +34,17 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
         app=app,
         reason=reason,
     )
+
+
+async def every(connection: Connection) -> list[Erased]:
+    sql = "SELECT id, created_at, takedown_reason AS reason FROM apps WHERE erased ORDER BY number"
+    return await rows(connection, Erased, sql)
+
+
+async def is_due(connection: Connection, app_id: str, created_at: int) -> bool:
+    """Say whether that app is here and not erased. One that was published afresh under its id is another app."""
+    sql = "SELECT id FROM apps WHERE id = :id AND created_at = :created_at AND NOT erased"
+    return bool(await column(connection, sql, id=app_id, created_at=created_at))
 
 
 async def unfinished(connection: Connection) -> list[int]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from registry.services import throttle
 from registry.services.context import connect
 from registry.services.operations import backup, integrity
 from registry.services.settings import Settings
@@ -141,24 +142,20 @@ def test_gc_verify_backup_and_quota_follow_a_new_kind_of_blob(site, tmp_path, re
     assert site.call(integrity.verify, quiet).problems == [problem]
 
 
-@pytest.mark.parametrize("job", ["gc", "backup"])
-def test_a_blob_whose_use_was_not_recorded_is_reported_and_never_lost(site, tmp_path, restored, job):
-    app = site.publish(thumbnail_b64=b64(picture()))
-    [(thumbnail,)] = site.sql("SELECT thumbnail FROM apps")
-    site.sql("DELETE FROM blob_uses WHERE kind = 'bundle'")
-    site.sql("UPDATE blob_uses SET digest = $1", "0" * 64)
-    assert [problem.partition(": ")[0] for problem in site.call(integrity.verify, quiet).problems] == [
-        f"blob {'0' * 64} is missing",
-        f"blob {app['sha256']} is not recorded as ada/portrait-studio@1",
-        f"blob {thumbnail} is not recorded as the thumbnail of ada/portrait-studio",
-        f"blob {'0' * 64} is wrongly recorded as the thumbnail of ada/portrait-studio",
-    ]
-    if job == "gc":
-        assert site.call(integrity.collect_garbage, quiet) == 0
-    else:
-        site.call(backup.back_up, tmp_path / "backup", quiet)
-        site = restored(tmp_path / "backup")
-    assert site.call(integrity.verify, quiet) == integrity.Verdict(blobs=2)
+def test_a_backup_has_no_hash_of_an_address(start, tmp_path, restored):
+    site = start(rate_limits=True)
+    app_id = fill(site)
+    site.ok(f"/v1/apps/{app_id}/ran", {"star_key": "abcd"})
+    hashes = [throttle.address_hash(site.registry, "127.0.0.1", purpose) for purpose in ("", app_id)]
+    stored = site.sql("SELECT marker FROM run_marks UNION SELECT address FROM points")
+    assert set(hashes) <= {value for (value,) in stored}
+    site.call(backup.back_up, tmp_path / "backup", quiet)
+    tables = "".join(table.read_text() for table in tmp_path.glob("backup/tables-*/*"))
+    assert [value for value in hashes if value.hex() in tables] == []
+
+    again = restored(tmp_path / "backup")
+    again.ok(f"/v1/apps/{app_id}/ran", {"star_key": "abcd"})
+    assert again.app(app_id) == site.app(app_id) and again.call(integrity.verify, quiet).problems == []
 
 
 def test_verify_names_what_is_wrong(site):
@@ -189,6 +186,19 @@ def test_gc_takes_only_orphans(site):
     with pytest.raises(SetupError, match="wrong database"):
         site.call(integrity.collect_garbage, quiet)
     assert site.call(integrity.collect_garbage, quiet, force=True) == 101
+
+
+def test_a_server_deletes_dropped_blobs_by_itself(start):
+    site = start()
+    shared, own = b64(picture()), b64(picture(colour="red"))
+    other = site.publish("Other", thumbnail_b64=shared)["id"]
+    app_id = site.publish(thumbnail_b64=shared)["id"]
+    for thumbnail in (own, b64(picture(colour="blue"))):
+        site.publish(id=app_id, thumbnail_b64=thumbnail)
+    before = len(site.blobs())
+    start(database_url=site.settings.database_url, data_dir=site.settings.data_dir)
+    wait_until(lambda: len(site.blobs()) == before - 1, seconds=20)
+    assert site.get(f"/v1/apps/{other}/thumbnail").is_success and site.call(integrity.verify, quiet).problems == []
 
 
 def test_gc_spares_the_blob_of_a_publish_that_has_not_committed(site, monkeypatch):

@@ -51,7 +51,7 @@ async def test_a_wait_ends_and_no_call_queues_behind_a_store_that_hangs(tmp_path
         back.set()
         for _ in range(100_000):  # until the call that hung has returned
             try:
-                assert await blobs.read_owner() is None
+                assert await blobs.read_record("owner.json") is None
                 break
             except Unavailable:
                 continue

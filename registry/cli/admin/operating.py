@@ -5,6 +5,7 @@ import click
 
 from ...services import store_owner
 from ...services.context import Registry
+from ...services.moderation import erasing
 from ...services.operations import backup, integrity, mirror, source_lists, worker_import
 from ...services.publishing.copied_apps import Outcome
 from .. import options, output
@@ -17,7 +18,7 @@ _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 async def migrate(registry: Registry, as_json: bool) -> None:
     """Check the settings and bring the schema up to date, as serve does when it starts."""
     output.warn(await store_owner.admit(registry, writing=not registry.settings.read_only))
-    await integrity.mend_blob_uses(registry)
+    _warn_of_erasures(await erasing.catch_up(registry))
     output.done(as_json, "The schema is up to date.")
 
 
@@ -41,10 +42,11 @@ async def back_up(registry: Registry, folder: Path, as_json: bool) -> None:
 async def restore(registry: Registry, folder: Path, force: bool, as_json: bool) -> None:
     """Load a backup into an empty registry, of any kind. To undo a takedown, see reinstate."""
     with output.progress_bar() as progress:
-        lost = await backup.restore(registry, folder, progress, accept_loss=force)
-    output.warn(f"Blob {digest} is lost." for digest in lost)
+        restored = await backup.restore(registry, folder, progress, accept_loss=force)
+    output.warn(f"Blob {digest} is lost." for digest in restored.lost)
+    _warn_of_erasures(restored.erased)
     output.warn(await store_owner.admit(registry, writing=False))
-    output.done(as_json, f"Restored {folder}", lost=lost)
+    output.done(as_json, f"Restored {folder}", lost=restored.lost, erased=restored.erased)
 
 
 @admin_command("verify")
@@ -83,6 +85,7 @@ async def take_store(registry: Registry, force: bool, yes: bool, as_json: bool) 
         yes,
     )
     await store_owner.hand_over(registry)
+    _warn_of_erasures(await erasing.catch_up(registry))
     output.done(as_json, "The blob store is now this database's.")
 
 
@@ -139,6 +142,11 @@ async def drop_list(registry: Registry, name: str, as_json: bool) -> None:
     """Stop answering from a list that load-list loaded."""
     await source_lists.drop(registry, ACTOR, name)
     output.done(as_json, f"Dropped {name}")
+
+
+def _warn_of_erasures(count: int) -> None:
+    if count:
+        output.warn([f"Apps erased here too, since the blob store records their erasure: {count:,}."])
 
 
 def _report(outcome: Outcome, as_json: bool) -> None:

@@ -6,7 +6,7 @@ import unicodedata
 from anyascii import anyascii
 
 from ...bundle.errors import Conflict
-from ...storage import apps, creators
+from ...storage import apps, creators, slugs
 from ...storage.blobs.store import digest_of
 from ...storage.database.connections import Connection
 
@@ -39,7 +39,7 @@ async def claim_handle(transaction: Connection, wanted: str, creator_id: str | N
 
 async def claim_slug(transaction: Connection, app: int, app_id: str, wanted: str) -> str:
     for slug in (wanted, f"{wanted}-{app_id[:8]}", f"{wanted}-{app_id}"):
-        if await apps.claim_slug(transaction, app, slug):
+        if await slugs.claim(transaction, app, slug):
             await apps.change(transaction, app, slug=slug)
             return slug
     raise Conflict("this app name is taken: choose another")

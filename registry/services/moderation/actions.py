@@ -9,7 +9,7 @@ from ...bundle.errors import Conflict, InvalidApp, NotFound
 from ...bundle.limits import MAX_IDENTIFIER
 from ...protocol.replies import AuditEntry
 from ...protocol.requests import NewKey, NoteBody, ReasonBody, TransferBody
-from ...storage import apps, changes, creators, moderation
+from ...storage import apps, changes, creators, moderation, slugs
 from ...storage.database.connections import Connection
 from ..accounts import keys, owners
 from ..catalogue import indexing, naming
@@ -22,7 +22,7 @@ async def resolve_ref(registry: Registry, ref: str) -> str:
     if fields.UUID.fullmatch(ref):
         return ref.lower()
     async with registry.db.autocommit() as connection:
-        if naming.SLUG.fullmatch(ref) and (app_id := await apps.id_for_slug(connection, ref)):
+        if naming.SLUG.fullmatch(ref) and (app_id := await slugs.app_id(connection, ref)):
             return app_id
     raise no_such_app()
 

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -22,7 +22,8 @@ from ...storage.database.connections import Connection
 from ...storage.errors import SetupError
 from .. import store_owner
 from ..context import Progress, Registry
-from .integrity import BLOBS_AT_ONCE, blob_fault, mend_blob_uses
+from ..moderation import erasing
+from .integrity import BLOBS_AT_ONCE, blob_fault
 
 _INDEX = "backup.json"
 _Name = Annotated[str, Field(pattern=r"^[\w-]+$")]
@@ -44,6 +45,11 @@ class Index(BaseModel):
     tables: list[_Table]
 
 
+class Restored(NamedTuple):
+    lost: list[str]  # blobs, if their loss was accepted
+    erased: int  # apps that were left out, because the store knows that they were erased after the backup
+
+
 async def back_up(registry: Registry, target: Path, progress: Progress) -> tuple[Index, list[str]]:
     """Returns the new index, and the blobs that were already lost. Of an earlier run's, only those in use are kept."""
     revision = migrate.revisions()[-1]
@@ -57,15 +63,12 @@ async def back_up(registry: Registry, target: Path, progress: Progress) -> tuple
     target.mkdir(mode=0o700, parents=True, exist_ok=True)
     async with registry.db.transaction() as job:
         await locks.take(job, locks.BLOB_JOB)  # before the snapshot, so that gc cannot take a blob that it names
-        await mend_blob_uses(registry)
         folder, tables = Path(tempfile.mkdtemp(prefix="tables-", dir=target)), []
         async with registry.db.snapshot() as snapshot:
-            if await blob_uses.unrecorded(snapshot):
-                raise SetupError("some blobs are not recorded as in use: run `comfy-apps admin migrate`, then back up")
             for done, table in enumerate(dump.TABLES):
                 progress("Copying tables", done, len(dump.TABLES))
-                columns, file = [c.name for c in table.columns if not c.computed], folder / f"{table.name}.tsv"
-                await dump.export_table(snapshot, table.name, columns, file)
+                file = folder / f"{table.name}.tsv"
+                columns = await dump.export_table(snapshot, table, file)
                 disk.sync(file)
                 tables.append(_Table(name=table.name, columns=columns, sha256=_file_digest(file)))
             with closing(Blobs(FileStore(target / "blobs"))) as kept:
@@ -102,14 +105,15 @@ def _check_target(target: Path, registry_id: str) -> None:
 
 async def _drop_unused(snapshot: Connection, kept: Blobs) -> None:
     """No table in the folder names them any more, and an erased app's are among them."""
+    await kept.delete_drafts()
     for prefix in blob_uses.PREFIXES:
         if present := set(await kept.digests(prefix)):
             for digest in present - set(await blob_uses.digests(snapshot, prefix)):
                 await kept.delete(digest)
 
 
-async def restore(registry: Registry, source: Path, progress: Progress, accept_loss: bool = False) -> list[str]:
-    """Into an empty registry, in one transaction. Returns the blobs that were lost, if that is accepted."""
+async def restore(registry: Registry, source: Path, progress: Progress, accept_loss: bool = False) -> Restored:
+    """Load a backup into an empty registry, in one transaction."""
     index = _read_index(source)
     claim, handover = await _make_ready(registry, identity.registries_in_backup(source))
     async with registry.write() as transaction:
@@ -124,6 +128,7 @@ async def restore(registry: Registry, source: Path, progress: Progress, accept_l
         await migrate.upgrade(transaction)
         await identity.record(transaction, claim, handover)  # never the claim of the database that was backed up
         await dump.finish_import(transaction)
+        erased = await erasing.begin_missed(registry, transaction)  # before their blobs could be copied back
         with closing(Blobs(FileStore(source / "blobs"))) as kept:
             _, lost = await _copy_blobs(transaction, kept, registry.blobs, progress)
         if lost and not accept_loss:
@@ -131,8 +136,8 @@ async def restore(registry: Registry, source: Path, progress: Progress, accept_l
                 f"the backup is damaged: {len(lost):,} of its blobs, such as {lost[0]}, are missing or changed; "
                 "--force restores the rest"
             )
-    await store_owner.settle(registry)
-    return lost
+    await erasing.catch_up(registry)
+    return Restored(lost, erased)
 
 
 async def _make_ready(registry: Registry, backed_up: set[str]) -> tuple[str | None, str]:

@@ -13,8 +13,8 @@ from ..context import Progress, Registry, check_blobs
 from ..orphans import delete_if_orphan
 
 BLOBS_AT_ONCE = 8
+_DROPPED_AT_ONCE = 100
 _ALWAYS_PLAUSIBLE_ORPHANS = 100
-_MEND = "`comfy-apps admin migrate` mends that"
 
 
 @dataclass
@@ -46,23 +46,12 @@ async def verify(registry: Registry, progress: Progress) -> Verdict:
         for slug, name, stored, counted in await engagement.wrong_counters(connection):
             verdict.problems.append(f"the {name} of {slug} is {stored} and should be {counted}")
         verdict.problems += [f"the card of {slug} is out of date" for slug in await cards.stale(connection)]
-        for use in await blob_uses.unrecorded(connection):
-            verdict.problems.append(f"blob {use.digest} is not recorded as {_name(use)}: {_MEND}")
-        for use in await blob_uses.unfounded(connection):
-            verdict.problems.append(f"blob {use.digest} is wrongly recorded as {_name(use)}: {_MEND}")
     return verdict
 
 
 def _name(use: blob_uses.Use) -> str:
     owner = use.slug if use.version == blob_uses.WHOLE_APP else f"{use.slug}@{use.version}"
     return owner if use.kind == "bundle" else f"the {use.kind} of {owner}"
-
-
-async def mend_blob_uses(registry: Registry) -> None:
-    """During an upgrade, a process of the release before `blob_uses` can still publish, and records nothing there."""
-    if not registry.settings.read_only:
-        async with registry.db.transaction() as transaction:
-            await blob_uses.mend(transaction)
 
 
 async def blob_fault(blobs: Blobs, digest: str) -> str | None:
@@ -72,11 +61,24 @@ async def blob_fault(blobs: Blobs, digest: str) -> str | None:
         return "missing"
 
 
+async def delete_dropped(registry: Registry) -> None:
+    """Delete the blobs that apps have stopped using, which count towards their creators' quotas until then."""
+    async with registry.db.autocommit() as connection:
+        dropped = await blob_uses.dropped(connection, _DROPPED_AT_ONCE)
+    if not dropped or await store_owner.settle(registry) != "holder":
+        return
+    while dropped:
+        async with registry.write() as job:
+            await locks.take(job, locks.BLOB_JOB, shared=True)
+            for digest in dropped:
+                await delete_if_orphan(registry, digest)
+            dropped = await blob_uses.dropped(job, _DROPPED_AT_ONCE)
+
+
 async def collect_garbage(registry: Registry, progress: Progress, dry: bool = False, force: bool = False) -> int:
     """Delete the blobs that no row refers to, and say how many."""
     await check_blobs(registry)
     await (store_owner.admit(registry, writing=False) if dry else store_owner.require_holder(registry))
-    await mend_blob_uses(registry)
     async with registry.write() as job:
         await locks.take(job, locks.BLOB_JOB)  # a backup may still want a blob that has since been orphaned
         orphans: list[str] = []
@@ -93,6 +95,7 @@ async def collect_garbage(registry: Registry, progress: Progress, dry: bool = Fa
                 f"{len(orphans):,} blobs look orphaned and only {in_use:,} are in use, as with the wrong database: "
                 "check the settings, or add --force"
             )
+        await registry.blobs.delete_drafts()
         deleted = 0
         for done, digest in enumerate(orphans):
             progress("Deleting orphans", done, len(orphans))

@@ -12,7 +12,7 @@ from ...bundle.request import read_extras
 from ...client import App, RegistryClient, RegistryError, Version
 from ...protocol.replies import ChangeKind, MirroredApp
 from ...protocol.requests import ReasonBody
-from ...storage import apps, changes, samples, shared_values, versions
+from ...storage import apps, changes, samples, shared_values, slugs, versions
 from ...storage.changes import Change
 from ...storage.database.connections import Connection
 from .. import store_owner
@@ -252,7 +252,7 @@ class _Job:
             number = await save_app(transaction, existing, app_id, columns, thumbnail)
             await naming.claim_slug(transaction, number, app_id, slug)
             for earlier in [] if displaced else sorted(remote.slugs):
-                await apps.claim_slug(transaction, number, copied_apps.checked_slug(earlier))
+                await slugs.claim(transaction, number, copied_apps.checked_slug(earlier))
             news = await self.save_version(transaction, number, version, release) if version else []
             news += await indexing.refresh(transaction, number, index=True)
             await changes.record(transaction, news or [Change(number, "update")], self.registry.now())

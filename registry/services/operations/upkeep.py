@@ -12,9 +12,11 @@ from ...storage.search import matches, sample
 from ..context import Registry
 from ..moderation import erasing
 from ..store_owner import WrongStore
-from . import rederiving
+from . import integrity, rederiving
 
 _SWEEP_SECONDS, _PRUNE_SECONDS, _REDERIVE_SECONDS = 1, 60, 600
+_SCHEMA_SECONDS = 1
+_DROPPED_SECONDS = 600
 _COUNT_SECONDS, _SAMPLE_SECONDS, _GROWTH = 30, 3_600, 1.2
 _PAUSE_BETWEEN_VERSIONS = 0.05  # leaves nearly all of the process to requests
 # Another replica's clock may still be in yesterday.
@@ -58,6 +60,17 @@ async def keep_up(registry: Registry) -> None:
         chores.create_task(_repeat(prune, registry, _PRUNE_SECONDS))
         chores.create_task(_repeat(rederive, registry, _REDERIVE_SECONDS))
         chores.create_task(_repeat(finish_erasures, registry, _PRUNE_SECONDS))
+        chores.create_task(_repeat(integrity.delete_dropped, registry, _DROPPED_SECONDS))
+
+
+async def watch_schema(registry: Registry) -> None:
+    """Each write checks the schema itself. This stops the reads too, also in a read-only registry."""
+    await _repeat(check_schema, registry, _SCHEMA_SECONDS)
+
+
+async def check_schema(registry: Registry) -> None:
+    async with registry.db.autocommit() as connection:
+        await registry.check_schema(connection)
 
 
 async def keep_sample(registry: Registry) -> None:
@@ -88,7 +101,7 @@ async def finish_erasures(registry: Registry) -> None:
 
 
 async def _repeat(chore: Callable[[Registry], Awaitable[None]], registry: Registry, seconds: float) -> None:
-    while True:
+    while not registry.is_outdated:
         try:
             await chore(registry)
         except Unavailable as error:

@@ -1,9 +1,11 @@
+import fcntl
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ... import disk
-from .store import OWNER_FILE, MissingBlob, Stream
+from .store import MissingBlob, Stream
 
 
 class FileStore:
@@ -20,7 +22,8 @@ class FileStore:
         if not folder.is_dir():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             disk.sync(self._root)
-        disk.write_file(folder / digest, data, private=True)
+        with _locked(folder, fcntl.LOCK_SH):
+            disk.write_file(folder / digest, data, private=True)
 
     def open(self, digest: str, start: int = 0) -> Stream:
         try:
@@ -41,14 +44,29 @@ class FileStore:
         if not os.access(self._root, os.R_OK | os.X_OK):
             raise OSError(f"{self._root} cannot be read")
 
-    def read_owner(self) -> bytes | None:
+    def delete_drafts(self) -> None:
+        for draft in self._root.glob("[0-9a-f][0-9a-f]/.draft-*"):
+            with _locked(draft.parent, fcntl.LOCK_EX):  # waits for its writer, if that is alive
+                draft.unlink(missing_ok=True)
+
+    def read_record(self, name: str) -> bytes | None:
         try:
-            return (self._root / OWNER_FILE).read_bytes()
+            return (self._root / name).read_bytes()
         except FileNotFoundError:
             return None
 
-    def write_owner(self, data: bytes) -> None:
-        disk.write_file(self._root / OWNER_FILE, data, private=True)
+    def write_record(self, name: str, data: bytes) -> None:
+        disk.write_file(self._root / name, data, private=True)
 
     def _path(self, digest: str) -> Path:
         return self._root / digest[:2] / digest
+
+
+@contextmanager
+def _locked(folder: Path, kind: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, kind)
+        yield
+    finally:
+        os.close(descriptor)

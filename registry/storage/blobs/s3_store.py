@@ -8,7 +8,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, ConnectTimeoutError, ReadTimeoutError
 
-from .store import OWNER_FILE, MissingBlob, Stream
+from .store import MissingBlob, Stream
 
 
 class S3Store:
@@ -66,12 +66,15 @@ class S3Store:
         # Unlike HEAD, a listing's failure says whether the bucket or the credential is wrong.
         self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)
 
-    def read_owner(self) -> bytes | None:
+    def delete_drafts(self) -> None:
+        """A bucket has none, since an object arrives whole or not at all."""
+
+    def read_record(self, name: str) -> bytes | None:
         try:
-            with closing(self.open(OWNER_FILE)) as stream:
+            with closing(self.open(name)) as stream:
                 return stream.read()
         except MissingBlob:
             return None
 
-    def write_owner(self, data: bytes) -> None:
-        self.put(OWNER_FILE, data)
+    def write_record(self, name: str, data: bytes) -> None:
+        self.put(name, data)

@@ -19,7 +19,9 @@ _CHUNK = 256 * 1024
 # A store's own timeouts end a silence. These also end a reply that trickles, and a wait for a thread.
 _CALL_SECONDS, _TRANSFER_SECONDS, _LISTING_SECONDS = 15, 60, 600
 _UNAVAILABLE = "the registry's file storage is unavailable: try again shortly"
+# The two records, which are the only files in a store that are not blobs.
 OWNER_FILE = "owner.json"
+ERASURES_FILE = "erasures.json"
 
 
 class MissingBlob(AppError):
@@ -42,8 +44,9 @@ class Store(Protocol):
     def delete(self, digest: str) -> None: ...
     def digests(self, prefix: str) -> Iterator[str]: ...
     def check(self) -> None: ...
-    def read_owner(self) -> bytes | None: ...
-    def write_owner(self, data: bytes) -> None: ...
+    def delete_drafts(self) -> None: ...
+    def read_record(self, name: str) -> bytes | None: ...
+    def write_record(self, name: str, data: bytes) -> None: ...
 
 
 def digest_of(data: bytes) -> str:
@@ -93,12 +96,15 @@ class Blobs:
         """In order: all, or those that start with two given hex digits."""
         return await self._call(lambda: list(islice(self._store.digests(prefix), most)), _LISTING_SECONDS)
 
-    async def read_owner(self) -> bytes | None:
-        """The one file that is no blob, which says whose the store is."""
-        return await self._call(self._store.read_owner)
+    async def delete_drafts(self) -> None:
+        """Delete what is left of blobs whose writers were killed. A write that is under way is not disturbed."""
+        await self._call(self._store.delete_drafts, _LISTING_SECONDS)
 
-    async def write_owner(self, data: bytes) -> None:
-        await self._call(lambda: self._store.write_owner(data))
+    async def read_record(self, name: str) -> bytes | None:
+        return await self._call(lambda: self._store.read_record(name))
+
+    async def write_record(self, name: str, data: bytes) -> None:
+        await self._call(lambda: self._store.write_record(name, data))
 
     async def check(self) -> None:
         await self._call(self._store.check)

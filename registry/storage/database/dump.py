@@ -2,15 +2,26 @@
 
 from pathlib import Path
 
+from sqlalchemy import Table
+
 from .connections import Connection, column, driver, execute, scalar
 from .tables import metadata
 
 # Parents first. Rate limits are not worth keeping.
 TABLES = [table for table in metadata.sorted_tables if table.name not in ("rate_limits", "sessions")]
+# A backup has the address key, with which each IPv4 address could be tried. So it has no hash of an address.
+_ADDRESS_COLUMNS = {("points", "address")}
+_ROWS_WITHOUT_ADDRESSES = {"run_marks": "length(marker) = 32"}  # a star key's digest; an address's hash is shorter
 
 
-async def export_table(snapshot: Connection, table: str, columns: list[str], file: Path) -> None:
-    await (await driver(snapshot)).copy_from_table(table, columns=columns, output=file)
+async def export_table(snapshot: Connection, table: Table, file: Path) -> list[str]:
+    """Write a table into a file, and return the names of the columns that it has there."""
+    stored = [col.name for col in table.columns if not col.computed]
+    columns = [name for name in stored if (table.name, name) not in _ADDRESS_COLUMNS]
+    quoted = ", ".join(f'"{name}"' for name in columns)
+    condition = _ROWS_WITHOUT_ADDRESSES.get(table.name, "true")
+    await (await driver(snapshot)).copy_from_query(f"SELECT {quoted} FROM {table.name} WHERE {condition}", output=file)
+    return columns
 
 
 async def import_table(transaction: Connection, table: str, columns: list[str], file: Path) -> None:

@@ -8,7 +8,7 @@ from alembic.script import ScriptDirectory
 
 from ..errors import SetupError
 from . import locks
-from .connections import Connection, scalar
+from .connections import Connection, execute, scalar
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries the migrations inside the package; a checkout has them beside it.
@@ -27,13 +27,21 @@ async def current_revision(connection: Connection) -> str | None:
     return revision
 
 
+async def hold_revision(connection: Connection) -> str:
+    """Read the schema's revision, which no migration can change until this transaction ends."""
+    return str(await scalar(connection, "SELECT version_num FROM alembic_version"))
+
+
 async def upgrade(transaction: Connection, target: str = "head") -> bool:
     """Migrate inside the caller's transaction, one process at a time. Says whether there was work."""
     await locks.take(transaction, locks.MIGRATION)
     if (encoding := await scalar(transaction, "SHOW server_encoding")) != "UTF8":
         raise SetupError(f"the database's encoding is {encoding}: create one with ENCODING 'UTF8'")
-    if await current_revision(transaction) == (revisions()[-1] if target == "head" else target):
+    current = await current_revision(transaction)
+    if current == (revisions()[-1] if target == "head" else target):
         return False
+    if current is not None:
+        await execute(transaction, "LOCK TABLE alembic_version")  # waits for those who hold the revision
 
     def run(sync: sqlalchemy.Connection) -> None:
         config = Config(attributes={"connection": sync})
