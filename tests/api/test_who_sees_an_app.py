@@ -52,7 +52,7 @@ GUARDED = """
     POST /moderation/apps/{id}, GET /moderation/apps/{id}/media/{name}, GET /moderation/apps/{id}/samples/{digest},
     GET /moderation/blocklist, POST /moderation/blocklist, GET /moderation/audit, DELETE /v1/apps/{id}/samples,
     POST /v1/apps/{id}/thumbnail, DELETE /v1/apps/{id}/thumbnail, POST /v1/apps/{id}/edit,
-    GET /v1/me/apps/{id}/samples
+    GET /v1/me/apps/{id}/samples, POST /dashboard/apps/{id}/thumbnail
 """
 # They tell of no app.
 NO_APP = """
