@@ -1,10 +1,13 @@
 """The address of an app's page, where a REF is asked for."""
 
 import re
+from contextlib import suppress
+from urllib.parse import quote
 
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
-from .allowlist import base_url, own_registry, require_allowed, without_tokens
+from .allowlist import base_url, listed_registries, own_registry, require_allowed, split_token, without_tokens
+from .identity import registry_label
 
 _PAGE = re.compile(r"([^?#]+?)/apps/([a-z0-9-]+/[a-z0-9-]+)/?(@v?[0-9]+)?([?#].*)?", re.IGNORECASE)
 
@@ -25,5 +28,16 @@ def locate(ref: str) -> tuple[str, str]:
         raise InvalidApp(
             f"{excerpt(without_tokens(ref), 200)} is not the address of an app's page, which ends in /apps/creator/name"
         )
-    require_allowed(page[1], own)
-    return page[1], page[2] + (page[3] or "")
+    registry = _as_configured(page[1], own)
+    require_allowed(registry, own)
+    return registry, page[2] + (page[3] or "")
+
+
+def _as_configured(registry: str, own: str) -> str:
+    """A registry on this machine goes by several names. The one in the settings is used, with the link's token."""
+    address, token = split_token(registry)
+    with suppress(InvalidApp):  # the allowlist says what is wrong with an address
+        for known in map(base_url, (own, *listed_registries())):
+            if registry_label(known) == registry_label(address):
+                return f"{known}/t/{quote(token, safe='')}" if token else known
+    return registry

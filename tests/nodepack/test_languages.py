@@ -1,9 +1,11 @@
+import ast
 import json
 import re
 
 import pytest
 
 from registry import pack_files
+from tests.support.shared import ROOT
 
 WEB = "comfy_apps/nodepack/web/"
 
@@ -17,3 +19,17 @@ def test_the_pack_has_each_of_the_tabs_texts_with_the_same_blanks(language):
     assert catalogue.keys() == set(re.findall(r'\bt\("([^"]+)"', source))
     for english, translated in catalogue.items():
         assert sorted(re.findall(r"{\w+}", english)) == sorted(re.findall(r"{\w+}", translated)), english
+
+
+def test_each_message_that_the_tab_rewords_is_one_that_python_makes():
+    made = set()
+    for path in (ROOT / "registry").rglob("*.py"):
+        for part in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(part, ast.JoinedStr):
+                made.add("".join(piece.value if isinstance(piece, ast.Constant) else "{}" for piece in part.values))
+            elif isinstance(part, ast.Constant):
+                made.add(part.value)
+    table = (ROOT / "registry/nodepack/web/messages.js").read_text("utf-8")
+    known = [re.sub(r"{\w+}", "{}", text) for _, text in re.findall(r"""^  \[(["'])(.+?)\1, """, table, re.MULTILINE)]
+    assert len(known) == table.count("\n  [")
+    assert [text for text in known if text not in made] == []

@@ -54,6 +54,7 @@ def test_create_run_publish_delete_find_install_and_run_again(comfy, page):
     expect(tab.locator(".example img").first).to_have_js_property("naturalHeight", 40)
     look(page, "examples")
     tab.get_by_role("button", name="Remove").first.click()
+    answer(page)
     expect(tab.locator(".example")).to_have_count(1)
     published = comfy.site.app(comfy.store.get(name).manifest["published"]["registryId"])
     assert ([example["height"] for example in published["examples"]], published["version"]) == ([32], 1)
@@ -78,7 +79,7 @@ def test_create_run_publish_delete_find_install_and_run_again(comfy, page):
     tab.locator(".card").first.click()
     press(tab, "Cancel")
     for pasted, told in (
-        (link.replace("127.0.0.1", "localhost"), "not on the import allowlist"),
+        (link.replace("/apps/", "/other/apps/"), "not on the import allowlist"),
         (link, "Install this app?"),
     ):
         tab.get_by_label("Search apps").fill(pasted)

@@ -34,9 +34,12 @@ class Server:
         self.store = AppStore(base / "user/comfyui-mcp-panel/apps")
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, auth=self._as_user)
 
+    def code(self):
+        return REAL_CODE if self.real else proof.own_code()
+
     def _as_user(self, request):
         """A stranger's request is one with `auth=None`."""
-        request.headers[CODE_HEADER] = REAL_CODE if self.real else proof.own_code()
+        request.headers[CODE_HEADER] = self.code()
         return request
 
     def jobs(self, place="running"):

@@ -6,12 +6,15 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
+import httpx2
 from click.testing import CliRunner
 from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from registry import local
 from registry.cli import comfy_apps
 from registry.client import AppError, RegistryClient
+from registry.client.permission import CODE_HEADER
 
 from .site import in_own_loop, wait_until
 
@@ -151,7 +154,10 @@ class Tab(Panel):
 class Mcp(FrontEnd):
     def call(self, tool, **arguments):
         async def called():
-            async with Client(f"{self.comfy.url}/app-mcp") as client:
+            async with (
+                httpx2.AsyncClient(headers={CODE_HEADER: self.comfy.code()}, trust_env=False, timeout=60) as http,
+                Client(streamable_http_client(f"{self.comfy.url}/app-mcp", http_client=http)) as client,
+            ):
                 return (await client.call_tool(tool, arguments)).structured_content
 
         if "error" in (result := in_own_loop(called())):

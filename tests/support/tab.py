@@ -1,5 +1,6 @@
 """Drives the tab in real Chromium, in the real ComfyUI."""
 
+import json
 import os
 from contextlib import contextmanager
 
@@ -7,23 +8,33 @@ from playwright.sync_api import expect
 
 from .browser import chromium, serious_findings
 from .builders import opened
+from .comfyui import REAL_CODE
 
 SMALL_SCREEN = {"width": 1280, "height": 720}
 expect.set_options(timeout=30_000)
 
 
 @contextmanager
-def comfyui_page(comfy):
+def comfyui_page(comfy, has_code=True):
     comfy.http.post("/settings", json={"Comfy.TutorialCompleted": True, "Comfy.Locale": "en"})
     with chromium() as browser:
         page, errors = browser.new_page(viewport=SMALL_SCREEN), []
         page.on("pageerror", lambda error: "comfy-apps" in (error.stack or "") and errors.append(error.stack))
         page.on("dialog", lambda dialog: dialog.accept())  # ComfyUI's question before a reload
         load(page, comfy.url)
+        if has_code:
+            give_code(page)
         try:
             yield page
         finally:
             assert errors == [], errors
+
+
+def give_code(page):
+    """The browser becomes one that was given the code on an earlier day."""
+    page.evaluate(
+        "kept => localStorage.setItem(`comfy-apps/${app.api.user ?? ''}/code`, kept)", json.dumps({"code": REAL_CODE})
+    )
 
 
 def load(page, url):

@@ -12,7 +12,7 @@ _PROVIDERS = {
     "a registry's access token": r"cmfy_[0-9a-f]{40}",
     "a Hugging Face token": r"hf_[A-Za-z0-9]{30,64}",
     "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,128}|github_pat_\w{40,256}",
-    "a GitLab token": r"glpat-[\w-]{20,128}",
+    "a GitLab token": r"gl(?:pat|ptt)-[\w-]{20,128}",
     "an AWS access key": r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9+/])",
     "a Google key": r"AIza[\w-]{35}(?![A-Za-z0-9+/])|ya29\.[\w-]{30,256}",
     "a Replicate token": r"r8_[A-Za-z0-9]{30,64}",

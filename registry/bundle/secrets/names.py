@@ -26,6 +26,16 @@ _PLAINLY = re.compile(
     r"|密[码钥]|пароль|токен",
     re.IGNORECASE,
 )
+# Such a token is a word of a prompt, as the one that calls up a LoRA is.
+_OF_A_PROMPT = (
+    "trigger|activation|lora|embedding|concept|subject|character|style|class|instance|identifier|placeholder|rare"
+    "|prompt|text|positive|negative|special|start|stop|end|pad|mask|separator|bos|eos"
+)
+_PROMPT_TOKEN = re.compile(
+    rf"(?<![a-z])(?:{_OF_A_PROMPT})[ _-]?tokens?"
+    r"|(?:триггер\w*|触发词?)[ _-]?(?:токен|token)|токен[ -](?:триггер|стил|lora)",
+    re.IGNORECASE,
+)
 
 
 def kind_of(name: str) -> Kind | None:
@@ -54,7 +64,8 @@ def _kind_of(name: str) -> Kind | None:
 
 def kind_of_title(title: str) -> Kind | None:
     """Titles are prose, such as "Second pass" or "Secret garden", so they must say it in so many words."""
-    return kind_of(title) if _PLAINLY.search(title[-80:]) else None
+    rest = _PROMPT_TOKEN.sub("", title[-80:])
+    return kind_of(title) if _PLAINLY.search(rest) else None
 
 
 def names_a_sort_of_key(word: str) -> bool:

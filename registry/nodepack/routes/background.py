@@ -7,8 +7,9 @@ from typing import Any
 
 from ...bundle.errors import AppError, Conflict
 from ...bundle.jsonio import Json
+from ...client.permission import require_user
 from ...comfyui.jobs import Progress
-from .handling import FAILED, log
+from .handling import in_words, log
 
 Work = Callable[[Progress], Coroutine[Any, Any, Json]]
 
@@ -23,12 +24,16 @@ class _Job:
 
 
 class Jobs:
-    """At most one for each app. Its outcome stays until the next."""
+    """An app has at most one job, whose outcome stays until the next.
+
+    A job acts with this machine's keys and tokens, so only its user may start or cancel one.
+    """
 
     def __init__(self, doing: str) -> None:
         self._doing, self._jobs = doing, dict[str, _Job]()
 
     def start(self, app_id: str, work: Work) -> None:
+        require_user()
         if app_id in self._jobs and not self._jobs[app_id].task.done():
             raise Conflict(f"this app is being {self._doing} already")
         job = self._jobs[app_id] = _Job()
@@ -47,6 +52,7 @@ class Jobs:
         self._jobs.pop(app_id, None)
 
     async def cancel(self, app_id: str) -> None:
+        require_user()
         if job := self._jobs.get(app_id):
             job.task.cancel()
             await asyncio.wait([job.task])
@@ -57,6 +63,6 @@ async def _outcome(work: Work, report: Progress) -> Json:
         return await work(report)
     except AppError as error:
         return {"failure": str(error)}
-    except Exception:
+    except Exception as error:
         log.exception("[comfy-apps] Work in the background failed")
-        return {"failure": FAILED}
+        return {"failure": in_words(error)}

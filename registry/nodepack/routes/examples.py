@@ -8,10 +8,10 @@ from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp, NotFound
 from ...bundle.jsonio import Json
 from ...bundle.needs.samples import DIGEST
-from ...client import App, RegistryClient, examples
+from ...client import App, RegistryClient, examples, identity
 from ...client.transport import transport_of
 from ...comfyui import files
-from ...local.publishing import example_files, stored
+from ...local.publishing import stored
 from ...protocol.examples import arrangement_of
 from .explore import named_client
 from .handling import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
@@ -50,7 +50,8 @@ async def add_example(request: web.Request) -> Json:
         made = await output_of(request, comfyui, run_id, body.get("index"))
         chosen = [files.as_input(before), made] if before else [made]
         group = [await asyncio.to_thread(examples.ready, await files.read(comfyui, file), "it") for file in chosen]
-        await example_files.send(client, app.id, example_files.added(examples.held(app.examples), [group]))
+        key = await asyncio.to_thread(identity.creator_key, client.url)
+        await examples.change(transport_of(client), app.id, key, add=[group])
     return {"ok": True}
 
 
@@ -61,12 +62,13 @@ async def arrange_examples(request: web.Request) -> Json:
     body = await body_of(request)
     async with RegistryClient() as client:
         app = await _published(request, client)
-        groups = arrangement_of(app.examples)
-        if body.get("ids") not in groups:
+        if body.get("ids") not in arrangement_of(app.examples):
             raise InvalidApp("the app no longer has that example")
-        number = [groups.index(body["ids"]) + 1]
-        first, removed = ([], number) if fields.flag(body.get("remove"), "remove") else (number, [])
-        await example_files.send(client, app.id, example_files.rearranged(app.examples, first, removed))
+        key = await asyncio.to_thread(identity.creator_key, client.url)
+        if fields.flag(body.get("remove"), "remove"):
+            await examples.change(transport_of(client), app.id, key, remove=[body["ids"]])
+        else:
+            await examples.change(transport_of(client), app.id, key, first=[body["ids"]])
     return {"ok": True}
 
 

@@ -6,15 +6,19 @@ from aiohttp import web
 
 from ...bundle import fields
 from ...bundle.jsonio import Json
-from ...client import RegistryClient, browsing, identity, links
+from ...bundle.model import CheckedApp
+from ...bundle.needs.items import Needs
+from ...bundle.public import checked
+from ...client import App, RegistryClient, browsing, identity, links
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...client.client import other_registry
 from ...client.download import fetch_thumbnail
+from ...client.refs import split_version
 from ...client.transport import transport_of
-from ...local import install
 from ...local.publishing.publish import page_of
 from ...local.setup import missing, readiness
 from ...local.store import shelf
+from ...protocol.requests import version_number
 from .handling import body_of, comfyui_of, guarded, id_of, picture, store_of
 from .tab import PREFIX
 
@@ -54,10 +58,10 @@ async def suggest(request: web.Request) -> Json:
 @routes.get(PREFIX + "/link")
 @guarded
 async def follow_link(request: web.Request) -> Json:
-    """Which app a pasted address names. It leads to the question, and installs nothing."""
+    """Which app and version a pasted address names. It leads to the question, and installs nothing."""
     registry, ref = links.locate(request.query.get("url", ""))
     async with other_registry(registry) as client:
-        return {"id": (await client.get(ref)).id, "registry": client.url}
+        return {"id": (await client.get(ref)).id, "registry": client.url, "version": split_version(ref)[1]}
 
 
 def named_client(request: web.Request) -> RegistryClient:
@@ -68,10 +72,17 @@ def named_client(request: web.Request) -> RegistryClient:
 @routes.get(PREFIX + "/explore/{id}")
 @guarded
 async def inspect_app(request: web.Request) -> Json:
-    """What the question before installing shows."""
+    """What the question before installing shows, of `?version=` or else of the latest."""
+    wanted = version_number(request.query.get("version"))
     async with named_client(request) as client, comfyui_of(request) as comfyui:
         card = await client.get(id_of(request))
-        app = await missing.on_registry(client, card)
+        app: CheckedApp | Needs
+        if wanted in (None, card.version):
+            app = await missing.on_registry(client, card)
+        else:
+            download = await client.download(f"{card.id}@{wanted}")
+            app = await asyncio.to_thread(checked, download.bundle)
+            card = _card_of_version(card, app, download.version)
         [lacks] = await missing.ask(comfyui, [app])
         unused = await missing.unused_models(comfyui, app) if lacks else []
         starred = await client.starred(card.id, await asyncio.to_thread(identity.star_key))
@@ -80,6 +91,20 @@ async def inspect_app(request: web.Request) -> Json:
     facts |= {"installed": installed, "starred": starred, "spends_credits": missing.needs_of(app).credits}
     facts["unused_models"] = [model.path for model in unused]
     return {**card.model_dump(), **facts, "page": page_of(client, card)}
+
+
+def _card_of_version(latest: App, app: CheckedApp, version: int) -> App:
+    """The registry describes only the latest version, so an earlier one speaks for itself."""
+    own_facts = {
+        "version": version,
+        "name": app.manifest.name,
+        "description": app.manifest.description,
+        "translations": app.manifest.translations,
+        "vram_gb": app.vram_gb,
+        "download_size": app.stated_size,
+        "license": None,
+    }
+    return latest.model_copy(update=own_facts)
 
 
 @routes.get(PREFIX + "/explore/{id}/thumbnail")
@@ -92,11 +117,15 @@ async def explore_thumbnail(request: web.Request) -> web.Response:
 @routes.post(PREFIX + "/explore/{id}/install")
 @guarded
 async def install_app(request: web.Request) -> Json:
-    """The version that the user was asked about, even if a newer one has come since."""
-    version = (await body_of(request)).get("version")
+    """The version that the user was asked about, even if a newer one has come since. `pin` keeps it there."""
+    body = await body_of(request)
+    version = body.get("version")
+    pin = fields.flag(body.get("pin"), "pin")
     ref = id_of(request) + (f"@{fields.version(version, 'version')}" if version else "")
     async with named_client(request) as client:
-        return {"ok": True, "id": (await install(client, store_of(request), ref)).id}
+        download = await client.download(ref)
+    app = await asyncio.to_thread(store_of(request).install, download, pin=pin)
+    return {"ok": True, "id": app.id}
 
 
 @routes.post(PREFIX + "/explore/{id}/star")

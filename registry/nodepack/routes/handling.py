@@ -7,13 +7,15 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from ...agent import guard
+from ... import disk
+from ...agent import guard, proof
 from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, NotFound, TooLarge
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...bundle.thumbnail import media_type
 from ...client import RegistryError
+from ...client.permission import CodeNeeded, caller_is_user
 from ...comfyui.connection import OwnComfyUI
 from ...local import AppStore, ComfyUI, ComfyUIError, LocalApp
 
@@ -21,7 +23,7 @@ log = logging.getLogger("comfy_apps")
 
 STORE = web.AppKey("comfy_apps_store", AppStore)
 MCP_PROBLEM = web.AppKey("comfy_apps_mcp_problem", str)
-FAILED = "the Apps pack failed: ComfyUI's log has the cause"
+_FAILED = "the Apps pack failed: ComfyUI's log has the cause"
 # A bundle, and a thumbnail in base64 beside it.
 _MAX_BODY_BYTES = MAX_BUNDLE_BYTES * 3 // 2
 _STATUS = {NotFound: 404, Conflict: 409, TooLarge: 413, ComfyUIError: 502, RegistryError: 502}
@@ -35,17 +37,27 @@ def guarded(handler: Callable[[web.Request], Awaitable[Json | web.StreamResponse
         if refusal := guard.refusal(request.headers):
             return await reply({"error": refusal[1]}, refusal[0])
         try:
+            caller_is_user.set(await asyncio.to_thread(proof.is_user, request.headers))
             result = await handler(request)
             return result if isinstance(result, web.StreamResponse) else await reply(result)
+        except CodeNeeded as error:
+            return await reply({"error": str(error), "needs_code": True}, 403)
         except AppError as error:
             status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
             detail = {"detail": error.detail} if isinstance(error, ComfyUIError) else {}
             return await reply({"error": str(error), **detail}, status)
-        except Exception:
+        except Exception as error:
             log.exception("[comfy-apps] %s failed", handler.__name__)
-            return await reply({"error": FAILED}, 500)
+            return await reply({"error": in_words(error)}, 500)
 
     return handle
+
+
+def in_words(error: Exception) -> str:
+    """Of the failures that no code expected, only the system's own, such as a full disk, mean something to a user."""
+    if isinstance(error, OSError) and error.errno:
+        return disk.in_words(error)
+    return _FAILED
 
 
 async def reply(value: Json, status: int = 200) -> web.Response:

@@ -11,12 +11,13 @@ from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.jsonio import Json
 from ...comfyui.outputs import Output, read_outputs, view_url
 from ...local import ComfyUI
-from ...local.running import batches, past, runs
+from ...local.running import batches, output_files, past, runs
 from ...local.running.each import MAX_QUEUED
+from ...local.running.history import database
 from ...local.running.history.records import Record
 from ...local.store.folder import read_checked
 from . import panel, watching
-from .handling import app_of, body_of, comfyui_of, guarded, store_of
+from .handling import app_of, body_of, comfyui_of, guarded, id_of, store_of
 from .tab import APP, PREFIX
 
 RUN = PREFIX + "/runs/{id}"
@@ -33,6 +34,7 @@ async def get_run(request: web.Request) -> Json:
     outputs = []
     if status.history:
         outputs = read_outputs(status.history, (await asyncio.to_thread(read_checked, app)).manifest.form)
+    outputs = [output for output in outputs if output not in status.replaced]
     return {"status": status.state, "failure": status.failure, "outputs": list(map(asdict, outputs))}
 
 
@@ -94,9 +96,13 @@ async def run_again(request: web.Request) -> Json:
 @guarded
 async def show_output(request: web.Request) -> web.Response:
     async with comfyui_of(request) as comfyui:
-        output = await _output_of(request, comfyui)
-    if output.text is not None:
-        raise NotFound("that output is a text, and has no file")
+        record = await _run_of(request, comfyui)
+        output = await past.output_of(record, _whole(request.match_info["index"], "an output's index"), comfyui)
+        if output.text is not None:
+            raise NotFound("that output is a text, and has no file")
+        masked = await output_files.masked_copy(comfyui, record, output)
+    if masked is not None:
+        return web.Response(body=masked, headers=output_files.inert_headers(output))
     # Relative, for a proxy that adds a path. The run's id keeps a browser from showing an earlier file of that name.
     place = f"{view_url('../../../..', output)}&run={request.match_info['id']}"
     return web.Response(status=307, headers={"location": place})
@@ -125,6 +131,15 @@ async def start_batch(request: web.Request) -> Json:
     watching.start(request)
     refused = [{"item": outcome.name, "error": outcome.error} for outcome in started.refused]
     return {"batch": started.batch, "queued": started.queued, "refused": refused}
+
+
+@routes.get(APP + "/batches")
+@guarded
+async def list_unfinished_batches(request: web.Request) -> Json:
+    app_id = id_of(request)
+    unfinished = await asyncio.to_thread(database.unfinished, store_of(request).root)
+    batch_ids = [record.batch for record in unfinished if record.batch and record.app_id == app_id]
+    return {"batches": list(dict.fromkeys(batch_ids))}
 
 
 @routes.post(PREFIX + "/batches/{id}/cancel")

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
 from aiohttp import web
 
+from ...agent import proof
 from ...bundle import fields
 from ...bundle.errors import AppError, NotFound
 from ...bundle.graphs.naming import with_paths
@@ -14,6 +16,7 @@ from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, FormInput
 from ...client import identity
 from ...client.allowlist import own_registry
+from ...client.permission import require_user
 from ...comfyui.jobs import node_titles
 from ...local import LocalApp
 from ...local.packing.spelling import unknown_keys
@@ -43,6 +46,23 @@ async def get_status(request: web.Request) -> Json:
         "apps_dir": str(store_of(request).root),
         "creator_name": await asyncio.to_thread(identity.creator_name),
     }
+
+
+@routes.post(PREFIX + "/code/print")
+@guarded
+async def print_code(request: web.Request) -> Json:
+    """The code goes to the console alone. ComfyUI serves its log, `sys.stdout` and `sys.stderr` to anyone."""
+    code = await asyncio.to_thread(proof.own_code)
+    if sys.__stderr__ is not None:
+        print(f"[comfy-apps] Your code for the App Shelf: {code}", file=sys.__stderr__, flush=True)
+    return {"file": str(proof.code_file())}
+
+
+@routes.get(PREFIX + "/code/check")
+@guarded
+async def check_code(request: web.Request) -> Json:
+    require_user()
+    return {"ok": True}
 
 
 @routes.get(PREFIX + "/apps")

@@ -3,11 +3,13 @@ import { facts, h, note, row, sentence } from "./dom.js";
 import { followCanvas, following, followingLine } from "./following.js";
 import { t, translated } from "./language.js";
 import { markdown } from "./markdown.js";
-import { remembered, typedValues } from "./memory.js";
+import { remembered } from "./memory.js";
+import { plainWords } from "./messages.js";
 import { say } from "./notices.js";
 import { publishedLine } from "./publish.js";
 import { runForm } from "./run-form.js";
 import { get, post, remove } from "./server.js";
+import { forgetTyped } from "./typed-values.js";
 import { markApps } from "./versions.js";
 import { backLink, button } from "./widgets.js";
 
@@ -31,7 +33,7 @@ export async function appView({ id }, here) {
     facts(app.published?.slug, version && t("version {version}", { version }), app.pinned && t("pinned"), app.hideWorkflow && t("workflow hidden")),
     mark,
     !app.from_registry && h("div", { class: "standing stack" }, followingLine(app, here), publishedLine(app, here)),
-    app.warnings.map((warning) => note(warning, "warning")),
+    app.warnings.map((warning) => note(plainWords(warning), "warning")),
     markdown(translated(app, "description")),
     lackingNote(app, here),
     await runForm(app, here),
@@ -93,6 +95,7 @@ async function hide(app, here) {
 async function deleteApp(app, here) {
   if (!(await confirm(t("Delete the app"), t("Delete “{name}” from this ComfyUI? A published copy stays.", app)))) return;
   await remove(`/apps/${app.id}`);
-  for (const kept of [typedValues(app.id), remembered(`edits/${app.id}`), remembered(`publish/${app.id}`)]) kept.clear();
+  forgetTyped(app.id);
+  for (const kept of [remembered(`edits/${app.id}`), remembered(`publish/${app.id}`)]) kept.clear();
   await here.go("myAppsView");
 }

@@ -1,5 +1,7 @@
 // Elements are built, never parsed, so that a creator's text cannot become markup.
 
+import { plainWords } from "./messages.js";
+
 export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -15,7 +17,11 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.!?。]$/.test(text) ? "" : ".");
+// A message from Python, as the user reads it.
+export function sentence(message) {
+  const text = plainWords(message);
+  return text[0].toUpperCase() + text.slice(1) + (/[.!?。]$/.test(text) ? "" : ".");
+}
 
 export const note = (content, kind = "info") =>
   h("div", { class: `note ${kind}`, role: kind === "error" ? "alert" : "status" }, content);

@@ -1,3 +1,4 @@
+import { confirm } from "./comfy.js";
 import { h, muted, row } from "./dom.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
@@ -37,6 +38,7 @@ export async function examplesView({ id }, here) {
   const path = `/apps/${id}/examples`;
   const published = await ask(path, here.signal);
   const change = (group, remove) => async () => {
+    if (remove && !(await confirm(t("Remove the example"), t("Remove this example from the app’s page? It cannot be brought back.")))) return;
     await post(`${path}/arrange`, { ids: group.map((example) => example.id), remove });
     await here.reload();
   };

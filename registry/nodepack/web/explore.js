@@ -1,7 +1,7 @@
 import { checkbox, fill, h, muted, note, pause, row, select, ticked } from "./dom.js";
 import { t, taskTitle } from "./language.js";
 import { remembered } from "./memory.js";
-import { complain } from "./notices.js";
+import { clearNotices, complain } from "./notices.js";
 import { ask, registryPicture } from "./registry.js";
 import { query } from "./server.js";
 import { button, card } from "./widgets.js";
@@ -82,7 +82,11 @@ function searchBox(search, here) {
     event.preventDefault();
     const { sort, ...filters } = search;
     if (!LINK.test(words.value)) return here.go("exploreView", { ...filters, q: words.value.trim() });
-    const found = await ask(`/link?${query({ url: words.value })}`, here.signal).catch((error) => void complain(error));
+    await followLink();
+  }
+  async function followLink() {
+    clearNotices();
+    const found = await ask(`/link?${query({ url: words.value })}`, here.signal).catch((error) => void complain(error, followLink));
     if (found) await here.go("listingView", { ...found, search });
   }
   async function oninput() {

@@ -10,14 +10,17 @@ const MOVING = ["randomize", "increment", "decrement"];
 const uploads = new Set();
 let helpTexts = 0;
 
+// Such an input gets a new value for each run, unless the user gives one.
+export const moves = (field) => MOVING.includes(field.control);
+
 export const uploadsDone = () => Promise.all(uploads);
 
-// `values` is changed in place.
+// `values` is changed in place, and `onchange` is told the key.
 export function formFields(fields, values, onchange) {
   const one = (field) =>
     control({ ...field, several: true }, values[field.key], (value) => {
       values[field.key] = value;
-      onchange();
+      onchange(field.key);
     });
   const [usual, advanced] = [false, true].map((kind) => fields.filter((field) => Boolean(field.advanced && !field.required) === kind));
   const open = advanced.some((field) => values[field.key] !== undefined);
@@ -64,10 +67,13 @@ function number(field, given, set) {
 }
 
 function seed(field, given, set) {
-  const moves = MOVING.includes(field.control);
   const input = h("input", { inputmode: "numeric", value: given === "random" ? field.value : (given ?? field.value) });
-  const fresh = checkbox(given === undefined ? moves : given === "random");
-  const update = () => set(fresh.checked ? (moves ? undefined : "random") : input.value);
+  const fresh = checkbox(given === undefined ? moves(field) : given === "random");
+  function update() {
+    if (moves(field)) return set(fresh.checked ? undefined : input.value);
+    if (fresh.checked) return set("random");
+    set(input.value === field.value ? undefined : input.value);
+  }
   fresh.oninput = update;
   input.oninput = () => {
     fresh.checked = false;

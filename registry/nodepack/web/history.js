@@ -1,9 +1,9 @@
 import { fill, h, muted, row, select } from "./dom.js";
 import { t, translated } from "./language.js";
-import { typedValues } from "./memory.js";
 import { say } from "./notices.js";
 import { runList } from "./run-list.js";
 import { get, post, query } from "./server.js";
+import { giveValue } from "./typed-values.js";
 import { backLink, button } from "./widgets.js";
 
 const PAGE = 20;
@@ -41,9 +41,7 @@ export async function sendView({ run: id, index }, here) {
   const fits = (input) => input.takes === (output.medium ?? output.kind);
   const send = (input) => async () => {
     const value = output.kind === "text" ? output.text : (await post(`/runs/${id}/outputs/${index}/as_input`)).value;
-    const typed = typedValues(input.app);
-    typed.data[input.key] = value;
-    typed.save();
+    giveValue(input.app, input.key, value);
     await here.go("appView", { id: input.app });
     say(t("The output is now in “{label}”.", input));
   };

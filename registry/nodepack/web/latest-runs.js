@@ -1,18 +1,19 @@
-// Under an app's form: its last run or batch, and any run that is still under way.
+// Under an app's form: its last run or batch, and any run or batch that is still under way.
 
-import { fill, h, row, sentence } from "./dom.js";
+import { h, row, sentence, stack } from "./dom.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
-import { isOver } from "./run-card.js";
+import { cancelBatchButton, isOver } from "./run-card.js";
 import { runList } from "./run-list.js";
-import { get, post, query } from "./server.js";
+import { get, query } from "./server.js";
 import { button } from "./widgets.js";
 
 export function latestRuns(app, here, onlatest) {
   const seenUnderWay = new Set();
-  const [tally, batchBar] = [h("b"), h("div", { class: "stack" })];
+  const shownBatches = new Map(); // the bar of each, by its id
+  const batchBars = stack();
   const list = runList(load, here, { app, onend, onchange: showNew });
-  const element = h("div", { class: "result stack" }, batchBar, list.elements);
+  const element = h("div", { class: "result stack" }, batchBars, list.elements);
   let latest;
 
   async function load(signal) {
@@ -20,16 +21,25 @@ export function latestRuns(app, here, onlatest) {
     const recent = await fetched({ limit: 20 });
     if (recent[0] && recent[0].id !== latest?.id) onlatest(recent[0]);
     latest = recent[0];
-    const batch = latest?.batch ? await fetched({ batch: latest.batch, limit: 1000 }) : [];
-    showBatch(batch);
+    const { batches } = await get(`/apps/${app.id}/batches`, signal);
+    const ids = [...new Set([latest?.batch, ...batches, ...shownBatches.keys()])].filter(Boolean);
+    const runsByBatch = await Promise.all(ids.map((batch) => fetched({ batch, limit: 1000 })));
+    ids.forEach((batch, place) => showBatch(batch, runsByBatch[place]));
     for (const run of recent) if (!isOver(run)) seenUnderWay.add(run.id);
-    return batch.length ? batch.reverse() : recent.filter((run) => run === latest || seenUnderWay.has(run.id));
+    const singles = recent.filter((run) => !run.batch && (run === latest || seenUnderWay.has(run.id)));
+    const inBatches = runsByBatch.flatMap((runs) => runs.reverse());
+    return latest?.batch ? [...inBatches, ...singles] : [...singles, ...inBatches];
   }
-  const cancel = row(button(t("Cancel the batch"), () => post(`/batches/${latest.batch}/cancel`)));
-  function showBatch(runs) {
+  function showBatch(batch, runs) {
+    if (!shownBatches.has(batch)) {
+      shownBatches.set(batch, stack(h("b"), row(cancelBatchButton(batch))));
+      batchBars.append(shownBatches.get(batch));
+    }
+    const bar = shownBatches.get(batch);
+    const [tally, cancel] = bar.children;
     tally.textContent = t("Batch: {done} of {total} done", { done: runs.filter((run) => run.state === "done").length, total: runs.length });
     cancel.hidden = runs.every(isOver);
-    batchBar.hidden = !runs.length;
+    bar.hidden = !runs.length;
   }
   function onend(run, card) {
     if (run.batch && run.state !== "failed") return;
@@ -41,11 +51,12 @@ export function latestRuns(app, here, onlatest) {
   }
   async function showNew() {
     seenUnderWay.clear();
+    shownBatches.clear();
+    batchBars.replaceChildren();
     await list.refresh();
     revealWhenLoaded(element, () => element.scrollIntoView({ block: "nearest" }));
   }
 
-  fill(batchBar, tally, cancel).hidden = true;
   return { element, showNew, loaded: list.refresh() };
 }
 

@@ -11,14 +11,18 @@ import { creditsNote } from "./run-form.js";
 import { post, query } from "./server.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
-export async function listingView({ id, search, registry }, here) {
+// `version` is one that a link has named. It is pinned, as on the command line.
+export async function listingView(params, here) {
+  const { id, search, registry, version, showsNsfw } = params;
   const from = query({ registry });
   const back = backLink(here, "exploreView", search, t("Explore"));
-  const [app, tasks] = await Promise.all([ask(`/explore/${id}?${from}`, here.signal), knownTasks(here.signal).catch(() => [])]);
+  const [app, tasks] = await Promise.all([ask(`/explore/${id}?${query({ registry, version })}`, here.signal), knownTasks(here.signal).catch(() => [])]);
+  const nsfwMark = app.nsfw && note(t("This app is for adults only (NSFW)."), "warning");
+  if (app.nsfw && !showsNsfw) return [back, nsfwMark, button(t("Show the app"), () => here.go("listingView", { ...params, showsNsfw: true }))];
   const cover = !app.examples.length && coverOf(app, here.signal, registry, { class: "preview", onerror: ({ target }) => target.remove() });
 
   async function install() {
-    await post(`/explore/${id}/install?${from}`, { version: app.version });
+    await post(`/explore/${id}/install?${from}`, { version: app.version, pin: Boolean(version) });
     await here.go("appView", { id });
     say(t("“{name}” is installed.", app));
   }
@@ -34,6 +38,7 @@ export async function listingView({ id, search, registry }, here) {
   showStar();
   return [
     back,
+    nsfwMark,
     cover,
     h("header", {}, h("h2", {}, translated(app, "name")), star),
     facts(app.slug, t("version {version}", app), app.license, registry && t("from {registry}", { registry })),
@@ -45,7 +50,10 @@ export async function listingView({ id, search, registry }, here) {
     needs(app),
     actionBar(
       app.installed
-        ? button(t("Open the installed app"), () => here.go("appView", { id }), "primary")
+        ? [
+            version && button(t("Switch to version {version}", app), () => here.go("versionView", { id, chosen: version }), "primary"),
+            button(t("Open the installed app"), () => here.go("appView", { id }), version ? "" : "primary"),
+          ]
         : [
             h("p", {}, h("b", {}, t("Install this app?")), " ", t("No model or node pack is installed with it.")),
             row(button(t("Install"), install, "primary"), button(t("Cancel"), () => here.back("exploreView", search))),

@@ -1,13 +1,16 @@
 // Where the user is. A place is a view's name and plain data, so it outlives a reload.
 // A view is an async function of that data and `here`, and returns elements. It keeps no state of its own.
 
+import { codeForm } from "./code.js";
 import { fill, h, muted, note, sentence } from "./dom.js";
 import { t } from "./language.js";
 import { remembered } from "./memory.js";
 import { clearNotices } from "./notices.js";
-import { button } from "./widgets.js";
+import { backLink, button } from "./widgets.js";
 
 const keyOf = (element) => element.dataset.key ?? element.ariaLabel ?? (element.matches("button, summary") ? element.textContent : null);
+
+const placeKey = (place) => JSON.stringify([place.view, place.params ?? {}]);
 
 // `sections` has the views of each, by name. The first is its start.
 export function createNavigation(sections, onmove) {
@@ -17,6 +20,7 @@ export function createNavigation(sections, onmove) {
   const left = new Map(); // how each place was scrolled, and what had the focus
   const body = h("div", { class: "view", tabindex: -1, onscroll: noteSpot, onfocusin: noteSpot });
   let shown, leaving;
+  let lastWorking; // the last place that opened without an error
   let height = 0;
 
   // A closed sidebar forgets how it was scrolled, and a notice above would push the content down.
@@ -36,7 +40,7 @@ export function createNavigation(sections, onmove) {
     noteSpot();
     const hadFocus = body.contains(document.activeElement);
     const sameView = state.last?.[state.section]?.view === place.view;
-    const key = JSON.stringify([place.view, place.params ?? {}]);
+    const key = placeKey(place);
     const spot = (returning && left.get(key)) || { top: 0, focus: sameView && left.get(shown)?.focus };
     leaving?.abort();
     const { signal } = (leaving = new AbortController());
@@ -47,10 +51,13 @@ export function createNavigation(sections, onmove) {
     body.ariaBusy = "true";
     const waiting = setTimeout(() => signal.aborted || fill(body, muted(t("Loading…"))), 700);
     const here = placeOf(place, signal, returning);
-    const content = await views[place.view](place.params ?? {}, here).catch((error) => [
-      note(sentence(error.message), "error"),
-      button(t("Try again"), here.reload),
-    ]);
+    let content;
+    try {
+      content = await views[place.view](place.params ?? {}, here);
+      if (!signal.aborted) lastWorking = place;
+    } catch (error) {
+      content = signal.aborted ? [] : errorScreen(error, place, here);
+    }
     clearTimeout(waiting);
     if (signal.aborted) return;
     fill(body, content).scrollTop = spot.top;
@@ -60,6 +67,13 @@ export function createNavigation(sections, onmove) {
     }
     shown = key;
     body.ariaBusy = "false";
+  }
+
+  function errorScreen(error, place, here) {
+    const exit = [lastWorking, start(state.section)].find((other) => other && placeKey(other) !== placeKey(place));
+    const back = exit && backLink(here, exit.view, exit.params);
+    if (error.needsCode) return [back, codeForm(here.reload)];
+    return [back, note(sentence(error.message), "error"), button(t("Try again"), here.reload)];
   }
 
   // An action that ends after its view was left does not pull the user back.

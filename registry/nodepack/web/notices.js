@@ -1,7 +1,9 @@
 // The answer to an action. It stands above the part that scrolls, so it is always in view.
 
+import { codeForm } from "./code.js";
 import { h, note, sentence } from "./dom.js";
 import { t } from "./language.js";
+import { plainWords } from "./messages.js";
 
 export const noticeBar = h("div", { class: "notices" });
 const keyed = new Map();
@@ -19,11 +21,22 @@ export function say(content, kind = "info", { key, onclose, closable = true } = 
   noticeBar.append(notice);
   // To its start, where a long one has its point and its way to close.
   noticeBar.scrollBy(0, notice.getBoundingClientRect().top - noticeBar.getBoundingClientRect().top);
+  return notice;
 }
 
-export const warn = (warnings) => warnings.forEach((warning) => say(warning, "warning"));
+export const warn = (warnings) => warnings.forEach((warning) => say(plainWords(warning), "warning"));
 
-export const complain = (error) => error.name !== "AbortError" && say(sentence(error.message), "error");
+// `retry` is called if the error was for want of the user's code, once that is given.
+export function complain(error, retry) {
+  if (error.name === "AbortError") return;
+  if (!error.needsCode) return say(sentence(error.message), "error");
+  function onaccepted() {
+    notice.remove();
+    retry?.();
+  }
+  const notice = say(codeForm(onaccepted), "warning");
+  notice.querySelector("input").focus();
+}
 
 export function clearNotices() {
   const lasting = [...keyed.values()];

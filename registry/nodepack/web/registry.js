@@ -1,7 +1,7 @@
 // Requests that wait for the registry. A browser opens six connections to ComfyUI, and these never hold more than four.
 
 import { h } from "./dom.js";
-import { get, url } from "./server.js";
+import { get, request } from "./server.js";
 
 function lane(width) {
   const waiting = [];
@@ -24,16 +24,17 @@ export const ask = (path, signal) => answers(() => get(path, signal), signal);
 // It loads when it comes into sight, and gives up when its view is left.
 export function registryPicture(path, signal, attributes = {}) {
   const image = h("img", { alt: "", ...attributes });
-  const load = () =>
-    new Promise((resolve) => {
-      image.onload = image.onerror = resolve;
-      signal.addEventListener("abort", () => resolve(image.complete || image.removeAttribute("src")));
-      image.src = url(path);
-    });
+  // An `img` cannot send the code that a private registry's pictures need.
+  async function load() {
+    const reply = await request(path, { signal, cache: "default" });
+    if (!reply.ok) throw new Error(reply.statusText);
+    image.onload = image.onerror = () => URL.revokeObjectURL(image.src);
+    image.src = URL.createObjectURL(await reply.blob());
+  }
   const sight = new IntersectionObserver((entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
     sight.disconnect();
-    pictures(load, signal).catch(() => {});
+    pictures(load, signal).catch(() => signal.aborted || image.dispatchEvent(new Event("error")));
   });
   sight.observe(image);
   signal.addEventListener("abort", () => sight.disconnect());

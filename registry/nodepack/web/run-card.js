@@ -5,6 +5,7 @@ import { facts, fill, h, muted, note, row, sentence } from "./dom.js";
 import { offerAsExample } from "./examples.js";
 import { locale, t } from "./language.js";
 import { remembered, typedValues } from "./memory.js";
+import { plainWords, withLabel } from "./messages.js";
 import { post, remove, url } from "./server.js";
 import { button } from "./widgets.js";
 
@@ -16,6 +17,8 @@ export function startedHere(id) {
   data.ids = [id, ...(data.ids ?? []).slice(0, 20)];
   save();
 }
+
+export const cancelBatchButton = (batch) => button(t("Cancel the batch"), () => post(`/batches/${batch}/cancel`));
 
 const states = () => ({
   pending: t("Waiting in the queue"),
@@ -32,6 +35,7 @@ export function runCard(first, here, onchange, app) {
   const element = h("article", { class: "run stack", "data-run": first.id });
   const [bar, activity] = [h("progress", { "aria-label": t("Progress") }), h("small")];
   const cancel = button(t("Cancel"), () => post(`${path}/cancel`));
+  const cancelAll = !app && first.batch && cancelBatchButton(first.batch); // an app's page has it above the batch
   const stop = app && !isOver(first) && remembered("runs").data.ids?.includes(first.id) ? listen(first.id, onEvent) : () => {};
   here.signal.addEventListener("abort", stop);
   let state;
@@ -45,7 +49,11 @@ export function runCard(first, here, onchange, app) {
   async function again() {
     // The history keeps no credential, but the form may still hold it.
     const values = Object.fromEntries(first.values.filter(({ masked }) => masked).map(({ key }) => [key, typedValues(first.app_id).data[key]]));
-    startedHere((await post(`${path}/again`, { values, login: await login() })).prompt_id);
+    const queued = await post(`${path}/again`, { values, login: await login() }).catch((error) => {
+      error.message = withLabel(error.message, first.values);
+      throw error;
+    });
+    startedHere(queued.prompt_id);
     await onchange(true);
   }
   async function forget() {
@@ -61,7 +69,7 @@ export function runCard(first, here, onchange, app) {
       run.failure && (run.state === "failed" ? note(sentence(run.failure), "error") : muted(sentence(run.failure))),
       run.outputs.map((made, index) => [output(made, url(`${path}/outputs/${index}`)), row(send(index), app?.published && offerAsExample(app, run, index, before))]),
       run.state === "done" && !run.outputs.length && muted(t("It finished, and made no output.")),
-      run.notes.map((text) => note(text)),
+      run.notes.map((text) => note(plainWords(text))),
       run.values.length > 0 && h("details", {}, h("summary", {}, t("Values used")), h("dl", {}, run.values.map(valueUsed))),
       row(button(t("Run again"), again), button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") })),
     ];
@@ -78,7 +86,7 @@ export function runCard(first, here, onchange, app) {
       element,
       h("header", {}, title && h("b", {}, title), h("span", { class: state }, states()[state])),
       facts(!app && run.item, run.version && t("version {version}", run), when, took),
-      isOver(run) ? outcome(run) : [state === "running" && [bar, activity], cancel],
+      isOver(run) ? outcome(run) : [state === "running" && [bar, activity], row(cancelAll, cancel)],
     );
     if (hadFocus) [...element.querySelectorAll("button")].at(isOver(run) ? -2 : -1).focus();
   }

@@ -1,12 +1,13 @@
 import { confirm, login } from "./comfy.js";
 import { h, labelled, note, row } from "./dom.js";
-import { formFields, showSeed, startsEmpty, uploadsDone } from "./fields.js";
+import { formFields, moves, showSeed, startsEmpty, uploadsDone } from "./fields.js";
 import { t } from "./language.js";
 import { latestRuns } from "./latest-runs.js";
-import { typedValues } from "./memory.js";
-import { say, warn } from "./notices.js";
+import { plainWords, withLabel } from "./messages.js";
+import { warn } from "./notices.js";
 import { startedHere } from "./run-card.js";
 import { post } from "./server.js";
+import { typedInto } from "./typed-values.js";
 import { actionBar, button } from "./widgets.js";
 
 const MOST_RUNS = 100;
@@ -14,17 +15,16 @@ const MOST_RUNS = 100;
 export const creditsNote = () => note(t("It uses partner nodes, so each run spends credits of your Comfy account."), "warning");
 
 export async function runForm(app, here) {
-  const typed = keptFor(app);
+  const typed = typedInto(app);
   const count = h("input", { type: "number", min: 1, max: MOST_RUNS, value: 1, required: true });
   const seeds = app.fields.filter((field) => field.kind === "seed").map((field) => field.key);
   const results = latestRuns(app, here, onlatest);
 
   function onlatest(run) {
     for (const { key, value, masked } of run.values) {
-      if (masked) typed.secrets.add(key);
+      if (masked) typed.keepSecret(key);
       if (seeds.includes(key)) showSeed(form, key, value);
     }
-    typed.save();
   }
   async function run() {
     if (!count.reportValidity()) return;
@@ -32,15 +32,29 @@ export async function runForm(app, here) {
     const given = app.fields.map((field) => [field.key, valueOf(field)]).filter(([, value]) => value !== undefined);
     const [values, each] = [false, true].map((several) => Object.fromEntries(given.filter(([, value]) => Array.isArray(value) === several)));
     const body = { values, login: app.spends_credits ? await login() : undefined };
-    if (count.valueAsNumber > 1 || Object.keys(each).length) await runBatch(app, { ...body, each, count: count.valueAsNumber });
-    else startedHere((await post(`/apps/${app.id}/run`, body)).prompt_id);
+    try {
+      if (count.valueAsNumber > 1 || Object.keys(each).length) await runBatch(app, { ...body, each, count: count.valueAsNumber });
+      else startedHere((await post(`/apps/${app.id}/run`, body)).prompt_id);
+    } catch (error) {
+      const refused = app.fields.find((field) => error.message.startsWith(`"${field.key}"`));
+      if (!refused) throw error;
+      focusOn(refused);
+      throw new Error(withLabel(error.message, app.fields));
+    }
     await results.showNew();
   }
+  const boxOf = (field) => form.querySelector(`[data-field="${CSS.escape(field.key)}"]`);
+  function focusOn(field) {
+    boxOf(field).closest("details")?.setAttribute("open", "");
+    boxOf(field).querySelector("input, select, textarea").focus();
+    boxOf(field).scrollIntoView({ block: "center" }); // or the refusal above could cover it
+  }
   function valueOf(field) {
-    const value = typed.data[field.key];
+    const value = typed.values[field.key];
     if (value !== undefined || !field.required) return value;
-    if (!startsEmpty(field)) return field.kind === "seed" && field.control === "randomize" ? "random" : field.value;
-    form.querySelector(`[data-field="${CSS.escape(field.key)}"] :is(input, select, textarea)`).focus();
+    if (moves(field)) return undefined;
+    if (!startsEmpty(field)) return field.value;
+    focusOn(field);
     throw new Error(t("“{label}” is required.", field));
   }
   function onkeydown(event) {
@@ -57,26 +71,17 @@ export async function runForm(app, here) {
   const form = h(
     "div",
     { class: "stack", onkeydown },
-    formFields(app.fields, typed.data, typed.save),
+    formFields(app.fields, typed.values, typed.changed),
     app.fields.length > 0 && h("div", {}, button(t("Reset to the defaults"), reset, "plain")),
     app.spends_credits && creditsNote(),
     actionBar(row(start, h("div", { class: "count" }, labelled(t("Times"), count)))),
   );
+  for (const [field, question] of typed.questions(here)) {
+    boxOf(field).append(question);
+    boxOf(field).closest("details")?.setAttribute("open", "");
+  }
   await results.loaded;
   return [form, results.element];
-}
-
-// An update can take away an input for which something was typed.
-function keptFor(app) {
-  const typed = typedValues(app.id);
-  for (const [key, value] of Object.entries(typed.data)) {
-    if (value === undefined || app.fields.some((field) => field.key === key)) continue;
-    const shown = typed.secrets.has(key) ? "…" : value;
-    say(t("The form no longer has the input {key}, for which you had given: {value}", { key, value: shown }), "warning");
-    delete typed.data[key];
-  }
-  typed.save();
-  return typed;
 }
 
 async function runBatch(app, body) {
@@ -87,5 +92,5 @@ async function runBatch(app, body) {
     const question = t("Each run spends credits of your Comfy account. Runs in this batch: {runs}.", { runs });
     return (await confirm(t("Spend credits?"), question)) && post(path, { ...body, confirmed: true });
   });
-  if (started) warn(started.refused.map(({ item, error }) => `${item}: ${error}`));
+  if (started) warn(started.refused.map(({ item, error }) => `${item}: ${plainWords(withLabel(error, app.fields))}`));
 }

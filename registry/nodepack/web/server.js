@@ -3,14 +3,21 @@
 import { api } from "../../scripts/api.js";
 import { pause } from "./dom.js";
 import { t } from "./language.js";
+import { remembered } from "./memory.js";
 
 export const url = (path) => api.apiURL(`/comfy_apps${path}`);
 
 export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 
-// An error has a `status` if the pack answered.
+// Every request carries the user's code, once this browser has been given it.
+export function request(path, options) {
+  const headers = { "X-Comfy-Apps-Code": remembered("code").data.code ?? "" };
+  return api.fetchApi(`/comfy_apps${path}`, { headers, ...options });
+}
+
+// An error has a `status` if the pack answered, and `needsCode` if it wants the user's code.
 async function call(method, path, body, signal) {
-  const reply = await api.fetchApi(`/comfy_apps${path}`, { method, body: body && JSON.stringify(body), signal }).catch((error) => {
+  const reply = await request(path, { method, body: body && JSON.stringify(body), signal }).catch((error) => {
     throw signal?.aborted ? error : new Error(t("ComfyUI does not answer."));
   });
   const answer = await reply.json().catch(() => null);
@@ -19,7 +26,7 @@ async function call(method, path, body, signal) {
     throw new Error(t("The pack did not load: install its requirements.txt with ComfyUI’s Python, and see ComfyUI’s log."));
   }
   if (!answer) throw new Error(t("ComfyUI does not answer."));
-  if (answer.error) throw Object.assign(new Error(answer.error), { status: reply.status });
+  if (answer.error) throw Object.assign(new Error(answer.error), { status: reply.status, needsCode: answer.needs_code });
   return answer;
 }
 

@@ -1,6 +1,7 @@
 import { appView } from "./app-page.js";
 import { createView } from "./create.js";
 import { h } from "./dom.js";
+import { catchDrops } from "./drops.js";
 import { editorView } from "./editor.js";
 import { examplesView } from "./examples.js";
 import { exploreView } from "./explore.js";
@@ -30,6 +31,7 @@ export function createTab() {
   // ComfyUI has shortcuts on plain keys, such as Delete and Space, which are not meant for its canvas here.
   const onkeydown = (event) => event.ctrlKey || event.metaKey || event.stopPropagation();
   const element = h("div", { class: "comfy-apps tab", onkeydown }, menu, noticeBar, navigation.body);
+  catchDrops(element);
 
   function speak() {
     const titles = { mine: t("My apps"), explore: t("Explore"), history: t("History"), settings: t("Settings") };

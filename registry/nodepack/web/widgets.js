@@ -13,7 +13,7 @@ export function button(label, action, kind = "", more = {}) {
     try {
       await action();
     } catch (error) {
-      complain(error);
+      complain(error, () => element.isConnected && onclick());
     } finally {
       element.ariaDisabled = null;
     }
