@@ -32,7 +32,7 @@ _BASE64_MEDIA = ("data:", "AAAA", "GkXf", "ZkxhQ", "T2dnU", "SUQz", "//", "UklGR
 
 class UploadArguments(Arguments):
     source: str = Field(description="An http(s) URL, base64 or a data: URL, or (not over HTTP) a path.")
-    overwrite: bool = True
+    overwrite: bool = Field(False, description="Replace a file of that name. Otherwise this one gets another name.")
 
 
 class ModelsArguments(Arguments):

@@ -5,7 +5,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PIL import ExifTags
 
@@ -15,7 +15,8 @@ from .limits import MAX_PICTURE_PARTS
 from .thumbnail import open_image, orientation
 
 if TYPE_CHECKING:
-    from av.container import InputContainer
+    from av import AudioStream, Packet
+    from av.container import InputContainer, OutputContainer
     from av.stream import Stream
 
 _PICTURE_TYPES = {"image/png": rb"\x89PNG", "image/jpeg": rb"\xff\xd8\xff", "image/webp": rb"RIFF....WEBP"}
@@ -35,14 +36,14 @@ _JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"  # without a preview
 # What FFmpeg writes into every file, whichever release the creator has.
 _OWN_TAG = re.compile(
     r"(major_brand|vendor_id)=(.{4}|(\[0\]){4})|minor_version=\d+|compatible_brands=[\w ]{0,40}|language=und"
-    r"|handler_name=(Video|Sound)Handler|duration=[\d:.]+|encoder=(lav[fc][\w. -]{0,30}|ffmpeg)",
+    r"|alpha_mode=1|handler_name=(Video|Sound)Handler|duration=[\d:.]+|encoder=(lav[fc][\w. -]{0,30}|ffmpeg)",
     re.IGNORECASE,
 )
 
 
 def without_metadata(raw: bytes, what: str) -> bytes:
     """The same input gives the same bytes. A picture keeps one tag, if it has it: which way is up."""
-    if container := recordings.container_of(raw[:16]):
+    if container := recordings.container_of(raw):
         dialect = "mov" if raw[4:12] == b"ftypqt  " else "webm" if b"\x42\x82\x84webm" in raw[:64] else container
         return remuxed(raw, container, dialect, what)
     if not _picture_type(raw):
@@ -53,8 +54,10 @@ def without_metadata(raw: bytes, what: str) -> bytes:
 
 def has_metadata(raw: bytes, what: str) -> bool:
     """Whether `without_metadata` has something to take out. It refuses the same files."""
-    if (container := recordings.container_of(raw[:16])) is None:
+    if (container := recordings.container_of(raw)) is None:
         return without_metadata(raw, what) != raw
+    if container == "flac" and raw.startswith(b"ID3"):
+        return True
     # Not by its bytes, which differ between releases of FFmpeg.
     with recordings.opened(io.BytesIO(raw), container, what) as media:
         tags = [*media.metadata.items(), *(tag for stream in media.streams for tag in stream.metadata.items())]
@@ -145,8 +148,11 @@ def _riff_chunk(kind: bytes, data: bytes) -> bytes:
     return kind + len(data).to_bytes(4, "little") + data + bytes(len(data) % 2)
 
 
-def remuxed(raw: bytes, container: str, dialect: str, what: str) -> bytes:
-    """Its video and sound alone, in the format that FFmpeg calls `dialect`."""
+def remuxed(raw: bytes, container: str, dialect: str, what: str, pcm_to: str | None = None) -> bytes:
+    """Its video and sound alone, in the format that FFmpeg calls `dialect`.
+
+    With `pcm_to`, uncompressed sound is encoded by that encoder.
+    """
     import av
 
     # Without `bitexact`, FFmpeg adds random ids and its version.
@@ -155,18 +161,48 @@ def remuxed(raw: bytes, container: str, dialect: str, what: str) -> bytes:
     with recordings.opened(io.BytesIO(raw), container, what) as media:
         tracks = tracks_of(media, what)
         with av.open(bare, "w", dialect, container_options=options) as output:
+            encoded = [track for track in tracks if pcm_to and is_pcm(track)]
             try:
-                copies = {track.index: output.add_stream_from_template(track, opaque=True) for track in tracks}
+                copies = {
+                    track.index: _add_track(output, track, pcm_to if track in encoded else None) for track in tracks
+                }
             except ValueError:
                 raise InvalidApp(f"{what} has a track of a kind that cannot be copied") from None
             for packet in media.demux(tracks):
-                if packet.size:  # an empty one ends each track
+                packets += bool(packet.size)
+                if packet.stream in encoded:
+                    _encode(packet, copies[packet.stream.index], output)
+                elif packet.size:  # an empty one ends each track
                     packet.stream = copies[packet.stream.index]
                     output.mux(packet)
-                    packets += 1
     if not packets:
         raise InvalidApp(f"{what} has neither video nor sound")
     return bare.getvalue()
+
+
+def is_pcm(track: "Stream") -> bool:
+    return track.codec_context is not None and track.codec_context.name.startswith("pcm_")
+
+
+def _add_track(output: "OutputContainer", track: "Stream", encoder: str | None) -> Any:
+    import av
+
+    if encoder is None:
+        copy = output.add_stream_from_template(track, opaque=True)
+        if recordings.is_transparent(track):
+            copy.metadata["alpha_mode"] = "1"
+        return copy
+    assert isinstance(track, av.AudioStream)
+    if encoder.startswith("pcm_"):
+        return output.add_stream(encoder, track.rate, layout=track.layout.name)
+    return output.add_stream(encoder, 48_000, layout="stereo")  # which every encoder takes
+
+
+def _encode(packet: "Packet[Any]", target: "AudioStream", output: "OutputContainer") -> None:
+    for frame in packet.decode():
+        output.mux(target.encode(frame))
+    if not packet.size:
+        output.mux(target.encode(None))
 
 
 def tracks_of(media: "InputContainer", what: str) -> list["Stream"]:

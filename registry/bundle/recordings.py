@@ -11,6 +11,7 @@ from .limits import MAX_PIXELS
 
 if TYPE_CHECKING:
     from av.container import InputContainer
+    from av.stream import Stream
 
 _CONTAINERS = {
     "mp4": rb"....ftyp",
@@ -24,8 +25,26 @@ _SEVERAL = {"mp4": (".mp4", ".mov", ".m4a"), "matroska": (".webm", ".mkv"), "ogg
 SUFFIXES = {name: _SEVERAL.get(name, (f".{name}",)) for name in _CONTAINERS}
 
 
+MAX_FRAME_PIXELS = 8192 * 4352  # cinema's 8K, as decoders round it up
+# These pictures are packed as an MP4 is, and FFmpeg would take them for a video of one frame.
+_PICTURE_BRANDS = {"an AVIF": rb"....ftypavi[fs]", "a HEIF": rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"}
+
+
 def container_of(start: bytes) -> str | None:
+    """A FLAC behind an ID3 tag passes for an MP3 if `start` ends inside the tag."""
+    if start.startswith(b"fLaC", _id3_length(start)):
+        return "flac"
     return next((name for name, mark in _CONTAINERS.items() if re.match(mark, start, re.DOTALL)), None)
+
+
+def _id3_length(start: bytes) -> int:
+    if not start.startswith(b"ID3") or len(start) < 10:
+        return 0
+    length = 0
+    for byte in start[6:10]:  # seven bits each
+        length = length * 128 + byte % 128
+    has_footer = start[5] & 0x10
+    return length + (20 if has_footer else 10)
 
 
 @contextmanager
@@ -33,6 +52,14 @@ def opened(file: IO[bytes], container: str, what: str) -> Iterator["InputContain
     """Failures inside the block become `InvalidApp` too."""
     import av  # slow to load, and seldom needed
 
+    start = file.read(16)
+    for name, mark in _PICTURE_BRANDS.items():
+        if re.match(mark, start, re.DOTALL):
+            raise InvalidApp(f"{what} is {name} picture: save it as PNG, JPEG or WebP")
+    file.seek(_id3_length(start))
+    if file.read(4) == b"fLaC":
+        container = "flac"
+    file.seek(0)
     try:
         with av.open(file, "r", container, io_open=_refuse, metadata_errors="replace") as media:
             yield media
@@ -47,9 +74,17 @@ def first_frame(media: "InputContainer") -> bytes | None:
     picture = io.BytesIO()
     for video in media.streams.video[:1]:
         with suppress(av.FFmpegError, StopIteration):
-            if video.codec_context and 0 < video.width * video.height <= MAX_PIXELS:
-                next(media.decode(video)).to_image().save(picture, "JPEG", quality=95)  # type: ignore[no-untyped-call]
+            if video.codec_context and 0 < video.width * video.height <= MAX_FRAME_PIXELS:
+                image = next(media.decode(video)).to_image()  # type: ignore[no-untyped-call]
+                if image.width * image.height > MAX_PIXELS:
+                    image = image.reduce(2)
+                image.save(picture, "JPEG", quality=95)
     return picture.getvalue() or None
+
+
+def is_transparent(track: "Stream") -> bool:
+    """A WebM's transparency is stored beside its frames, and players use it only if this tag says so."""
+    return any(name.lower() == "alpha_mode" and value == "1" for name, value in track.metadata.items())
 
 
 def _refuse(*_: Any) -> NoReturn:

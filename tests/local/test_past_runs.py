@@ -1,23 +1,29 @@
 """A past run keeps its own values and files, whatever happens to its app and to ComfyUI's folder afterwards."""
 
+import hashlib
+import io
 import json
 import os
 import re
 
+import av
 import httpx
 import pytest
 from mcp import Client
+from PIL import PngImagePlugin
 
 from registry import local
 from registry.bundle.public import checked
 from registry.comfyui.account import Account
 from registry.local.running import runs
+from registry.local.running.history import file_masks
 from registry.local.store import shelf
 from tests.local.test_history import KEY, bundle, joiner, latest
 from tests.support import front_ends
-from tests.support.builders import node, opened
+from tests.support.builders import b64, node, opened, picture
 from tests.support.comfyui import painter
 from tests.support.front_ends import Mcp, Refused
+from tests.support.media import SECRET, recording
 from tests.support.processes import COMFY_APPS, as_json, comfy_apps, failure, running
 from tests.support.site import in_own_loop, wait_until
 
@@ -147,9 +153,9 @@ def add_painter_with_a_key(comfy):
 
 
 def embedded_key(raw):
-    picture = opened(raw)
-    assert picture.getpixel((0, 0)) == (255, 0, 0)
-    return json.loads(picture.info["prompt"])["4"]["inputs"]["text"]
+    image = opened(raw)
+    assert image.getpixel((0, 0)) == (255, 0, 0)
+    return json.loads(image.info["prompt"])["4"]["inputs"]["text"]
 
 
 @pytest.mark.parametrize("secret", SECRETS, ids=["token", "escaped", "short"])
@@ -195,3 +201,25 @@ def test_an_agent_sets_only_what_is_on_a_templates_form(comfy, tmp_path):
             call(tool, **arguments)
     assert len(as_json("history")["runs"]) == 1
     assert call("apps", action="run", app_id=app.id, values={"1.delimiter": "+"})["values"] == {"1.delimiter": "+"}
+
+
+def test_an_agents_upload_replaces_none_of_the_users_files(comfy, tmp_path):
+    own = comfy.base / "input" / f"upload-{hashlib.sha256(picture()).hexdigest()[:12]}.png"
+    own.write_bytes(b"the user's")
+    name = Mcp(comfy, tmp_path).call("upload_image", source=b64(picture()))["name"]
+    assert (own.read_bytes(), own.with_name(name).read_bytes()) == (b"the user's", picture())
+    own.unlink()
+
+
+@pytest.mark.parametrize("made", [("mp4", "libx264"), ("webm", "libvpx-vp9"), ("flac", "flac"), ("mp3", "libmp3lame")])
+def test_a_masked_recording_still_plays(made):
+    raw = recording(*made)
+    with av.open(io.BytesIO(file_masks.patched(raw, file_masks.patches_for(raw, [SECRET])))) as media:
+        assert "*" * len(SECRET) in media.metadata.values() and list(media.decode(media.streams[0]))
+
+
+def test_metadata_that_cannot_be_overwritten_is_not_taken_for_clean():
+    packed = PngImagePlugin.PngInfo()
+    packed.add_text("prompt", json.dumps({"key": KEY}), zip=True)
+    assert file_masks.patches_for(picture(pnginfo=packed), [KEY]) is None
+    assert file_masks.patches_for(recording("ogg", "libopus"), [SECRET]) is None

@@ -8,7 +8,7 @@ from PIL import GifImagePlugin
 
 from .. import metadata, recordings
 from ..errors import InvalidApp, TooLarge
-from ..limits import MAX_EXAMPLE_BYTES, MAX_PIXELS, MIB
+from ..limits import MAX_EXAMPLE_BYTES, MIB
 from ..thumbnail import open_image
 
 PICTURES = {"PNG": rb"\x89PNG", "JPEG": rb"\xff\xd8\xff", "WEBP": rb"RIFF....WEBP"}
@@ -36,7 +36,7 @@ class Playable(NamedTuple):
 def playable(raw: bytes, what: str) -> Playable:
     if len(raw) > MAX_EXAMPLE_BYTES:
         raise TooLarge(f"{what} is larger than {MAX_EXAMPLE_BYTES // MIB} MiB: make it shorter or smaller")
-    if container := recordings.container_of(raw[:16]):
+    if container := recordings.container_of(raw):
         return _recording(raw, container, what)
     for name, mark in PICTURES.items():
         if re.match(mark, raw, re.DOTALL):
@@ -50,15 +50,27 @@ def _recording(raw: bytes, container: str, what: str) -> Playable:
         tracks = metadata.tracks_of(media, what)
         codecs = {track.codec_context.codec.canonical_name if track.codec_context else "unknown" for track in tracks}
         videos = [video.codec_context for video in media.streams.video if video in tracks and video.codec_context]
-        if any(video.width * video.height > MAX_PIXELS for video in videos):
-            raise InvalidApp(f"{what} has more than {MAX_PIXELS // 10**6} megapixels")
+        if any(video.width * video.height > recordings.MAX_FRAME_PIXELS for video in videos):
+            raise InvalidApp(f"{what} is larger than 8K: make it smaller")
         if any(video.name == "h264" and video.pix_fmt not in ("yuv420p", "yuvj420p") for video in videos):
             raise InvalidApp(f"{what} is H.264 in a colour format that phones do not play: {_TO_VIDEO}")
         is_video = any(track.type == "video" for track in tracks)
+        pcm = {track.codec_context.name for track in tracks if metadata.is_pcm(track)}
+    pcm_to = None
+    if pcm and (is_video or not pcm <= _AUDIO["wav"]):  # as cameras and editors save it
+        pcm_to = _encoder_for(codecs, is_video)
+        codecs = codecs - pcm | {pcm_to.removeprefix("lib")}
     kind, formats, advice = ("video", _VIDEO, _TO_VIDEO) if is_video else ("audio", _AUDIO, _TO_AUDIO)
     if (into := next((name for name, held in formats.items() if codecs <= held), None)) is None:
         raise InvalidApp(f"{what} is {' with '.join(sorted(codecs))}, which not every browser plays: {advice}")
-    return Playable(metadata.remuxed(raw, container, into, what), f"{kind}/{'mpeg' if into == 'mp3' else into}")
+    return Playable(metadata.remuxed(raw, container, into, what, pcm_to), f"{kind}/{'mpeg' if into == 'mp3' else into}")
+
+
+def _encoder_for(codecs: set[str], is_video: bool) -> str:
+    """Returns what to make of uncompressed sound that browsers do not play."""
+    if not is_video:
+        return "pcm_s24le"
+    return "libopus" if codecs & _VIDEO["webm"] else "aac"
 
 
 def _gif(raw: bytes, what: str) -> bytes:

@@ -5,15 +5,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate, chain
+from typing import TYPE_CHECKING, cast
 
 from PIL import ExifTags, Image, ImageSequence
 
 from .. import recordings
 from ..errors import InvalidApp
-from ..limits import MAX_PIXELS, THUMBNAIL_EDGE
+from ..limits import THUMBNAIL_EDGE
 from ..thumbnail import as_webp, open_image, shrunk
 from .playable import PICTURES, Playable
 
+if TYPE_CHECKING:
+    from av import VideoCodecContext, VideoFrame
+    from av.container import InputContainer
+
+# FFmpeg's own decoders leave transparency out.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 # Small enough for a first screen of cards, four of them moving, to stay under 500 KB.
 _STILL_EDGE, _STILL_BYTES = 400, 14_000
 _CLIP_EDGE, _CLIP_BYTES, _CLIP_SECONDS, _CLIP_RATE = 352, 36_000, 3, 10
@@ -37,16 +44,26 @@ def render(example: Playable, what: str) -> Renditions:
     if example.media_type.startswith("audio/"):
         return Renditions()
     if example.media_type.startswith("video/"):
-        frames = _video_frames(example.data, what)
-        if (first := next(frames, None)) is None:
-            raise InvalidApp(f"{what} has no frame that can be decoded")
-        clip = _clip(chain([(0.0, first[1].copy())], frames))
-        return _with_stills(first[1], first[1].size, clip)
+        return _render_video(example.data, what)
     with open_image(example.data, what, list(PICTURES)) as image:
         clip = _clip(_picture_frames(image)) if getattr(image, "is_animated", False) else None
     with open_image(example.data, what, list(PICTURES)) as image:
         lies_on_its_side = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
         return _with_stills(image, (image.height, image.width) if lies_on_its_side else image.size, clip)
+
+
+def _render_video(raw: bytes, what: str) -> Renditions:
+    with recordings.opened(io.BytesIO(raw), recordings.container_of(raw) or "", what) as media:
+        frames = _video_frames(media)
+        first = next(frames, None)
+        if first is None:
+            raise InvalidApp(f"{what} has no frame that can be decoded")
+        frame = first[1]
+        size = (frame.height, frame.width) if frame.rotation % 180 else (frame.width, frame.height)
+        poster = _as_picture(frame)
+        later = ((seconds, _as_picture(frame)) for seconds, frame in frames)
+        clip = _clip(chain([(0.0, poster.copy())], later))
+    return _with_stills(poster, size, clip)
 
 
 def _with_stills(image: Image.Image, size: tuple[int, int], clip: bytes | None) -> Renditions:
@@ -66,25 +83,51 @@ def _picture_frames(image: Image.Image) -> Iterator[_Timed]:
     for count, frame in enumerate(ImageSequence.Iterator(image)):
         if seconds >= _CLIP_SECONDS or count * frame.width * frame.height > _PIXELS_TO_DECODE:
             return
-        yield seconds, frame.convert("RGB")
+        yield seconds, frame.convert("RGBA")
         # Browsers show a frame of 10 ms or less for 100.
         seconds += shown / 1000 if (shown := frame.info.get("duration", 0)) > 10 else 0.1
 
 
-def _video_frames(raw: bytes, what: str) -> Iterator[_Timed]:
-    with recordings.opened(io.BytesIO(raw), recordings.container_of(raw[:16]) or "", what) as media:
-        video, start, due = media.streams.video[0], None, 0.0
-        video.codec_context.thread_count = 1
-        video.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        for count, frame in enumerate(media.decode(video)):
-            start = (frame.time or 0.0) if start is None else start
-            seconds = (frame.time or 0.0) - start
-            if seconds >= _CLIP_SECONDS or count * frame.width * frame.height > _PIXELS_TO_DECODE:
-                return
-            if seconds >= due:
-                due = (int(seconds * _CLIP_RATE) + 1) / _CLIP_RATE
-                picture = frame.to_image(threads=1)  # type: ignore[no-untyped-call]
-                yield seconds, picture.rotate(frame.rotation, expand=True)
+def _video_frames(media: "InputContainer") -> Iterator[tuple[float, "VideoFrame"]]:
+    """Yields the frames that a clip shows, each with its time."""
+    import av
+
+    video = media.streams.video[0]
+    decoder = video.codec_context
+    if recordings.is_transparent(video) and decoder.name in _ALPHA_DECODERS:
+        decoder = cast("VideoCodecContext", av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r"))
+    decoder.thread_count = 1
+    decoder.options = {"max_pixels": str(recordings.MAX_FRAME_PIXELS)}
+    decoded = (frame for packet in media.demux(video) for frame in decoder.decode(packet))
+    start = None
+    due = 0.0
+    for count, frame in enumerate(decoded):
+        time = float((frame.pts or 0) * (video.time_base or 0))
+        if start is None:
+            start = time
+        seconds = time - start
+        if seconds >= _CLIP_SECONDS or count * frame.width * frame.height > _PIXELS_TO_DECODE:
+            return
+        if seconds >= due:
+            due = (int(seconds * _CLIP_RATE) + 1) / _CLIP_RATE
+            yield seconds, frame
+
+
+def _as_picture(frame: "VideoFrame") -> Image.Image:
+    """Returns it upright. It is shrunk first, since a few whole 8K pictures would use up a helper's memory."""
+    scale = min(1.0, 2 * THUMBNAIL_EDGE / max(frame.width, frame.height))
+    size = (max(1, round(frame.width * scale)), max(1, round(frame.height * scale)))
+    plane = frame.reformat(*size, "rgba", interpolation="AREA", threads=1).planes[0]
+    picture = Image.frombytes("RGBA", size, bytes(plane), "raw", "RGBA", plane.line_size)
+    if not any(component.is_alpha for component in frame.format.components):
+        picture = picture.convert("RGB")
+    return picture.rotate(frame.rotation, expand=True)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """A clip has no transparency, and any colour can lie under a transparent pixel."""
+    backdrop = Image.new("RGBA", image.size, "grey")
+    return Image.alpha_composite(backdrop, image.convert("RGBA")).convert("RGB")
 
 
 def _clip(timed: Iterable[_Timed]) -> bytes | None:
@@ -95,7 +138,7 @@ def _clip(timed: Iterable[_Timed]) -> bytes | None:
     for seconds, image in timed:
         if (tick := int(seconds * _CLIP_RATE)) not in frames:
             image.thumbnail((_CLIP_EDGE, _CLIP_EDGE), Image.Resampling.BILINEAR)
-            frames[tick] = image
+            frames[tick] = _opaque(image)
     if len(frames) < 2:
         return None
     clip = io.BytesIO()
