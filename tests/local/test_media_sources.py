@@ -1,6 +1,7 @@
 """Any file in which ComfyUI or a node pack embeds the graphs is a source."""
 
 import json
+from pathlib import Path
 
 import av
 import pytest
@@ -10,7 +11,8 @@ from registry.client import AppError
 from registry.local import pack
 from registry.local.packing.draft import Told
 from registry.local.packing.pack import make_draft
-from tests.support.builders import opened
+from registry.local.packing.sources import read_uploads
+from tests.support.builders import opened, picture
 from tests.support.comfyui import painter, saved_workflow
 
 pytestmark = pytest.mark.anyio
@@ -93,3 +95,30 @@ async def test_a_stripped_or_cut_recording_gets_its_cause_and_a_playlist_is_not_
     (playlist := tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile whole.mp4\n")
     with pytest.raises(AppError, match="not valid JSON"):
         await pack(playlist)
+
+
+INPUTS = Path(__file__).with_name("inputs")
+
+
+async def test_a_latent_packs_from_its_prompt(tmp_path):
+    packed = await pack(INPUTS / "source.latent")
+    assert (packed.bundle.manifest["name"], packed.bundle.prompt["2"]["class_type"]) == ("source", "SaveImage")
+    assert read_uploads([("a.latent", (INPUTS / "source.latent").read_bytes())]).prompt.keys() == {"1", "2"}
+    (cut := tmp_path / "cut.latent").write_bytes((INPUTS / "source.latent").read_bytes()[:60])
+    with pytest.raises(AppError, match="the header of"):
+        await pack(cut)
+
+
+async def test_another_programs_metadata_is_named_as_the_cause(tmp_path):
+    exif = Image.Exif()
+    settings = "a red kite\nSteps: 20, Sampler: Euler".encode("utf-16-be")
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.UserComment] = b"UNICODE\0" + settings
+    (jpeg := tmp_path / "a.jpg").write_bytes(picture(kind="JPEG", exif=exif))
+    (invoke := tmp_path / "b.png").write_bytes(picture(text={"invokeai_metadata": "{}"}))
+    for source, program in (
+        (INPUTS / "other-program.png", "AUTOMATIC1111"),
+        (jpeg, "AUTOMATIC1111"),
+        (invoke, "InvokeAI"),
+    ):
+        with pytest.raises(AppError, match=f"in the format of {program}"):
+            await pack(source)

@@ -20,14 +20,14 @@ def derived_id(key: str, creator_name: str, app_name: str) -> str:
 
 
 def id_of_path(key: str, path: str) -> str:
-    """Of an app in a collection. `path` is from the collection's folder, so that the folder can move."""
+    """Of an app in a collection that was published without a record. `path` is from the collection's folder."""
     spelt = unicodedata.normalize("NFC", path).encode(errors="replace").decode()
     return str(uuid.uuid5(_ID_NAMESPACE, "\0".join([hashlib.sha256(key.encode()).hexdigest(), spelt])))
 
 
 def file_title(file_name: str) -> str:
     # Ids are derived from it, so "clip.mp4.json" must stay "clip.mp4".
-    endings = r"((\.(app|api|prompt|workflow|json|png|webp|jpe?g))+|\.(mp4|mov|webm|mkv|flac|mp3|opus|ogg))$"
+    endings = r"((\.(app|api|prompt|workflow|json|png|webp|jpe?g))+|\.(mp4|mov|webm|mkv|latent|flac|mp3|opus|ogg))$"
     return re.sub(endings, "", file_name, flags=re.IGNORECASE) or "App"
 
 

@@ -8,18 +8,26 @@ from typing import IO
 from PIL import ExifTags
 
 from ...bundle import jsonio, recordings
-from ...bundle.errors import InvalidApp
+from ...bundle.errors import InvalidApp, TooLarge
 from ...bundle.jsonio import Json, member
+from ...bundle.limits import MIB
 from ...bundle.thumbnail import open_image
+from ..store.folder import MAX_FILE_BYTES
 from . import output_form
 
 IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF")
+_OTHER_PROGRAMS = {
+    "parameters": 'AUTOMATIC1111, Forge and their like ("parameters")',
+    "invokeai_metadata": "InvokeAI",
+    "sd-metadata": "InvokeAI",
+}
 
 
-def container_of(path: Path) -> str | None:
+def start_of(path: Path) -> bytes:
+    """Enough of a file to tell its format."""
     with suppress(OSError), path.open("rb") as file:  # whoever reads it next says why it cannot be read
-        return recordings.container_of(file.read(16))
-    return None
+        return file.read(16)
+    return b""
 
 
 def graphs_in_image(raw: bytes, path: str) -> Json:
@@ -31,7 +39,34 @@ def graphs_in_image(raw: bytes, path: str) -> Json:
         pairs += [value.partition(":")[::2] for value in image.getexif().values() if isinstance(value, str)]
         comment = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.UserComment)
     # Its first eight bytes name its encoding.
-    return _graphs(dict(pairs), comment[8:] if isinstance(comment, bytes) else b"", path)
+    comment = comment[8:] if isinstance(comment, bytes) else b""
+    tags = dict(pairs)
+    return _graphs(tags, comment, path) | {"other_program": _other_program(tags, comment)}
+
+
+def _other_program(tags: dict[str, str], comment: bytes) -> str | None:
+    """Whose format the picture's metadata is in, if that is another generator's."""
+    for tag, program in _OTHER_PROGRAMS.items():
+        if tag in tags:
+            return program
+    if tags.get("Software", "").startswith("NovelAI"):
+        return "NovelAI"
+    if b"Steps: " in comment.replace(b"\0", b""):  # as it is in UTF-16
+        return _OTHER_PROGRAMS["parameters"]
+    return None
+
+
+def is_latent(start: bytes) -> bool:
+    """A `.latent` is a safetensors file: the length of a JSON header, in eight bytes, and then that header."""
+    return start[4:10] == b'\0\0\0\0{"'
+
+
+def graphs_in_latent(file: IO[bytes], path: str) -> Json:
+    length = int.from_bytes(file.read(8), "little")
+    if length > MAX_FILE_BYTES:
+        raise TooLarge(f"the header of {path} is larger than {MAX_FILE_BYTES // MIB} MiB")
+    header = jsonio.loads_object(file.read(length), f"the header of {path}")
+    return _graphs(member(header, "__metadata__"), b"", path)
 
 
 def graphs_in_recording(file: IO[bytes], container: str, path: str) -> tuple[Json, bytes | None]:

@@ -42,6 +42,7 @@ class Sources:
     folder: str | None = None  # likewise, of the one that has the manifest
     packed: AsPacked | None = None
     is_output: bool = False  # a picture or a recording that holds the graphs
+    other_program: str | None = None  # whose metadata a picture has
 
     @property
     def is_editable(self) -> bool:
@@ -82,7 +83,13 @@ def _merge(merged: Sources, paths: Sequence[Path | str], parts: list[Sources]) -
         if len(chosen) > 1:
             raise InvalidApp(f"{chosen[0][0]} and {chosen[1][0]} each hold a {name}: give the files of one app")
         setattr(merged, name, getattr(chosen[0][1], name) if chosen else None)
-    if merged.prompt is None and merged.workflow is None:
+    has_graph = merged.prompt is not None or merged.workflow is not None
+    if not has_graph and parts[0].other_program:
+        raise NoWorkflow(
+            f"{paths[0]} holds no workflow: its metadata is in the format of {parts[0].other_program}, "
+            "which has settings but no ComfyUI graph"
+        )
+    if not has_graph:
         raise NoWorkflow(
             f"{paths[0]} holds no workflow: its metadata was stripped, as websites and chat apps do, or ComfyUI "
             "did not make it; use the original file, or the workflow's JSON"
@@ -105,15 +112,21 @@ def _as_packed(folder: Path) -> AsPacked | None:
 def _read(path: Path) -> Sources:
     if path.is_dir():
         return _from_folder(path)
-    if path.is_file() and (container := media.container_of(path)):
+    start = media.start_of(path) if path.is_file() else b""
+    if container := recordings.container_of(start):
         with path.open("rb") as file:  # it may be larger than memory
             return _from_recording(file, container, str(path))
+    if media.is_latent(start):
+        with path.open("rb") as file:
+            return Sources(**media.graphs_in_latent(file, str(path)), is_output=True)
     return _from_file(read_file(path), str(path))
 
 
 def _from_file(raw: bytes, name: str) -> Sources:
     if container := recordings.container_of(raw[:16]):
         return _from_recording(io.BytesIO(raw), container, name)
+    if media.is_latent(raw):
+        return Sources(**media.graphs_in_latent(io.BytesIO(raw), name), is_output=True)
     if media.IMAGE_START.match(raw):
         return Sources(**media.graphs_in_image(raw, name), picture=raw, is_output=True)
     return _from_json(jsonio.loads_object(raw, name), name)
