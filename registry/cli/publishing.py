@@ -79,7 +79,7 @@ async def pack_folder(
     "models",
     multiple=True,
     metavar="NAME[=URL]",
-    help="Give a model's link, or add a model that no input names as FOLDER/FILE. Repeatable.",
+    help="Give a model's link, or add a model that no input names as FOLDER/FILE. NAME= withdraws either. Repeatable.",
 )
 @click.option(
     "--example",
@@ -118,7 +118,7 @@ async def publish_app(
                 object_info=read_json(object_info) if object_info else None,
                 comfyui=comfyui,
                 progress=partial(report, "Uploading"),
-                models={name: url or None for name, _, url in (model.partition("=") for model in models)},
+                models=dict(map(_model_and_link, models)),
                 hashing=report,
                 examples=[*examples, *pairs],
                 **told,
@@ -129,6 +129,11 @@ async def publish_app(
     if result.new_examples and not result.changed:
         outcome = f"Changed the examples of {title}"
     output.done(as_json, "\n".join(filter(None, [outcome, publish.page_of(client, result)])), **asdict(result))
+
+
+def _model_and_link(given: str) -> tuple[str, str | None]:
+    name, equals, link = given.partition("=")
+    return name, link if equals else None
 
 
 COMMANDS = [publish_app, pack_folder]

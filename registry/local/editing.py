@@ -1,5 +1,6 @@
 """Changes to the form of an app that was made here. Only what is named changes, and each update keeps it."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -13,13 +14,15 @@ from ..bundle.limits import MAX_DESCRIPTION, MAX_FORM_FIELDS, MAX_HELP, MAX_NAME
 from ..bundle.model import CheckedApp, FormInput, FormOutput
 from ..bundle.thumbnail import make_thumbnail
 from ..bundle.validate import check_app, encode_bundle
+from ..comfyui.workflows.pairing import Paired
 from .packing import edits
 from .packing.form import other_inputs, output_of
+from .packing.form_updates import memory_in
 from .running import values
 from .store import lock, shelf
 from .store.app_store import AppStore
-from .store.defaults import set_default
-from .store.folder import require_made_here
+from .store.defaults import set_default, typed_value
+from .store.folder import LocalApp, read_state, require_made_here
 
 _Bound = int | Annotated[float, Field(allow_inf_nan=False)] | None
 
@@ -47,6 +50,7 @@ class Changes(BaseModel):
     description: str | None = Field(None, max_length=MAX_DESCRIPTION)
     inputs: dict[str, InputChanges] = Field({}, max_length=MAX_FORM_FIELDS)
     removed: list[str] = Field([], max_length=MAX_FORM_FIELDS)
+    reset_defaults: list[str] = Field([], max_length=MAX_FORM_FIELDS)  # these follow the workflow again
     order: list[str] = Field([], max_length=MAX_FORM_FIELDS)
     outputs: list[int] | None = Field(None, max_length=MAX_FORM_FIELDS)
 
@@ -57,6 +61,16 @@ class Offer:
 
     inputs: list[FormInput]
     outputs: list[FormOutput]
+
+
+@dataclass(frozen=True)
+class Override:
+    """A default that its author set, and the other value that the workflow has for that input."""
+
+    key: str
+    label: str
+    default: str
+    workflow_value: str
 
 
 def read_changes(sent: Json) -> Changes:
@@ -75,26 +89,76 @@ def offer(app: CheckedApp, object_info: Json) -> Offer:
     return Offer([*form.inputs, *other_inputs(app.prompt, app.workflow, object_info, form)], list(outputs.values()))
 
 
+def overrides(stored: LocalApp, object_info: Json) -> list[Override]:
+    app = edits.as_authored(stored, object_info)
+    found = []
+    for key, value in _overridden_values(stored, app, object_info).items():
+        item = app.fields[key]
+        default = typed_value(app.prompt[item.node], item.widget)
+        if default != value:
+            found.append(Override(key, item.label, fields.excerpt(default), fields.excerpt(value)))
+    return found
+
+
 def edit(store: AppStore, app_id: str, changes: Changes, picture: bytes | None, object_info: Json) -> None:
     thumbnail = None if picture is None else make_thumbnail(picture)
     with lock.writing(store.root):
-        old = edits.as_authored(require_made_here(store.get(app_id)), object_info)
+        stored = require_made_here(store.get(app_id))
+        old = edits.as_authored(stored, object_info)
+        workflow_values = _overridden_values(stored, old, object_info)
+        released = {*changes.reset_defaults, *changes.removed}
+        given_back = {key: workflow_values.pop(key) for key in released if key in workflow_values}
+        old = _with_values(old, given_back)
         new = _changed(old, changes, object_info)
         if fields.caseless(new.manifest.name) != fields.caseless(old.manifest.name):
             shelf.require_free_name(store.root, new.manifest.name)
+
         marks = edits.combined(set(old.manifest.edited or ()), edits.between(old.manifest, new.manifest))
-        marks |= {f"{key}:default" for key, one in changes.inputs.items() if "default" in one.model_fields_set}
-        marks |= {"thumbnail"} if thumbnail else set()
+        marks -= {f"{key}:default" for key in released}
+        for key, item in new.fields.items():
+            if key in changes.inputs and "default" in changes.inputs[key].model_fields_set:
+                marks.add(f"{key}:default")
+                workflow_values.setdefault(key, typed_value(old.prompt[item.node], item.widget))
+        if thumbnail:
+            marks.add("thumbnail")
         new = replace(new, manifest=new.manifest.model_copy(update={"edited": sorted(marks)}))
         encode_bundle(new)
-        shelf.change(store.root, app_id, new, thumbnail, state={"packed": {}})
+        memory = memory_in(read_state(stored.path)).model_copy(update={"workflow_values": workflow_values})
+        shelf.change(store.root, app_id, new, thumbnail, state={"packed": {}, "form_memory": memory.model_dump()})
+
+
+def _overridden_values(stored: LocalApp, app: CheckedApp, object_info: Json) -> Json:
+    """By key, what the workflow has for each input whose default was edited."""
+    marks = app.manifest.edited or []
+    edited = {key: item for key, item in app.fields.items() if f"{key}:default" in marks}
+    remembered = memory_in(read_state(stored.path)).workflow_values
+    found = {key: remembered[key] for key in edited if key in remembered}
+    if app.workflow is None or len(found) == len(edited):
+        return found
+    paired = Paired(app.workflow, app.prompt)  # for a default that was edited in the manifest
+    saved = {key: paired.saved_value(item.node, item.widget, object_info) for key, item in edited.items()}
+    return {key: value for key, value in saved.items() if value is not None} | found
+
+
+def _with_values(app: CheckedApp, values: Json) -> CheckedApp:
+    prompt = copy.deepcopy(app.prompt)
+    inputs = []
+    for item in app.manifest.form.inputs:
+        if item.key in values:
+            default = set_default(prompt[item.node], item.widget, values[item.key])
+            item = item.model_copy(update={"default": default})
+        inputs.append(item)
+    form = app.manifest.form.model_copy(update={"inputs": inputs})
+    return replace(app, manifest=app.manifest.model_copy(update={"form": form}), prompt=prompt)
 
 
 def _changed(app: CheckedApp, changes: Changes, object_info: Json) -> CheckedApp:
     offered = offer(app, object_info)
     known, ends = {item.key: item for item in offered.inputs}, {item.node_id: item for item in offered.outputs}
-    if gone := [*(changes.inputs.keys() - known.keys()), *(set(changes.outputs or ()) - ends.keys())]:
-        raise InvalidApp(f"the app no longer has {fields.excerpt(gone[0])}: discard the changes, and edit it again")
+    if changes.inputs.keys() - known.keys() or set(changes.outputs or ()) - ends.keys():
+        raise InvalidApp(
+            "the app no longer has an input or output that you changed: discard the changes, and edit it again"
+        )
     if changes.outputs == []:
         raise InvalidApp("at least one output must count")
     on_form = [item.key for item in app.form.inputs]
@@ -118,7 +182,7 @@ def _changed_input(
     given = changes.model_dump(exclude_unset=True)
     item = item.model_copy(update={name: value if value is not False else None for name, value in given.items()})
     if not item.label.strip():
-        raise InvalidApp(f"the input {fields.excerpt(item.key)} needs a label")
+        raise InvalidApp(f'the input "{fields.excerpt(item.widget)}" needs a label')
     if not given.keys() & {"default", "min", "max", "step"}:
         return app, item
     form = app.manifest.form.model_copy(update={"inputs": [item.model_copy(update={"required": None})]})

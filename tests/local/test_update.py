@@ -116,7 +116,10 @@ async def test_a_field_whose_input_is_gone_is_dropped_with_a_warning(site, publi
         (await publishing(save(source))).warnings,
         (await pack(save(source), object_info=KNOWN)).save(folder),
     ):
-        assert warnings == ['The form input "Prefix" was dropped: its input is gone from the source.']
+        assert warnings == [
+            'The default of "Width" stays "40", as you set it, though the workflow has "96".',
+            'The form input "Prefix" was dropped: its input is gone from the source.',
+        ]
     assert [widget for widget, *_ in form_of(site.bundle(first.id)["manifest"])] == ["color", "width"]
 
 
@@ -221,6 +224,7 @@ async def test_an_unpublished_app_keeps_its_edits_and_a_moderators_mark_stays_th
 
 
 INVERTER = {"1": node("LoadImage", image="a.png"), "2": node("ImageInvert", image=["1", 0])}
+INVERTER["7"] = node("SaveImage", images=["2", 0], filename_prefix="inverted")
 
 
 @pytest.mark.parametrize("packed_first", [False, True])
@@ -228,7 +232,7 @@ async def test_a_files_name_never_replaces_an_unrelated_app(site, publishing, sa
     async def source(prompt, place):
         path = save(prompt, f"{place}/api.json")
         if packed_first:
-            (await pack(path)).save(path := tmp_path / f"{place}-{len(prompt)}")
+            (await pack(path)).save(path := tmp_path / f"{place}-{max(prompt)}")
         return path
 
     first = await publishing(await source(painter(), "a"))
@@ -290,3 +294,30 @@ async def test_on_the_worker_an_update_keeps_creator_description_and_mark(save, 
             await publish(client, *sources, name="Old App")
     [body] = sent
     assert (body["creator_name"], body["app"]["description"], body["app"]["nsfw"]) == ("Ada", "Kept", True)
+
+
+async def test_edits_come_back_in_a_folder_and_on_a_registry_with_a_node_that_was_bypassed(
+    site, publishing, save, tmp_path
+):
+    folder = await edited_folder(save, tmp_path)
+    first, bypassed = await publishing(folder), with_form("width", "color")
+    bypassed["nodes"][2]["mode"] = 4
+    bypassed["nodes"].append({"id": 8, "type": "PreviewAny", "mode": 0})
+    for source in (bypassed, NEW_SOURCE):
+        await publishing(save(source))
+        (await pack(save(source), object_info=KNOWN)).save(folder)
+    assert form_of(site.bundle(first.id)["manifest"]) == form_of(read(folder / "manifest.json")) == MERGED
+
+
+async def test_a_folder_withdraws_only_the_models_that_it_has_dropped(site, publishing, save, tmp_path):
+    folder = await edited_folder(save, tmp_path)
+    first = await publishing(folder, models={"loras/told.safetensors": "https://huggingface.co/a/b/resolve/main/t"})
+
+    async def models():
+        await publishing(folder)
+        return [model["name"] for model in site.bundle(first.id)["manifest"]["deps"]["models"]]
+
+    assert await models() == ["by-hand.pt", "told.safetensors"]
+    with editing(folder / "manifest.json") as manifest:
+        manifest["deps"]["models"] = []
+    assert [await models(), await models()] == [["told.safetensors"]] * 2

@@ -49,7 +49,7 @@ def test_a_slow_publish_shows_progress_can_be_cancelled_and_makes_one_version(co
     expect(tab.get_by_role("progressbar", name="Waiting for the registry")).to_be_in_viewport()
     look(page, "publishing")
     press(tab, "Cancel")
-    expect(tab.get_by_role("alert")).to_contain_text("was cancelled")
+    expect(tab.get_by_role("alert")).to_contain_text("was cancelled.The registry does not have it.")
     press(tab, "Publish now", "Settings")
     wait_until(lambda: line.waiting == 2)
     expect(reloaded(page).get_by_role("progressbar")).to_be_visible()
@@ -57,6 +57,14 @@ def test_a_slow_publish_shows_progress_can_be_cancelled_and_makes_one_version(co
     expect(tab).to_contain_text("version 1.")
     expect(tab.get_by_label("MCP address")).to_be_visible()
     assert [one["changelog"] for one in comfy.site.get(f"/v1/apps/{app.id}/versions").json()["versions"]] == ["Первая"]
+
+    line.unanswered = "POST /v1/apps"
+    press(tab, "Close", "My apps")
+    tab.get_by_label("What is new").fill("Вторая")
+    press(tab, "Publish now")
+    wait_until(lambda: line.waiting == 1)
+    press(tab, "Cancel")
+    expect(tab).to_contain_text("It was too late to cancel")
 
     press(tab, "Close", "My apps")
     tab.get_by_label("Licence").fill("MIT")

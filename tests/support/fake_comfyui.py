@@ -32,6 +32,7 @@ def definitions(images=(), checkpoints=()):
         "Words": {"text": ["STRING", {"multiline": True, "dynamicPrompts": True}]},
         "SavedValues": {"node": ["STRING", {"default": "1"}]},
         "OwnId": {},
+        "PickStyleSheet": {"sheet": [["default.csv", "wedding.csv", "unannounced/spring.csv"]]},
         "Partner": {"text": ["STRING"]},
         "VAELoader": {"vae_name": [[]]},
     }
@@ -39,7 +40,7 @@ def definitions(images=(), checkpoints=()):
     return {
         name: {
             "input": {"required": required, "hidden": hidden.get(name, {})},
-            "output_node": name in ("SaveImage", "PreviewAny"),
+            "output_node": name in ("SaveImage", "PreviewAny", "PickStyleSheet"),
             "python_module": "nodes",
         }
         for name, required in inputs.items()

@@ -50,6 +50,22 @@ class FrontEnd:
         return []
 
 
+def flags(name, value):
+    """The command line's words for a keyword of `local.publish`."""
+    match name, value:
+        case "with_samples", _:
+            return ["--with-samples" if value else "--no-samples"]
+        case _, bool():
+            return [f"--{'no-' * (not value)}{name.replace('_', '-')}"]
+        case "tags" | "tasks", []:
+            return ["--no-tags" if name == "tags" else "--auto-tasks"]
+        case "tags" | "tasks", _:
+            return [f"--{name[:-1]}={one}" for one in value]
+        case "models", _:
+            return [f"--model={model}={link}" for model, link in value.items()]
+    return [f"--{name.removesuffix('_name').removeprefix('app_')}={value}"]
+
+
 class CommandLine(FrontEnd):
     def call(self, *arguments):
         result = CliRunner().invoke(comfy_apps, [*map(str, arguments), "--json"])
@@ -58,11 +74,8 @@ class CommandLine(FrontEnd):
         assert result.exit_code == 0, (result.output, result.exception)
         return json.loads(result.stdout)
 
-    def publish(self, title, workflow, creator_name=None, tags=None, license=None, **switches):
-        flags = [f"--{'no-' * (not on)}{name.replace('_', '-')}" for name, on in switches.items()]
-        flags += [f"--tag={tag}" for tag in tags or ()] + ["--no-tags"] * (tags == [])
-        flags += [f"--{name}={v}" for name, v in {"creator": creator_name, "license": license}.items() if v is not None]
-        return self.call("publish", self.source(title, workflow), *flags)
+    def publish(self, title, workflow, **told):
+        return self.call("publish", self.source(title, workflow), *(f for item in told.items() for f in flags(*item)))
 
     def run(self, app, values):
         settings = [f"--set={key}={value}" for key, value in values.items()]

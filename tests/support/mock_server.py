@@ -20,7 +20,7 @@ class Handler(BaseHTTPRequestHandler):
             else:
                 self.reply(reply)
 
-    do_POST = do_HEAD = do_GET
+    do_POST = do_HEAD = do_DELETE = do_GET
 
     def reply(self, body, status=200, **headers):
         raw = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -84,6 +84,16 @@ class Paired:
         scope, node = self._nodes[node_id]
         return scope.link_into(next((slot for slot in scope.slots(node) if widget_name(slot) == widget), None))
 
+    def saved_value(self, node_id: str, widget: str, object_info: Json) -> Any:
+        """None if the workflow does not have it."""
+        for holder in self.holders(node_id, widget)[-1:]:
+            if holder.inner:
+                return holder.inner.promoted_values.get(holder.name)
+            if holder.is_primitive:
+                return at(holder.saved, 0)
+            return read_widgets(holder.node, member(object_info, str(holder.node.get("type")))).values.get(widget)
+        return None
+
     def set_value(self, node_id: str, widget: str, value: Any, object_info: Json) -> None:
         """A node that several instances of a subgraph share keeps its value, since theirs can differ."""
         for holder in self.holders(node_id, widget):

@@ -10,9 +10,11 @@ from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import check_workflow, node_ids
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
+from ...bundle.private_files import without_private_files
 from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app, encode_bundle, shorten
 from ...client import identity
+from ...comfyui.definitions import needed_nodes
 from ...comfyui.workflows import notes
 from ...comfyui.workflows.convert import convert
 from ..store.defaults import settle_defaults
@@ -30,6 +32,7 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     manifest, prompt, marks = dict(origin.manifest), _prompt(found, object_info, warnings), set[str]()
     ran_with = {} if origin.has_own_form or told.reset_form else output_form.read(found.form)
     if not origin.has_own_form:
+        require_output(prompt, object_info or {})
         prompt = behaviours.noted(prompt, workflow, object_info or {}, warnings, as_typed=found.prompt is None)
         if ran_with:
             manifest |= {key: ran_with.get(key) for key in ("appMode", "edited")}
@@ -51,11 +54,17 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
         app = output_form.with_defaults(app)
     marks |= _marks(app, found, origin, object_info or {}, has_output_form=bool(ran_with))
     app = replace(app, manifest=app.manifest.model_copy(update={"edited": sorted(marks)}))
+    app = without_private_files(app)
     if _hides(told, manifest, workflow, warnings):
         app = hidden(app)
     encode_bundle(app)
     picture = told.thumbnail or found.picture
     return Draft(replace(app, warnings=shorten(warnings + app.warnings)), picture and make_thumbnail(picture), origin)
+
+
+def require_output(prompt: Json, object_info: Json) -> None:
+    if not needed_nodes(prompt, object_info):
+        raise InvalidApp("the workflow has no output, so ComfyUI would not run it: add a node such as Save Image")
 
 
 def _origin(found: Sources, told: Told) -> Origin:

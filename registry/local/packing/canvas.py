@@ -11,6 +11,7 @@ from ...bundle.graphs.renumber import new_ids
 from ...bundle.graphs.workflow import check_workflow, node_ids
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, Form, FormInput
+from ...bundle.private_files import without_private_files
 from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app, encode_bundle
 from ...comfyui.workflows import notes
@@ -19,7 +20,7 @@ from ..store.app_store import AppStore
 from ..store.defaults import settle_defaults
 from ..store.folder import LocalApp, read_graphs
 from . import behaviours, edits
-from .assemble import assemble
+from .assemble import assemble, require_output
 from .draft import Told, hidden
 from .form import make_form, other_inputs
 from .sources import Sources
@@ -41,6 +42,7 @@ class Proposal:
 def propose(prompt: object, workflow: object, object_info: Json) -> Proposal:
     warnings: list[str] = []
     nodes, graph = check_prompt(prompt, warnings), check_workflow(workflow, hidden=False) or {}
+    require_output(nodes, object_info)
     nodes = behaviours.noted(nodes, graph, object_info, warnings)
     form = make_form(nodes, graph, object_info, warnings)
     others = other_inputs(nodes, graph, object_info, form)
@@ -66,7 +68,7 @@ def create(
     inputs = [item for item in offered if f"{proposal.canvas_ids[item.node_id]}.{item.widget}" in chosen]
     form = proposal.form.model_copy(update={"inputs": inputs})
     app = draft.with_manifest(form=form, edited=sorted(draft.marks | edits.between_forms(proposal.form, form))).app
-    app = check_app(app.manifest.as_json(), app.prompt, app.workflow)
+    app = without_private_files(check_app(app.manifest.as_json(), app.prompt, app.workflow))
     with lock.writing(store.root):
         shelf.require_free_name(store.root, app.manifest.name)
         return shelf.put(store.root, app, draft.thumbnail, state=record), draft.app.warnings

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
+from pydantic import BaseModel
+
 from ...bundle.jsonio import Json
-from ...bundle.model import CheckedApp
+from ...bundle.model import CheckedApp, FormInput
 from ...bundle.translations import Translations
 from ...bundle.validate import shorten
 
@@ -36,11 +38,29 @@ class Origin:
     has_own_form: bool = True  # and not one that was just made of the graphs
 
 
+class EditedInput(BaseModel):
+    """A form's input, with the attributes of it that its author set, and `added` if they put it there."""
+
+    field: FormInput
+    class_type: str
+    changes: list[str]
+    typed_text: str | None = None  # its default, where that has `{a|b}` choices
+    position: int = 0
+
+
+class FormMemory(BaseModel):
+    """What an update needs to know of a form and the bundle does not say. It never leaves the author's machine."""
+
+    absent: list[EditedInput] = []  # edited inputs whose nodes are gone, as when they are bypassed
+    workflow_values: Json = {}  # by key, the values that edited defaults override
+
+
 @dataclass(frozen=True)
 class Draft:
     app: CheckedApp
     thumbnail: bytes | None
     origin: Origin = Origin()
+    memory: FormMemory = field(default_factory=FormMemory)
 
     @property
     def marks(self) -> set[str]:

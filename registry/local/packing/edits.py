@@ -80,7 +80,8 @@ def as_authored(stored: LocalApp, object_info: Json) -> CheckedApp:
 
 
 def combined(older: set[str], newer: set[str]) -> set[str]:
-    """Of an input that was both added and removed, the later counts."""
-    undone = {"added": "removed", "removed": "added"}
-    parts = [mark.rpartition(":") for mark in newer]
-    return older - {f"{key}:{undone[what]}" for key, _, what in parts if what in undone} | newer
+    """Of an input that was both added and removed, the later counts. One that is removed takes its edits along."""
+    added = {mark.removesuffix(":added") for mark in newer if mark.endswith(":added")}
+    removed = {mark.removesuffix(":removed") for mark in newer if mark.endswith(":removed")}
+    standing = {mark for mark in older if mark.rpartition(":")[0] not in removed}
+    return standing - {f"{key}:removed" for key in added} | newer

@@ -151,8 +151,12 @@ def _usual_outputs(prompt: Json, object_info: Json) -> list[str]:
     def shows(class_type: str) -> bool:
         return bool(member(object_info, class_type).get("output_node") or re.search("Preview|Show", class_type))
 
-    saves = [node_id for node_id, node in prompt.items() if re.search("Save|VideoCombine", node["class_type"])]
+    saves = [node_id for node_id, node in prompt.items() if is_saver(node["class_type"])]
     return (saves or [node_id for node_id, node in prompt.items() if shows(node["class_type"])])[:_MOST_GUESSES]
+
+
+def is_saver(class_type: str) -> bool:
+    return bool(re.search("Save|VideoCombine", class_type))
 
 
 def output_of(node_id: int, class_type: str) -> FormOutput:

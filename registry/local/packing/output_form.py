@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...bundle import fields, jsonio
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
+from ...bundle.private_files import without_file_lists
 
 KEY = "comfy_apps_form"
 
@@ -16,7 +17,7 @@ def to_embed(app: CheckedApp) -> Json:
     """As part of a manifest. The defaults are left out, since the output's own values take their place."""
     marks = app.manifest.edited
     return {
-        "appMode": app.manifest.form.model_dump(
+        "appMode": without_file_lists(app.manifest.form, app.prompt).model_dump(
             by_alias=True, exclude_none=True, exclude={"inputs": {"__all__": {"default"}}}
         ),
         "edited": marks and [mark for mark in marks if not mark.endswith(":default")],

@@ -15,6 +15,7 @@ from ..store import swap
 from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, beyond_the_bundle, read_file, read_state, state_file
 from .assemble import assemble
 from .draft import Draft, Origin, Told
+from .form_updates import memory_in
 from .ids import are_related
 from .sources import AsPacked, digest, read_sources
 from .updates import update
@@ -86,7 +87,8 @@ def save_folder(draft: Draft, folder: Path, object_info: Json | None = None) -> 
         earlier = assemble(read_sources([folder]), Told(), object_info) if (folder / MANIFEST).exists() else None
         if earlier is None or not _is_same_app(earlier, draft):
             raise Conflict(f"{folder} already holds something else: give a new folder")
-        draft, picture = update(earlier.app, draft, object_info), earlier.origin.picture
+        draft = update(earlier.app, draft, object_info, memory_in(read_state(folder)))
+        picture = earlier.origin.picture
         extra = beyond_the_bundle(earlier.origin.manifest) | extra
     swap.replace_files(folder, _files(draft, extra, read_state(folder), picture))
     return draft
@@ -108,5 +110,6 @@ def _files(draft: Draft, extra: Json, state: Json, picture: str | None) -> swap.
     picture = digest(draft.thumbnail) if draft.thumbnail else picture
     named_after_file = origin.named_after_file and draft.app.manifest.name == origin.name
     packed = AsPacked(draft.app.manifest.as_json(), picture, origin.files, named_after_file)
-    files = {**app_files(draft.app, extra), STATE: state_file(state | {"packed": asdict(packed)})}
+    state = state | {"packed": asdict(packed), "form_memory": draft.memory.model_dump()}
+    files = {**app_files(draft.app, extra), STATE: state_file(state)}
     return files | ({THUMBNAIL: draft.thumbnail} if draft.thumbnail else {})

@@ -7,21 +7,24 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from ...bundle.errors import AppError, Conflict
-from ...bundle.jsonio import Json
+from ...bundle.errors import AppError, Conflict, NotFound
+from ...bundle.jsonio import Json, member
+from ...bundle.model import CheckedApp
+from ...bundle.validate import check_app
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
 from ...comfyui.workflows import notes
 from ..store import lock, shelf
 from ..store.app_store import AppStore
-from ..store.folder import LocalApp, require_made_here
+from ..store.folder import PREVIOUS, LocalApp, read_json, read_state, require_made_here
 from . import edits, following
 from .assemble import assemble
 from .draft import Told
-from .following import Canvas, Saved
+from .following import Canvas, Saved, WorkflowLink
+from .form_updates import memory_in
 from .ids import file_title
 from .sources import Sources
-from .traces import trace_of
+from .traces import Trace, followed_by, trace_of
 from .updates import update
 
 
@@ -37,40 +40,46 @@ _UNSAVED = "it is open with changes that are not saved: save it first"
 
 async def extract_all(store: AppStore, comfyui: ComfyUI, unsaved: Collection[str] = ()) -> list[Report]:
     """An app of each saved workflow that has a `title` note and no app yet. `unsaved` are open and changed."""
-    await following.find_renamed(store, Saved(comfyui))
-    object_info, reports = await comfyui.object_info(), []
+    links = await following.find_links(store, Saved(comfyui))
+    object_info = await comfyui.object_info()
+    reports = []
     for path in await files.saved_workflows(comfyui):
         try:
             workflow = await files.saved_workflow(comfyui, path)
-            reports.append(await asyncio.to_thread(_extract, store, path, workflow, object_info, path in unsaved))
+            report = await asyncio.to_thread(_extract, store, links, path, workflow, object_info, path in unsaved)
         except AppError as error:
-            reports.append(Report(path, "failed", str(error)))
+            report = Report(path, "failed", str(error))
+        reports.append(report)
     return reports
 
 
 async def refresh(
-    store: AppStore, comfyui: ComfyUI, only: str | None = None, unsaved: Collection[str] = ()
+    store: AppStore, comfyui: ComfyUI, only: LocalApp | None = None, unsaved: Collection[str] = ()
 ) -> list[Report]:
     """Update each app that was made here, or the `only` one, from the saved workflow that it follows."""
-    saved, reports = Saved(comfyui), []
-    apps = [app for app in await following.find_renamed(store, saved, only) if only in (None, app.id)]
+    links = await following.find_links(store, Saved(comfyui), only)
     object_info = await comfyui.object_info()
-    for app in apps:
+    reports = []
+    for link in links:
         try:
-            reports.append(await _refresh(store, saved, app, object_info, app.saved_workflow in unsaved))
+            reports.append(await _refresh(store, comfyui, link, object_info, link.app.saved_workflow in unsaved))
         except AppError as error:
-            reports.append(Report(app.saved_workflow or app.name, "failed", str(error)))
+            reports.append(Report(link.app.saved_workflow or link.app.name, "failed", str(error)))
     return reports
 
 
 def renew(store: AppStore, app_id: str, found: Sources, object_info: Json, record: Json) -> list[str]:
     """Give an app new graphs, and keep what its author chose. Returns warnings, which name what could not be kept."""
     with lock.writing(store.root):
-        earlier = edits.as_authored(require_made_here(store.get(app_id)), object_info)
+        stored = require_made_here(store.get(app_id))
+        earlier = edits.as_authored(stored, object_info)
         told = Told(app_id=app_id, hide_workflow=earlier.manifest.hide_workflow)
-        app = update(earlier, assemble(found, told, object_info), object_info).app
-        shelf.change(store.root, app_id, app, state=record)
-    return app.warnings
+        draft = update(earlier, assemble(found, told, object_info), object_info, memory_in(read_state(stored.path)))
+        state = record | {"form_memory": draft.memory.model_dump()}
+        # An update that changes nothing must not take the place of the last one that did.
+        previous = None if draft.app == earlier else _snapshot(stored, earlier)
+        shelf.change(store.root, app_id, draft.app, state=state, previous=previous)
+    return draft.app.warnings
 
 
 async def renew_from_canvas(store: AppStore, comfyui: ComfyUI, app_id: str, canvas: Canvas) -> list[str]:
@@ -79,36 +88,95 @@ async def renew_from_canvas(store: AppStore, comfyui: ComfyUI, app_id: str, canv
     return await asyncio.to_thread(renew, store, app_id, found, await following.classes_of(canvas, comfyui), record)
 
 
+async def renew_from_file(store: AppStore, comfyui: ComfyUI, app_id: str, path: str, object_info: Json) -> list[str]:
+    """From now on the app follows that saved workflow."""
+    workflow = await files.saved_workflow(comfyui, path)
+    record = following.record(path, await asyncio.to_thread(trace_of, workflow))
+    return await asyncio.to_thread(renew, store, app_id, _sources(path, workflow), object_info, record)
+
+
+def can_undo(app: LocalApp) -> bool:
+    return (app.path / PREVIOUS).is_file()
+
+
+def undo(store: AppStore, app_id: str) -> None:
+    """Give an app back the graphs and the form from before its last update. Doing so again redoes that update."""
+    with lock.writing(store.root):
+        stored = require_made_here(store.get(app_id))
+        if not can_undo(stored):
+            raise Conflict("this app has no update to undo")
+        before = read_json(stored.path / PREVIOUS)
+        app = check_app(before.get("manifest"), before.get("prompt"), before.get("workflow"))
+        undone = _snapshot(stored, edits.as_authored(stored, {}))
+        shelf.change(store.root, app_id, app, state=member(before, "state"), previous=undone)
+
+
+def _snapshot(stored: LocalApp, content: CheckedApp) -> Json:
+    state = read_state(stored.path)
+    return {
+        "manifest": content.manifest.as_json(),
+        "prompt": content.prompt,
+        "workflow": content.workflow,
+        "state": {name: state.get(name) for name in ("saved_workflow", "follows", "form_memory")},
+    }
+
+
 def _sources(path: str, workflow: Json) -> Sources:
     return Sources(workflow=workflow, file_title=file_title(PurePosixPath(path).name))
 
 
-def _extract(store: AppStore, path: str, workflow: Json, object_info: Json, is_unsaved: bool) -> Report:
+def _extract(
+    store: AppStore, links: list[WorkflowLink], path: str, workflow: Json, object_info: Json, is_unsaved: bool
+) -> Report:
     if not notes.note(workflow, "title"):
         return Report(path, "skipped", "it has no Markdown note titled title")
+    trace = trace_of(workflow)
     with lock.writing(store.root):
-        if own := [app.name for app in store.apps() if app.saved_workflow == path]:
-            return Report(path, "skipped", f'it already has the app "{own[0]}"')
+        if reason := _why_not_new(store, links, path, trace):
+            return Report(path, "skipped", reason)
         if is_unsaved:
             raise Conflict(_UNSAVED)
         draft = assemble(_sources(path, workflow), Told(app_id=str(uuid.uuid4())), object_info)
         # Two saved workflows with one title are two apps, but an app without a file may well be of this one.
         if not all(app.saved_workflow for app in shelf.made_here_as(store.root, draft.app.manifest.name)):
             raise Conflict(f'there is already an app called "{draft.app.manifest.name}"')
-        app = shelf.put(store.root, draft.app, None, state=following.record(path, trace_of(workflow)))
+        app = shelf.put(store.root, draft.app, None, state=following.record(path, trace))
     return Report(path, "created", " ".join([f'"{app.name}".', *draft.app.warnings]))
 
 
-async def _refresh(store: AppStore, saved: Saved, app: LocalApp, object_info: Json, is_unsaved: bool) -> Report:
-    if not (path := app.saved_workflow):
+def _why_not_new(store: AppStore, links: list[WorkflowLink], path: str, trace: Trace) -> str | None:
+    lost = {link.app.id: link for link in links if link.file is None}
+    apps = store.apps()
+    for app in apps:
+        if app.saved_workflow == path and app.id not in lost:
+            return f'it already has the app "{app.name}"'
+    for app in apps:
+        followed = followed_by(app)
+        if followed and followed.has_content_of(trace):
+            return f'it is the same as the workflow of the app "{app.name}"'
+        if app.id in lost and path in lost[app.id].lookalikes:
+            return f'it may be the workflow of "{app.name}": say so on that page, or create a new app from the canvas'
+    return None
+
+
+async def _refresh(
+    store: AppStore, comfyui: ComfyUI, link: WorkflowLink, object_info: Json, is_unsaved: bool
+) -> Report:
+    app = link.app
+    path = app.saved_workflow
+    if link.lookalikes:
+        advice = f'{link.lookalikes[0]} may be the workflow of "{app.name}" now: open the app to choose'
+        return Report(path or app.name, "skipped", advice)
+    if not path:
         return Report(app.name, "skipped", "it was not made of a saved workflow")
     if is_unsaved:
         raise Conflict(_UNSAVED)
-    if (state := await following.state_of(app, saved)) == "ahead":
+    state = following.state_of_file(link)
+    if state == "gone":
+        raise NotFound("the saved workflow is gone: it was deleted or renamed")
+    if state == "ahead":
         return Report(path, "skipped", "the app has changes from the canvas that this file does not")
     if state == "same":
         return Report(path, "unchanged", "")
-    workflow = await files.saved_workflow(saved.comfyui, path)
-    record = following.record(path, await asyncio.to_thread(trace_of, workflow))
-    warnings = await asyncio.to_thread(renew, store, app.id, _sources(path, workflow), object_info, record)
+    warnings = await renew_from_file(store, comfyui, app.id, path, object_info)
     return Report(path, "refreshed", " ".join(warnings))

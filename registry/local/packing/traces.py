@@ -20,11 +20,32 @@ _OF_A_NODE = ("id", "type", "title", "mode", "properties")  # the rest is layout
 
 
 class Trace(BaseModel):
-    id: str | None  # ComfyUI keeps it through a rename, and so does a copy of the file
+    id: str | None  # ComfyUI keeps it through a rename, and so does a copy of the file or of a template
     title: str
     nodes: list[str]
     content: str  # the fingerprint of what the app was made of
     saved: str | None = None  # that of its file then, if the canvas had changes that were not saved
+    tab_id: str | None = None  # of the workflow tab that showed it
+
+    def has_content_of(self, other: "Trace") -> bool:
+        return other.content in (self.content, self.saved)
+
+    def has_nodes_of(self, other: "Trace") -> bool:
+        return mostly_alike(set(self.nodes), set(other.nodes))
+
+    def could_have_become(self, file: "Trace") -> bool:
+        """Whether the file that has this workflow's name is still this workflow."""
+        if self.has_content_of(file):
+            return True
+        return self.id in (None, file.id) and self.has_nodes_of(file)
+
+    def looks_like(self, other: "Trace") -> bool:
+        """Whether it is worth asking the user if the two are one."""
+        if self.has_content_of(other):
+            return True
+        has_other_id = self.id is not None and other.id is not None and self.id != other.id
+        has_same_title = bool(self.title) and self.title == other.title
+        return self.has_nodes_of(other) and (has_same_title or not has_other_id)
 
 
 def trace_of(workflow: Json, older_file: Json | None = None) -> Trace:
@@ -45,17 +66,6 @@ def followed_by(app: LocalApp) -> Trace | None:
     with suppress(InvalidApp):
         return trace_of(read_json(app.path / WORKFLOW))
     return None
-
-
-def likeness(followed: Trace, found: Trace) -> int:
-    """From 0 for another workflow to 4 for one that is surely the same."""
-    same_content, related = (
-        found.content in (followed.content, followed.saved),
-        mostly_alike(set(followed.nodes), set(found.nodes)),
-    )
-    if followed.id and found.id:
-        return 0 if followed.id != found.id else 4 if same_content else 3 if related else 0
-    return 2 if same_content else 1 if related and followed.title and followed.title == found.title else 0
 
 
 def fingerprint(workflow: Json) -> str:

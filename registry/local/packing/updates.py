@@ -1,23 +1,22 @@
 """An update changes only what it is told to. What the author edited stays, and the rest follows the new source."""
 
-import copy
 from dataclasses import replace
 
 from ...bundle.errors import InvalidApp
-from ...bundle.fields import excerpt
-from ...bundle.graphs.each_run import behaviour
-from ...bundle.graphs.prompt import is_link
-from ...bundle.jsonio import Json, member
-from ...bundle.model import CheckedApp, Form, FormInput
+from ...bundle.jsonio import Json
+from ...bundle.model import CheckedApp
 from ...bundle.needs.deps import fill_deps, read_model
 from ...bundle.needs.model_files import model_uses, models_in_text
+from ...bundle.private_files import without_private_files
 from ...bundle.validate import check_app, shorten
-from ..store.defaults import set_default
 from . import edits
-from .draft import Draft, hidden
+from .draft import Draft, FormMemory, hidden
+from .form_updates import merge_form
 
 
-def update(earlier: CheckedApp, draft: Draft, object_info: Json | None = None) -> Draft:
+def update(
+    earlier: CheckedApp, draft: Draft, object_info: Json | None = None, memory: FormMemory | None = None
+) -> Draft:
     """`draft` as the next version of `earlier`. Without a thumbnail of its own, the earlier one is to stay."""
     old, new, origin, warnings = earlier.manifest, draft.app.manifest, draft.origin, list[str]()
     marks, own = edits.recorded_or_guessed(earlier, object_info or {}), draft.marks
@@ -30,17 +29,24 @@ def update(earlier: CheckedApp, draft: Draft, object_info: Json | None = None) -
     if not origin.manifest:  # a manifest speaks for itself
         changes |= {"pricing_json": old.pricing_json, "hosted_only": old.hosted_only}
         changes["translations"] = old.translations if origin.told.translations is None else new.translations
-        if "deps" in marks:
-            changes["deps"], carried = _deps(earlier, draft.app), carried | {"deps"}
+    if "deps" in marks:
+        changes["deps"] = _deps(earlier, draft)
+        carried.add("deps")
+    if memory is None or origin.told.reset_form:
+        memory = FormMemory()
     if not origin.has_own_form and not origin.told.reset_form:
-        changes["form"], prompt, form_marks = _form(earlier, marks, draft.app, warnings)
-        carried |= form_marks
+        merged = merge_form(earlier, marks, memory, draft.app)
+        changes["form"] = merged.form
+        prompt = merged.prompt
+        memory = merged.memory
+        carried |= merged.marks
+        warnings += merged.warnings
     manifest = new.model_copy(update={**changes, "id": old.id, "edited": sorted(own | carried)})
-    app = check_app(manifest.as_json(), prompt, draft.app.workflow)
+    app = without_private_files(check_app(manifest.as_json(), prompt, draft.app.workflow))
     if stays_hidden(old.hide_workflow, draft, warnings):
         app = hidden(app)
     app = replace(app, warnings=shorten(draft.app.warnings + warnings + app.warnings))
-    return Draft(app, None if "thumbnail" in marks - own else draft.thumbnail, origin)
+    return Draft(app, None if "thumbnail" in marks - own else draft.thumbnail, origin, memory)
 
 
 def stays_hidden(was_hidden: bool, draft: Draft, warnings: list[str]) -> bool:
@@ -55,57 +61,37 @@ def stays_hidden(was_hidden: bool, draft: Draft, warnings: list[str]) -> bool:
     return was_hidden
 
 
-def _form(earlier: CheckedApp, marks: set[str], app: CheckedApp, warnings: list[str]) -> tuple[Form, Json, set[str]]:
-    """The merged form, the prompt with its edited defaults, and the marks that still apply."""
-    old, made, prompt = earlier.manifest.form, app.manifest.form, copy.deepcopy(app.prompt)
-    generated = {item.key: item for item in made.inputs}
-    if old.from_app_mode and not made.from_app_mode:  # what its author chose outweighs our guesses
-        marks = marks | {mark for mark in edits.between_forms(made, old) if mark.endswith((":added", ":removed"))}
-    kept: dict[str, FormInput] = {}
-    for item in old.inputs:
-        edited = [name for name in edits.ATTRIBUTES if f"{item.key}:{name}" in marks]
-        if not _still_has(earlier, item, prompt):
-            warnings.append(f'The form input "{excerpt(item.label)}" was dropped: its input is gone from the source.')
-        elif item.key in generated or edited or f"{item.key}:added" in marks:
-            values = prompt[item.node]["inputs"]
-            if "default" in edited:
-                typed = behaviour(earlier.prompt[item.node], item.widget).text
-                with_choices = typed and behaviour(prompt[item.node], item.widget).dynamic
-                set_default(prompt[item.node], item.widget, typed if with_choices else earlier.value_of(item))
-            own = item if f"{item.key}:added" in marks else generated.get(item.key, item)
-            base = own.model_copy(update={"default": values[item.widget]})
-            kept[item.key] = base.model_copy(update={name: getattr(item, name) for name in edited if name != "default"})
-    fresh = {key: item for key, item in generated.items() if f"{key}:removed" not in marks}
-    inputs = {**kept, **fresh, **kept} if "order" in marks else {**fresh, **kept}
-    outputs = [item for item in old.outputs if item.node in prompt] if "outputs" in marks else []
-    if "outputs" in marks and len(outputs) < len(old.outputs):
-        warnings.append("An output of the form was dropped: the new source has no such node.")
-    uses_own = "outputs" in marks and (bool(outputs) or not old.outputs)
-    form = made.model_copy(update={"inputs": list(inputs.values()), "outputs": outputs if uses_own else made.outputs})
-    applying = {mark for mark in marks if mark.rpartition(":")[0] in kept or mark.endswith(":removed")}
-    return form, prompt, applying | (marks & {"order"}) | ({"outputs"} if uses_own else set())
-
-
-def _still_has(earlier: CheckedApp, item: FormInput, prompt: Json) -> bool:
-    node = member(prompt, item.node)
-    same_class = node.get("class_type") == earlier.prompt[item.node]["class_type"]
-    return same_class and item.widget in node["inputs"] and not is_link(node["inputs"][item.widget])
-
-
-def _deps(earlier: CheckedApp, app: CheckedApp) -> Json:
+def _deps(earlier: CheckedApp, draft: Draft) -> Json:
     """The author's entries over the new ones, less those that only the earlier graphs called for."""
-    old, new = earlier.manifest.deps, app.manifest.deps
-    used = {use.value for use in model_uses(earlier.prompt)} | {named.path for named in models_in_text(earlier.prompt)}
-    own = {read_model(entry).path: entry for entry in old["models"]}
-    models = [_overlaid(entry, own.pop(read_model(entry).path, None)) for entry in new["models"]]
+    old = earlier.manifest.deps
+    new = draft.app.manifest.deps
+    if draft.origin.manifest:  # which lists its own packs, but not the models and links that were given at a publish
+        return new | {"models": _models(earlier, draft)}
     derived = [None, *fill_deps({}, earlier.prompt, earlier.workflow)["customNodes"]]
+    own_packs = [entry for entry in old["customNodes"] if _unpinned(entry) not in derived]
     return {
         **{key: value for key, value in old.items() if key != "nodePacks"},
-        "models": models + [entry for path, entry in own.items() if path not in used],
-        "customNodes": _packs(
-            [entry for entry in old["customNodes"] if _unpinned(entry) not in derived], new["customNodes"]
-        ),
+        "models": _models(earlier, draft),
+        "customNodes": _packs(own_packs, new["customNodes"]),
     }
+
+
+def _models(earlier: CheckedApp, draft: Draft) -> list[object]:
+    used = {use.value for use in model_uses(earlier.prompt)} | {named.path for named in models_in_text(earlier.prompt)}
+    unmatched = {_place_of(entry): entry for entry in earlier.manifest.deps["models"]}
+    is_edited_anew = "deps" in draft.marks
+    models = []
+    for entry in draft.app.manifest.deps["models"]:
+        path, folder = _place_of(entry)
+        namesake = next((place for place in unmatched if place[0] == path), (path, folder))
+        own = unmatched.pop((path, folder), None) or unmatched.pop(namesake, None)
+        models.append(_overlaid(own, entry) if own and is_edited_anew else _overlaid(entry, own))
+    return models + [entry for (path, _), entry in unmatched.items() if path not in used]
+
+
+def _place_of(entry: object) -> tuple[str, str | None]:
+    model = read_model(entry)
+    return model.path, model.folder
 
 
 def _unpinned(entry: object) -> object:
@@ -113,8 +99,11 @@ def _unpinned(entry: object) -> object:
     return None if isinstance(entry, dict) and "classes" in entry else entry
 
 
-def _overlaid(entry: Json, own: object) -> Json:
-    return entry | own if isinstance(own, dict) else entry
+def _overlaid(below: object, above: object) -> object:
+    """An entry may be a bare name, which adds nothing."""
+    if isinstance(below, dict) and isinstance(above, dict):
+        return below | above
+    return above if isinstance(above, dict) else below
 
 
 def _packs(own: list[object], found: list[Json]) -> list[object]:

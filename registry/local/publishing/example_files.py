@@ -49,6 +49,21 @@ async def send(client: RegistryClient, app_id: str, groups: Groups, progress: Pr
     return await examples.send(transport_of(client), app_id, groups, key, progress)
 
 
+async def change(
+    client: RegistryClient,
+    app_id: str,
+    *,
+    add: Groups,
+    remove: Sequence[list[str]] = (),
+    first: Sequence[list[str]] = (),
+    progress: Progress | None = None,
+) -> bool:
+    """Leaves the app's other examples alone, and says whether anything changed."""
+    key = await asyncio.to_thread(identity.creator_key, client.url)
+    transport = transport_of(client)
+    return await examples.change(transport, app_id, key, add=add, remove=remove, first=first, progress=progress)
+
+
 def _ready(path: Path) -> Ready:
     if path.is_file() and path.stat().st_size > MAX_EXAMPLE_BYTES:
         raise TooLarge(f"{path} is larger than {MAX_EXAMPLE_BYTES // MIB} MiB: make it shorter or smaller")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...bundle.needs.deps import pack_entries
+from ...bundle.needs.deps import fill_deps, pack_entries
 from ...bundle.needs.items import Model
 from ...bundle.needs.samples import Sample
 from ...comfyui.connection import ComfyUI, ComfyUIError
@@ -31,6 +31,7 @@ async def settle(
     warnings: list[str] = []
     if said.models:
         deps = pins.with_models(draft.app.manifest.deps, said.models)
+        deps = fill_deps(deps, draft.app.prompt, draft.app.workflow)
         draft = draft.with_manifest(deps=deps, edited=sorted(draft.marks | {"deps"}))
     if earlier:
         draft = draft.with_manifest(deps=await asyncio.to_thread(pins.carried, draft.app, earlier))

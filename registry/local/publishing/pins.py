@@ -4,6 +4,7 @@ import asyncio
 import copy
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt
@@ -21,7 +22,10 @@ from . import installed_packs
 
 
 def with_models(deps: Json, given: Mapping[str, str | None]) -> Json:
-    """Each names a model of the app, or a further one as `<folder>/<file>`, and may give its link."""
+    """Each names a model of the app, or a further one as `<folder>/<file>`, and may give its link.
+
+    An empty link withdraws the earlier one, and with it a model that the graph does not name.
+    """
     entries = [entry if isinstance(entry, dict) else {"name": entry} for entry in copy.deepcopy(deps["models"])]
     for name, url in given.items():
         if url and not read_model({"name": name, "url": url}).links:
@@ -36,8 +40,17 @@ def with_models(deps: Json, given: Mapping[str, str | None]) -> Json:
             )
         if not named:
             entries += (named := [{"name": path, "directory": folder}])
-        named[0] |= {"url": url} if url else {}
+        if url:
+            named[0]["url"] = url
+        elif url == "":
+            entries.remove(named[0])  # the validator lists it again if the prompt needs it
     return deps | {"models": entries} if given else deps
+
+
+def without_models(app: CheckedApp, paths: set[str]) -> CheckedApp:
+    deps = app.manifest.deps
+    models = [entry for entry in deps["models"] if read_model(entry).path not in paths]
+    return replace(app, manifest=app.manifest.model_copy(update={"deps": deps | {"models": models}}))
 
 
 def _names_of(model: Model) -> set[str]:

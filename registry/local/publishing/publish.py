@@ -23,7 +23,7 @@ from ..packing import updates
 from ..packing.draft import Draft, Told, hidden
 from ..packing.pack import make_draft, read_picture
 from ..packing.sources import digest
-from . import earlier, example_files, needs, receipts, samples, saved_values
+from . import earlier, example_files, needs, pins, receipts, samples, saved_values
 from .earlier import Earlier
 from .example_files import Entry
 
@@ -89,8 +89,7 @@ async def publish(
     said = needs.Said(models or {}, with_samples, vram_gb)
     result, app = await release(client, key, found, draft, given, said, object_info, comfyui, progress, hashing)
     try:
-        wanted = shown and example_files.added(await example_files.of_app(client, result.id), shown)
-        has_new = bool(wanted) and await example_files.send(client, result.id, wanted, progress)
+        has_new = bool(shown) and await example_files.change(client, result.id, add=shown, progress=progress)
     except AppError as error:
         raise RegistryError(
             f"{result.slug}@{result.version} is published, but without its new examples: {error}"
@@ -116,6 +115,8 @@ async def release(
         draft = await asyncio.to_thread(_as_update, found, draft, object_info)
     draft = draft.with_warnings(*await saved_values.check(draft.app, object_info, comfyui))
     draft, files = await needs.settle(draft, found.app if found else None, said, comfyui, hashing)
+    if found and said.with_samples is False:
+        draft = draft.with_warnings(*await samples.withdraw(client, found.card, key))
     if found and await _has_it_all(client, found, draft, extras):
         result = _as_listed(found.card, draft, changed=False)
     else:
@@ -148,9 +149,14 @@ def _as_update(found: Earlier, draft: Draft, object_info: Json | None) -> Draft:
         edited = {
             part for part in silent - stale if origin.manifest.get(part) is not None and "createdAt" in origin.manifest
         }
+        stale |= receipts.unchanged_in(origin, found.receipt) & {"deps"}
         draft = draft.with_manifest(edited=sorted(draft.marks - stale | edited))
+    if card.thumbnail_chosen and "thumbnail" not in draft.marks:
+        draft = replace(draft, thumbnail=None)
     if found.app:
-        return updates.update(found.app, draft, object_info)
+        published = pins.without_models(found.app, receipts.withdrawn_models(origin, found.receipt))
+        memory = found.receipt.form_memory if found.receipt else None
+        return updates.update(published, draft, object_info, memory)
     kept = {part: getattr(card, part) for part in ("name", "description") if part not in draft.marks}
     draft, notes = draft.with_manifest(id=card.id, **kept), list[str]()
     if updates.stays_hidden(card.hide_workflow, draft, notes):
@@ -181,7 +187,8 @@ async def _has_it_all(client: RegistryClient, found: Earlier, draft: Draft, extr
 
 def _has_thumbnail(found: Earlier, thumbnail: bytes) -> bool:
     receipt = found.receipt
-    if receipt and (receipt.version, receipt.thumbnail) == (found.card.version, digest(thumbnail)):
+    is_as_sent = receipt and (receipt.version, receipt.thumbnail) == (found.card.version, digest(thumbnail))
+    if is_as_sent and not found.card.thumbnail_chosen:
         return True
     # The client encodes it again on the way, and so does the registry.
     sent = make_thumbnail(thumbnail)
@@ -233,9 +240,6 @@ async def _upload(
 
 
 def _remember(registry: str, result: Publication, draft: Draft, found: Earlier | None) -> None:
-    thumbnail = digest(draft.thumbnail) if draft.thumbnail else None
-    receipts.keep(
-        registry, draft.app.manifest.id, result.version, draft.origin, thumbnail, found.receipt if found else None
-    )
+    receipts.keep(registry, draft, result.version, found.receipt if found else None)
     if name := draft.origin.told.creator_name:
         identity.remember_creator_name(name)

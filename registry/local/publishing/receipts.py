@@ -8,9 +8,11 @@ from pydantic import BaseModel, ValidationError
 
 from ...bundle import jsonio
 from ...bundle.errors import InvalidApp
-from ...bundle.jsonio import Json
+from ...bundle.jsonio import Json, member
+from ...bundle.needs.deps import read_model
 from ...client import identity
-from ..packing.draft import Origin
+from ..packing.draft import Draft, FormMemory, Origin
+from ..packing.sources import digest
 from ..store.folder import read_json
 
 _SAID = ("name", "description", "tags", "tasks", "license", "nsfw")
@@ -26,6 +28,7 @@ class Receipt(BaseModel):
     said: Json  # by the manifest of the folder that it was last published from
     said_by: str | None
     thumbnail: str | None  # the digest of the one that was sent
+    form_memory: FormMemory = FormMemory()
 
 
 def source_of(origin: Origin) -> str:
@@ -34,7 +37,22 @@ def source_of(origin: Origin) -> str:
 
 
 def said_by(origin: Origin) -> Json:
-    return {key: origin.manifest.get(key) for key in _SAID} | {"thumbnail": origin.picture}
+    said = {key: origin.manifest.get(key) for key in _SAID}
+    return said | {"thumbnail": origin.picture, "deps": _model_links(origin)}
+
+
+def _model_links(origin: Origin) -> dict[str, str | None]:
+    listed = member(origin.manifest, "deps").get("models")
+    models = map(read_model, listed if isinstance(listed, list) else [])
+    return {model.path: model.link for model in models}
+
+
+def withdrawn_models(origin: Origin, receipt: Receipt | None) -> set[str]:
+    """The paths of the models that a folder listed last time, and of which it has since dropped the entry or link."""
+    if receipt is None or receipt.said_by != source_of(origin):
+        return set()
+    now = _model_links(origin)
+    return {path for path, link in member(receipt.said, "deps").items() if path not in now or (link and not now[path])}
 
 
 def unchanged_in(origin: Origin, receipt: Receipt | None) -> set[str]:
@@ -53,10 +71,13 @@ def load(registry: str) -> dict[str, Receipt]:
     return {receipt.app_id: receipt for receipt in sorted(found, key=lambda receipt: -receipt.at)}
 
 
-def keep(registry: str, app_id: str, version: int, origin: Origin, thumbnail: str | None, last: Receipt | None) -> None:
+def keep(registry: str, draft: Draft, version: int, last: Receipt | None) -> None:
     def latest(new: str | None, old: list[str]) -> list[str]:
         return list(dict.fromkeys(filter(None, [new, *old])))[:_SOURCES_KEPT]
 
+    app_id = draft.app.manifest.id
+    origin = draft.origin
+    thumbnail = digest(draft.thumbnail) if draft.thumbnail else None
     said, by = (last.said, last.said_by) if last and not origin.folder else (said_by(origin), source_of(origin))
     receipt = Receipt(
         app_id=app_id,
@@ -67,6 +88,7 @@ def keep(registry: str, app_id: str, version: int, origin: Origin, thumbnail: st
         said=said,
         said_by=by if origin.folder or last else None,
         thumbnail=thumbnail or (last.thumbnail if last and last.version + 1 >= version else None),
+        form_memory=draft.memory,
     )
     identity.write_config(_folder(registry) / f"{app_id}.json", jsonio.dumps(receipt.model_dump()))
 

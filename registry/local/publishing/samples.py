@@ -8,7 +8,7 @@ from ...bundle.limits import MAX_SAMPLE_BYTES, MAX_SAMPLES, MIB
 from ...bundle.metadata import without_metadata
 from ...bundle.model import CheckedApp
 from ...bundle.needs.samples import Sample
-from ...client import RegistryClient
+from ...client import App, RegistryClient
 from ...client.needs import has_sample, upload_sample
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
@@ -35,6 +35,14 @@ async def gather(app: CheckedApp, comfyui: ComfyUI | None, warnings: list[str]) 
         except AppError as error:
             warnings.append(f'The file of "{excerpt(label)}" does not go along: {error}.')
     return found
+
+
+async def withdraw(client: RegistryClient, card: App, key: str) -> list[str]:
+    """Takes the samples of every version off the registry. Returns a sentence about them, if there were any."""
+    if not await client.public_samples(card.id, key):
+        return []
+    count = await client.withdraw_samples(card.id, key)
+    return [f"The samples of every version are withdrawn: {count} in all."]
 
 
 async def upload(client: RegistryClient, app_id: str, key: str, found: dict[Sample, bytes]) -> None:

@@ -1,25 +1,22 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 from ...bundle.public import Bundle, checked
 from ...client import Download
 from ...disk import long_path
-from . import shelf
+from . import home, shelf
 from .folder import LocalApp
 
 
 class AppStore:
-    """The apps in one folder: `root`, or else COMFYUI_MCP_APPS_DIR, or else the user's data folder.
+    """The apps in one folder: `root`, or else COMFYUI_MCP_APPS_DIR, or else the one that terminal and tab share.
 
     Its methods block on the disk. Each change happens whole or not at all, whatever other processes do.
     """
 
     def __init__(self, root: Path | str | None = None) -> None:
-        default = platformdirs.user_data_path("comfy-apps", appauthor=False) / "apps"
         given = root or os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip()
-        self.root = long_path(Path(given or default).expanduser())
+        self.root = long_path(Path(given or home.default_folder()).expanduser())
 
     def apps(self) -> list[LocalApp]:
         """By name. A folder without a readable manifest is passed over."""

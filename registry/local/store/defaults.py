@@ -22,6 +22,11 @@ def set_default(node: Json, widget: str, value: Any) -> Any:
     return node["inputs"][widget]
 
 
+def typed_value(node: Json, widget: str) -> Any:
+    """The input's value as its author typed it, with any `{a|b}` choices still open."""
+    return each_run.behaviour(node, widget).text or node["inputs"][widget]
+
+
 def settle_defaults(manifest: Json, prompt: Json, before: Json | None) -> tuple[Json, Json, set[str]]:
     """Makes an unchecked form and its prompt agree where an author changed one of them, and marks those inputs.
 

@@ -21,6 +21,7 @@ from .defaults import settle_defaults
 MANIFEST, PROMPT, WORKFLOW, THUMBNAIL = "manifest.json", "prompt.json", "workflow.json", "thumbnail.png"
 # The panel drops manifest keys that it does not know, so what only we need is in a file of our own.
 STATE = "comfy-apps.json"
+PREVIOUS = "comfy-apps-previous.json"  # the app as it was before it was last brought up to date
 # Room for the indentation that a saved file has and its bundle does not.
 MAX_FILE_BYTES = 4 * MAX_BUNDLE_BYTES
 _BUNDLE_KEYS = {field.alias or name for name, field in Manifest.model_fields.items()}

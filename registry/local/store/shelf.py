@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...bundle import fields
+from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
@@ -12,8 +12,10 @@ from ...client.refs import split_version
 from . import lock, swap
 from .folder import (
     MANIFEST,
+    PREVIOUS,
     STATE,
     THUMBNAIL,
+    WORKFLOW,
     LocalApp,
     app_files,
     beyond_the_bundle,
@@ -103,6 +105,7 @@ def change(
     *,
     local: Json | None = None,
     state: Json | None = None,
+    previous: Json | None = None,
 ) -> LocalApp:
     """Replace the parts that are given."""
     with lock.writing(root):
@@ -114,6 +117,10 @@ def change(
             files = {MANIFEST: manifest_file(app.manifest | extra)}
         if thumbnail is not None:
             files[THUMBNAIL] = thumbnail
+        if previous is not None:
+            files[PREVIOUS] = jsonio.dumps(previous)
+        elif content and content.workflow is None and (app.path / WORKFLOW).exists():
+            files[PREVIOUS] = None  # hiding a workflow deletes every copy of it
         known = read_state(app.path) | (state or {})
         if state or (content and "packed" in known):
             files[STATE] = _state_file(known, content)

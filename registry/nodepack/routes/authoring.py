@@ -18,6 +18,7 @@ from ...local.packing import canvas, following, saved_workflows
 from ...local.packing.draft import Told
 from ...local.packing.following import Canvas, Saved
 from ...local.packing.sources import Sources
+from ...local.packing.traces import trace_of
 from ...local.running.prepare import own_classes
 from ...local.store.folder import read_checked, require_made_here
 from .handling import app_of, body_of, comfyui_of, guarded, id_of, store_of
@@ -33,7 +34,9 @@ async def draft_app(request: web.Request) -> Json:
     opened = await _canvas(await body_of(request))
     async with comfyui_of(request) as comfyui:
         object_info = await following.classes_of(opened, comfyui)
-        apps = await following.find_renamed(store_of(request), Saved(comfyui))
+        links = await following.find_links(store_of(request), Saved(comfyui))
+    trace = await asyncio.to_thread(trace_of, opened.workflow)
+    existing = [link for link in links if following.may_be_on_canvas(link, opened, trace)]
     proposal = await asyncio.to_thread(canvas.propose, opened.prompt, opened.workflow, object_info)
 
     def shown(inputs: list[FormInput]) -> list[Json]:
@@ -45,7 +48,10 @@ async def draft_app(request: web.Request) -> Json:
         "form": {"inputs": shown(proposal.form.inputs)},
         "others": shown(proposal.others),
         "warnings": proposal.warnings,
-        "existing": [{"id": a.id, "name": a.name} for a in await asyncio.to_thread(following.of_canvas, apps, opened)],
+        "existing": [
+            {"id": link.app.id, "name": link.app.name, "is_sure": following.is_on_canvas(link, opened, trace)}
+            for link in existing
+        ],
     }
 
 
@@ -72,13 +78,12 @@ async def create_app(request: web.Request) -> Json:
 @guarded
 async def show_following(request: web.Request) -> Json:
     """Which workflow the app follows, whether that is the open one in the body, and whether it has changed."""
-    app_id, opened = require_made_here(await app_of(request)).id, await _canvas(await body_of(request))
+    app = require_made_here(await app_of(request))
+    opened = await _canvas(await body_of(request))
     async with comfyui_of(request) as comfyui:
-        apps = await following.find_renamed(store_of(request), saved := Saved(comfyui), app_id)
-        app = next(app for app in apps if app.id == app_id)
-        is_open = bool(await asyncio.to_thread(following.of_canvas, [app], opened))
-        state = await following.state_of(app, saved, opened if is_open else None)
-    return {"path": app.saved_workflow, "is_open": is_open, "state": state}
+        [link] = await following.find_links(store_of(request), Saved(comfyui), app)
+    status = await following.status_of(store_of(request), link, opened)
+    return {**asdict(status), "can_undo": saved_workflows.can_undo(app)}
 
 
 @routes.post(APP + "/renew")
@@ -87,6 +92,35 @@ async def renew_from_canvas(request: web.Request) -> Json:
     opened = await _canvas(await body_of(request))
     async with comfyui_of(request) as comfyui:
         return {"warnings": await saved_workflows.renew_from_canvas(store_of(request), comfyui, id_of(request), opened)}
+
+
+@routes.post(APP + "/follow")
+@guarded
+async def follow_file(request: web.Request) -> Json:
+    """The user has said that this saved workflow is the app's."""
+    path = fields.line((await body_of(request)).get("file"), "file", 1000)
+    async with comfyui_of(request) as comfyui:
+        object_info = await comfyui.object_info()
+        warnings = await saved_workflows.renew_from_file(store_of(request), comfyui, id_of(request), path, object_info)
+    return {"warnings": warnings}
+
+
+@routes.post(APP + "/undo")
+@guarded
+async def undo_update(request: web.Request) -> Json:
+    await asyncio.to_thread(saved_workflows.undo, store_of(request), id_of(request))
+    return {"ok": True}
+
+
+@routes.get(APP + "/overrides")
+@guarded
+async def show_overrides(request: web.Request) -> Json:
+    """The edited defaults that hide another value of the workflow."""
+    app = require_made_here(await app_of(request))
+    content = await asyncio.to_thread(read_checked, app)
+    async with comfyui_of(request) as comfyui:
+        object_info = await own_classes(comfyui, content.prompt)
+    return {"overrides": [asdict(one) for one in await asyncio.to_thread(editing.overrides, app, object_info)]}
 
 
 @routes.post(PREFIX + "/extract")
@@ -101,7 +135,7 @@ async def extract_all(request: web.Request) -> Json:
 @routes.post(APP + "/refresh")
 @guarded
 async def refresh(request: web.Request) -> Json:
-    only = require_made_here(await app_of(request)).id if "id" in request.match_info else None
+    only = require_made_here(await app_of(request)) if "id" in request.match_info else None
     async with comfyui_of(request) as comfyui:
         reports = await saved_workflows.refresh(store_of(request), comfyui, only, await _unsaved(request))
     return {"reports": list(map(asdict, reports))}
@@ -152,6 +186,7 @@ async def _canvas(body: Json) -> Canvas:
         fields.mapping(body.get("prompt"), "the prompt"),
         fields.line(body.get("saved_workflow"), "saved_workflow", 1000) or None,
         fields.flag(body.get("modified"), "modified"),
+        fields.line(body.get("tab_id"), "tab_id", 100) or None,
     )
 
 

@@ -36,16 +36,19 @@ async def show_target(request: web.Request) -> Json:
     """The app that publishing would update, so that the form can start from it."""
     app = require_made_here(await app_of(request))
     async with RegistryClient() as client:
-        target = await stored.target_of(client, store_of(request), app)
+        target = await stored.target_of(client, store_of(request), app, request.query.get("into"))
     card, content = target.listing, await asyncio.to_thread(read_checked, app)
-    linked = {model.path for model in (card and card.needs and card.needs.models) or () if model.link}
-    unlinked = [model.path for model in await needs.without_source(content, client.url) if model.path not in linked]
+    given_links = stored.given_links(content, target.published)
+    unlinked = [model.path for model in await needs.without_source(content, client.url)]
+    linked = {model.path for model in target.published.needs.models if model.link} if target.published else set()
+    names = {sample.sha256: sample.value for sample in target.published.samples} if target.published else {}
     return {
         "id": target.id,
         "listing": card and card.model_dump(),
         "namesakes": [other.model_dump() for other in target.namesakes],
-        "unlinked": unlinked,
+        "links": {path: "" for path in unlinked if path not in linked} | given_links,
         "files": samples.on_form(content),
+        "public_samples": [names.get(digest) for digest in target.public_samples],  # None is of an earlier version
     }
 
 
@@ -60,7 +63,7 @@ async def start_publishing(request: web.Request) -> Json:
         "hide_workflow": fields.optional_flag(body.get("hide_workflow"), "hide_workflow"),
         "tags": None if body.get("tags") is None else fields.sequence(body["tags"], "tags", MAX_TAGS),
         "tasks": None if body.get("tasks") is None else fields.sequence(body["tasks"], "tasks", MAX_TASKS),
-        "models": {name: fields.line(url, "a link", 2000) for name, url in member(body, "models").items()},
+        "models": {name: url and fields.line(url, "a link", 2000) for name, url in member(body, "models").items()},
         "with_samples": fields.optional_flag(body.get("with_samples"), "with_samples"),
         **{name: body.get(name) for name in ("creator_name", "license", "changelog", "nsfw")},
     }
@@ -68,9 +71,12 @@ async def start_publishing(request: web.Request) -> Json:
     async def work(report: Progress) -> Json:
         async with RegistryClient() as client, comfyui:
             content = await asyncio.to_thread(stored.content_digest, app)
-            result = await publish.publish(
-                client, app.path, comfyui=comfyui, hashing=report, progress=partial(report, "Uploading"), **told
-            )
+            try:
+                result = await publish.publish(
+                    client, app.path, comfyui=comfyui, hashing=report, progress=partial(report, "Uploading"), **told
+                )
+            except asyncio.CancelledError:  # the upload may have been quicker
+                return {"cancelled": True, "latest": await stored.latest_version(client, told["app_id"])}
         await asyncio.to_thread(stored.note, store, app, result, content)
         return {**asdict(result), "page": publish.page_of(client, result)}
 

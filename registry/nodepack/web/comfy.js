@@ -44,10 +44,17 @@ function active() {
   return open;
 }
 
+// An unsaved workflow has nothing of its own to be known by: all that began as one template share its id.
+const tabIds = new WeakMap();
+function tabId(open) {
+  if (open && !tabIds.has(open)) tabIds.set(open, crypto.getRandomValues(new Uint32Array(3)).join("-"));
+  return tabIds.get(open);
+}
+
 // The open workflow. Making its prompt is left to `withPrompt`, since some nodes upload a file for that.
 export function canvas() {
   const open = active();
-  return { workflow: (app.rootGraph ?? app.graph).serialize(), saved_workflow: fileOf(open), modified: Boolean(open?.isModified) };
+  return { workflow: (app.rootGraph ?? app.graph).serialize(), saved_workflow: fileOf(open), modified: Boolean(open?.isModified), tab_id: tabId(open) };
 }
 
 export const withPrompt = async (open) => ({ ...open, prompt: (await app.graphToPrompt()).output });

@@ -54,8 +54,12 @@ export async function createView(_, here) {
     await currentCanvas();
     await announceUpdate(await takeCanvas(id), here.go("appView", { id }));
   };
-  const existing = (app) =>
-    note([h("p", {}, t("This workflow already has the app “{name}”. The form below makes a second one.", app)), button(t("Bring “{name}” up to date", app), update(app), "primary")], "warning");
+  function existing(app) {
+    const text = app.is_sure
+      ? t("This workflow already has the app “{name}”. The form below makes a second one.", app)
+      : t("This workflow looks like the one that “{name}” was made of. If it is another, use the form below.", app);
+    return note([h("p", {}, text), button(t("Bring “{name}” up to date", app), update(app), app.is_sure ? "primary" : "")], "warning");
+  }
 
   return [
     backLink(here, "myAppsView", undefined, t("My apps")),
@@ -68,6 +72,6 @@ export async function createView(_, here) {
     pictureChooser(typed),
     ticked(t("Hide the workflow"), hide),
     h("small", {}, hidingWarning()),
-    actionBar(draft.existing.length ? button(t("Create a second app"), create) : button(t("Create app"), create, "primary")),
+    actionBar(draft.existing.some((app) => app.is_sure) ? button(t("Create a second app"), create) : button(t("Create app"), create, "primary")),
   ];
 }

@@ -1,11 +1,13 @@
 // Which workflow an app follows, and the one action that brings it up to date.
 
 import { canvas, confirm, onCanvasChange, unsavedFiles, withPrompt } from "./comfy.js";
-import { fill, h, row, sentence } from "./dom.js";
+import { fill, h, note, row, sentence } from "./dom.js";
 import { t } from "./language.js";
-import { say, warn } from "./notices.js";
-import { post } from "./server.js";
+import { complain, say, warn } from "./notices.js";
+import { get, post } from "./server.js";
 import { button } from "./widgets.js";
+
+const MOST_LOOKALIKES = 5;
 
 // As the server finds it, and also `unsaved` if it has changes in a workflow tab that is not in front.
 export async function following(id, signal) {
@@ -48,13 +50,51 @@ export function watchFollowing(id, here, show, onerror) {
 export function followingLine(app, here) {
   const element = h("div", { class: "stack" }, h("p", {}, t("Looking for its workflow…")));
   const update = button(t("Bring up to date"), async () => announceUpdate(await bringUpToDate(app.id), here.reload()), "primary");
+  const undo = button(t("Undo the last update"), () => undoUpdate(app, here));
+  let shown;
   function show(found) {
-    const text = describe(found);
-    if (text === element.firstChild.textContent) return;
+    if (JSON.stringify(found) === shown) return;
+    shown = JSON.stringify(found);
     const canUpdate = isBehind(found) || (found.state === "ahead" && found.is_open);
-    fill(element, h("p", {}, text), canUpdate && row(update));
+    const actions = [canUpdate && update, found.can_undo && undo].filter(Boolean);
+    fill(element, h("p", {}, describe(found)), lookalikeQuestion(app, found, here), actions.length > 0 && row(actions));
   }
   watchFollowing(app.id, here, show, (error) => void fill(element, h("p", {}, sentence(error.message))));
+  return [element, overridesNote(app, here)];
+}
+
+// Only the user can tell a renamed and changed workflow from another that began as the same template.
+export function lookalikeQuestion(app, { lookalikes, canvas_is_alike }, here) {
+  const files = lookalikes.slice(0, MOST_LOOKALIKES).map((path) => button(t("Follow {path}", { path }), () => followFile(app, path, here)));
+  const choices = [canvas_is_alike && button(t("Follow this canvas"), () => followCanvas(app, here)), ...files].filter(Boolean);
+  return choices.length > 0 && note([h("p", {}, t("Is one of these its workflow now? The app stays as it is until you choose.")), row(choices)], "warning");
+}
+
+async function followFile(app, path, here) {
+  const question = t("“{name}” gets the graph of {path}, and follows that workflow from now on.", { name: app.name, path });
+  if (!(await confirm(t("Follow {path}", { path }), question))) return;
+  await announceUpdate((await post(`/apps/${app.id}/follow`, { file: path })).warnings, here.reload());
+}
+
+async function undoUpdate(app, here) {
+  const question = t("“{name}” gets back the graph and the form that it had before. Undoing again restores what it has now.", app);
+  if (!(await confirm(t("Undo the last update"), question))) return;
+  await post(`/apps/${app.id}/undo`);
+  await here.reload();
+  say(t("The last update is undone."));
+}
+
+function overridesNote(app, here) {
+  const element = h("div", { class: "stack" });
+  const reset = (key) => async () => {
+    await post(`/apps/${app.id}/form`, { reset_defaults: [key] });
+    await here.reload();
+  };
+  const line = (override) => [
+    h("p", {}, t("“{label}” starts at “{default}”, as you set it. The workflow has “{workflow_value}”.", override)),
+    row(button(t("Use the workflow’s value"), reset(override.key))),
+  ];
+  get(`/apps/${app.id}/overrides`, here.signal).then(({ overrides }) => fill(element, overrides.map(line)), complain);
   return element;
 }
 

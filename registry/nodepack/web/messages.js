@@ -39,6 +39,9 @@ const MESSAGES = [
   ['the bounds of "{label}" must be within those of its node, {least} and {most}', (found) => t("The bounds of “{label}” must be within {least} and {most}.", found)],
   ['the step of "{label}" must be above 0', (found) => t("The step of “{label}” must be above 0.", found)],
   ['The form input "{label}" was dropped: its input is gone from the source.', (found) => t("“{label}” was dropped from the form: the workflow no longer has it.", found)],
+  ['The default of "{label}" stays "{kept}", as you set it, though the workflow has "{hidden}".', (found) => t("The default of “{label}” stays “{kept}”, as you set it, though the workflow has “{hidden}”.", found)],
+  ["the workflow has no output, so ComfyUI would not run it: add a node such as Save Image", () => t("The workflow has no output, so ComfyUI would not run it: add a node such as Save Image.")],
+  ['{path} may be the workflow of "{name}" now: open the app to choose', (found) => t("The file {path} may be the workflow of “{name}” now: open the app to choose.", found)],
   ["the saved workflow is gone: it was deleted or renamed", () => t("The saved workflow is gone: it was deleted or renamed.")],
   ["{place} holds what looks like {kind}: remove it and publish again, and replace it if it was ever shared", (found) => t("There seems to be a credential in {place} so nothing was published. Remove it, and replace it if it was ever shared.", found)],
 

@@ -1,11 +1,12 @@
-import { checkbox, fill, h, labelled, link, muted, note, row, stack, ticked } from "./dom.js";
-import { bringUpToDate, following, isBehind, watchFollowing } from "./following.js";
-import { t } from "./language.js";
+import { checkbox, fill, h, labelled, link, muted, note, row, sentence, stack, ticked } from "./dom.js";
+import { knownTasks } from "./explore.js";
+import { bringUpToDate, following, isBehind, lookalikeQuestion, watchFollowing } from "./following.js";
+import { t, taskTitle } from "./language.js";
 import { bound, remembered } from "./memory.js";
 import { complain, say } from "./notices.js";
 import { publish, publishingOf } from "./publishing.js";
 import { ask } from "./registry.js";
-import { get } from "./server.js";
+import { get, query } from "./server.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
 // Whether what is here is published. What only the registry knows is added when it answers.
@@ -32,25 +33,35 @@ export function publishedLine(app, here) {
 
 // The form starts from what is published, and sends only what differs from that.
 export async function publishView({ id, into }, here) {
-  const [app, status, target] = await Promise.all([get(`/apps/${id}`, here.signal), get("/status", here.signal), ask(`/apps/${id}/publish`, here.signal)]);
+  const [app, status, target, tasks] = await Promise.all([
+    get(`/apps/${id}`, here.signal),
+    get("/status", here.signal),
+    ask(`/apps/${id}/publish?${query({ into: into !== "new" && into })}`, here.signal),
+    knownTasks(here.signal),
+  ]);
   const heading = [backLink(here, "appView", { id }), h("h2", {}, t("Publish “{name}”", app))];
-  const listing = target.listing ?? target.namesakes.find((other) => other.id === into);
+  const { listing } = target;
   if (!listing && target.namesakes.length && into !== "new") {
     const choose = (label, choice) => button(label, () => here.go("publishView", { id, into: choice }));
     const updates = target.namesakes.map((other) => choose(t("Update {slug}, now at version {version}", other), other.id));
     return [heading, h("p", {}, t("You have published an app of this name before. Is this its next version?")), updates, choose(t("Publish a new app"), "new")];
   }
   const typed = remembered(`publish/${id}`);
-  const form = publishForm(app, listing, target, status, typed);
+  const form = publishForm(app, target, tasks, status, typed);
   const newest = bound(checkbox(true), typed, "newest");
   const behind = note([h("p", {}, t("Its workflow has changed since the app was made.")), ticked(t("Bring the app up to date first"), newest)], "warning");
   behind.hidden = true;
-  await watchFollowing(id, here, (found) => (behind.hidden = !isBehind(found)), complain);
+  const doubt = h("div");
+  function show(found) {
+    behind.hidden = !isBehind(found);
+    fill(doubt, lookalikeQuestion(app, found, here));
+  }
+  await watchFollowing(id, here, show, complain);
 
   async function start() {
     const warnings = newest.checked && isBehind(await following(id)) ? await bringUpToDate(id) : [];
-    if (warnings.length) say(warnings.map((warning) => h("p", {}, warning)), "warning", { key: `updated/${id}` });
-    if (await publish(app, { id: listing?.id ?? target.id, ...form.read() })) await here.go("appView", { id });
+    if (warnings.length) say(warnings.map((warning) => h("p", {}, sentence(warning))), "warning", { key: `updated/${id}` });
+    if (await publish(app, { id: target.id, ...form.read() }, listing?.version ?? 0)) await here.go("appView", { id });
   }
   const isAhead = listing && listing.version > (app.published?.publishedVersion ?? Infinity);
   return [
@@ -58,6 +69,7 @@ export async function publishView({ id, into }, here) {
     listing && h("p", {}, t("This updates {slug}, now at version {version}.", listing)),
     isAhead && note(t("That version was not confirmed from here, and may have changes that this app lacks."), "warning"),
     behind,
+    doubt,
     muted(t("Anyone who can reach {registry} will be able to read and install it.", status)),
     form.elements,
     h("small", {}, t("The first publish reads each model once to record its digest, which can take minutes.")),
@@ -65,41 +77,72 @@ export async function publishView({ id, into }, here) {
   ];
 }
 
-function publishForm(app, listing, { unlinked, files }, status, typed) {
+function publishForm(app, { listing, links, files, public_samples }, tasks, status, typed) {
   const { data } = typed;
   const line = (key, label, value, more = {}) => labelled(label, bound(h("input", { value, ...more }), typed, key));
   const tick = (key, label, checked, more) => ticked(label, bound(checkbox(checked, more), typed, key));
   const words = (text) => text?.split(/[,，]/).filter((word) => word.trim());
-  const samples = Object.keys(files).join(", ");
+  const samples = samplesChoice(Object.keys(files), public_samples, typed);
+  const chosenTasks = tasksChoice(tasks, listing?.tasks ?? [], typed);
   const further = stack(line("model", t("Folder and file"), "", { placeholder: "loras/name.safetensors" }), line("model_link", t("Its link"), "", { type: "url" }));
   const elements = [
     line("creator", t("Your name"), listing?.creator ?? status.creator_name, { maxlength: 60 }),
     line("tags", t("Tags"), listing?.tags.join(", "), { placeholder: "portrait, upscale" }),
-    line("tasks", t("Tasks"), listing?.tasks.join(", "), { placeholder: t("Found by the registry") }),
+    chosenTasks.element,
     line("license", t("Licence"), listing?.license, { placeholder: "CC-BY-4.0" }),
     labelled(t("What is new"), bound(h("textarea", { rows: 2, maxlength: 4000 }), typed, "changelog")),
     listing?.marked_nsfw
       ? tick("nsfw", t("For adults only (NSFW), as a moderator has marked it"), true, { disabled: true })
       : tick("nsfw", t("For adults only (NSFW)"), listing?.nsfw),
     app.has_workflow ? tick("hide", t("Publish it without its workflow"), listing?.hide_workflow) : muted(t("It is published without its workflow.")),
-    samples && tick("samples", t("Let anyone have the input files as samples: {samples}", { samples })),
-    unlinked.map((name) => line(`link/${name}`, t("Link to {name}", { name }), "", { type: "url", placeholder: "https://huggingface.co/…" })),
+    samples.elements,
+    Object.entries(links).map(([name, address]) => line(`link/${name}`, t("Link to {name}", { name }), address, { type: "url", placeholder: "https://huggingface.co/…" })),
     h("details", { open: Boolean(data.model || data.model_link) }, h("summary", {}, t("Add a model that no input names")), further),
   ];
   function read() {
-    const links = unlinked.map((name) => [name, data[`link/${name}`]]).filter(([, address]) => address);
-    if (data.model || data.model_link) links.push([data.model ?? "", data.model_link ?? ""]);
+    // A link that was cleared goes as "", which withdraws it.
+    const models = Object.keys(links).map((name) => [name, data[`link/${name}`]?.trim()]).filter(([, address]) => address !== undefined);
+    if (data.model || data.model_link) models.push([data.model ?? "", data.model_link || null]);
     return {
       creator_name: data.creator === undefined ? undefined : data.creator.trim() || "anonymous",
       tags: words(data.tags),
-      tasks: words(data.tasks),
+      tasks: chosenTasks.read(),
       license: data.license,
       changelog: data.changelog,
       nsfw: data.nsfw,
-      with_samples: data.samples,
-      models: Object.fromEntries(links),
+      with_samples: samples.read(),
+      models: Object.fromEntries(models),
       hide_workflow: app.has_workflow ? (data.hide ?? Boolean(listing?.hide_workflow)) : undefined,
     };
   }
   return { elements, read };
+}
+
+function tasksChoice(tasks, published, typed) {
+  const boxes = tasks.map((task) => bound(checkbox(published.includes(task.name), { value: task.name }), typed, `task/${task.name}`));
+  const chosen = () => tasks.filter((_, at) => boxes[at].checked);
+  const summary = h("summary");
+  const sumUp = () => fill(summary, `${t("Tasks")}: ${chosen().map(taskTitle).join(", ") || t("Found by the registry")}`);
+  const isChanged = () => tasks.some((task) => typed.data[`task/${task.name}`] !== undefined);
+  sumUp();
+  return {
+    element: tasks.length > 0 && h("details", { oninput: sumUp }, summary, tasks.map((task, at) => ticked(taskTitle(task), boxes[at]))),
+    read: () => (isChanged() ? chosen().map((task) => task.name) : undefined),
+  };
+}
+
+// A ticked box means that those files are public after this publish, and an unticked one that they are not.
+function samplesChoice(files, alreadyPublic, typed) {
+  const unsent = files.filter((name) => !alreadyPublic.includes(name));
+  const keep = bound(checkbox(true), typed, "keep_samples");
+  const send = bound(checkbox(false), typed, "samples");
+  // Sending goes for all of the form's files, so it cannot go with withdrawing.
+  const tie = () => Object.assign(send, { disabled: !keep.checked, checked: send.checked && keep.checked });
+  keep.addEventListener("input", tie);
+  tie();
+  const label = (names) => t("Let anyone have the input files as samples: {samples}", { samples: [...new Set(names)].map((name) => name ?? t("those of earlier versions")).join(", ") });
+  return {
+    elements: [alreadyPublic.length > 0 && ticked(label(alreadyPublic), keep), unsent.length > 0 && ticked(label(unsent), send)],
+    read: () => (keep.checked ? send.checked || undefined : false),
+  };
 }

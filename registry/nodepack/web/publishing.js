@@ -16,10 +16,12 @@ export const resumePublishing = () => Object.entries(unseen().data).forEach(([id
 export const publishingOf = (id) => watched.get(id);
 
 // Says whether the registry now has it.
-export async function publish(app, body) {
+export async function publish(app, body, versionBefore) {
   await post(`/apps/${app.id}/publishing`, body);
   unseen().data[app.id] = app.name;
   unseen().save();
+  remembered(`publish/${app.id}`).data.versionBefore = versionBefore;
+  remembered(`publish/${app.id}`).save();
   return watch(app.id, app.name);
 }
 
@@ -30,7 +32,12 @@ function watch(id, name) {
 
 async function follow(id, name) {
   const [path, key, steps] = [`/apps/${id}/publishing`, `publishing/${id}`, stack()];
-  say([h("b", {}, t("Publishing “{name}”", { name })), steps, button(t("Cancel"), () => remove(path))], "info", { key, closable: false });
+  const title = h("b", {}, t("Publishing “{name}”", { name }));
+  function cancel() {
+    title.textContent = t("Cancelling “{name}”…", { name });
+    return remove(path);
+  }
+  say([title, steps, button(t("Cancel"), cancel)], "info", { key, closable: false });
   let state;
   async function step() {
     state = await get(path);
@@ -43,7 +50,7 @@ async function follow(id, name) {
     unseen().save();
   }
   if (state.version) remembered(`publish/${id}`).clear();
-  say(outcome(state, name), state.version ? (state.warnings.length || state.gaps.length ? "warning" : "info") : "error", { key, onclose });
+  say(outcome(state, name, remembered(`publish/${id}`).data.versionBefore), state.version ? (state.warnings.length || state.gaps.length ? "warning" : "info") : "error", { key, onclose });
   return Boolean(state.version);
 }
 
@@ -53,10 +60,16 @@ function currentStep(progress) {
   return last.activity === "Uploading" ? { ...last, activity: t("Uploading") } : last;
 }
 
-function outcome(state, name) {
+function outcome(state, name, versionBefore) {
   const retry = t("If the registry had already received it, it may still appear there. Publishing again makes no second version.");
   if (state.failure) return [h("b", {}, t("Publishing “{name}” failed.", { name })), h("p", {}, sentence(state.failure))];
-  if (state.cancelled) return [h("b", {}, t("Publishing “{name}” was cancelled.", { name })), h("p", {}, retry)];
+  if (state.cancelled && state.latest > versionBefore) {
+    return [h("b", {}, t("It was too late to cancel: “{name}” is published as version {latest}.", { name, ...state })), h("p", {}, t("Publish again to send whatever it still lacks."))];
+  }
+  if (state.cancelled) {
+    const standing = state.latest ? t("The registry still has version {latest}.", state) : state.latest === 0 && t("The registry does not have it.");
+    return [h("b", {}, t("Publishing “{name}” was cancelled.", { name })), standing && h("p", {}, standing), h("p", {}, retry)];
+  }
   if (!state.version) return [h("b", {}, t("ComfyUI has no word of how publishing “{name}” ended.", { name })), h("p", {}, retry)];
   const text = state.changed ? t("Published {slug}, version {version}.", state) : t("Nothing has changed: {slug} stays at version {version}.", state);
   return [h("p", {}, text, " ", link(state.page, t("Open its page"))), [...state.warnings, ...state.gaps].map((warning) => h("small", {}, warning))];
