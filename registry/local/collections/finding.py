@@ -11,6 +11,7 @@ from ...bundle import recordings
 from ..packing.ids import file_title
 from ..store.folder import PROMPT
 from .index import Template, read_index
+from .record import RECORD
 
 _MEDIA = {".png", ".jpg", ".jpeg", ".webp", ".gif", *chain(*recordings.SUFFIXES.values())}
 _NUMBERED = re.compile(r"(.+)-([0-9]{1,2})")
@@ -38,6 +39,8 @@ def _members(root: Path, folder: Path, index: dict[str, Template] | None) -> Ite
     has_index = index is not None
     sources, media = defaultdict[str, list[Path]](list), set[Path]()
     for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))):
+        if path.name == RECORD:
+            continue
         if (path / PROMPT).is_file():
             sources[path.name].append(path)
         elif path.is_dir() and not path.is_symlink():

@@ -1,24 +1,28 @@
 """Publishes each app of a collection as `publish` would. One that fails stops nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import uuid
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
 from typing import Literal
 
 from ...bundle.errors import AppError, InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_EXAMPLES, MAX_TAGS
-from ...client import App, RegistryClient, identity
+from ...client import RegistryClient, RegistryError, identity
 from ...comfyui.connection import ComfyUI, ComfyUIError
+from ...protocol.examples import arrangement_of
 from ..packing.draft import Told
-from ..packing.ids import id_of_path
 from ..packing.pack import make_draft
 from ..packing.sources import NoWorkflow
-from ..publishing import earlier, example_files, needs, receipts
+from ..publishing import example_files, needs
 from ..publishing.publish import release
 from ..store.folder import MANIFEST
 from .finding import Member
+from .matching import Matcher, open_matcher
 
 
 @dataclass(frozen=True)
@@ -40,26 +44,29 @@ class _Run:
     license: str | None
     object_info: Json | None
     comfyui: ComfyUI | None
-    own: dict[str, App]
-    known: dict[str, receipts.Receipt]
-    paths: dict[str, str] = field(default_factory=dict)  # of the apps so far, by id
+    matcher: Matcher
 
 
 async def publish_all(
     client: RegistryClient,
+    folder: Path,
     members: list[Member],
+    chosen_ids: Mapping[str, str],
     creator_name: str | None,
     license: str | None,
     object_info: Json | None,
     comfyui: ComfyUI,
 ) -> AsyncIterator[Outcome]:
-    """`comfyui` is asked for definitions and pins only if no `object_info` is given."""
+    """`comfyui` is asked for definitions and pins only if no `object_info` is given.
+
+    `chosen_ids` has, by path, the app that the user says a file is, or "new".
+    """
     key, asked = await asyncio.to_thread(identity.creator_key, client.url), None
+    matcher = await open_matcher(client, key, folder, [member.path for member in members], chosen_ids)
     if object_info is None:
         with suppress(ComfyUIError):  # only a workflow without its prompt needs it, and that will say so
             object_info, asked = await comfyui.object_info(), comfyui
-    own = await earlier.own_apps(client, key, [id_of_path(key, member.path) for member in members])
-    run = _Run(client, key, creator_name, license, object_info, asked, own, receipts.load(client.url))
+    run = _Run(client, key, creator_name, license, object_info, asked, matcher)
     for member in members:
         try:
             outcome = await _publish(run, member)
@@ -74,12 +81,10 @@ async def _publish(run: _Run, member: Member) -> Outcome:
     if not member.sources:
         raise InvalidApp("the index names it, but its file is not there")
     draft, _ = await make_draft(member.sources, _told(run, member), run.object_info, None)
-    if (first := run.paths.setdefault(draft.app.manifest.id, member.path)) != member.path:
-        raise InvalidApp(f"its manifest has the same id as that of {first}")
-    card, template = run.own.get(draft.app.manifest.id), member.template
+    found, draft = await run.matcher.match(member.path, draft)
+    card, template = found and found.card, member.template
     if card and card.status not in (None, "live"):
         return Outcome(member.path, "skipped", f"{card.slug} is {card.status}, and stays so", card.id, card.slug)
-    found = await earlier.of_card(run.client, run.key, card, run.known) if card else None
     given: Json = {"license": run.license}
     given["tags"] = [*template.tags, *template.models][:MAX_TAGS] if template else None
     if card is None and "nsfw" not in draft.origin.manifest:
@@ -89,16 +94,35 @@ async def _publish(run: _Run, member: Member) -> Outcome:
     warnings, has_new = list(result.warnings), False
     outcome = Outcome(member.path, "published", None, result.id, result.slug, result.version, warnings)
     try:
-        if wanted := await asyncio.to_thread(_examples, member, warnings):
-            has_new = await example_files.send(run.client, result.id, wanted)
+        has_new = await _show_examples(run, member, result.id, warnings)
     except AppError as error:
         return replace(outcome, state="failed", reason=f"it is published, but without its examples: {error}")
     return replace(outcome, state="updated" if result.changed or has_new else "unchanged") if card else outcome
 
 
+async def _show_examples(run: _Run, member: Member, app_id: str, warnings: list[str]) -> bool:
+    """The member's files take the place of its earlier ones, and examples that were added by hand stay."""
+    wanted = await asyncio.to_thread(_examples, member, warnings)
+    wanted_ids = [[one.id for one in group] for group in wanted]
+    of_its_files = await asyncio.to_thread(run.matcher.note_examples, member.path, [*chain(*wanted_ids)])
+    if not of_its_files:
+        return False
+    shown_ids = arrangement_of((await run.client.get(app_id)).examples)
+    outdated = [ids for ids in shown_ids if ids not in wanted_ids and of_its_files.issuperset(ids)]
+    if not outdated and all(ids in shown_ids for ids in wanted_ids):
+        return False
+    try:
+        return await example_files.change(run.client, app_id, add=wanted, remove=outdated, first=wanted_ids)
+    except RegistryError as error:
+        if error.status != 403 or not outdated:
+            raise
+        warnings.append(f"Its earlier examples stay: {error}.")
+    return await example_files.change(run.client, app_id, add=wanted, first=wanted_ids)
+
+
 def _told(run: _Run, member: Member) -> Told:
     has_own_id = (member.sources[0] / MANIFEST).is_file()
-    told = Told(app_id=None if has_own_id else id_of_path(run.key, member.path), creator_name=run.creator_name)
+    told = Told(app_id=None if has_own_id else str(uuid.uuid4()), creator_name=run.creator_name)
     if (template := member.template) is None:
         return told
     description = template.description and template.credited(template.description)
