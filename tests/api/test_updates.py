@@ -165,6 +165,20 @@ def test_an_apps_own_thumbnail_outlasts_the_example_of_the_same_picture(site):
     assert thumbnail(site, app) == own
 
 
+def test_an_upgrade_tells_a_borrowed_thumbnail_from_an_apps_own(start, site):
+    borrowing, owning = site.publish()["id"], site.publish("Own", thumbnail_b64=b64(picture(colour="red")))["id"]
+    for app in (borrowing, owning):
+        show(site, app, [picture()])
+    site.sql("ALTER TABLE apps DROP thumbnail_lent, DROP thumbnail_chosen")
+    site.sql("ALTER TABLE creator_keys DROP name")
+    site.sql("ALTER TABLE former_blobs DROP size")
+    site.sql("UPDATE alembic_version SET version_num = '0012'")
+    upgraded = start(database_url=site.settings.database_url, data_dir=site.settings.data_dir)
+    for app in (borrowing, owning):
+        show(upgraded, app)
+    assert [upgraded.app(app)["has_thumbnail"] for app in (borrowing, owning)] == [False, True]
+
+
 def test_examples_that_are_added_at_once_are_all_there(site):
     app = site.publish()["id"]
 
