@@ -70,7 +70,8 @@ class ExamplesBody(BaseModel):
     """Either all of an app's examples, or changes that leave its others alone."""
 
     examples: Annotated[Arrangement | None, BeforeValidator(check_arrangement), DocumentedAs(Arrangement)] = Field(
-        default=None, description="All, in order. Each is a list of one id, or of the ids of a before and an after."
+        default_factory=lambda: None,
+        description="All, in order. Each is a list of one id, or of the ids of a before and an after.",
     )
     add: _Checked = Field(default=[], description="These go to the end.")
     remove: _Checked = []

@@ -106,12 +106,6 @@ async def find_live(connection: Connection, app_id: str) -> LiveApp | None:
     return await row(connection, LiveApp, sql, id=app_id)
 
 
-async def id_for_slug(connection: Connection, slug: str) -> str | None:
-    sql = "SELECT a.id FROM slugs s JOIN apps a ON a.number = s.app WHERE s.slug = :slug"
-    app_id: str | None = await scalar(connection, sql, slug=slug)
-    return app_id
-
-
 async def number_for_slug(connection: Connection, slug: str) -> int | None:
     number: int | None = await scalar(connection, "SELECT app FROM slugs WHERE slug = :slug", slug=slug)
     return number
@@ -140,13 +134,6 @@ async def save(transaction: Connection, existing: AppRow | None, app_id: str, co
 
 async def change(transaction: Connection, app: int, **columns: Unpack[Columns]) -> None:
     await transaction.execute(update(tables.apps).where(tables.apps.c.number == app).values(**columns))
-
-
-async def claim_slug(transaction: Connection, app: int, slug: str) -> bool:
-    """Whether the slug is now, or already was, this app's. Slugs are never released."""
-    sql = "INSERT INTO slugs (slug, app) VALUES (:slug, :app) ON CONFLICT DO NOTHING"
-    await execute(transaction, sql, slug=slug, app=app)
-    return bool(await scalar(transaction, "SELECT app = :app FROM slugs WHERE slug = :slug", slug=slug, app=app))
 
 
 async def standing(connection: Connection, app: int) -> Standing:

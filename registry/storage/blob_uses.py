@@ -9,14 +9,6 @@ WHOLE_APP = 0  # in place of a version
 PREFIXES = [f"{number:02x}" for number in range(256)]
 
 _COLUMNS = "app, kind, version, digest, size"
-# Bundles and thumbnails are also named where they are served from, so these two kinds can be checked.
-_SERVED = f"""SELECT app, 'bundle' COLLATE "C" AS kind, version, sha256 AS digest, size
-              FROM versions WHERE detail IS NOT NULL
-              UNION ALL SELECT number, 'thumbnail', {WHOLE_APP}, thumbnail, thumbnail_size
-              FROM apps WHERE thumbnail IS NOT NULL"""
-_RECORDED = f"SELECT {_COLUMNS} FROM blob_uses WHERE kind IN ('bundle', 'thumbnail')"
-_UNRECORDED = f"({_SERVED}) EXCEPT {_RECORDED}"
-_UNFOUNDED = f"{_RECORDED} EXCEPT ({_SERVED})"
 _REMEMBER = "INSERT INTO former_blobs (app, digest, size)"
 _UNUSED = "NOT EXISTS (SELECT FROM blob_uses u WHERE u.digest = f.digest)"
 _WITH_SIZE = "ON CONFLICT (app, digest) DO UPDATE SET size = excluded.size"
@@ -47,8 +39,7 @@ async def remove(transaction: Connection, app: int, kind: Kind) -> None:
 
 async def remove_all(transaction: Connection, app: int) -> None:
     sql = f"""WITH gone AS (DELETE FROM blob_uses WHERE app = :app RETURNING app, digest, size)
-              {_REMEMBER} SELECT app, digest, size FROM gone
-              UNION SELECT app, digest, size FROM ({_SERVED}) served WHERE app = :app ON CONFLICT DO NOTHING"""
+              {_REMEMBER} SELECT app, digest, max(size) FROM gone GROUP BY app, digest {_WITH_SIZE}"""
     await execute(transaction, sql, app=app)
 
 
@@ -80,9 +71,7 @@ async def digests(connection: Connection, prefix: str) -> list[str]:
 
 
 async def is_needed(connection: Connection, digest: str) -> bool:
-    """The last word before a blob is deleted, so it also heeds a use that was not recorded."""
-    sql = f"""SELECT EXISTS (SELECT FROM blob_uses WHERE digest = :digest)
-                  OR EXISTS (SELECT FROM ({_SERVED}) served WHERE digest = :digest)"""
+    sql = "SELECT EXISTS (SELECT FROM blob_uses WHERE digest = :digest)"
     return bool(await scalar(connection, sql, digest=digest))
 
 
@@ -96,22 +85,6 @@ async def bytes_of_creator(connection: Connection, creator_id: str) -> int:
                   SELECT app, size FROM blob_uses UNION ALL SELECT app, size FROM former_blobs f WHERE {_UNUSED}
               ) stored JOIN apps ON number = app WHERE creator_id = :id"""
     return int(await scalar(connection, sql, id=creator_id))
-
-
-async def unrecorded(connection: Connection) -> list[Use]:
-    """Bundles and thumbnails that the table lacks."""
-    return await _uses(connection, _UNRECORDED)
-
-
-async def unfounded(connection: Connection) -> list[Use]:
-    """Rows for bundles and thumbnails that no app has."""
-    return await _uses(connection, _UNFOUNDED)
-
-
-async def mend(transaction: Connection) -> None:
-    """Make the table agree with the versions and thumbnails."""
-    await execute(transaction, f"DELETE FROM blob_uses WHERE ({_COLUMNS}) IN ({_UNFOUNDED})")
-    await execute(transaction, f"INSERT INTO blob_uses ({_COLUMNS}) ({_UNRECORDED}) ON CONFLICT DO NOTHING")
 
 
 async def _uses(connection: Connection, chosen: str, **params: str) -> list[Use]:
