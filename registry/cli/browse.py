@@ -68,7 +68,7 @@ async def search(words: tuple[str, ...], sort: str | None, ready: bool, as_json:
 async def tasks(as_json: bool) -> None:
     """List the tasks that a registry's apps do."""
     async with RegistryClient() as client:
-        found = await fetch_tasks(client)
+        found = (await fetch_tasks(client)).tasks
     if as_json:
         return output.print_json({"tasks": [task.model_dump() for task in found]})
     return output.table(("Task", "Called"), [(task.name, " · ".join(task.titles.values())) for task in found])

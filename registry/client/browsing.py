@@ -3,13 +3,13 @@
 from typing import Any
 
 from ..bundle import fields
-from ..protocol.replies import Suggestions, TaskName, Tasks
+from ..protocol.replies import Suggestions, Tasks
 from .errors import RegistryError
 from .transport import Connected, transport_of
 
 
-async def fetch_tasks(client: Connected) -> list[TaskName]:
-    return transport_of(client).read(Tasks, await _get(client, "/v1/tasks") or {"tasks": []}).tasks
+async def fetch_tasks(client: Connected) -> Tasks:
+    return transport_of(client).read(Tasks, await _get(client, "/v1/tasks") or {"tasks": []})
 
 
 async def fetch_suggestions(client: Connected, typed: str) -> Suggestions:

@@ -146,6 +146,7 @@ class TaskName(Reply):
 
 class Tasks(Reply):
     tasks: list[TaskName]
+    unused: list[TaskName] = Field(default=[], description="No app has these yet, but a creator may state them.")
 
 
 class SuggestedApp(Reply):

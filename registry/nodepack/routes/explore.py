@@ -45,7 +45,7 @@ async def explore(request: web.Request) -> Json:
 @guarded
 async def list_tasks(request: web.Request) -> Json:
     async with RegistryClient() as client:
-        return {"tasks": [task.model_dump() for task in await browsing.fetch_tasks(client)]}
+        return (await browsing.fetch_tasks(client)).model_dump()
 
 
 @routes.get(PREFIX + "/suggestions")

@@ -1,5 +1,4 @@
 import { checkbox, fill, h, labelled, link, muted, note, row, sentence, stack, ticked } from "./dom.js";
-import { knownTasks } from "./explore.js";
 import { bringUpToDate, following, isBehind, lookalikeQuestion, watchFollowing } from "./following.js";
 import { t, taskTitle } from "./language.js";
 import { bound, remembered } from "./memory.js";
@@ -33,11 +32,11 @@ export function publishedLine(app, here) {
 
 // The form starts from what is published, and sends only what differs from that.
 export async function publishView({ id, into }, here) {
-  const [app, status, target, tasks] = await Promise.all([
+  const [app, status, target, { tasks, unused }] = await Promise.all([
     get(`/apps/${id}`, here.signal),
     get("/status", here.signal),
     ask(`/apps/${id}/publish?${query({ into: into !== "new" && into })}`, here.signal),
-    knownTasks(here.signal),
+    ask("/tasks", here.signal),
   ]);
   const heading = [backLink(here, "appView", { id }), h("h2", {}, t("Publish “{name}”", app))];
   const { listing } = target;
@@ -47,7 +46,7 @@ export async function publishView({ id, into }, here) {
     return [heading, h("p", {}, t("You have published an app of this name before. Is this its next version?")), updates, choose(t("Publish a new app"), "new")];
   }
   const typed = remembered(`publish/${id}`);
-  const form = publishForm(app, target, tasks, status, typed);
+  const form = publishForm(app, target, [...tasks, ...unused], status, typed);
   const newest = bound(checkbox(true), typed, "newest");
   const behind = note([h("p", {}, t("Its workflow has changed since the app was made.")), ticked(t("Bring the app up to date first"), newest)], "warning");
   behind.hidden = true;

@@ -26,7 +26,10 @@ async def tasks(registry: Registry) -> Tasks:
     async with registry.db.autocommit() as connection:
         counts, is_everything = await wish_terms.popular_tasks(connection)
     names = [name for name in vocabulary.tasks() if name in counts or not is_everything]
-    return Tasks(tasks=[task_name(name) for name in sorted(names, key=lambda name: -counts.get(name, 0))])
+    return Tasks(
+        tasks=[task_name(name) for name in sorted(names, key=lambda name: -counts.get(name, 0))],
+        unused=[task_name(name) for name in vocabulary.tasks() if name not in names],
+    )
 
 
 async def suggest(registry: Registry, typed: str, address: str) -> Suggestions:
