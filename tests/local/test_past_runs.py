@@ -169,6 +169,12 @@ def test_a_credential_is_masked_in_the_files_that_are_saved(comfy, tmp_path, sec
     assert [set(embedded_key(file.read_bytes())) for file in out.iterdir()] == [{"*"}] * 4
 
 
+def test_the_tab_serves_a_file_without_its_credential(comfy, tmp_path):
+    front_ends.Tab(comfy, tmp_path).run(add_painter_with_a_key(comfy), {"API key": KEY})
+    served = comfy.http.get(f"/comfy_apps/runs/{latest()['id']}/outputs/0", follow_redirects=True)
+    assert served.headers["content-type"] == "image/png" and set(embedded_key(served.content)) == {"*"}
+
+
 def test_an_agents_link_serves_that_runs_file_without_its_credential(comfy, tmp_path):
     add_painter_with_a_key(comfy)
     log = tmp_path / "log"
