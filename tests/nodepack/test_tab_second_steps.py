@@ -161,7 +161,8 @@ def test_a_typed_value_never_hides_a_new_default(comfy, page):
 def test_a_dropped_file_goes_to_its_box_and_not_to_the_canvas(comfy, page):
     comfy.add_inverter()
     open_app(tab := open_tab(page), "Inverter")
-    page.evaluate("document.addEventListener('drop', () => window.canvasGotIt = true)")
+    canvas = "[app.extensionManager.workflow.activeWorkflow.path, app.graph.nodes.length]"
+    before = page.evaluate(canvas)
     drop(tab.get_by_label("Upload for picture"), "dropped.png")
     expect(tab.get_by_role("combobox")).to_have_value("dropped.png")
     assert shown_picture(run(tab), comfy)[1] == (0, 255, 255)
@@ -171,7 +172,7 @@ def test_a_dropped_file_goes_to_its_box_and_not_to_the_canvas(comfy, page):
     press(tab, "Edit the form")
     drop(tab.get_by_label("Picture", exact=True), "cover.png")
     expect(tab.locator("img[src^='data:']")).to_be_visible()
-    assert page.evaluate("window.canvasGotIt") is None
+    assert page.evaluate(canvas) == before
 
 
 def test_a_batch_can_be_cancelled_after_further_runs(comfy, page):
@@ -261,6 +262,7 @@ def test_a_run_shows_only_its_own_file_and_without_its_credential(comfy, page):
     comfy.add_inverter()
     open_app(tab := open_tab(page), "Keyed")
     tab.get_by_label("API key").fill("open-sesame")
+    assert "open-sesame" not in page.evaluate("JSON.stringify(localStorage)")
     first = run(tab)
     expect(first).to_contain_text("hold this run’s credential")
     expect(first.locator("img")).to_have_js_property("naturalWidth", 8)

@@ -14,6 +14,7 @@ from ...bundle.errors import AppError, NotFound
 from ...bundle.graphs.naming import with_paths
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, FormInput
+from ...bundle.secrets.names import kind_of_title
 from ...client import identity
 from ...client.allowlist import own_registry
 from ...client.permission import require_user
@@ -140,6 +141,7 @@ def shown_input(app: CheckedApp, name: str, item: FormInput, object_info: Json) 
         "label": name,
         "kind": target.kind,
         "upload": target.upload,
+        "is_credential": bool(kind_of_title(item.label) or kind_of_title(item.widget)),
         "has_sample": bool(target.upload) and any(sample.value == value for sample in app.samples),
         "value": str(value) if fields.is_number(value) else value,
         "control": anew.control_of(app, item.node, item.widget),

@@ -67,6 +67,7 @@ export function typedInto(app) {
     saveTyped(app.id);
   }
 
+  for (const field of app.fields) if (field.is_credential) keepSecret(field.key);
   for (const [key, value] of Object.entries(typed.data)) {
     if (value === undefined) continue;
     const field = fields.get(key);
