@@ -76,6 +76,13 @@ def test_updates_at_once_keep_what_each_other_said(site):
     assert site.app(app).items() >= {"description": "Words", "pricing": 1, "hosted_only": True, "version": 4}.items()
 
 
+def test_an_app_whose_latest_bundle_is_lost_can_be_updated(site):
+    app = site.publish(description="Old")
+    (site.settings.data_dir / "blobs" / app["sha256"][:2] / app["sha256"]).unlink()
+    reply = site.publish(id=app["id"])
+    assert "could not be read" in reply["warnings"][-1] and site.bundle(app["id"])["prompt"] == prompt()
+
+
 def test_nobody_can_use_the_version_numbers_up(site):
     app = site.publish()["id"]
     site.publish(id=app, key=another_key(site, "ci"), version=10**9)

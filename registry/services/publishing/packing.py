@@ -71,7 +71,11 @@ def _edited(latest: CheckedApp, wishes: Wishes) -> Draft:
 def keep_omitted(submission: Submission, size: int, joined: bytes) -> Submission:
     """Fill in what an update omits. `joined` has its bundle, of that size, and then the app's latest."""
     app = parse_bundle(joined[:size])
-    earlier = parse_bundle(joined[size:])
+    try:
+        earlier = parse_bundle(joined[size:])
+    except InvalidApp:  # a version that is lost or unreadable must not keep its owner from replacing it
+        lost = "The earlier version could not be read, so its description, form and needs were not kept."
+        return replace(submission, release=release_of(app), warnings=shorten([*submission.warnings, lost]))
     omitted = submission.omitted
     warnings = list(submission.warnings)
     plain = omitted & {"description", "pricing_json", "hosted_only", "translations"}

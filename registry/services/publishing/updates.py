@@ -5,6 +5,7 @@ from functools import partial
 
 from ...protocol.replies import PublishReply
 from ...storage import apps
+from ...storage.blobs.store import MissingBlob
 from ..accounts import own_apps, owners
 from ..context import Registry
 from . import uploads
@@ -29,7 +30,7 @@ async def _with_omitted(registry: Registry, submission: Submission, sender: str)
     app_id = submission.release.app_id
     async with registry.db.autocommit() as connection:
         app = await apps.find(connection, app_id)
-    if app is None:
+    if app is None or app.version == 0:  # an imported app may have no version yet
         return submission
     from . import packing  # it brings ComfyUI's side along, which a server that needs none of it is spared
 
@@ -37,8 +38,12 @@ async def _with_omitted(registry: Registry, submission: Submission, sender: str)
     latest = await own_apps.latest_bundle(registry, submission.key_hash, app_id)
     if submission.extras.after_version is None:
         submission = replace(submission, extras=replace(submission.extras, after_version=app.version))
+    try:
+        earlier = await registry.blobs.get(latest.digest)
+    except MissingBlob:
+        earlier = b""
     sent = submission.release.blob.data
     # The bundles go as bytes, which are cheap to hand over.
     bare = replace(submission, release=replace(submission.release, blob=replace(submission.release.blob, data=b"")))
     work = partial(packing.keep_omitted, bare, len(sent))
-    return await registry.offload(work, sent + await registry.blobs.get(latest.digest), sender)
+    return await registry.offload(work, sent + earlier, sender)
