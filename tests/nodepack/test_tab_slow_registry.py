@@ -58,14 +58,6 @@ def test_a_slow_publish_shows_progress_can_be_cancelled_and_makes_one_version(co
     expect(tab.get_by_label("MCP address")).to_be_visible()
     assert [one["changelog"] for one in comfy.site.get(f"/v1/apps/{app.id}/versions").json()["versions"]] == ["Первая"]
 
-    line.unanswered = "POST /v1/apps"
-    press(tab, "Close", "My apps")
-    tab.get_by_label("What is new").fill("Вторая")
-    press(tab, "Publish now")
-    wait_until(lambda: line.waiting == 1)
-    press(tab, "Cancel")
-    expect(tab).to_contain_text("It was too late to cancel")
-
     press(tab, "Close", "My apps")
     tab.get_by_label("Licence").fill("MIT")
     line.lost = "*"
@@ -77,6 +69,16 @@ def test_a_slow_publish_shows_progress_can_be_cancelled_and_makes_one_version(co
     press(tab, "Publish now")
     expect(tab).to_contain_text("It is published as version 2.")
     assert comfy.site.app(app.id).items() >= {"version": 2, "license": "MIT"}.items()
+
+    line.mend()
+    line.unanswered = "POST /v1/apps"
+    press(tab, "Close", "Publish an update")
+    tab.get_by_label("What is new").fill("Третья")
+    press(tab, "Publish now")
+    wait_until(lambda: line.waiting == 1)
+    press(tab, "Cancel")
+    expect(tab).to_contain_text("is published as version 3.")
+    expect(tab).to_contain_text("It was too late to cancel")
 
 
 def test_slow_thumbnails_leave_comfyui_its_connections_and_the_place_is_kept(comfy, line, page):
