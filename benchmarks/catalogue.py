@@ -4,9 +4,9 @@ import random
 from dataclasses import dataclass
 from itertools import accumulate
 
-from registry.bundle.needs.items import RequiredModel as Model
-from registry.bundle.needs.items import RequiredPack as NodePack
-from registry.bundle.needs.items import Requirements
+from registry.bundle.dependencies.requirements import RequiredModel as Model
+from registry.bundle.dependencies.requirements import RequiredPack as NodePack
+from registry.bundle.dependencies.requirements import Requirements
 
 _COMMON = {
     "en": "image the and with video to a for from text generate of edit using model style in prompt quality high "

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from registry.comfyui.jobs import History, new_id
-from registry.local.running.history import database
-from registry.local.running.history.records import Record, Used
+from registry.local.history import database
+from registry.local.history.records import Record, Used
 
 SIZES, REPEATS = (50, 10_000), 50
 _APPS = [str(uuid.uuid4()) for _ in range(20)]

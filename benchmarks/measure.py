@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from registry.services.catalogue.browsing import DEFAULT_LIMIT
+from registry.services.catalogue.lists import DEFAULT_LIMIT
 
 from . import costly, load, queries, uploads, workflows
 

@@ -13,13 +13,13 @@ from typing import Any
 
 import asyncpg
 
-from registry.bundle.needs.items import Needs
+from registry.bundle.dependencies.requirements import Needs
 from registry.services.catalogue.derived import RULES_REVISION
-from registry.services.catalogue.language import meaning
-from registry.services.catalogue.naming import slugify
 from registry.services.catalogue.rendering import markdown, outline
 from registry.services.context import open_registry
+from registry.services.search.language import app_terms
 from registry.services.settings import Settings
+from registry.services.slugs import slugify
 from registry.storage import cards
 from registry.storage.engagement import DAY
 from registry.storage.search import entries, vocabulary
@@ -140,9 +140,9 @@ def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, bor
     """Returns its words."""
     detail = json.dumps({"inputs": _FORM, "outputs": [{"nodeId": 9, "kind": app.output}], "requirements": app.needs})
     folded = entries.fold_version(app.name, app.description, [app.output], Needs.from_json(app.needs))
-    meant = meaning.of_version(app.name, app.description, json.loads(detail))
+    meant = app_terms.of_version(app.name, app.description, json.loads(detail))
     entry = entries.with_labels(folded, app.creator, slugify(app.creator), app.tags, meant.tasks, app.download_size)
-    tables["wish_terms"].append((number, meant.tasks, meaning.of_app(meant, None, [app.creator, *app.tags])))
+    tables["wish_terms"].append((number, meant.tasks, app_terms.of_app(meant, None, [app.creator, *app.tags])))
     contents = (
         app.name,
         app.description,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 NAME = "comfy-apps"
 _SOURCE = Path(__file__).resolve().parent
-_LIGHT_HALF = ("bundle", "protocol", "client", "comfyui", "local", "agent", "nodepack")
+_LIGHT_HALF = ("bundle", "media", "protocol", "client", "comfyui", "local", "agent", "nodepack")
 _KINDS = (".py", ".js", ".css", ".json")
 MARKER = "COMFY_APPS_VERSION"
 POINTER = "registry.txt"
@@ -26,7 +26,7 @@ _ENTRY = f'''"""Made by `comfy-apps node-pack`, which replaces this folder when 
 
 from pathlib import Path
 
-from .comfy_apps.nodepack.loading import load
+from .comfy_apps.nodepack.startup import load
 
 NODE_CLASS_MAPPINGS = {{}}
 WEB_DIRECTORY = "comfy_apps/nodepack/web"

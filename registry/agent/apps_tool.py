@@ -15,10 +15,10 @@ from ..client import RegistryClient
 from ..comfyui.jobs import PROMPT_ID
 from ..comfyui.outputs import read_outputs
 from ..local import LocalApp, plan_setup
-from ..local.running import runs
+from ..local.runs import runner
 from ..local.setup import missing, readiness
 from ..local.store.folder import PROMPT, read_json, with_facts
-from ..local.store.installing import import_app
+from ..local.store.installs import import_app
 from .calls import Arguments, Call, Tools
 
 tools = Tools()
@@ -76,7 +76,7 @@ async def apps(call: Call, given: AppsArguments) -> Json:
     if given.action == "setup_plan":
         return (await plan_setup(app, comfyui=call.comfyui, progress=call.progress)).as_json()
     if given.action == "run":
-        return (await runs.start(call.store, app, given.values or {}, call.comfyui, call.account)).as_queued()
+        return (await runner.start(call.store, app, given.values or {}, call.comfyui, call.account)).as_queued()
     status = await call.look_up(given.prompt_id or "")
     outputs = read_outputs(status.history) if status.history else []
     call.to_preview = [output for output in outputs if output not in status.replaced]

@@ -9,7 +9,7 @@ from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..comfyui import files
 from ..comfyui.outputs import Output
-from ..local.running.values import check_on_form, find_target, input_names
+from ..local.runs.values import check_on_form, find_target, input_names
 from . import results
 from .calls import Arguments, Call
 from .templates import Template

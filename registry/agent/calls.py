@@ -15,7 +15,7 @@ from ..bundle.jsonio import Json
 from ..comfyui.account import Account
 from ..comfyui.outputs import location
 from ..local import AppStore, ComfyUI, LocalApp, Output
-from ..local.running import runs
+from ..local.runs import runner
 
 
 class Arguments(BaseModel):
@@ -60,15 +60,15 @@ class Call:
             raise disabled(app)
         return app
 
-    async def look_up(self, prompt_id: str, wait_for: Json | None = None) -> runs.Status:
+    async def look_up(self, prompt_id: str, wait_for: Json | None = None) -> runner.Status:
         """A disabled app's run is not shown, under whichever app it is asked for."""
         app = None
-        if app_id := (await runs.record_of(self.store, prompt_id)).app_id:
+        if app_id := (await runner.record_of(self.store, prompt_id)).app_id:
             with suppress(AppError):  # a removed app's outputs can still be bound
                 app = await asyncio.to_thread(self.store.get, app_id)
         if app and app.disabled:
             raise no_such_run(prompt_id)
-        return await runs.look_up(self.store, self.comfyui, prompt_id, wait_for, self.progress)
+        return await runner.look_up(self.store, self.comfyui, prompt_id, wait_for, self.progress)
 
 
 def no_such_run(prompt_id: str) -> NotFound:

@@ -10,17 +10,17 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from ..bundle import recordings
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
-from ..bundle.thumbnail import decode_base64, open_image
 from ..client.addresses import is_public
 from ..comfyui import files
 from ..disk import safe_name
 from ..local.store.folder import read_file
-from . import fetching
+from ..media import recordings
+from ..media.thumbnail import decode_base64, open_image
+from . import url_uploads
 from .calls import Arguments, Call, Tools
 
 tools = Tools()
@@ -66,7 +66,7 @@ async def _obtain(call: Call, source: str, base64_starts: tuple[str, ...], wante
         return "", await asyncio.to_thread(decode_base64, source, "the file", MAX_IMAGE_BYTES)
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]{1,20}://", source):
         name = unquote(re.split("[?#]", source)[0].rpartition("/")[2])
-        return name, await fetching.fetch(source, MAX_IMAGE_BYTES, is_public if call.from_network else None)
+        return name, await url_uploads.fetch(source, MAX_IMAGE_BYTES, is_public if call.from_network else None)
     if call.from_network:
         raise InvalidApp("a client on the network cannot name this machine's files: send base64 or a public URL")
     return source, await asyncio.to_thread(_read, source, wanted)

@@ -8,11 +8,11 @@ from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..comfyui.jobs import new_id
-from ..local.running.prepare import check
-from . import bindings, running, templates
+from ..local.runs.prepare import check
+from . import bindings, run_tools, templates
 from .bindings import Binding
 from .calls import Arguments, Call, Tools
-from .running import OR_JSON_TEXT, Bindings, Params, Seconds
+from .run_tools import OR_JSON_TEXT, Bindings, Params, Seconds
 from .templates import Template
 
 tools = Tools()
@@ -53,7 +53,7 @@ async def run_templates(call: Call, given: PipelineArguments) -> Json:
     for step in given.pipeline.steps:
         (template, aimed), earlier = checked[step.id], {done["id"]: done["prompt_id"] for done in finished}
         try:
-            result = await running.execute(
+            result = await run_tools.execute(
                 call, template, step.params, aimed, given.timeout_per_step, steps=earlier, step_id=step.id
             )
         except AppError as error:

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from PIL import Image
 
-from ..bundle import recordings
 from ..bundle.errors import AppError
-from ..bundle.thumbnail import open_image
 from ..comfyui import files
 from ..local import ComfyUI, Output
+from ..media import recordings
+from ..media.thumbnail import open_image
 
 _MOST, _EDGE, _SECONDS = 4, 384, 10
 

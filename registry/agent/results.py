@@ -6,7 +6,7 @@ from ..bundle.jsonio import Json
 from ..bundle.model import Form
 from ..comfyui.jobs import History
 from ..comfyui.outputs import Output, read_outputs
-from ..local.running.runs import Status
+from ..local.runs.runner import Status
 from .calls import Call
 from .templates import output_name
 

@@ -19,10 +19,10 @@ from ..bundle import jsonio
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt, printable
 from ..bundle.jsonio import Json
-from . import apps_tool, files, past_runs, pipelines, previews, running, templates
+from . import apps_tool, files, history_tools, pipelines, previews, run_tools, templates
 from .calls import Call, Tool
 
-_PARTS = (apps_tool.tools, templates.tools, running.tools, pipelines.tools, past_runs.tools, files.tools)
+_PARTS = (apps_tool.tools, templates.tools, run_tools.tools, pipelines.tools, history_tools.tools, files.tools)
 TOOLS = {name: tool for part in _PARTS for name, tool in part.by_name.items()}
 _DESTRUCTIVE = ("upload_image", "upload_media", "cancel_run", "delete_run")
 _INSTRUCTIONS = (

@@ -12,7 +12,7 @@ from ..bundle.model import CheckedApp, FormOutput
 from ..comfyui.workflows import notes
 from ..local import LocalApp
 from ..local.packing.form import titles_in_prompt
-from ..local.running.values import input_names
+from ..local.runs.values import input_names
 from ..local.store.folder import read_checked
 from .calls import Arguments, Call, Tools, disabled
 

@@ -21,7 +21,7 @@ from ..client.permission import caller_is_user
 from ..comfyui import files
 from ..comfyui.outputs import view_url
 from ..local import AppStore, ComfyUI, ComfyUIError, Output
-from ..local.running import output_files, runs
+from ..local.runs import output_files, runner
 from . import guard, proof
 from .calls import Call
 from .files import MAX_IMAGE_BYTES
@@ -100,7 +100,7 @@ async def _relay(store: AppStore, file: dict[str, str], prompt_id: str) -> Respo
     stack = AsyncExitStack()
     try:
         comfyui = await stack.enter_async_context(ComfyUI())
-        status = await runs.look_up(store, comfyui, prompt_id)
+        status = await runner.look_up(store, comfyui, prompt_id)
         if status.history is None:  # then the file could not be told from another, nor be masked
             raise ComfyUIError(f"neither the history nor ComfyUI has the run {prompt_id}", 404)
         await output_files.check_not_replaced(comfyui, status.record, output)

@@ -4,14 +4,14 @@ from litestar.params import FromPath
 
 from ..bundle.limits import MAX_THUMBNAIL_BYTES
 from ..protocol import replies
-from ..protocol.publishing import Bundle, PublishBody
+from ..protocol.publish_schema import Bundle, PublishBody
 from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery, SuggestQuery, VersionsQuery
-from ..services.catalogue import browsing, details, feed
-from ..services.catalogue.search import suggestions
+from ..services.catalogue import details, feed, lists
 from ..services.publishing import submissions, thumbnails, updates
+from ..services.search import suggestions
 from .http import bodies, guards, responses
 from .http.content import JSON, Content, as_json
-from .http.declaring import AppId, IdInPath, delete, post, statuses
+from .http.declarations import AppId, IdInPath, delete, post, statuses
 from .http.page_cache import Loaded
 from .http.requests import Request
 from .http.responses import cacheable
@@ -37,7 +37,7 @@ async def list_apps(request: Request) -> Response[replies.Page]:
 
     async def load() -> Loaded:
         query = ListQuery.model_validate(request.query_params)
-        listing = await browsing.listing(request.registry, query, request.address)
+        listing = await lists.listing(request.registry, query, request.address)
         return Content(listing.body), listing.is_changed_by
 
     return await cacheable(request, await request.pages.get(request.scope["query_string"], load))

@@ -4,7 +4,7 @@ from litestar.params import JSONBody
 from ..protocol.replies import Ok, Starred, StarState
 from ..protocol.requests import RanBody, ReportBody, StarBody, StarQuery
 from ..services.catalogue import details, engagement
-from .http.declaring import AppId, IdInPath, post, statuses
+from .http.declarations import AppId, IdInPath, post, statuses
 from .http.requests import Request
 
 

@@ -6,7 +6,7 @@ from ..protocol.replies import Ok, Uploaded
 from ..services.catalogue import details
 from ..services.publishing import example_uploads
 from .http import bodies, guards, ranges, responses
-from .http.declaring import AppId, post, statuses
+from .http.declarations import AppId, post, statuses
 from .http.requests import Request
 
 

@@ -14,9 +14,9 @@ from ..protocol.requests import (
     ReasonBody,
     TransferBody,
 )
-from ..services.moderation import actions, blocklist, erasing, reports
+from ..services.moderation import actions, blocklist, erasure, reports
 from .http import guards
-from .http.declaring import AppId, delete, post, statuses
+from .http.declarations import AppId, delete, post, statuses
 from .http.requests import Request
 
 _AUDIT_PAGE = 200
@@ -57,7 +57,7 @@ async def reinstate(request: Request, app_id: AppId) -> Ok:
 @post("/apps/{id:str}/erase", responses=statuses(409))
 async def erase(request: Request, app_id: AppId, data: JSONBody[ReasonBody]) -> Counted:
     """Delete an app's bundles, thumbnails and text for good, and count the blobs that went. It can be repeated."""
-    return Counted(count=await erasing.erase(request.registry, request.auth, app_id, data))
+    return Counted(count=await erasure.erase(request.registry, request.auth, app_id, data))
 
 
 @post("/apps/{id:str}/nsfw", responses=statuses(409))

@@ -18,10 +18,10 @@ from typing_extensions import is_typeddict
 
 from ..bundle.jsonio import Json
 from ..protocol.replies import Error
-from . import access, apps, engagement, examples, moderators, needs, owners, probes
+from . import access, apps, dependencies, engagement, examples, moderators, owners, probes
 from .http import guards
 from .http.content import JSON, OPAQUE, as_json
-from .http.declaring import DEPENDENCIES, statuses
+from .http.declarations import DEPENDENCIES, statuses
 from .http.requests import Request
 from .http.responses import Private, cacheable
 
@@ -40,7 +40,7 @@ async def get_openapi(request: Request) -> Response[Json]:
 
 
 _GROUPS = [
-    *(module.ROUTER for module in (apps, examples, needs, engagement, access, owners, moderators, probes)),
+    *(module.ROUTER for module in (apps, examples, dependencies, engagement, access, owners, moderators, probes)),
     Router("/", tags=["Reference"], route_handlers=[get_openapi]),
 ]
 ROUTER = Router(

@@ -7,7 +7,7 @@ from litestar.params import FromPath, JSONBody, PathParameter
 
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_VERSION, MIB
-from ..protocol.publishing import Bundle, ExactBody
+from ..protocol.publish_schema import Bundle, ExactBody
 from ..protocol.replies import Account, Counted, Edited, KeyAdded, Ok, OwnApps, OwnSamples, Promoted, Recovered
 from ..protocol.requests import EditBody, KeyBody, NewKey, PageQuery, version_number
 from ..services.accounts import keys, own_apps, owners
@@ -15,7 +15,7 @@ from ..services.catalogue import details
 from ..services.publishing import drafts, sample_uploads, submissions, uploads
 from .http import bodies, guards, responses
 from .http.content import JSON, Content
-from .http.declaring import AppId, IdInPath, delete, post, statuses
+from .http.declarations import AppId, IdInPath, delete, post, statuses
 from .http.requests import Request
 
 _MAX_EXACT_BYTES = 29 * MIB  # a bundle and a thumbnail, in base64

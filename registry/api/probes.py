@@ -9,7 +9,7 @@ from ..services.errors import Forbidden
 from ..services.moderation import reports
 from ..services.operations import metrics, upkeep
 from ..storage.errors import Unavailable
-from .http.declaring import statuses
+from .http.declarations import statuses
 from .http.requests import Request
 from .http.responses import PRIVATE
 

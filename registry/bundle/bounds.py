@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from .dependencies.model_files import model_uses
+from .dependencies.requirements import with_slashes
 from .errors import InvalidApp
 from .jsonio import Json, member
 from .limits import MAX_DEPENDENCIES, MAX_PROMPT_NAME
-from .needs.items import with_slashes
-from .needs.model_files import model_uses
 
 
 def check_names(prompt: Any) -> None:

@@ -9,7 +9,7 @@ from .graphs.prompt import is_link
 from .graphs.renumber import is_assigned
 from .jsonio import Json, objects
 from .limits import MAX_CHOICES, MAX_FORM_FIELDS, MAX_HELP, MAX_IDENTIFIER, MAX_NAME
-from .media import as_medium
+from .media_kinds import as_medium
 from .model import Form, FormInput, FormOutput, InputKind, OutputKind
 
 _Kind = TypeVar("_Kind")

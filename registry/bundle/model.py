@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from .dependencies.deps import read_needs
+from .dependencies.requirements import Needs
+from .dependencies.samples import Sample, read_samples
 from .fields import is_number
 from .jsonio import Json
 from .limits import MAX_MODEL_BYTES, MAX_VRAM_GB
-from .media import Medium, as_medium, file_taken, medium_made
-from .needs.deps import read_needs
-from .needs.items import Needs
-from .needs.samples import Sample, read_samples
+from .media_kinds import Medium, as_medium, file_taken, medium_made
 from .translations import Translations
 
 InputKind = Literal["text", "number", "combo", "toggle", "image", "video", "model", "seed", "color"]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .dependencies.deps import read_needs
+from .dependencies.requirements import Requirements
 from .jsonio import Json
 from .model import CheckedApp
-from .needs.deps import read_needs
-from .needs.items import Requirements
 from .validate import check_app, shorten
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from . import fields, jsonio
+from .dependencies.deps import fill_deps
 from .errors import InvalidApp, TooLarge
 from .form import check_form, named_ids
 from .graphs.prompt import check_prompt
@@ -20,7 +21,6 @@ from .limits import (
     MAX_WARNINGS,
 )
 from .model import CheckedApp, Manifest
-from .needs.deps import fill_deps
 from .translations import check_translations
 
 FORMAT = 1

@@ -20,13 +20,13 @@ from . import (
     collections,
     examples,
     history,
-    installing,
     keys,
+    local_apps,
     options,
-    owning,
+    own_apps,
     publishing,
-    running,
-    setting_up,
+    runs,
+    setup,
 )
 
 _TOKEN_IN_URL = re.compile(rf"(://\S+?){TOKEN_IN_PATH.pattern}")  # as in an argument that was not expected
@@ -39,8 +39,8 @@ def comfy_apps() -> None:
     """Publish, find, install and run ComfyUI apps, or host a registry of them."""
 
 
-_LOCAL = (installing, running, history, setting_up, agents)
-for module in (browse, publishing, collections, examples, owning, keys, access, *_LOCAL, admin):
+_LOCAL = (local_apps, runs, history, setup, agents)
+for module in (browse, publishing, collections, examples, own_apps, keys, access, *_LOCAL, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)
 

@@ -5,7 +5,7 @@ import click
 
 from ..client import RegistryClient, access, identity, tokens
 from ..client.allowlist import own_registry, split_token
-from ..local.publishing import promoting
+from ..local.publishing import promotion
 from . import options, output
 
 
@@ -49,9 +49,9 @@ async def promote(ref: str, to: str, shared_key: bool, as_json: bool) -> None:
 
     COMFY_APPS_TO_KEY and COMFY_APPS_TO_TOKEN can give the other registry's creator key and access token.
     """
-    token = split_token(to)[1] or os.environ.get(promoting.TOKEN_VARIABLE) or tokens.token_for(to) or ""
+    token = split_token(to)[1] or os.environ.get(promotion.TOKEN_VARIABLE) or tokens.token_for(to) or ""
     async with RegistryClient() as source, RegistryClient(to, token=token) as target:
-        result = await promoting.promote(source, target, ref, shared_key)
+        result = await promotion.promote(source, target, ref, shared_key)
     output.warn(result.warnings)
     title = f"{result.slug}@{result.version}"
     sentence = f"Promoted {title} to {target.url}." if result.changed else f"{target.url} has {title} already."

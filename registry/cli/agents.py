@@ -6,7 +6,7 @@ import click
 
 from ..local import AppStore, ComfyUI
 from . import options, output
-from .listening import bind
+from .sockets import bind
 
 
 @click.command("mcp")
@@ -48,12 +48,12 @@ async def serve_mcp(http: bool, host: str, port: int) -> None:
 @options.as_json
 def node_pack(target: Path, as_zip: bool, as_json: bool) -> None:
     """Install or upgrade the node pack that puts the App Shelf tab and MCP into ComfyUI."""
-    from ..nodepack import packaging
+    from ..nodepack import distribution
 
     if as_zip:
-        packaging.write_zip(target)
+        distribution.write_zip(target)
         return output.done(as_json, f"Wrote {target}", path=str(target))
-    folder = packaging.install(target)
+    folder = distribution.install(target)
     steps = f'Now, with ComfyUI\'s own Python, run\n  python -m pip install -r "{folder / "requirements.txt"}"'
     return output.done(as_json, f"Installed the node pack in {folder}\n{steps}\nand restart ComfyUI.", path=str(folder))
 

@@ -8,7 +8,7 @@ import click
 from ..bundle.fields import one_line
 from ..bundle.model import CheckedApp
 from ..local import AppStore, ComfyUI, LocalApp
-from ..local.running import batches, each
+from ..local.runs import batch_inputs, batches
 from . import output
 
 
@@ -26,7 +26,7 @@ async def run(
     outcomes, noted = list[batches.Outcome](), set[str]()
     async with batches.OneAsking(ComfyUI()) as comfyui:
         object_info = await batches.checked_once(content, values, varied, comfyui)
-        batch = batches.plan(app, content, values, each.items(content, varied, object_info), out)
+        batch = batches.plan(app, content, values, batch_inputs.items(content, varied, object_info), out)
         if dry:
             items = [
                 {"name": item.name, "values": {k: str(v) for k, v in item.values.items()}} for _, item in batch.left

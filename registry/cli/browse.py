@@ -6,10 +6,10 @@ from ..bundle.fields import excerpt
 from ..bundle.model import CheckedApp
 from ..bundle.public import checked
 from ..client import App, RegistryClient, Version, star_key
-from ..client.browsing import fetch_tasks
+from ..client.catalogue import fetch_tasks
 from ..local import ComfyUI
 from ..local.setup import readiness
-from . import forms, needs, options, output
+from . import dependencies, forms, options, output
 
 
 @click.command()
@@ -88,7 +88,7 @@ async def show(ref: str, as_json: bool) -> None:
         download = await client.download(ref)
     # The bundle's own facts, since the card is the latest version's and the Worker's has no form.
     content = checked(download.bundle)
-    manifest, lacks = content.manifest, await needs.lacking(content)
+    manifest, lacks = content.manifest, await dependencies.lacking(content)
     facts = {"name": manifest.name, "description": manifest.description, "hide_workflow": manifest.hide_workflow}
     app = app.model_copy(update={**facts, "version": download.version, "sha256": download.sha256})
     if as_json:
@@ -98,8 +98,8 @@ async def show(ref: str, as_json: bool) -> None:
         more |= {"versions": [version.model_dump() for version in versions], "missing": lacks and lacks.as_json()}
         return output.print_json({**app.model_dump(exclude_unset=True), **more})
     _describe(app, content)
-    needs.show(content.needs)
-    needs.show_lacking(content, lacks)
+    dependencies.show(content.needs)
+    dependencies.show_lacking(content, lacks)
     if versions:
         output.say()
         rows = [(v.version, output.date(v.created_at), v.sha256[:12], _state(v), v.changelog) for v in versions]

@@ -9,7 +9,7 @@ from ..client import RegistryClient
 from ..client.transport import transport_of
 from ..disk import long_path
 from ..local import ComfyUI
-from ..local.collections import finding, publishing
+from ..local.collections import layout, publisher
 from ..local.collections.record import RECORD, read_record
 from ..local.store.folder import read_json
 from . import options, output
@@ -39,14 +39,14 @@ async def publish_all(
     which belongs in version control with the files. It exits with 1 if any app failed.
     """
     folder = long_path(folder)
-    if not (members := finding.find(folder)):
+    if not (members := layout.find(folder)):
         raise click.ClickException(f"{folder} holds no workflows")
-    definitions, outcomes = read_json(object_info) if object_info else None, list[publishing.Outcome]()
+    definitions, outcomes = read_json(object_info) if object_info else None, list[publisher.Outcome]()
     chosen_ids = {path: app_id for path, _, app_id in (given.rpartition("=") for given in ids)}
     had_record = read_record(folder)
     async with RegistryClient() as client, ComfyUI() as comfyui:
         transport_of(client).on_wait = lambda wait: output.say(f"Waiting {wait} s for a rate limit…", stderr=True)
-        run = publishing.publish_all(client, folder, members, chosen_ids, creator_name, license, definitions, comfyui)
+        run = publisher.publish_all(client, folder, members, chosen_ids, creator_name, license, definitions, comfyui)
         async for outcome in run:
             outcomes.append(outcome)
             what = outcome.reason or f"{outcome.slug}@{outcome.version}"

@@ -9,12 +9,12 @@ from ..bundle import fields
 from ..bundle.fields import excerpt
 from ..comfyui.outputs import Output, view_url
 from ..local import AppStore, ComfyUI
-from ..local.running import output_files, past, runs
-from ..local.running.history import database
-from ..local.running.history.records import Record
+from ..local.history import database
+from ..local.history.records import Record
+from ..local.runs import output_files, past_runs, runner
 from ..local.store.folder import read_checked
-from ..local.store.installing import app_or_folder
-from . import needs, options, output, running
+from ..local.store.installs import app_or_folder
+from . import dependencies, options, output, runs
 
 _SHORT_ID = 8
 
@@ -23,7 +23,7 @@ _SHORT_ID = 8
 @click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("--app", "ref", metavar="REF", help="Only this app's runs.")
 @click.option("--batch", metavar="ID", help="Only this batch's runs.")
-@click.option("--limit", type=click.IntRange(1, past.MAX_LIMIT), default=20, show_default=True)
+@click.option("--limit", type=click.IntRange(1, past_runs.MAX_LIMIT), default=20, show_default=True)
 @click.option("--before", metavar="CURSOR", help="Go on from an earlier page.")
 @click.option("--cancel", is_flag=True, help="Cancel RUN, or what is left of --batch.")
 @click.option("--delete", is_flag=True, help="Delete RUN or, after asking, all ended runs that match. Files stay.")
@@ -56,11 +56,11 @@ async def history(
     apps = [_app_id(store, ref)] if ref else None
     async with ComfyUI() as comfyui:
         if run_id:
-            return await _one(store, comfyui, await past.get(store, comfyui, run_id), cancel, delete, as_json)
+            return await _one(store, comfyui, await past_runs.get(store, comfyui, run_id), cancel, delete, as_json)
         if cancel:
-            count = await past.cancel_batch(store, comfyui, str(batch))
+            count = await past_runs.cancel_batch(store, comfyui, str(batch))
             return output.done(as_json, f"Cancelled {_runs(count)}.", cancelled=count)
-        listing = await past.listed(store, comfyui, apps, batch, before, limit)
+        listing = await past_runs.listed(store, comfyui, apps, batch, before, limit)
     if listing.stale:
         output.warn([f"Runs that are shown as pending or running may have ended: {listing.stale}."])
     return _delete_all(store, apps, batch, yes, as_json) if delete else _show_list(listing, as_json)
@@ -68,7 +68,7 @@ async def history(
 
 @click.command()
 @click.argument("run_id", metavar="RUN")
-@running.shared_options
+@runs.shared_options
 @options.stoppable
 async def rerun(
     run_id: str, settings: tuple[str, ...], sources: tuple[str, ...], out: Path, no_report: bool, as_json: bool
@@ -76,12 +76,12 @@ async def rerun(
     """Run an app again with the values of a past run, seeds included, and save its outputs."""
     store = AppStore()
     async with ComfyUI() as comfyui:
-        record = await past.get(store, comfyui, run_id)
+        record = await past_runs.get(store, comfyui, run_id)
     content = read_checked(app := app_or_folder(store, record.folder or str(record.app_id)))
-    changes = await running.read_values(content, settings, sources)
-    earlier = past.repeated(record, app, content, changes)
-    needs.show_credits(content.needs, stderr=True)
-    await running.run_once(app, content, changes, out, False, not no_report, as_json, earlier)
+    changes = await runs.read_values(content, settings, sources)
+    earlier = past_runs.repeated(record, app, content, changes)
+    dependencies.show_credits(content.needs, stderr=True)
+    await runs.run_once(app, content, changes, out, False, not no_report, as_json, earlier)
 
 
 def _app_id(store: AppStore, ref: str) -> str:
@@ -93,10 +93,10 @@ def _app_id(store: AppStore, ref: str) -> str:
 
 async def _one(store: AppStore, comfyui: ComfyUI, record: Record, cancel: bool, delete: bool, as_json: bool) -> None:
     if cancel:
-        cancelled = await runs.cancel(store, comfyui, record.prompt_id)
+        cancelled = await runner.cancel(store, comfyui, record.prompt_id)
         output.done(as_json, "Cancelled the run." if cancelled else "The run had ended.", cancelled=int(cancelled))
     elif delete:
-        await past.delete(store, comfyui, record)
+        await past_runs.delete(store, comfyui, record)
         output.done(as_json, "Deleted the run.", deleted=1)
     else:
         replaced = await output_files.replaced(comfyui, record, record.outputs)
@@ -113,7 +113,7 @@ def _delete_all(store: AppStore, apps: list[str] | None, batch: str | None, yes:
     output.done(as_json, f"Deleted {_runs(len(ids))}.", deleted=len(ids))
 
 
-def _show_list(listing: past.Listing, as_json: bool) -> None:
+def _show_list(listing: past_runs.Listing, as_json: bool) -> None:
     if as_json:
         return output.print_json(listing.as_json())
     if not listing.runs:

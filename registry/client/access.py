@@ -1,6 +1,6 @@
 """Requests that only the command line makes: about a token, and with a recovery key."""
 
-from ..bundle.request import creator_key as checked_key
+from ..protocol.publish_request import creator_key as checked_key
 from ..protocol.replies import Granted, Recovered
 from .errors import RegistryError
 from .transport import Connected, transport_of

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from ..bundle import fields, jsonio
 from ..bundle.public import Bundle
-from ..bundle.request import creator_key as checked_key
 from ..bundle.secrets.scan import check_secrets
-from ..bundle.thumbnail import make_thumbnail
+from ..media.thumbnail import make_thumbnail
 from ..protocol.access import KeyScope
+from ..protocol.publish_request import creator_key as checked_key
 from ..protocol.replies import Account, App, Counted, KeyAdded, OwnSamples, Page, Published, StarState, Version
 from ..protocol.requests import key_name
 from . import tokens

@@ -9,9 +9,9 @@ from ..bundle.errors import AppError, InvalidApp
 from ..bundle.limits import MAX_THUMBNAIL_BYTES
 from ..bundle.model import CheckedApp
 from ..bundle.public import Bundle, as_bundle
-from ..bundle.request import creator_key as checked_key
-from ..bundle.thumbnail import open_image
 from ..bundle.validate import parse_bundle
+from ..media.thumbnail import open_image
+from ..protocol.publish_request import creator_key as checked_key
 from ..protocol.replies import App, Version, Versions
 from .errors import RegistryError
 from .refs import app_path, named_id, split_version

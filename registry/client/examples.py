@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ..bundle import fields
 from ..bundle.errors import InvalidApp
-from ..bundle.examples.playable import playable
 from ..bundle.limits import MAX_EXAMPLE_BYTES
-from ..bundle.request import creator_key as checked_key
+from ..media.playable import playable
 from ..protocol.examples import Arrangement, ExamplesBody, arrangement_of, check_count, example_path
+from ..protocol.publish_request import creator_key as checked_key
 from ..protocol.replies import Example, Uploaded
 from .download import fetch_card
 from .errors import RegistryError

@@ -4,9 +4,9 @@ from typing import Any
 from ..bundle import fields, jsonio
 from ..bundle.jsonio import Json
 from ..bundle.public import Bundle
-from ..bundle.request import creator_key, parse_request, request_parts
-from ..bundle.thumbnail import make_thumbnail
 from ..bundle.validate import encode_bundle
+from ..media.thumbnail import make_thumbnail
+from ..protocol.publish_request import creator_key, parse_request, request_parts
 from ..protocol.replies import App, Page
 from .download import fetch_card
 from .errors import RegistryError

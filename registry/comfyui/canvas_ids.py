@@ -5,7 +5,7 @@ All that ComfyUI says of the job is put back under the app's.
 
 from typing import Any
 
-from ..bundle.graphs.naming import name_in_prompt
+from ..bundle.graphs.node_names import name_in_prompt
 from ..bundle.graphs.renumber import renumber
 from ..bundle.jsonio import Json
 

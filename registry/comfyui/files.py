@@ -12,11 +12,11 @@ from urllib.parse import quote
 import httpx
 
 from ..bundle import jsonio
+from ..bundle.dependencies.requirements import with_slashes
 from ..bundle.errors import NotFound
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
-from ..bundle.needs.items import with_slashes
 from ..disk import safe_name
 from .connection import ComfyUI, ComfyUIError
 from .folders import NOT_MODELS

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from ..bundle.dependencies.requirements import with_slashes
 from ..bundle.jsonio import member
-from ..bundle.needs.items import with_slashes
 from ..client.transport import is_loopback
 from .connection import ComfyUI, OwnComfyUI
 

@@ -12,7 +12,7 @@ from typing import Literal
 from ..bundle import jsonio
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.fields import excerpt
-from ..bundle.graphs.naming import NodeName, name_in_prompt
+from ..bundle.graphs.node_names import NodeName, name_in_prompt
 from ..bundle.jsonio import Json, member, objects
 from ..bundle.model import Form
 from . import account, canvas_ids

@@ -5,9 +5,9 @@ import re
 import shlex
 import uuid
 
+from ..bundle.dependencies.requirements import NodePack
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json, member
-from ..bundle.needs.items import NodePack
 from .connection import ComfyUI, ComfyUIError
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[A-Za-z0-9][\w.-]*)?", re.ASCII)

@@ -5,14 +5,14 @@ from ..comfyui.connection import ComfyUI, ComfyUIError
 from ..comfyui.outputs import Output
 from .packing.pack import Packed, pack
 from .publishing.publish import Publication, publish
-from .running.runs import Run, run
-from .setup.bringing import run_setup
-from .setup.items import Plan, PlanItem
+from .runs.runner import Run, run
+from .setup.installer import run_setup
 from .setup.missing import missing
-from .setup.planning import plan_setup
+from .setup.plan import Plan, PlanItem
+from .setup.planner import plan_setup
 from .store.app_store import AppStore
 from .store.folder import LocalApp
-from .store.installing import find_update, install
+from .store.installs import find_update, install
 
 __all__ = [
     "AppStore",

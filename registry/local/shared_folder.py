@@ -10,8 +10,8 @@ from pathlib import Path
 from ..bundle import jsonio
 from ..bundle.errors import AppError
 from ..disk import write_file
-from .running.history import database
-from .store import home, lock, shelf, swap
+from .history import database
+from .store import app_folders, atomic_dir, home, lock
 from .store.folder import LocalApp, is_from_registry, read_checked, read_json
 
 # The ids of the terminal's apps that were copied, so that one which is removed afterwards stays removed.
@@ -43,7 +43,7 @@ def _copy_apps(source: Path, folder: Path) -> list[str]:
     warnings = []
     with lock.writing(folder), lock.reading(source):
         taken_over = read_json(record) if record.exists() else {}
-        for app in shelf.apps(source):
+        for app in app_folders.apps(source):
             if app.id in taken_over:
                 continue
             try:
@@ -57,21 +57,21 @@ def _copy_apps(source: Path, folder: Path) -> list[str]:
 
 
 def _copy_app(app: LocalApp, folder: Path) -> list[str]:
-    if not shelf.has(folder, app.id):
-        swap.copy_folder(app.path, folder / app.id.lower())
+    if not app_folders.has(folder, app.id):
+        atomic_dir.copy_folder(app.path, folder / app.id.lower())
         return []
-    twin = shelf.get(folder, app.id)
+    twin = app_folders.get(folder, app.id)
     if app.disabled and not twin.disabled:
-        shelf.change(folder, twin.id, state={"disabled": True})
+        app_folders.change(folder, twin.id, state={"disabled": True})
     content = read_checked(app)
     if content == read_checked(twin):
         if app.pinned and not twin.pinned:
-            shelf.change(folder, twin.id, state={"pinned": True})
+            app_folders.change(folder, twin.id, state={"pinned": True})
         return []
     if is_from_registry(app):
         return [f"\"{twin.name}\" is in both folders. The tab's is used, and the terminal's stays in {app.path}."]
     # This may be its only copy, so it comes along as an app of its own.
     name = f"{app.name} (from the terminal)"
     manifest = content.manifest.model_copy(update={"id": str(uuid.uuid4()), "name": name})
-    shelf.put(folder, replace(content, manifest=manifest), app.thumbnail())
+    app_folders.put(folder, replace(content, manifest=manifest), app.thumbnail())
     return [f'"{app.name}" differs between the terminal and the tab. The terminal\'s is now "{name}".']

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from ..bundle.dependencies.samples import DIGEST
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_EXAMPLES
-from ..bundle.needs.samples import DIGEST
-from .documenting import DocumentedAs
+from .openapi_types import DocumentedAs
 
 Arrangement = list[list[str]]  # each is one example's id, or the ids of a before and an after
 

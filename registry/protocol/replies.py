@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from typing_extensions import TypedDict
 
+from ..bundle.dependencies.requirements import Needs, Requirements
 from ..bundle.fields import printable
 from ..bundle.model import Form, FormInput, FormOutput
-from ..bundle.needs.items import Needs, Requirements
 from .access import Access, KeyScope, TokenScope
-from .documenting import SOMETIMES, DocumentedAs, always_sent
+from .openapi_types import SOMETIMES, DocumentedAs, always_sent
 from .requests import BlockKind
 
 Status = Literal["live", "unpublished", "removed", "banned"]

@@ -10,7 +10,7 @@ from ..bundle import fields, limits
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.jsonio import Json
 from .access import KeyScope
-from .documenting import DocumentedAs
+from .openapi_types import DocumentedAs
 
 BlockKind = Literal["pack", "class"]
 _MAX_KEY_APPS = 100

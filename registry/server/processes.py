@@ -20,7 +20,7 @@ from uvicorn.supervisors import Multiprocess
 from ..services import store_owner
 from ..services.context import open_registry, with_database
 from ..services.operations.demo import add_demo_apps
-from ..services.operations.rederiving import rederive
+from ..services.operations.derived_results import rederive
 from ..services.settings import PREFIX, Settings, load_settings
 from ..storage.database import embedded
 from ..storage.errors import SetupError

@@ -16,8 +16,8 @@ from ..storage.engagement import Recount
 from ..storage.errors import NoRegistry, SetupError, Unavailable
 from ..storage.search.sample import Sample
 from ..storage.tokens import Token
-from .helpers.pool import Helpers, Source
 from .settings import Settings
+from .workers.pool import Helpers, Source
 
 # Told what is being done, how much of it is, and out of how much if that is known.
 Progress = Callable[[str, int, int | None], None]

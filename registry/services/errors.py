@@ -1,5 +1,5 @@
 from ..bundle.errors import AppError, NotFound
-from ..bundle.request import BadKey
+from ..protocol.publish_request import BadKey
 
 
 class Forbidden(AppError):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..bundle.needs.samples import Sample
+from ..bundle.dependencies.samples import Sample
 from .blob_uses import WHOLE_APP
 from .database.connections import Connection, column, execute, rows
 

@@ -11,9 +11,9 @@ from ..api.http.content import JSON, Content
 from ..api.http.page_cache import Loaded
 from ..api.http.requests import Request
 from ..protocol.examples import grouped
-from ..services import throttle
-from ..services.catalogue import app_page, details, naming, related, workflows
-from ..services.catalogue.rendering import drawn
+from ..services import slugs, throttle
+from ..services.catalogue import app_page, details, related, workflows
+from ..services.catalogue.rendering import svg_reader
 from ..services.errors import no_such_app
 from ..storage.pages import VERSIONS_SHOWN, WorkflowRow
 from . import chart, fragments, visitor
@@ -83,7 +83,7 @@ async def graph_page(request: Request) -> Response[bytes]:
         found = await app_page.read(request.registry, slug(request), None, who.language)
         if found.app.nsfw and not who.nsfw:
             return render("nsfw.html", who, is_app=True), lambda _: False
-        drawing = drawn.read(workflows.picture(await workflows.find(request.registry, slug(request))))
+        drawing = svg_reader.read(workflows.picture(await workflows.find(request.registry, slug(request))))
         return render("app/graph.html", who, app=found.app, name=found.name, drawing=drawing), lambda _: False
 
     who = visitor.of(request)._replace(query=b"")
@@ -129,7 +129,7 @@ def _caching(app: WorkflowRow, usual: str) -> str:
 
 
 def slug(request: Request) -> str:
-    if not naming.SLUG.fullmatch(asked := "{creator}/{name}".format_map(request.path_params).lower()):
+    if not slugs.SLUG.fullmatch(asked := "{creator}/{name}".format_map(request.path_params).lower()):
         raise no_such_app()
     return asked
 

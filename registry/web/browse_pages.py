@@ -9,10 +9,11 @@ from ..api.http.page_cache import Loaded
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
 from ..protocol.requests import whole_number
+from ..services import slugs
 from ..services.accounts import profiles
-from ..services.catalogue import app_page, naming
-from ..services.catalogue.language import vocabulary
-from ..services.catalogue.search import suggestions
+from ..services.catalogue import app_page
+from ..services.search import suggestions
+from ..services.search.language import vocabulary
 from . import fragments, grids, visitor
 from .rendering import go_to, render, send_page
 
@@ -35,7 +36,7 @@ async def catalogue_page(request: Request) -> Response[bytes]:
 @get("/creators/{handle:str}")
 async def creator_page(request: Request, handle: FromPath[str]) -> Response[bytes]:
     who, handle = visitor.of(request), handle.lower()
-    if not naming.SLUG.fullmatch(f"{handle}/app"):
+    if not slugs.SLUG.fullmatch(f"{handle}/app"):
         raise NotFound("that is no handle")
     if grids.must_ask(request, who):
         return await send_page(request, render("nsfw.html", who, is_app=False))
@@ -45,7 +46,7 @@ async def creator_page(request: Request, handle: FromPath[str]) -> Response[byte
         if later := await app_page.later_handle(request.registry, handle):
             return go_to(f"/creators/{later}", 302)  # not permanent: they can take the name again
         raise NotFound("no creator with that handle has a listed app")
-    is_shared = handle in naming.SHARED_HANDLES
+    is_shared = handle in slugs.SHARED_HANDLES
     name, origin = handle if is_shared else apps[0].creator, visitor.origin(request)
     about: dict[str, Any] = {"handle": handle, "name": name, "is_shared": is_shared}
     profile = await profiles.of_handle(request.registry, handle)

@@ -9,7 +9,7 @@ from ..bundle.errors import InvalidApp
 from ..protocol.requests import ReportBody, StarBody
 from ..services.catalogue import details, engagement
 from . import app_pages, language, visitor
-from .posting import from_own_pages, own_page, read_form
+from .posted_forms import from_own_pages, own_page, read_form
 from .rendering import go_to
 
 NO_REASON = "a report needs a reason"

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from ..api.http.requests import Request
 from ..protocol.replies import Page
 from ..protocol.requests import ListQuery
-from ..services.catalogue import browsing
+from ..services.catalogue import lists
 from ..storage.engagement import Recount
 from . import fragments
 from .visitor import Visitor
@@ -36,10 +36,10 @@ def must_ask(request: Request, who: Visitor) -> bool:
 
 
 async def load(request: Request, who: Visitor, choices: dict[str, str], usual_sort: str, **fixed: str) -> Grid:
-    sort = choices["sort"] if choices["sort"] in browsing.ORDERS else usual_sort
+    sort = choices["sort"] if choices["sort"] in lists.ORDERS else usual_sort
     cursor = request.query_params.get("cursor", "")
     query = ListQuery(**{**choices, **fixed, "sort": sort, "cursor": cursor, "nsfw": "1" if who.nsfw else ""})
-    listing = await browsing.listing(request.registry, query, request.address)
+    listing = await lists.listing(request.registry, query, request.address)
     page = listing.page()
     cards = await fragments.cards(request.registry, [app.id for app in page.apps], who)
     return Grid(page, cards, choices, sort, bool(cursor), listing.is_changed_by)
@@ -49,4 +49,4 @@ async def unfiltered(request: Request, grid: Grid, **fixed: str) -> Page:
     """A page with any of its apps, so that what has only NSFW apps still has a page."""
     if grid.page.apps:
         return grid.page
-    return await browsing.page(request.registry, ListQuery(nsfw="1", limit="1", **fixed), request.address)
+    return await lists.page(request.registry, ListQuery(nsfw="1", limit="1", **fixed), request.address)

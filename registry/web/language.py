@@ -14,7 +14,7 @@ from babel import Locale, dates, lists, numbers, units
 from babel.messages import mofile, pofile
 from markupsafe import Markup
 
-from ..services.catalogue.language import vocabulary
+from ..services.search.language import vocabulary
 from ..storage.engagement import DAY
 
 NAMES = {"en": "English", "ru": "Русский", "zh": "中文"}

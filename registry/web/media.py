@@ -3,7 +3,7 @@
 from litestar import Router
 
 from ..api import apps, examples
-from ..api.http.declaring import DEPENDENCIES
+from ..api.http.declarations import DEPENDENCIES
 
 PREFIX = "/media"
 

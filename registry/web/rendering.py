@@ -14,10 +14,10 @@ from litestar import Response
 from ..api.http import responses
 from ..api.http.content import Content
 from ..api.http.requests import Request
+from ..bundle.dependencies.requirements import NodePack, file_name
 from ..bundle.fields import UUID, printable
-from ..bundle.needs.items import NodePack, file_name
-from ..services.catalogue.naming import slugify
 from ..services.catalogue.rendering import markdown
+from ..services.slugs import slugify
 from . import language, media, refusals
 from .visitor import Visitor
 

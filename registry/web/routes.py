@@ -2,8 +2,8 @@
 
 from litestar import Router
 
-from . import app_pages, browse_pages, forms, media, need_pages, sign_in, site_pages
-from .managing import routes as managing
+from . import app_pages, browse_pages, dependency_pages, forms, media, sign_in, site_pages
+from .dashboard import routes as managing
 
-_PARTS = (app_pages, browse_pages, forms, managing, media, need_pages, sign_in, site_pages)
+_PARTS = (app_pages, browse_pages, forms, managing, media, dependency_pages, sign_in, site_pages)
 ROUTER = Router("/", route_handlers=[part.ROUTER for part in _PARTS])

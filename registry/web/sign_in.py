@@ -14,7 +14,7 @@ from ..services import throttle
 from ..services.accounts import access
 from ..storage.tokens import Token
 from . import sessions, visitor
-from .posting import from_own_pages, own_page, read_form
+from .posted_forms import from_own_pages, own_page, read_form
 from .rendering import HTML, PAGE_HEADERS, go_to, render, static_files
 
 PATH = "/sign-in"

@@ -14,9 +14,9 @@ from ..api.http.page_cache import Loaded
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
 from ..protocol.requests import ListQuery, whole_number
-from ..services.catalogue import app_page, browsing, details
+from ..services.catalogue import app_page, details, lists
 from ..services.context import Registry
-from . import forms, language, posting, visitor
+from . import forms, language, posted_forms, visitor
 from .rendering import HTML, PAGE_HEADERS, render, send, send_page, static_files
 from .visitor import Visitor, origin
 
@@ -32,7 +32,7 @@ async def get_started(request: Request) -> Response[bytes]:
 @get("/feed.xml")
 async def feed(request: Request) -> Response[bytes]:
     async def load() -> Loaded:
-        apps = (await browsing.page(request.registry, ListQuery(limit="50"), request.address)).apps
+        apps = (await lists.page(request.registry, ListQuery(limit="50"), request.address)).apps
         rows = await app_page.tile_rows(request.registry, [app.id for app in apps], language.DEFAULT, nsfw=False)
         tiles = [app_page.tile(row, language.DEFAULT) for row in rows]
         updated = max((app.updated_at or 0 for app in apps), default=0)
@@ -104,7 +104,7 @@ async def static_file(request: Request, name: FromPath[str]) -> Response[bytes]:
 def error_page(request: AnyRequest, failure: Failure) -> Response[bytes]:
     cause: dict[str, Any] = {
         "no_reason": failure.sentence == forms.NO_REASON,
-        "is_foreign": failure.sentence == posting.FOREIGN,
+        "is_foreign": failure.sentence == posted_forms.FOREIGN,
     }
     page = render("error.html", visitor.of(request), failure=failure, **cause)
     return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | PAGE_HEADERS)

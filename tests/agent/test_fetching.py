@@ -1,6 +1,6 @@
 import pytest
 
-from registry.agent.fetching import fetch
+from registry.agent.url_uploads import fetch
 from registry.client import InvalidApp
 from registry.client.addresses import is_public
 from tests.support.mock_server import mock_server

@@ -17,7 +17,7 @@ from PIL import Image
 
 from registry.api.http import bodies
 from registry.bundle import jsonio
-from registry.services.operations.rederiving import rederive
+from registry.services.operations.derived_results import rederive
 from registry.services.publishing import submissions
 from registry.services.settings import Settings
 from registry.storage.search import text

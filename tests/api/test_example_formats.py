@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from registry.bundle.errors import InvalidApp
-from registry.bundle.examples.playable import playable
-from registry.bundle.metadata import has_metadata, media_type, without_metadata
+from registry.media.metadata import has_metadata, media_type, without_metadata
+from registry.media.playable import playable
 from tests.api.test_examples import show, upload
 from tests.support.builders import opened, picture
 from tests.support.media import SECRET, recording

@@ -9,7 +9,8 @@ from PIL import Image
 
 from registry.bundle.errors import InvalidApp
 from registry.client import RegistryClient
-from registry.services.operations import backup, integrity, mirror
+from registry.services.mirror import sync
+from registry.services.operations import backup, integrity
 from tests.support.builders import ADA, BOB, picture
 from tests.support.media import SECRET, animation, recording
 from tests.support.site import ADMIN, bearer, in_own_loop
@@ -171,11 +172,11 @@ def test_upkeep_mirrors_and_moderation_cover_them(start, tmp_path):
     assert site.call(integrity.collect_garbage, quietly) == 0
     site.call(backup.back_up, tmp_path / "backup", quietly)
     restored.call(backup.restore, tmp_path / "backup", quietly)
-    assert copy.call(mirror.mirror, site.url, quietly).left_out == []
+    assert copy.call(sync.mirror, site.url, quietly).left_out == []
     for other in (restored, copy):
         assert detail(other, app)["examples"] == shown and other.get(shown[2]["clip"]).status_code == 200
     arrange(site, app, [[shown[2]["id"]]]).raise_for_status()
-    assert copy.call(mirror.mirror, site.url, quietly).left_out == []
+    assert copy.call(sync.mirror, site.url, quietly).left_out == []
     assert detail(copy, app)["examples"] == shown[2:]
 
     digest = site.get(shown[2]["clip"]).headers["etag"].strip('"')

@@ -4,8 +4,8 @@ import json
 
 from registry.client import RegistryClient
 from registry.services.catalogue import feed
+from registry.services.mirror import sync
 from registry.services.moderation import reports
-from registry.services.operations import mirror
 from tests.support.builders import ADA
 from tests.support.processes import comfy_apps
 from tests.support.site import ADMIN, bearer, in_own_loop
@@ -77,7 +77,7 @@ def test_a_mirror_gets_all_of_a_change_that_is_split(start, monkeypatch):
     source.sql("DELETE FROM changes")  # as for a mirror that read them while the app was away
     come_and_go(source, app_id)
     assert [len(page) for _, page in feed_pages(source)] == [1] * 6
-    outcome = copy.call(mirror.mirror, source.url, lambda *_: None)
+    outcome = copy.call(sync.mirror, source.url, lambda *_: None)
     assert (outcome.versions, outcome.left_out) == (3, [])
     assert copy.get(f"/v1/apps/{app_id}/versions").json() == source.get(f"/v1/apps/{app_id}/versions").json()
     assert len(copy.sql("SELECT FROM slugs")) == 10

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps, ImageSequence, PngImagePlugin
 
 from registry.bundle.errors import InvalidApp
-from registry.bundle.metadata import has_metadata, without_metadata
+from registry.media.metadata import has_metadata, without_metadata
 
 PRIVATE = "Ada's kitchen"
 

@@ -5,10 +5,11 @@ import os
 import pytest
 from PIL import Image
 
-from registry.bundle.metadata import without_metadata
-from registry.bundle.needs.samples import Sample
-from registry.client import RegistryClient, needs
-from registry.services.operations import backup, integrity, mirror
+from registry.bundle.dependencies.samples import Sample
+from registry.client import RegistryClient, dependencies
+from registry.media.metadata import without_metadata
+from registry.services.mirror import sync
+from registry.services.operations import backup, integrity
 from registry.storage.blobs.store import digest_of
 from tests.api.test_sample_metadata import recording
 from tests.support.builders import ADA, BOB, picture
@@ -61,11 +62,11 @@ def test_only_the_owners_named_and_clean_media_are_taken(start, tmp_path):
     async def send_twice():
         sample = Sample("in.flac", digest_of(sound), len(sound))
         async with RegistryClient(site.url) as client:
-            assert not await needs.has_sample(client, app, sample)
+            assert not await dependencies.has_sample(client, app, sample)
             for _ in range(2):
-                await needs.upload_sample(client, app, sound, ADA)
-            assert await needs.has_sample(client, app, sample)
-            return await needs.fetch_sample(client, app, sample)
+                await dependencies.upload_sample(client, app, sound, ADA)
+            assert await dependencies.has_sample(client, app, sample)
+            return await dependencies.fetch_sample(client, app, sample)
 
     used = stored()
     assert in_own_loop(send_twice()) == sound and stored() == used + len(sound)
@@ -79,8 +80,8 @@ def test_mirrors_get_a_sample_whenever_it_comes(start, late):
     app = source.publish(deps=naming(PICTURE))["id"]
 
     def follow():
-        assert copy.call(mirror.mirror, source.url, quietly).left_out == []
-        assert second_hand.call(mirror.mirror, copy.url, quietly).left_out == []
+        assert copy.call(sync.mirror, source.url, quietly).left_out == []
+        assert second_hand.call(sync.mirror, copy.url, quietly).left_out == []
 
     if late:
         follow()

@@ -7,9 +7,9 @@ from dataclasses import replace
 import asyncpg
 import pytest
 
-from registry.services.catalogue.search.retries import without_marks
 from registry.services.operations import upkeep
-from registry.services.operations.rederiving import rederive
+from registry.services.operations.derived_results import rederive
+from registry.services.search.retries import without_marks
 from registry.storage.database.connections import scalar
 from registry.storage.errors import Unavailable
 from registry.storage.search import matches

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from registry.bundle.errors import InvalidApp, NotFound
-from registry.services.operations import integrity, mirror, rederiving, source_lists
+from registry.services.mirror import sync
+from registry.services.operations import derived_results, integrity, source_lists
 from tests.support.builders import ADA, BOB, key, node, prompt
 from tests.support.site import ADMIN, bearer
 
@@ -48,13 +49,13 @@ def test_the_first_claim_stays_first_while_its_app_is_listed(start):
 
     site.sql("DELETE FROM claims")
     site.sql("UPDATE versions SET rules_revision = 3 - version")  # the later versions are derived first
-    site.call(rederiving.rederive)
+    site.call(derived_results.rederive)
     assert links(site) == ["honest", "sleeper", "flood"]
 
     copy = start()
     copy.publish(deps=needing("local"))
     site.sql("UPDATE versions SET created_at = 1")
-    copy.call(mirror.mirror, site.url, lambda *_: None)
+    copy.call(sync.mirror, site.url, lambda *_: None)
     assert links(copy) == ["local", "honest", "sleeper"]
 
     site.delete(f"/v1/apps/{honest}", headers=bearer(ADA))

@@ -10,7 +10,8 @@ from PIL import Image
 
 from registry.client import RegistryClient, examples
 from registry.client.transport import transport_of
-from registry.services.operations import integrity, mirror
+from registry.services.mirror import sync
+from registry.services.operations import integrity
 from tests.api.test_examples import arrange, quietly, show, upload
 from tests.api.test_samples import PICTURE, naming, path, send
 from tests.support.builders import ADA, BOB, b64, bundle, key, node, picture, prompt, request
@@ -132,8 +133,8 @@ def test_mirrors_drop_a_withdrawn_sample_and_a_removed_thumbnail(start, while_un
     show(source, app, [picture(colour="red")])
 
     def follow():
-        assert copy.call(mirror.mirror, source.url, quietly).left_out == []
-        assert second_hand.call(mirror.mirror, copy.url, quietly).left_out == []
+        assert copy.call(sync.mirror, source.url, quietly).left_out == []
+        assert second_hand.call(sync.mirror, copy.url, quietly).left_out == []
         return [second_hand.get(address).status_code for address in (path(app, PICTURE), f"/v1/apps/{app}/thumbnail")]
 
     assert follow() == [200, 200]

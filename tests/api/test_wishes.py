@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from registry.services.catalogue.language import meaning, reading, vocabulary
+from registry.services.search.language import app_terms, parser, vocabulary
 from registry.storage.search import wish_terms
 from tests.support import builders
 from tests.support.builders import node
@@ -52,7 +52,7 @@ def test_every_rule_can_be_said_and_every_task_has_a_name_in_every_language():
 
 def test_no_filler_shares_its_stem_with_a_word_that_means_something():
     filler = [word for words in vocabulary.languages().values() for word in vocabulary.listed(words["filler"])]
-    assert [word for word in filler if reading.words_of(word)] == []
+    assert [word for word in filler if parser.words_of(word)] == []
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_no_filler_shares_its_stem_with_a_word_that_means_something():
     ],
 )
 def test_a_wish_is_taken_for_what_it_asks_and_not_for_what_it_shows(wish, tasks):
-    assert reading.tasks_wished(reading.words_of(wish)) == tasks
+    assert parser.tasks_wished(parser.words_of(wish)) == tasks
 
 
 def test_an_instance_of_a_notion_is_sought_as_itself_and_found_by_the_notion(site):
@@ -203,7 +203,7 @@ def test_a_creators_tasks_stay_until_they_are_left_to_the_registry_again(site):
 )
 def test_a_word_is_not_taken_for_another_with_its_stem(name, tasks):
     detail = {"requirements": {"node_classes": []}, "inputs": [], "outputs": []}
-    assert meaning.of_version(name, "", detail).tasks == tasks
+    assert app_terms.of_version(name, "", detail).tasks == tasks
 
 
 def test_a_word_that_is_a_tasks_title_is_not_told_twice(catalogue):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from registry.bundle import jsonio
 from registry.bundle.errors import AppError, InvalidApp
 from registry.bundle.graphs.renumber import new_ids
-from registry.bundle.request import parse_request
 from registry.bundle.validate import check_app, encode_bundle, parse_bundle
+from registry.protocol.publish_request import parse_request
 from tests.support import builders
 from tests.support.graphs import panel_installs, shape
 

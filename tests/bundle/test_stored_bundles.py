@@ -7,8 +7,8 @@ import uuid
 import pytest
 
 from registry.bundle.errors import InvalidApp
-from registry.bundle.request import parse_request
 from registry.bundle.validate import encode_bundle, parse_bundle
+from registry.protocol.publish_request import parse_request
 from tests.support import builders
 from tests.support.builders import node
 

@@ -7,7 +7,7 @@ import pytest
 
 from registry.client import RegistryClient
 from registry.client.transport import transport_of
-from registry.services.operations import mirror
+from registry.services.mirror import sync
 from tests.api.test_samples import PICTURE, naming, send
 from tests.support import builders
 from tests.support.builders import ADA, BOB, b64, picture
@@ -66,10 +66,10 @@ def test_one_login_serves_every_front_end_and_is_never_shown_or_stored_with_an_a
     shown += [as_json("update"), as_json("list"), comfy.http.get("/comfy_apps/status").json()]
     assert comfy.http.get("/comfy_apps/explore").json()["apps"][0]["id"] == app_id
     assert Mcp(comfy, None).call("apps", action="search", query="portrait")["registry_url"] == site.url
-    assert copy.call(mirror.mirror, site.url, lambda *_: None).versions == 1
+    assert copy.call(sync.mirror, site.url, lambda *_: None).versions == 1
     comfy_apps("logout")
     assert "comfy-apps login" in failure("search")
-    assert copy.call(mirror.mirror, f"{site.url}/t/{token}", lambda *_: None).left_out == []
+    assert copy.call(sync.mirror, f"{site.url}/t/{token}", lambda *_: None).left_out == []
 
     state = (folder := comfy.store.get(app_id).path) / "comfy-apps.json"
     shown += [path.read_text() for path in folder.iterdir()] + copy.sql("SELECT * FROM facts, apps")

@@ -18,7 +18,7 @@ from PIL import Image, ImageFilter
 
 from registry.bundle.limits import MAX_BUNDLE_BYTES, MIB
 from registry.client import AppError
-from registry.services.helpers.pool import OverBudget
+from registry.services.workers.pool import OverBudget
 from tests.fuzz import meter, mutations
 from tests.fuzz.meter import Cost
 from tests.support import builders, shared

@@ -8,7 +8,7 @@ import pytest
 
 from registry.bundle.errors import InvalidApp
 from registry.bundle.public import checked
-from registry.local.running import each
+from registry.local.runs import batch_inputs
 from tests.support import builders
 from tests.support.builders import node, opened, picture
 from tests.support.comfyui import painter
@@ -39,10 +39,10 @@ def started(command):
 )
 def test_values(key, text, values):
     app = checked(builders.bundle(nodes=painter(), appMode={}))
-    assert [item.values[key] for item in each.items(app, {key: text}, {})] == values
+    assert [item.values[key] for item in batch_inputs.items(app, {key: text}, {})] == values
     for varied in ({"1.width": f"1..{10**19}"}, {"1.width": "1..1000", "1.height": "1..1000"}):
         with pytest.raises(InvalidApp, match="at most 100,000 runs"):
-            each.items(app, varied, {})
+            batch_inputs.items(app, varied, {})
 
 
 def test_a_folder_times_a_range_with_a_bad_file_that_is_then_mended(comfy, tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from registry.disk import safe_name
-from registry.local.store import swap
+from registry.local.store import atomic_dir
 
 PARTS = ["con", "NUL", "com¹", "CONIN$", ".", " ", ":", "/", "\\", "\n", "\0", "\ud800", "猫" * 70, "a" * 179, ".png"]
 
@@ -35,5 +35,5 @@ def test_a_folder_is_drafted_with_ordinary_rights(tmp_path, monkeypatch):
         return rename(path, target)
 
     monkeypatch.setattr(Path, "rename", noting)
-    swap.put_folder(tmp_path / "pack", {"file": b""})
+    atomic_dir.put_folder(tmp_path / "pack", {"file": b""})
     assert set(modes) == {stat.S_IMODE(ordinary.stat().st_mode)}

@@ -11,7 +11,7 @@ from registry.client import AppError, make_bundle
 from registry.comfyui.workflows import texts
 from registry.local import ComfyUI, missing, pack, run
 from registry.local.packing.form import make_form
-from registry.local.running.values import patch
+from registry.local.runs.values import patch
 from tests.support.builders import node
 from tests.support.canvas import graph, on_canvas
 from tests.support.comfyui import painter, saved_workflow

@@ -14,9 +14,9 @@ import pytest
 from registry.bundle.public import checked
 from registry.client import make_bundle
 from registry.local import AppStore
-from registry.local.running.history import database
-from registry.local.running.history.records import Record
-from registry.local.store import shelf
+from registry.local.history import database
+from registry.local.history.records import Record
+from registry.local.store import app_folders
 from tests.support import front_ends
 from tests.support.builders import node, opened, picture
 from tests.support.comfyui import painter
@@ -115,7 +115,7 @@ def test_again_after_an_update_that_renames_and_renumbers(comfy, tmp_path):
     app = comfy.store.add(bundle(joiner(), *((1, *item) for item in inputs)))
     comfy_apps("run", app.id, "--set", "First=my", "--out", tmp_path)
     new = bundle(joiner("2", "dog"), *((2, *item) for item in inputs), app_id=app.id, name="Renamed")
-    shelf.change(comfy.store.root, app.id, checked(new), local={"version": 2})
+    app_folders.change(comfy.store.root, app.id, checked(new), local={"version": 2})
     assert (latest()["app_name"], latest()["version"]) == ("Renamed", 1)
     again = comfy_apps("rerun", latest()["id"], "--out", tmp_path)
     assert ": my cat" in again.stdout and "was of version 1" in again.stderr

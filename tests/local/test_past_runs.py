@@ -15,9 +15,9 @@ from PIL import PngImagePlugin
 from registry import local
 from registry.bundle.public import checked
 from registry.comfyui.account import Account
-from registry.local.running import runs
-from registry.local.running.history import file_masks
-from registry.local.store import shelf
+from registry.local.history import file_masks
+from registry.local.runs import runner
+from registry.local.store import app_folders
 from tests.local.test_history import KEY, bundle, joiner, latest
 from tests.support import front_ends
 from tests.support.builders import b64, node, opened, picture
@@ -29,7 +29,7 @@ from tests.support.site import in_own_loop, wait_until
 
 
 def change(comfy, app, prompt, *inputs):
-    shelf.change(comfy.store.root, app.id, checked(bundle(prompt, *inputs, app_id=app.id)))
+    app_folders.change(comfy.store.root, app.id, checked(bundle(prompt, *inputs, app_id=app.id)))
 
 
 def queued_values(comfy, run_id, node_id):
@@ -112,7 +112,7 @@ def test_the_next_file_of_that_name_is_not_the_runs_output(comfy, tmp_path, seen
 
     async def start_and_leave():
         async with local.ComfyUI() as comfyui:
-            return (await runs.start(comfy.store, app, {}, comfyui, Account())).prompt_id
+            return (await runner.start(comfy.store, app, {}, comfyui, Account())).prompt_id
 
     run = in_own_loop(start_and_leave())
     queued_values(comfy, run, "1")

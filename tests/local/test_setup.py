@@ -9,7 +9,7 @@ import uuid
 import pytest
 from PIL import Image
 
-from registry.bundle.needs.items import NodePack
+from registry.bundle.dependencies.requirements import NodePack
 from registry.comfyui import manager
 from registry.comfyui.folders import Folders
 from registry.local import ComfyUI, plan_setup, run_setup

@@ -10,7 +10,7 @@ import pytest
 
 from registry.client import AppError, NotAllowed, RegistryClient
 from registry.local import AppStore, Conflict, NotFound, find_update, install
-from registry.local.store import swap
+from registry.local.store import atomic_dir
 from registry.local.store.folder import with_facts
 from tests.support import builders
 from tests.support.builders import b64, opened, picture
@@ -118,7 +118,7 @@ def test_an_app_survives_a_kill_in_the_middle_of_its_swap(store, monkeypatch):
     assert subprocess.run([sys.executable, "-c", script, store.root, app.id]).returncode == 9
     assert list(store.root.glob("*/manifest.json")) == []
     assert store.get(app.id) == app
-    monkeypatch.setattr(swap, "_ABANDONED_SECONDS", -1)
+    monkeypatch.setattr(atomic_dir, "_ABANDONED_SECONDS", -1)
     assert store.apps() == [app] and tree(store.root) == before
 
 

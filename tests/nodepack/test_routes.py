@@ -9,8 +9,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from registry.local import AppStore
-from registry.nodepack.mounting import TAB_ROUTES, mount
 from registry.nodepack.routes import panel
+from registry.nodepack.server import TAB_ROUTES, mount
 from tests.support.builders import b64, node, opened, picture
 from tests.support.comfyui import painter, saved_workflow
 from tests.support.front_ends import Tab

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from registry.local.running.history import database
+from registry.local.history import database
 from tests.support.builders import node, opened
 from tests.support.comfyui import painter
 from tests.support.site import wait_until

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from registry.local import AppStore
-from registry.local.running.history import database
-from registry.local.running.history.records import Record
+from registry.local.history import database
+from registry.local.history.records import Record
 from tests.support import builders
 from tests.support.processes import as_json, comfy_apps
 

@@ -6,8 +6,8 @@ import pytest
 
 from registry.agent import proof
 from registry.client import identity
-from registry.nodepack.mounting import TAB_ROUTES
 from registry.nodepack.routes import panel
+from registry.nodepack.server import TAB_ROUTES
 from tests.support import builders
 from tests.support.builders import node
 from tests.support.mock_server import mock_server

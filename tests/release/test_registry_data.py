@@ -2,7 +2,7 @@
 
 import pytest
 
-from registry.services.operations import rederiving
+from registry.services.operations import derived_results
 from tests.release import observe, released
 from tests.support.builders import ADA, BOB, key, node
 from tests.support.processes import as_json
@@ -96,7 +96,7 @@ def test_old_events_count_once_and_age(upgraded, action):
 
 def test_stored_apps_get_tasks_and_are_found_by_wishes_while_the_registry_serves(upgraded):
     portrait = id_of("ada/portrait")
-    while upgraded.call(rederiving.rederive, 1).done:
+    while upgraded.call(derived_results.rederive, 1).done:
         assert portrait in [app["id"] for app in upgraded.page(q="portrait")["apps"]]
     [task, *_] = upgraded.app(portrait)["tasks"]
     for query in ({"task": task}, {"q": "please make portraits for me"}):

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from registry.client import RegistryClient, RegistryError
-from registry.local import ComfyUI, editing, find_update, install, publish
+from registry.local import ComfyUI, find_update, form_editor, install, publish
 from registry.local.packing import saved_workflows
 from registry.local.store.folder import is_from_registry
 from tests.support import comfyui
@@ -135,7 +135,7 @@ class Life:
             self.machine.labels[app.id] = text
         else:
             changes, fact = {"description": text}, "description"
-        editing.edit(self.machine.store, app.id, editing.read_changes(changes), None, definitions())
+        form_editor.edit(self.machine.store, app.id, form_editor.read_changes(changes), None, definitions())
         return {(self.machine.name, app.id): {fact}}
 
     def something_to_say(self):

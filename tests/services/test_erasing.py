@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from registry import disk
-from registry.services.moderation import erasing
-from registry.services.operations import backup, integrity, mirror, upkeep
+from registry.services.mirror import sync
+from registry.services.moderation import erasure
+from registry.services.operations import backup, integrity, upkeep
 from registry.storage.blobs.file_store import FileStore
 from registry.storage.database.tables import metadata
 from tests.support.builders import ADA, BOB, b64, node, picture, prompt
@@ -117,24 +118,24 @@ def test_an_erasure_that_was_cut_short_is_finished(site, monkeypatch, finisher):
         assert erase(site, app_id).is_success
     else:
         site.call(upkeep.finish_erasures)
-    assert marked_places(site) == set() and site.blobs() == [] and site.call(erasing.finish) == 0
+    assert marked_places(site) == set() and site.blobs() == [] and site.call(erasure.finish) == 0
 
 
 def test_a_mirror_unlists_an_erased_app_and_erases_it_only_if_asked(start):
     source, copy = start(), start()
     app_id, kept = publish_marked(source), source.publish("Kept")
-    copy.call(mirror.mirror, source.url, quiet)
+    copy.call(sync.mirror, source.url, quiet)
     assert erase(source, app_id).json()["count"] == 4
-    outcome = copy.call(mirror.mirror, source.url, quiet)
+    outcome = copy.call(sync.mirror, source.url, quiet)
     assert (outcome.removals, outcome.erasures, copy.names()) == (1, 0, ["Kept"]) and "versions" in marked_places(copy)
 
-    assert copy.call(mirror.mirror, source.url, quiet, from_start=True, erase=True).erasures == 1
+    assert copy.call(sync.mirror, source.url, quiet, from_start=True, erase=True).erasures == 1
     assert marked_places(copy) == set() and copy.blobs() == [kept["sha256"]]
     assert hashlib.sha256(copy.get(f"/v1/apps/{kept['id']}/bundle").content).hexdigest() == kept["sha256"]
 
     erase(copy, kept["id"]).raise_for_status()
     source.publish("Kept", id=kept["id"], description="Again")
-    outcome = copy.call(mirror.mirror, source.url, quiet)
+    outcome = copy.call(sync.mirror, source.url, quiet)
     assert [app.reason for app in outcome.left_out] == ["it was erased here"] and copy.blobs() == []
 
 
@@ -206,7 +207,7 @@ def test_erasures_queue_and_leave_the_pool_to_readers(site, monkeypatch):
     app_ids = [site.publish(f"App {number}")["id"] for number in range(24)]
     kept = site.publish("Kept")["id"]
     deleting, go_on, delete = threading.Event(), threading.Event(), FileStore.delete
-    arrived, begin_erasing = [], erasing.erase
+    arrived, begin_erasing = [], erasure.erase
 
     def delete_slowly(*arguments):
         deleting.set()
@@ -218,7 +219,7 @@ def test_erasures_queue_and_leave_the_pool_to_readers(site, monkeypatch):
         return await begin_erasing(*arguments)
 
     monkeypatch.setattr(FileStore, "delete", delete_slowly)
-    monkeypatch.setattr(erasing, "erase", counted)
+    monkeypatch.setattr(erasure, "erase", counted)
     with ThreadPoolExecutor(24) as threads:
         erasures = [threads.submit(erase, site, app_id) for app_id in app_ids]
         wait_until(lambda: len(arrived) == 24 and (deleting.is_set() or erasures[0].done()))

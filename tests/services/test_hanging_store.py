@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from registry.services.operations import mirror
+from registry.services.mirror import sync
 from registry.storage.blobs import store
 from registry.storage.blobs.file_store import FileStore
 from registry.storage.errors import Unavailable
@@ -15,7 +15,7 @@ from tests.support.site import ADMIN
 def test_a_takedown_works_while_the_store_hangs(start, monkeypatch):
     site, copy = start(), start()
     app_id = site.publish()["id"]
-    with hanging(monkeypatch, lambda: copy.call(mirror.mirror, site.url, lambda *_: None)) as mirroring:
+    with hanging(monkeypatch, lambda: copy.call(sync.mirror, site.url, lambda *_: None)) as mirroring:
         assert row_locks(copy) == []
     assert mirroring.result().versions == 1
 

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from registry.services.helpers import pool
-from registry.services.helpers.pool import Helpers, OverBudget
+from registry.services.workers import pool
+from registry.services.workers.pool import Helpers, OverBudget
 from registry.storage.errors import Unavailable
 from tests.support import jobs
 from tests.support.site import wait_until

@@ -4,7 +4,8 @@ import pytest
 
 from registry.client import RegistryError
 from registry.services.catalogue import feed
-from registry.services.operations import integrity, mirror
+from registry.services.mirror import sync as mirror
+from registry.services.operations import integrity
 from tests.support.builders import ADA, BOB, b64, key, node, picture, prompt
 from tests.support.mock_server import add_worker_app, mock_server
 from tests.support.processes import as_json

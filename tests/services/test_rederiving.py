@@ -3,8 +3,8 @@
 import asyncio
 import json
 
-from registry.services.operations import integrity, rederiving
-from registry.services.operations.rederiving import Tally, rederive
+from registry.services.operations import derived_results, integrity
+from registry.services.operations.derived_results import Tally, rederive
 from registry.storage.blobs.file_store import FileStore
 from registry.storage.blobs.store import digest_of
 from tests.support import jobs
@@ -76,7 +76,7 @@ def test_a_lost_or_refused_bundle_costs_its_app_nothing_and_stops_no_other(site)
 def test_a_bundle_past_the_budget_keeps_its_row_and_gets_search_text_and_strict_json(site, monkeypatch):
     app = stored_earlier(site)
     site.sql("UPDATE versions SET search_text = NULL, pricing = $1", '"\\ud800"')
-    monkeypatch.setattr(rederiving, "_derive", jobs.run_out_of_memory)
+    monkeypatch.setattr(derived_results, "_derive", jobs.run_out_of_memory)
     site.call(rederive)
     assert default(site, app) == 0.4 and site.app(app["id"])["pricing"] == "\ufffd"
     assert site.names(node="Stale") == ["Old"] and site.call(rederive) == Tally()

@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 
-from registry.cli.admin import moderating, operating
+from registry.cli.admin import moderation, operations
 from registry.services import store_owner
 from registry.services.context import connect, open_registry
-from registry.services.operations import backup, integrity, mirror
+from registry.services.mirror import sync
+from registry.services.operations import backup, integrity
 from registry.services.settings import Settings
 from registry.storage.errors import SetupError
 from tests.release import released
@@ -43,7 +44,7 @@ def test_only_some_commands_create_a_registry(tmp_path, new_database):
     needs |= {name: ["a/b"] for name in ("resolve", "reinstate", "nsfw")}
     needs |= {name: ["a/b", "--reason", "why"] for name in ("takedown", "erase")}
     needs |= {"drop-list": ["models"], "load-list": [__file__]}
-    names = {command.name for command in operating.COMMANDS + moderating.COMMANDS}
+    names = {command.name for command in operations.COMMANDS + moderation.COMMANDS}
     for name in sorted(names - {"migrate", "restore", "mirror", "import-worker"}):
         sentence = failure("admin", name, *needs.get(name, []), "--data-dir", tmp_path / "typo")
         assert sentence.startswith("Error: There is no registry here"), name
@@ -122,13 +123,13 @@ def test_a_released_store_is_claimed_by_its_own_database_alone(start, new_databa
 def test_a_released_mirror_and_its_source_do_not_claim_each_others_stores(start):
     source, copy = start(), start()
     source.publish()
-    copy.call(mirror.mirror, source.url, quiet)
+    copy.call(sync.mirror, source.url, quiet)
     copy.publish("Own")
     for site in (source, copy):  # as the migration leaves a released registry
         (site.settings.data_dir / "blobs/owner.json").unlink()
         site.sql("UPDATE facts SET name = 'may_inherit_store' WHERE name = 'store_claim'")
     source.publish("Second")
-    copy.call(mirror.mirror, source.url, quiet)
+    copy.call(sync.mirror, source.url, quiet)
     for site, other in ((source, copy), (copy, source)):
         assert run(site.settings.database_url, other.settings.data_dir, store_owner.settle) == "unclaimed"
     assert [site.call(store_owner.settle) for site in (source, copy)] == ["holder", "holder"]

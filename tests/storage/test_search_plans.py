@@ -1,7 +1,7 @@
 import pytest
 
 from registry.storage.search.lexemes import All, OneOf, Start
-from registry.storage.search.planning import plan
+from registry.storage.search.planner import plan
 from registry.storage.search.sample import Sample
 
 

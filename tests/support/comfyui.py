@@ -16,7 +16,7 @@ from registry.agent import proof
 from registry.client import make_bundle
 from registry.client.permission import CODE_HEADER
 from registry.local import AppStore
-from registry.nodepack.mounting import mount
+from registry.nodepack.server import mount
 
 from .builders import node
 from .fake_comfyui import FakeComfyUI

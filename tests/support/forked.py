@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["registry.cli", "registry.cli.admin.operating", "registry.cli.admin.moderating"])
+_CONTEXT.set_forkserver_preload(["registry.cli", "registry.cli.admin.operations", "registry.cli.admin.moderation"])
 
 
 def run(arguments, env, timeout, input="", stdin=None, cwd=None):

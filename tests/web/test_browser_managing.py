@@ -5,7 +5,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from registry.bundle.metadata import without_metadata
+from registry.media.metadata import without_metadata
 from registry.storage.blobs.store import digest_of
 from registry.web import language
 from tests.api.test_samples import naming, send

@@ -6,7 +6,7 @@ from litestar import Litestar
 from registry.api.http.requests import Request
 from registry.services.accounts.owners import hash_of
 from registry.storage.blobs.store import digest_of
-from registry.web.managing import routes
+from registry.web.dashboard import routes
 from tests.api.test_samples import naming, send
 from tests.support.builders import ADA, BOB, b64, key, picture
 from tests.support.forms import field, signed_in, text

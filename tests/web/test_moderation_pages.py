@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from registry.bundle.metadata import without_metadata
+from registry.media.metadata import without_metadata
 from registry.services.accounts import access
 from tests.api.test_sample_metadata import recording
 from tests.api.test_samples import naming, send

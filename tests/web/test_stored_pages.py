@@ -6,9 +6,9 @@ import pytest
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from registry.services.catalogue import browsing, derived, engagement
+from registry.services.catalogue import derived, engagement, lists
 from registry.services.catalogue.rendering import markdown, svg
-from registry.services.operations.rederiving import rederive
+from registry.services.operations.derived_results import rederive
 from registry.storage.blobs.file_store import FileStore
 from registry.storage.blobs.store import digest_of
 from tests.support import builders
@@ -107,7 +107,7 @@ def test_a_star_shows_in_the_next_read_and_spares_the_lists_that_it_cannot_chang
     monkeypatch.setattr("registry.api.http.page_cache._SECONDS", 3_600)
     monkeypatch.setattr(engagement, "RECOUNTS_KEPT", 12)
     ids = {name: site.publish(name)["id"] for name in "abcdef"}
-    loads = count_calls(monkeypatch, browsing, "listing")
+    loads = count_calls(monkeypatch, lists, "listing")
 
     def top():
         return {sort: "".join(site.names(sort=sort, limit=2)) for sort in ("new", "stars", "trending", "relevance")}

@@ -11,8 +11,8 @@ from litestar import Request
 from ...bundle.errors import AppError, InvalidApp, TooLarge
 from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...services.context import Registry
-from ...services.helpers.pool import Source
-from ...services.helpers.shares import Shares
+from ...services.workers.pool import Source
+from ...services.workers.shares import Shares
 from ...storage.errors import Unavailable
 
 AnyRequest = Request[Any, Any, Any]

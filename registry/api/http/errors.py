@@ -7,7 +7,7 @@ from litestar import Response
 from litestar.exceptions import HTTPException
 
 from ...bundle.errors import Conflict, InvalidApp, NotFound, TooLarge
-from ...bundle.request import BadKey
+from ...protocol.publish_request import BadKey
 from ...protocol.replies import Error
 from ...services.errors import Forbidden, Gone, RateLimited
 from ...storage.errors import Unavailable

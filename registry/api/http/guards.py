@@ -6,7 +6,7 @@ from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 
 from ...bundle.errors import NotFound
-from ...bundle.request import BadKey, creator_key
+from ...protocol.publish_request import BadKey, creator_key
 from ...services import throttle
 from ...services.accounts import access, owners
 from ...services.catalogue import details

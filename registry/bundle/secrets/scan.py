@@ -11,10 +11,10 @@ from typing import Any
 
 from ..errors import InvalidApp
 from ..fields import excerpt
-from ..graphs.naming import NodeName, name_in_prompt, name_in_workflow, unfolded, with_paths
+from ..graphs.node_names import NodeName, name_in_prompt, name_in_workflow, unfolded, with_paths
 from ..jsonio import Json, member, objects
 from ..limits import MAX_WARNINGS
-from . import wiring
+from . import suspects as wiring
 from .credentials import credential_in, is_credential
 
 _HOME_PATH = re.compile(r"(?:[A-Za-z]:[\\/]{1,2}Users[\\/]|(?<![\w.])/(?:Users|home)/)[^\\/]")

@@ -2,8 +2,8 @@
 
 import re
 
+from ..dependencies.model_files import MODEL_SUFFIX
 from ..fields import UUID
-from ..needs.model_files import MODEL_SUFFIX
 
 _PLACEHOLDER = re.compile(
     r"your|here\b|example|placeholder|change_?me|redacted|insert|replace|x{6}|\*{3}|\.{3}|•{3}"

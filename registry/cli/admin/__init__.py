@@ -5,9 +5,9 @@ import importlib
 import click
 
 from .. import options
-from .serving import require_server_system, serve
+from .server import require_server_system, serve
 
-_MODULES = ("operating", "moderating", "tokens")
+_MODULES = ("operations", "moderation", "tokens")
 
 
 class _Admin(click.Group):

@@ -11,7 +11,7 @@ from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_FORM_FIELDS
 from .group_nodes import INPUT_NODE
-from .pairing import prompt_ids
+from .node_pairs import prompt_ids
 from .scopes import Scope, at, root_scope, widget_name
 
 

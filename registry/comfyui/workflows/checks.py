@@ -7,7 +7,7 @@ from typing import Any
 
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt, is_number
-from ...bundle.graphs.naming import name_in_prompt
+from ...bundle.graphs.node_names import name_in_prompt
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ..definitions import AUTOGROW, Spec, needed_nodes, node_specs

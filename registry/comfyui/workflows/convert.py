@@ -6,7 +6,7 @@ from typing import Any
 
 from ...bundle.errors import InvalidApp, TooLarge
 from ...bundle.fields import excerpt
-from ...bundle.graphs.naming import name_in_workflow
+from ...bundle.graphs.node_names import name_in_workflow
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_NODES
 from ..definitions import class_specs

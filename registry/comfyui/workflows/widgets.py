@@ -8,7 +8,7 @@ from ...bundle.graphs.each_run import CONTROLS, is_seed
 from ...bundle.jsonio import Json, member
 from ..definitions import Spec, class_specs
 from .packs import rules
-from .saved import Saved
+from .saved_values import Saved
 
 
 @dataclass(frozen=True)

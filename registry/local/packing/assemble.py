@@ -4,26 +4,26 @@ from dataclasses import replace
 
 from ...bundle import fields
 from ...bundle.errors import InvalidApp
-from ...bundle.graphs.naming import with_paths
+from ...bundle.graphs.node_names import with_paths
 from ...bundle.graphs.prompt import check_prompt
 from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import check_workflow, node_ids
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...bundle.private_files import without_private_files
-from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app, encode_bundle, shorten
 from ...client import identity
 from ...comfyui.definitions import needed_nodes
 from ...comfyui.workflows import notes
 from ...comfyui.workflows.convert import convert
+from ...media.thumbnail import make_thumbnail
 from ..store.defaults import settle_defaults
-from . import behaviours, edits, output_form
+from . import edits, output_form, queue_behaviours
 from .draft import Draft, Origin, Told, hidden
 from .form import make_form
 from .ids import derived_id
+from .manifest_keys import unknown_keys
 from .sources import Sources, digest
-from .spelling import unknown_keys
 
 
 def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
@@ -33,7 +33,7 @@ def assemble(found: Sources, told: Told, object_info: Json | None) -> Draft:
     ran_with = {} if origin.has_own_form or told.reset_form else output_form.read(found.form)
     if not origin.has_own_form:
         require_output(prompt, object_info or {})
-        prompt = behaviours.noted(prompt, workflow, object_info or {}, warnings, as_typed=found.prompt is None)
+        prompt = queue_behaviours.noted(prompt, workflow, object_info or {}, warnings, as_typed=found.prompt is None)
         if ran_with:
             manifest |= {key: ran_with.get(key) for key in ("appMode", "edited")}
         else:

@@ -12,19 +12,19 @@ from ...bundle.graphs.workflow import check_workflow, node_ids
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, Form, FormInput
 from ...bundle.private_files import without_private_files
-from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app, encode_bundle
 from ...comfyui.workflows import notes
-from ..store import lock, shelf
+from ...media.thumbnail import make_thumbnail
+from ..store import app_folders, lock
 from ..store.app_store import AppStore
 from ..store.defaults import settle_defaults
 from ..store.folder import LocalApp, read_graphs
-from . import behaviours, edits
+from . import edits, queue_behaviours
 from .assemble import assemble, require_output
 from .draft import Told, hidden
+from .fingerprints import followed_by
 from .form import make_form, other_inputs
 from .sources import Sources
-from .traces import followed_by
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def propose(prompt: object, workflow: object, object_info: Json) -> Proposal:
     warnings: list[str] = []
     nodes, graph = check_prompt(prompt, warnings), check_workflow(workflow, hidden=False) or {}
     require_output(nodes, object_info)
-    nodes = behaviours.noted(nodes, graph, object_info, warnings)
+    nodes = queue_behaviours.noted(nodes, graph, object_info, warnings)
     form = make_form(nodes, graph, object_info, warnings)
     others = other_inputs(nodes, graph, object_info, form)
     canvas_ids = {int(new): old for old, new in new_ids(nodes, node_ids(graph)).items()}
@@ -70,13 +70,13 @@ def create(
     app = draft.with_manifest(form=form, edited=sorted(draft.marks | edits.between_forms(proposal.form, form))).app
     app = without_private_files(check_app(app.manifest.as_json(), app.prompt, app.workflow))
     with lock.writing(store.root):
-        shelf.require_free_name(store.root, app.manifest.name)
-        return shelf.put(store.root, app, draft.thumbnail, state=record), draft.app.warnings
+        app_folders.require_free_name(store.root, app.manifest.name)
+        return app_folders.put(store.root, app, draft.thumbnail, state=record), draft.app.warnings
 
 
 def add_parts(store: AppStore, manifest: Json, graphs: Json, picture: bytes | None) -> LocalApp:
     """An app as the panel sends it."""
-    return shelf.put(store.root, _checked(manifest, graphs), _thumbnail(picture), local=_local_keys(manifest))
+    return app_folders.put(store.root, _checked(manifest, graphs), _thumbnail(picture), local=_local_keys(manifest))
 
 
 def change_parts(store: AppStore, app_id: str, changes: Json, graphs: Json, picture: bytes | None) -> LocalApp:
@@ -93,7 +93,7 @@ def change_parts(store: AppStore, app_id: str, changes: Json, graphs: Json, pict
             before = _checked(stored.manifest | {"hideWorkflow": app.manifest.hide_workflow}, graphs).manifest
             marks = sorted({*app.manifest.edited, *edits.between(before, app.manifest)})
             app = replace(app, manifest=app.manifest.model_copy(update={"edited": marks}))
-        return shelf.change(store.root, app_id, app, thumbnail, local=_local_keys(changes))
+        return app_folders.change(store.root, app_id, app, thumbnail, local=_local_keys(changes))
 
 
 def hide(store: AppStore, app_id: str) -> None:
@@ -102,7 +102,7 @@ def hide(store: AppStore, app_id: str) -> None:
         # Without the workflow, it could no longer be told what came from there, nor which one it follows.
         stored = store.get(app_id)
         state = {"follows": trace.model_dump()} if (trace := followed_by(stored)) else None
-        shelf.change(store.root, app_id, hidden(edits.as_authored(stored, {})), state=state)
+        app_folders.change(store.root, app_id, hidden(edits.as_authored(stored, {})), state=state)
 
 
 def _checked(manifest: Json, graphs: Json) -> CheckedApp:

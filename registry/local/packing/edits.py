@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
+from ...bundle.dependencies.deps import fill_deps
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, Form, FormInput, Manifest
-from ...bundle.needs.deps import fill_deps
 from ...comfyui.workflows import notes
 from ..store.folder import LocalApp, read_checked, written_manifest
 from .form import make_form

@@ -3,17 +3,17 @@
 import re
 from typing import Any
 
+from ...bundle.dependencies.model_files import is_model_file
 from ...bundle.fields import is_number
 from ...bundle.graphs.each_run import behaviour, is_seed
-from ...bundle.graphs.naming import assigned_paths
+from ...bundle.graphs.node_names import assigned_paths
 from ...bundle.graphs.prompt import is_link
 from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import node_ids
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
-from ...bundle.media import as_medium, file_taken, medium_made
+from ...bundle.media_kinds import as_medium, file_taken, medium_made
 from ...bundle.model import Form, FormInput, FormOutput, InputKind, OutputKind
-from ...bundle.needs.model_files import is_model_file
 from ...comfyui.definitions import Spec, custom_choices, node_specs, runnable_choices
 from ...comfyui.workflows.app_mode import AppMode, Pick
 from .labels import labels_for

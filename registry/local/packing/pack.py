@@ -11,7 +11,7 @@ from ...bundle.jsonio import Json
 from ...bundle.public import Bundle, as_bundle, checked
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...disk import long_path
-from ..store import swap
+from ..store import atomic_dir
 from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, beyond_the_bundle, read_file, read_state, state_file
 from .assemble import assemble
 from .draft import Draft, Origin, Told
@@ -80,7 +80,7 @@ def save_folder(draft: Draft, folder: Path, object_info: Json | None = None) -> 
     """Returns what was saved."""
     folder, extra = long_path(folder.resolve()), beyond_the_bundle(draft.origin.manifest)
     if not folder.exists():
-        swap.create_folder(folder, _files(draft, extra, {}, None))
+        atomic_dir.create_folder(folder, _files(draft, extra, {}, None))
         return draft
     picture = None
     if any(folder.iterdir()):
@@ -90,7 +90,7 @@ def save_folder(draft: Draft, folder: Path, object_info: Json | None = None) -> 
         draft = update(earlier.app, draft, object_info, memory_in(read_state(folder)))
         picture = earlier.origin.picture
         extra = beyond_the_bundle(earlier.origin.manifest) | extra
-    swap.replace_files(folder, _files(draft, extra, read_state(folder), picture))
+    atomic_dir.replace_files(folder, _files(draft, extra, read_state(folder), picture))
     return draft
 
 
@@ -104,7 +104,7 @@ def _is_same_app(earlier: Draft, draft: Draft) -> bool:
     return (named_alike or origin.files == earlier.origin.files) and are_related(earlier.app.prompt, draft.app.prompt)
 
 
-def _files(draft: Draft, extra: Json, state: Json, picture: str | None) -> swap.Files:
+def _files(draft: Draft, extra: Json, state: Json, picture: str | None) -> atomic_dir.Files:
     """`picture` is the digest of a thumbnail that is there already."""
     origin = draft.origin
     picture = digest(draft.thumbnail) if draft.thumbnail else picture

@@ -14,18 +14,18 @@ from ...bundle.validate import check_app
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
 from ...comfyui.workflows import notes
-from ..store import lock, shelf
+from ..store import app_folders, lock
 from ..store.app_store import AppStore
 from ..store.folder import PREVIOUS, LocalApp, read_json, read_state, require_made_here
-from . import edits, following
+from . import edits, workflow_link
 from .assemble import assemble
 from .draft import Told
-from .following import Canvas, Saved, WorkflowLink
+from .fingerprints import Trace, followed_by, trace_of
 from .form_updates import memory_in
 from .ids import file_title
 from .sources import Sources
-from .traces import Trace, followed_by, trace_of
 from .updates import update
+from .workflow_link import Canvas, Saved, WorkflowLink
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ _UNSAVED = "it is open with changes that are not saved: save it first"
 
 async def extract_all(store: AppStore, comfyui: ComfyUI, unsaved: Collection[str] = ()) -> list[Report]:
     """An app of each saved workflow that has a `title` note and no app yet. `unsaved` are open and changed."""
-    links = await following.find_links(store, Saved(comfyui))
+    links = await workflow_link.find_links(store, Saved(comfyui))
     object_info = await comfyui.object_info()
     reports = []
     for path in await files.saved_workflows(comfyui):
@@ -57,7 +57,7 @@ async def refresh(
     store: AppStore, comfyui: ComfyUI, only: LocalApp | None = None, unsaved: Collection[str] = ()
 ) -> list[Report]:
     """Update each app that was made here, or the `only` one, from the saved workflow that it follows."""
-    links = await following.find_links(store, Saved(comfyui), only)
+    links = await workflow_link.find_links(store, Saved(comfyui), only)
     object_info = await comfyui.object_info()
     reports = []
     for link in links:
@@ -78,20 +78,23 @@ def renew(store: AppStore, app_id: str, found: Sources, object_info: Json, recor
         state = record | {"form_memory": draft.memory.model_dump()}
         # An update that changes nothing must not take the place of the last one that did.
         previous = None if draft.app == earlier else _snapshot(stored, earlier)
-        shelf.change(store.root, app_id, draft.app, state=state, previous=previous)
+        app_folders.change(store.root, app_id, draft.app, state=state, previous=previous)
     return draft.app.warnings
 
 
 async def renew_from_canvas(store: AppStore, comfyui: ComfyUI, app_id: str, canvas: Canvas) -> list[str]:
     """From now on the app follows that workflow."""
-    record, found = await following.record_of(canvas, comfyui), Sources(prompt=canvas.prompt, workflow=canvas.workflow)
-    return await asyncio.to_thread(renew, store, app_id, found, await following.classes_of(canvas, comfyui), record)
+    record, found = (
+        await workflow_link.record_of(canvas, comfyui),
+        Sources(prompt=canvas.prompt, workflow=canvas.workflow),
+    )
+    return await asyncio.to_thread(renew, store, app_id, found, await workflow_link.classes_of(canvas, comfyui), record)
 
 
 async def renew_from_file(store: AppStore, comfyui: ComfyUI, app_id: str, path: str, object_info: Json) -> list[str]:
     """From now on the app follows that saved workflow."""
     workflow = await files.saved_workflow(comfyui, path)
-    record = following.record(path, await asyncio.to_thread(trace_of, workflow))
+    record = workflow_link.record(path, await asyncio.to_thread(trace_of, workflow))
     return await asyncio.to_thread(renew, store, app_id, _sources(path, workflow), object_info, record)
 
 
@@ -108,7 +111,7 @@ def undo(store: AppStore, app_id: str) -> None:
         before = read_json(stored.path / PREVIOUS)
         app = check_app(before.get("manifest"), before.get("prompt"), before.get("workflow"))
         undone = _snapshot(stored, edits.as_authored(stored, {}))
-        shelf.change(store.root, app_id, app, state=member(before, "state"), previous=undone)
+        app_folders.change(store.root, app_id, app, state=member(before, "state"), previous=undone)
 
 
 def _snapshot(stored: LocalApp, content: CheckedApp) -> Json:
@@ -138,9 +141,9 @@ def _extract(
             raise Conflict(_UNSAVED)
         draft = assemble(_sources(path, workflow), Told(app_id=str(uuid.uuid4())), object_info)
         # Two saved workflows with one title are two apps, but an app without a file may well be of this one.
-        if not all(app.saved_workflow for app in shelf.made_here_as(store.root, draft.app.manifest.name)):
+        if not all(app.saved_workflow for app in app_folders.made_here_as(store.root, draft.app.manifest.name)):
             raise Conflict(f'there is already an app called "{draft.app.manifest.name}"')
-        app = shelf.put(store.root, draft.app, None, state=following.record(path, trace))
+        app = app_folders.put(store.root, draft.app, None, state=workflow_link.record(path, trace))
     return Report(path, "created", " ".join([f'"{app.name}".', *draft.app.warnings]))
 
 
@@ -171,7 +174,7 @@ async def _refresh(
         return Report(app.name, "skipped", "it was not made of a saved workflow")
     if is_unsaved:
         raise Conflict(_UNSAVED)
-    state = following.state_of_file(link)
+    state = workflow_link.state_of_file(link)
     if state == "gone":
         raise NotFound("the saved workflow is gone: it was deleted or renamed")
     if state == "ahead":

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ...bundle import jsonio, recordings
+from ...bundle import jsonio
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json, member
+from ...media import recordings
 from ..store.folder import MANIFEST, PROMPT, THUMBNAIL, WORKFLOW, read_file, read_json, read_state
-from . import media
+from . import embedded_graphs
 from .ids import file_title
 
 
@@ -71,7 +72,7 @@ def read_uploads(files: Sequence[tuple[str, bytes]]) -> Sources:
 
 
 def is_output(raw: bytes) -> bool:
-    return bool(recordings.container_of(raw[:16]) or media.IMAGE_START.match(raw))
+    return bool(recordings.container_of(raw[:16]) or embedded_graphs.IMAGE_START.match(raw))
 
 
 def _merge(merged: Sources, paths: Sequence[Path | str], parts: list[Sources]) -> Sources:
@@ -112,28 +113,28 @@ def _as_packed(folder: Path) -> AsPacked | None:
 def _read(path: Path) -> Sources:
     if path.is_dir():
         return _from_folder(path)
-    start = media.start_of(path) if path.is_file() else b""
+    start = embedded_graphs.start_of(path) if path.is_file() else b""
     if container := recordings.container_of(start):
         with path.open("rb") as file:  # it may be larger than memory
             return _from_recording(file, container, str(path))
-    if media.is_latent(start):
+    if embedded_graphs.is_latent(start):
         with path.open("rb") as file:
-            return Sources(**media.graphs_in_latent(file, str(path)), is_output=True)
+            return Sources(**embedded_graphs.graphs_in_latent(file, str(path)), is_output=True)
     return _from_file(read_file(path), str(path))
 
 
 def _from_file(raw: bytes, name: str) -> Sources:
     if container := recordings.container_of(raw[:16]):
         return _from_recording(io.BytesIO(raw), container, name)
-    if media.is_latent(raw):
-        return Sources(**media.graphs_in_latent(io.BytesIO(raw), name), is_output=True)
-    if media.IMAGE_START.match(raw):
-        return Sources(**media.graphs_in_image(raw, name), picture=raw, is_output=True)
+    if embedded_graphs.is_latent(raw):
+        return Sources(**embedded_graphs.graphs_in_latent(io.BytesIO(raw), name), is_output=True)
+    if embedded_graphs.IMAGE_START.match(raw):
+        return Sources(**embedded_graphs.graphs_in_image(raw, name), picture=raw, is_output=True)
     return _from_json(jsonio.loads_object(raw, name), name)
 
 
 def _from_recording(file: IO[bytes], container: str, name: str) -> Sources:
-    graphs, frame = media.graphs_in_recording(file, container, name)
+    graphs, frame = embedded_graphs.graphs_in_recording(file, container, name)
     return Sources(**graphs, picture=frame, is_output=True)
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from ...bundle.dependencies.deps import fill_deps, read_model
+from ...bundle.dependencies.model_files import model_uses, models_in_text
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...bundle.needs.deps import fill_deps, read_model
-from ...bundle.needs.model_files import model_uses, models_in_text
 from ...bundle.private_files import without_private_files
 from ...bundle.validate import check_app, shorten
 from . import edits

@@ -6,18 +6,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ...bundle.dependencies.deps import pack_entries, packs_of_classes, read_model
+from ...bundle.dependencies.model_files import goes_by, is_model_file
+from ...bundle.dependencies.requirements import Model, file_name, with_slashes
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt
 from ...bundle.jsonio import Json, objects
 from ...bundle.model import CheckedApp
-from ...bundle.needs.deps import pack_entries, packs_of_classes, read_model
-from ...bundle.needs.items import Model, file_name, with_slashes
-from ...bundle.needs.model_files import goes_by, is_model_file
 from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
-from ..setup import digests, stand_ins
+from ..setup import digests, substitutes
 from . import installed_packs
 
 
@@ -96,7 +96,7 @@ async def pinned(app: CheckedApp, comfyui: ComfyUI, progress: Progress | None, w
 async def _pin_model(
     model: Model, comfyui: ComfyUI, places: Folders, progress: Progress | None, warnings: list[str]
 ) -> Json:
-    known = stand_ins.folder_of(model, places)
+    known = substitutes.folder_of(model, places)
     for folder in [known] if known else places.of_models:
         listed = [name for name in await folders.listed(comfyui, folder) if goes_by(name, model.path)]
         name = model.path if is_model_file(model.path) or not listed else listed[0]

@@ -12,20 +12,20 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CREATOR_NAME
 from ...bundle.model import CheckedApp
 from ...bundle.public import as_bundle
-from ...bundle.request import Extras, read_extras
-from ...bundle.thumbnail import make_thumbnail
 from ...bundle.validate import check_app
 from ...client import App, RegistryClient, RegistryError, identity
 from ...client.transport import SECONDS, Progress
 from ...comfyui import jobs
 from ...comfyui.connection import ComfyUI
+from ...media.thumbnail import make_thumbnail
+from ...protocol.publish_request import Extras, read_extras
 from ..packing import updates
 from ..packing.draft import Draft, Told, hidden
 from ..packing.pack import make_draft, read_picture
 from ..packing.sources import digest
-from . import earlier, example_files, needs, pins, receipts, samples, saved_values
-from .earlier import Earlier
+from . import dependencies, example_files, find_existing, idle_credentials, pins, receipts, samples
 from .example_files import Entry
+from .find_existing import Earlier
 
 _MAY_HAVE_ARRIVED = (None, 409, 502, 504)
 
@@ -81,12 +81,12 @@ async def publish(
     shown = await asyncio.to_thread(example_files.read, examples)
     draft, object_info = await make_draft(sources, told, object_info, comfyui)
     key = await asyncio.to_thread(identity.creator_key, client.url)
-    found, draft = await earlier.find(client, key, draft)
+    found, draft = await find_existing.find(client, key, draft)
     if shown and found and found.card.status in (None, "live"):  # too many are refused before a version is made
         example_files.added(await example_files.of_app(client, found.card.id), shown)
     given = {"tags": None if tags is None else list(tags), "license": license, "nsfw": nsfw, "changelog": changelog}
     given["tasks"] = None if tasks is None else list(tasks)
-    said = needs.Said(models or {}, with_samples, vram_gb)
+    said = dependencies.Said(models or {}, with_samples, vram_gb)
     result, app = await release(client, key, found, draft, given, said, object_info, comfyui, progress, hashing)
     try:
         has_new = bool(shown) and await example_files.change(client, result.id, add=shown, progress=progress)
@@ -94,7 +94,7 @@ async def publish(
         raise RegistryError(
             f"{result.slug}@{result.version} is published, but without its new examples: {error}"
         ) from error
-    return replace(result, gaps=await needs.gaps(app, client.url), new_examples=has_new)
+    return replace(result, gaps=await dependencies.gaps(app, client.url), new_examples=has_new)
 
 
 async def release(
@@ -103,7 +103,7 @@ async def release(
     found: Earlier | None,
     draft: Draft,
     given: Json,
-    said: needs.Said,
+    said: dependencies.Said,
     object_info: Json | None,
     comfyui: ComfyUI | None,
     progress: Progress | None = None,
@@ -113,8 +113,8 @@ async def release(
     extras = _extras(draft, given, found)
     if found:
         draft = await asyncio.to_thread(_as_update, found, draft, object_info)
-    draft = draft.with_warnings(*await saved_values.check(draft.app, object_info, comfyui))
-    draft, files = await needs.settle(draft, found.app if found else None, said, comfyui, hashing)
+    draft = draft.with_warnings(*await idle_credentials.check(draft.app, object_info, comfyui))
+    draft, files = await dependencies.settle(draft, found.app if found else None, said, comfyui, hashing)
     if found and said.with_samples is False:
         draft = draft.with_warnings(*await samples.withdraw(client, found.card, key))
     if found and await _has_it_all(client, found, draft, extras):
@@ -176,7 +176,9 @@ async def _has_it_all(client: RegistryClient, found: Earlier, draft: Draft, extr
     listing += [(extras.license, card.license or ""), (extras.tasks, card.tasks)]
     if extras.nsfw is not None and card.marked_nsfw:  # which hides what its creator has said
         return False
-    if needs.unstamped(sent) != needs.unstamped(found.app) or any(new not in (None, old) for new, old in listing):
+    if dependencies.unstamped(sent) != dependencies.unstamped(found.app) or any(
+        new not in (None, old) for new, old in listing
+    ):
         return False
     if extras.changelog and card.sha256:
         changelogs = {version.version: version.changelog for version in await client.versions(card.id)}
@@ -210,8 +212,8 @@ async def _upload_once(
             raise
         with suppress(RegistryError, TimeoutError):
             async with asyncio.timeout(SECONDS):
-                card = (await earlier.own_apps(client, key, [draft.app.manifest.id])).get(draft.app.manifest.id)
-                now = card and card.version > latest and await earlier.of_card(client, key, card, {})
+                card = (await find_existing.own_apps(client, key, [draft.app.manifest.id])).get(draft.app.manifest.id)
+                now = card and card.version > latest and await find_existing.of_card(client, key, card, {})
                 if now and await _has_it_all(client, now, draft, extras):
                     return _as_listed(now.card, draft, changed=True)
         if error.status != 409:

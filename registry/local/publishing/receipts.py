@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from ...bundle import jsonio
+from ...bundle.dependencies.deps import read_model
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json, member
-from ...bundle.needs.deps import read_model
 from ...client import identity
 from ..packing.draft import Draft, FormMemory, Origin
 from ..packing.sources import digest

@@ -2,16 +2,16 @@
 
 import asyncio
 
+from ...bundle.dependencies.samples import Sample
 from ...bundle.errors import AppError
 from ...bundle.fields import excerpt
 from ...bundle.limits import MAX_SAMPLE_BYTES, MAX_SAMPLES, MIB
-from ...bundle.metadata import without_metadata
 from ...bundle.model import CheckedApp
-from ...bundle.needs.samples import Sample
 from ...client import App, RegistryClient
-from ...client.needs import has_sample, upload_sample
+from ...client.dependencies import has_sample, upload_sample
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
+from ...media.metadata import without_metadata
 from ..packing.sources import digest
 
 

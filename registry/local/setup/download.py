@@ -18,8 +18,8 @@ import httpx
 
 from ... import disk
 from ...bundle.fields import excerpt
-from . import digests, requests, sites
-from .requests import DownloadError
+from . import digests, model_requests, sites
+from .model_requests import DownloadError
 from .sites import Link
 
 _ATTEMPTS = 4  # in a row that bring nothing
@@ -97,7 +97,7 @@ async def _complete(wanted: Wanted, part: _Part, progress: Moved) -> None:
 async def _attempt(wanted: Wanted, part: _Part, progress: Moved) -> None:
     etag = part.validator.read_text(encoding="latin-1") if part.validator.exists() and not wanted.sha256 else ""
     resuming = {"range": f"bytes={part.size}-"} if part.size and (wanted.sha256 or etag) else {}
-    async with requests.get(wanted.link, resuming | ({"if-range": etag} if resuming and etag else {})) as reply:
+    async with model_requests.get(wanted.link, resuming | ({"if-range": etag} if resuming and etag else {})) as reply:
         goes_on = reply.status_code == 206 and reply.headers.get("content-range", "").startswith(f"bytes {part.size}-")
         if reply.status_code in (206, 416) and not goes_on:
             part.discard()

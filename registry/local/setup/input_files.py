@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from ...bundle.dependencies.samples import Sample
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...bundle.needs.samples import Sample
 from ...client.client import other_registry
-from ...client.needs import fetch_sample
+from ...client.dependencies import fetch_sample
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
 from ...comfyui.definitions import needed_nodes, node_specs

@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ...bundle.dependencies.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
+from ...bundle.dependencies.requirements import Model, Needs, NodePack, Requirements, Use, file_name, with_slashes
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
-from ...bundle.needs.items import Model, Needs, NodePack, Requirements, Use, file_name, with_slashes
-from ...bundle.needs.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
 from ...bundle.public import Bundle, checked
 from ...client import App, RegistryClient
 from ...comfyui import folders
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.definitions import class_specs, needed_nodes, node_specs
-from . import stand_ins
-from .stand_ins import StandIn
+from . import substitutes
+from .substitutes import StandIn
 
 _ANSWER_SECONDS = 15
 
@@ -36,8 +36,8 @@ def missing(needs: Bundle | Requirements, object_info: Json) -> Requirements:
     if not isinstance(needs, Bundle):
         return lacking(Needs.from_json(needs), object_info).as_json()
     lacks = lacking(app := checked(needs), object_info)
-    offered = {model: stand_ins.offered_for(model, app.prompt, object_info) or () for model in lacks.models}
-    models = [model for model in lacks.models if not stand_ins.namesake(model.path, offered[model], app.needs.models)]
+    offered = {model: substitutes.offered_for(model, app.prompt, object_info) or () for model in lacks.models}
+    models = [model for model in lacks.models if not substitutes.namesake(model.path, offered[model], app.needs.models)]
     return replace(lacks, models=models).as_json()
 
 
@@ -86,11 +86,11 @@ async def look(comfyui: ComfyUI, app: CheckedApp | Needs, object_info: Json, pro
     """As `lacking`, but it also looks into ComfyUI's folders."""
     lacks, found = await asyncio.to_thread(lacking, app, object_info, prompt), {}
     if isinstance(app, CheckedApp):
-        found = await stand_ins.find(comfyui, lacks.models, app, prompt or app.prompt, object_info)
+        found = await substitutes.find(comfyui, lacks.models, app, prompt or app.prompt, object_info)
     models = [model for model in lacks.models if model not in found]
     if unlisted := [model for model in models if not model.uses and model.folder]:
         places = await folders.read(comfyui)
-        there = [model for model in unlisted if await stand_ins.is_in_folder(comfyui, places, model)]
+        there = [model for model in unlisted if await substitutes.is_in_folder(comfyui, places, model)]
         models = [model for model in models if model not in there]
     return Findings(replace(lacks, models=models), found)
 

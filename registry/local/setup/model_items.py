@@ -3,17 +3,17 @@
 import os
 from dataclasses import replace
 
+from ...bundle.dependencies.model_files import MODEL_SUFFIX
+from ...bundle.dependencies.requirements import Model, file_link
 from ...bundle.errors import InvalidApp
-from ...bundle.needs.items import Model, file_link
-from ...bundle.needs.model_files import MODEL_SUFFIX
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
 from ...protocol.sources import ModelSource
-from . import sites, stand_ins
-from .items import Consent, PlanItem
-from .places import place_for
+from . import sites, substitutes
+from .model_paths import place_for
+from .plan import Consent, PlanItem
 from .sites import Link
-from .stand_ins import StandIn
+from .substitutes import StandIn
 
 _ONLY_WEIGHTS = (".safetensors", ".sft", ".gguf")  # any other format can hold code
 
@@ -25,10 +25,10 @@ def file_to_get(model: Model) -> str:
 
 
 async def present(model: Model, stand_in: StandIn | None, places: Folders, progress: Progress | None) -> PlanItem:
-    folder, name = stand_ins.folder_of(model, places), stand_in.name if stand_in else model.path
+    folder, name = substitutes.folder_of(model, places), stand_in.name if stand_in else model.path
     note = stand_in.in_words(model) if stand_in else ""
     if model.sha256 and model.size is not None and folder and places.file(folder, name):
-        if await stand_ins.same_file(places, model, [name], progress):
+        if await substitutes.same_file(places, model, [name], progress):
             note = note or "It has the creator's digest."
         else:
             note = f"{note} It is not the creator's file, so results may differ. It is left as it is.".strip()
@@ -48,7 +48,7 @@ def absent(model: Model, answers: list[ModelSource], places: Folders) -> PlanIte
         (source, link) for source, link in usable if source in own or (source.match == "digest" and model.sha256)
     ]
     source, link = (certain or usable)[0]
-    folder = stand_ins.folder_of(model, places) or (None if model.folder else places.named(source.directory))
+    folder = substitutes.folder_of(model, places) or (None if model.folder else places.named(source.directory))
     item = replace(
         item,
         source=link.url,

@@ -1,11 +1,11 @@
 """The plan for the node classes that ComfyUI lacks: the packs that have them."""
 
+from ...bundle.dependencies.deps import pack_entries, packs_of_classes
+from ...bundle.dependencies.requirements import Needs, NodePack
 from ...bundle.model import CheckedApp
-from ...bundle.needs.deps import pack_entries, packs_of_classes
-from ...bundle.needs.items import Needs, NodePack
 from ...comfyui import manager
 from ...protocol.sources import PackSource
-from .items import PlanItem
+from .plan import PlanItem
 
 
 def unexplained(app: CheckedApp, lacks: Needs) -> list[str]:

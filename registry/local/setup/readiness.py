@@ -3,9 +3,9 @@
 import asyncio
 from typing import Any
 
+from ...bundle.dependencies.requirements import Needs
 from ...bundle.errors import AppError
 from ...bundle.model import CheckedApp
-from ...bundle.needs.items import Needs
 from ...client import App, Page, RegistryClient
 from ...comfyui.connection import ComfyUI
 from . import missing

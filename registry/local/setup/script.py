@@ -3,7 +3,7 @@
 import shlex
 from pathlib import PurePosixPath
 
-from .items import PlanItem, links_of
+from .plan import PlanItem, links_of
 
 # curl keeps the token from other hosts. It gets it on standard input, where other users cannot see it.
 _START = r"""#!/bin/sh

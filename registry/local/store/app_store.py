@@ -4,7 +4,7 @@ from pathlib import Path
 from ...bundle.public import Bundle, checked
 from ...client import Download
 from ...disk import long_path
-from . import home, shelf
+from . import app_folders, home
 from .folder import LocalApp
 
 
@@ -20,15 +20,15 @@ class AppStore:
 
     def apps(self) -> list[LocalApp]:
         """By name. A folder without a readable manifest is passed over."""
-        return shelf.apps(self.root)
+        return app_folders.apps(self.root)
 
     def get(self, ref: str) -> LocalApp:
         """By id, slug or name, optionally with the `@version` that it must be at."""
-        return shelf.get(self.root, ref)
+        return app_folders.get(self.root, ref)
 
     def add(self, bundle: Bundle, thumbnail: bytes | None = None) -> LocalApp:
         """Store an app made here. Raises `Conflict` if its id is taken."""
-        return shelf.put(self.root, checked(bundle), thumbnail)
+        return app_folders.put(self.root, checked(bundle), thumbnail)
 
     def install(self, download: Download, *, upgrade: bool = False, pin: bool = False) -> LocalApp:
         """Store a registry's app under its id. If that is taken, `upgrade` replaces it; otherwise `Conflict`."""
@@ -36,16 +36,16 @@ class AppStore:
         local = {
             "version": download.version,
             "source": {"type": "registry", "workflowUuid": None, "registryId": app.manifest.id},
-            **shelf.publication(app.manifest.id, download.app.slug, download.version),
+            **app_folders.publication(app.manifest.id, download.app.slug, download.version),
         }
         state = {"registry": download.registry, "version": download.version, "sha256": download.sha256}
-        return shelf.put(
+        return app_folders.put(
             self.root, app, download.thumbnail, local=local, state=state | {"pinned": pin}, replacing=upgrade
         )
 
     def remove(self, ref: str) -> LocalApp:
-        return shelf.remove(self.root, ref)
+        return app_folders.remove(self.root, ref)
 
     def set_disabled(self, ref: str, disabled: bool) -> LocalApp:
         """A disabled app is hidden from agents."""
-        return shelf.change(self.root, ref, state={"disabled": disabled})
+        return app_folders.change(self.root, ref, state={"disabled": disabled})

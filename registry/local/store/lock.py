@@ -7,7 +7,7 @@ from pathlib import Path
 import filelock
 
 from ...bundle.errors import AppError
-from . import swap
+from . import atomic_dir
 
 _NAME = ".comfy-apps.lock"
 _WAIT_SECONDS = 60
@@ -23,7 +23,7 @@ def writing(root: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise AppError(f"another program has been changing {root} for over a minute: try again") from None
     try:
-        swap.recover(root)
+        atomic_dir.recover(root)
         yield
     finally:
         lock.release()

@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from ...bundle.dependencies.requirements import Needs
 from ...bundle.errors import AppError, Conflict
 from ...bundle.fields import excerpt
 from ...bundle.model import CheckedApp, FormInput
-from ...bundle.needs.items import Needs
 from ...bundle.public import checked
 from ...client import Download, RegistryClient, RegistryError, Version
 from ...client.client import other_registry
-from . import shelf
+from . import app_folders
 from .app_store import AppStore
 from .folder import LocalApp, is_from_registry, read_checked
-from .installing import new_needs, origin_of
+from .installs import new_needs, origin_of
 
 _SECONDS, _AT_ONCE = 3, 8  # a list of apps does not wait long for its marks
 _COMPARED = {
@@ -85,7 +85,7 @@ async def news(app: LocalApp, download: Download) -> News:
 
 def replaced_by(store: AppStore, download: Download) -> LocalApp | None:
     """The installed app that a chosen version would replace. Only a version of the same app can."""
-    for app in shelf.matching(store.root, download.app.id):
+    for app in app_folders.matching(store.root, download.app.id):
         if not is_from_registry(app):
             raise Conflict(f'app id already exists: "{app.name}" was made here, so no version is installed over it')
         if app.registry not in (None, download.registry):

@@ -6,22 +6,22 @@ from dataclasses import asdict
 from aiohttp import web
 
 from ...bundle import fields
-from ...bundle.graphs.naming import with_paths
+from ...bundle.graphs.node_names import with_paths
 from ...bundle.graphs.workflow import check_workflow
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_FORM_FIELDS
 from ...bundle.model import FormInput
-from ...bundle.thumbnail import decode_thumbnail
 from ...comfyui.jobs import node_titles
-from ...local import editing
-from ...local.packing import canvas, following, saved_workflows
+from ...local import form_editor
+from ...local.packing import canvas, saved_workflows, workflow_link
 from ...local.packing.draft import Told
-from ...local.packing.following import Canvas, Saved
+from ...local.packing.fingerprints import trace_of
 from ...local.packing.sources import Sources
-from ...local.packing.traces import trace_of
-from ...local.running.prepare import own_classes
+from ...local.packing.workflow_link import Canvas, Saved
+from ...local.runs.prepare import own_classes
 from ...local.store.folder import read_checked, require_made_here
-from .handling import app_of, body_of, comfyui_of, guarded, id_of, store_of
+from ...media.thumbnail import decode_thumbnail
+from .handlers import app_of, body_of, comfyui_of, guarded, id_of, store_of
 from .tab import APP, PREFIX, shown_input
 
 routes = web.RouteTableDef()
@@ -33,10 +33,10 @@ async def draft_app(request: web.Request) -> Json:
     """What an app of the canvas would be, and the apps that it has already."""
     opened = await _canvas(await body_of(request))
     async with comfyui_of(request) as comfyui:
-        object_info = await following.classes_of(opened, comfyui)
-        links = await following.find_links(store_of(request), Saved(comfyui))
+        object_info = await workflow_link.classes_of(opened, comfyui)
+        links = await workflow_link.find_links(store_of(request), Saved(comfyui))
     trace = await asyncio.to_thread(trace_of, opened.workflow)
-    existing = [link for link in links if following.may_be_on_canvas(link, opened, trace)]
+    existing = [link for link in links if workflow_link.may_be_on_canvas(link, opened, trace)]
     proposal = await asyncio.to_thread(canvas.propose, opened.prompt, opened.workflow, object_info)
 
     def shown(inputs: list[FormInput]) -> list[Json]:
@@ -49,7 +49,7 @@ async def draft_app(request: web.Request) -> Json:
         "others": shown(proposal.others),
         "warnings": proposal.warnings,
         "existing": [
-            {"id": link.app.id, "name": link.app.name, "is_sure": following.is_on_canvas(link, opened, trace)}
+            {"id": link.app.id, "name": link.app.name, "is_sure": workflow_link.is_on_canvas(link, opened, trace)}
             for link in existing
         ],
     }
@@ -68,8 +68,8 @@ async def create_app(request: web.Request) -> Json:
             Sources(prompt=opened.prompt, workflow=opened.workflow),
             Told(body.get("name"), body.get("description"), hide_workflow=hide, thumbnail=picture),
             fields.sequence(body.get("inputs"), "inputs", MAX_FORM_FIELDS),
-            await following.classes_of(opened, comfyui),
-            await following.record_of(opened, comfyui),
+            await workflow_link.classes_of(opened, comfyui),
+            await workflow_link.record_of(opened, comfyui),
         )
     return {"ok": True, "id": app.id, "warnings": warnings}
 
@@ -81,8 +81,8 @@ async def show_following(request: web.Request) -> Json:
     app = require_made_here(await app_of(request))
     opened = await _canvas(await body_of(request))
     async with comfyui_of(request) as comfyui:
-        [link] = await following.find_links(store_of(request), Saved(comfyui), app)
-    status = await following.status_of(store_of(request), link, opened)
+        [link] = await workflow_link.find_links(store_of(request), Saved(comfyui), app)
+    status = await workflow_link.status_of(store_of(request), link, opened)
     return {**asdict(status), "can_undo": saved_workflows.can_undo(app)}
 
 
@@ -120,7 +120,7 @@ async def show_overrides(request: web.Request) -> Json:
     content = await asyncio.to_thread(read_checked, app)
     async with comfyui_of(request) as comfyui:
         object_info = await own_classes(comfyui, content.prompt)
-    return {"overrides": [asdict(one) for one in await asyncio.to_thread(editing.overrides, app, object_info)]}
+    return {"overrides": [asdict(one) for one in await asyncio.to_thread(form_editor.overrides, app, object_info)]}
 
 
 @routes.post(PREFIX + "/extract")
@@ -157,7 +157,7 @@ async def show_form(request: web.Request) -> Json:
         object_info = await own_classes(comfyui, app.prompt)
 
     def describe() -> Json:
-        offer, titles = editing.offer(app, object_info), node_titles(with_paths(app.prompt, app.workflow))
+        offer, titles = form_editor.offer(app, object_info), node_titles(with_paths(app.prompt, app.workflow))
         return {
             "inputs": [shown_input(app, i.label, i, object_info) | {"node": titles[i.node]} for i in offer.inputs],
             "order": [item.key for item in app.form.inputs],
@@ -175,7 +175,9 @@ async def change_form(request: web.Request) -> Json:
     picture = await asyncio.to_thread(decode_thumbnail, body.pop("thumbnail_b64", None))
     async with comfyui_of(request) as comfyui:
         object_info = await own_classes(comfyui, (await asyncio.to_thread(read_checked, app)).prompt)
-    await asyncio.to_thread(editing.edit, store_of(request), app.id, editing.read_changes(body), picture, object_info)
+    await asyncio.to_thread(
+        form_editor.edit, store_of(request), app.id, form_editor.read_changes(body), picture, object_info
+    )
     return {"ok": True}
 
 

@@ -9,7 +9,7 @@ from ...bundle.errors import AppError, Conflict
 from ...bundle.jsonio import Json
 from ...client.permission import require_user
 from ...comfyui.jobs import Progress
-from .handling import in_words, log
+from .handlers import in_words, log
 
 Work = Callable[[Progress], Coroutine[Any, Any, Json]]
 

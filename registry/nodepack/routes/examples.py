@@ -5,16 +5,16 @@ import asyncio
 from aiohttp import web
 
 from ...bundle import fields
+from ...bundle.dependencies.samples import DIGEST
 from ...bundle.errors import Conflict, InvalidApp, NotFound
 from ...bundle.jsonio import Json
-from ...bundle.needs.samples import DIGEST
 from ...client import App, RegistryClient, examples, identity
 from ...client.transport import transport_of
 from ...comfyui import files
-from ...local.publishing import stored
+from ...local.publishing import publish_status
 from ...protocol.examples import arrangement_of
 from .explore import named_client
-from .handling import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
+from .handlers import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
 from .runs import output_of
 from .tab import APP, PREFIX
 
@@ -73,6 +73,6 @@ async def arrange_examples(request: web.Request) -> Json:
 
 
 async def _published(request: web.Request, client: RegistryClient) -> App:
-    if (card := (await stored.target_of(client, store_of(request), await app_of(request))).listing) is None:
+    if (card := (await publish_status.target_of(client, store_of(request), await app_of(request))).listing) is None:
         raise Conflict("examples are shown on the app's page, so publish it first")
     return await client.get(card.id)

@@ -5,11 +5,11 @@ import asyncio
 from aiohttp import web
 
 from ...bundle import fields
+from ...bundle.dependencies.requirements import Needs
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...bundle.needs.items import Needs
 from ...bundle.public import checked
-from ...client import App, RegistryClient, browsing, identity, links
+from ...client import App, RegistryClient, catalogue, identity, links
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...client.client import other_registry
 from ...client.download import fetch_thumbnail
@@ -17,9 +17,9 @@ from ...client.refs import split_version
 from ...client.transport import transport_of
 from ...local.publishing.publish import page_of
 from ...local.setup import missing, readiness
-from ...local.store import shelf
+from ...local.store import app_folders
 from ...protocol.requests import version_number
-from .handling import body_of, comfyui_of, guarded, id_of, picture, store_of
+from .handlers import body_of, comfyui_of, guarded, id_of, picture, store_of
 from .tab import PREFIX
 
 routes = web.RouteTableDef()
@@ -45,14 +45,14 @@ async def explore(request: web.Request) -> Json:
 @guarded
 async def list_tasks(request: web.Request) -> Json:
     async with RegistryClient() as client:
-        return (await browsing.fetch_tasks(client)).model_dump()
+        return (await catalogue.fetch_tasks(client)).model_dump()
 
 
 @routes.get(PREFIX + "/suggestions")
 @guarded
 async def suggest(request: web.Request) -> Json:
     async with RegistryClient() as client:
-        return (await browsing.fetch_suggestions(client, request.query.get("q", ""))).model_dump()
+        return (await catalogue.fetch_suggestions(client, request.query.get("q", ""))).model_dump()
 
 
 @routes.get(PREFIX + "/link")
@@ -86,7 +86,7 @@ async def inspect_app(request: web.Request) -> Json:
         [lacks] = await missing.ask(comfyui, [app])
         unused = await missing.unused_models(comfyui, app) if lacks else []
         starred = await client.starred(card.id, await asyncio.to_thread(identity.star_key))
-    installed = await asyncio.to_thread(shelf.has, store_of(request).root, card.id)
+    installed = await asyncio.to_thread(app_folders.has, store_of(request).root, card.id)
     facts: Json = {"requirements": missing.needs_of(app).as_json(), "missing": lacks and lacks.as_json()}
     facts |= {"installed": installed, "starred": starred, "spends_credits": missing.needs_of(app).credits}
     facts["unused_models"] = [model.path for model in unused]

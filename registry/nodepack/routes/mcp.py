@@ -10,8 +10,8 @@ from starlette.requests import Request
 from ...agent import guard, transports
 from ...agent.calls import Call
 from ...comfyui.outputs import view_url
-from . import watching
-from .handling import comfyui_of, guarded, reply, store_of
+from . import run_watcher
+from .handlers import comfyui_of, guarded, reply, store_of
 
 _LOOK_SECONDS = 1
 
@@ -35,7 +35,7 @@ def mount(app: web.Application) -> None:
             return await reply({"error": refusal[1]}, refusal[0])
         exchange = _Exchange(request)
         await sessions.handle_request(exchange.scope(), exchange.receive, exchange.send)
-        watching.start(request)  # it may have queued a run
+        run_watcher.start(request)  # it may have queued a run
         return exchange.response
 
     app.cleanup_ctx.append(run_sessions)

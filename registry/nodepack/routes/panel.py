@@ -7,14 +7,14 @@ from aiohttp import web
 
 from ...bundle import fields
 from ...bundle.jsonio import Json, member
-from ...bundle.thumbnail import decode_thumbnail
 from ...comfyui.account import Account
 from ...local import LocalApp, run
 from ...local.packing import canvas
-from ...local.running import runs
+from ...local.runs import runner
 from ...local.store.folder import read_graphs, shown_manifest, with_facts
-from . import watching
-from .handling import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
+from ...media.thumbnail import decode_thumbnail
+from . import run_watcher
+from .handlers import app_of, body_of, comfyui_of, guarded, id_of, picture, store_of
 
 PREFIX = "/comfyui_mcp_panel/apps"
 routes = web.RouteTableDef()
@@ -78,8 +78,8 @@ async def run_app(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
         if body.get("dry"):
             return {"ok": True, "prompt": (await run(app, values, comfyui=comfyui, dry=True)).prompt}
-        job = await runs.start(store_of(request), app, values, comfyui, account_of(body))
-    watching.start(request)
+        job = await runner.start(store_of(request), app, values, comfyui, account_of(body))
+    run_watcher.start(request)
     return job.as_queued()
 
 
@@ -94,7 +94,7 @@ def account_of(body: Json) -> Account:
 async def get_run(request: web.Request) -> Json:
     await app_of(request)
     async with comfyui_of(request) as comfyui:
-        return (await runs.look_up(store_of(request), comfyui, request.match_info["prompt_id"])).as_json()
+        return (await runner.look_up(store_of(request), comfyui, request.match_info["prompt_id"])).as_json()
 
 
 def _parts(body: Json) -> tuple[Json, Json, bytes | None]:

@@ -11,10 +11,10 @@ from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_TAGS, MAX_TASKS
 from ...client import RegistryClient
 from ...comfyui.jobs import Progress
-from ...local.publishing import needs, publish, samples, stored
+from ...local.publishing import dependencies, publish, publish_status, samples
 from ...local.store.folder import read_checked, require_made_here
 from .background import Jobs
-from .handling import app_of, body_of, comfyui_of, guarded, id_of, store_of
+from .handlers import app_of, body_of, comfyui_of, guarded, id_of, store_of
 from .tab import APP
 
 routes = web.RouteTableDef()
@@ -26,7 +26,7 @@ _JOBS = Jobs("published")
 async def show_listing(request: web.Request) -> Json:
     """What the registry has of the app, if it answers soon."""
     async with RegistryClient() as client:
-        card = await stored.listing_now(client, await app_of(request))
+        card = await publish_status.listing_now(client, await app_of(request))
         return {"listing": card and card.model_dump() | {"page": publish.page_of(client, card)}}
 
 
@@ -36,10 +36,10 @@ async def show_target(request: web.Request) -> Json:
     """The app that publishing would update, so that the form can start from it."""
     app = require_made_here(await app_of(request))
     async with RegistryClient() as client:
-        target = await stored.target_of(client, store_of(request), app, request.query.get("into"))
+        target = await publish_status.target_of(client, store_of(request), app, request.query.get("into"))
     card, content = target.listing, await asyncio.to_thread(read_checked, app)
-    given_links = stored.given_links(content, target.published)
-    unlinked = [model.path for model in await needs.without_source(content, client.url)]
+    given_links = publish_status.given_links(content, target.published)
+    unlinked = [model.path for model in await dependencies.without_source(content, client.url)]
     linked = {model.path for model in target.published.needs.models if model.link} if target.published else set()
     names = {sample.sha256: sample.value for sample in target.published.samples} if target.published else {}
     return {
@@ -70,14 +70,14 @@ async def start_publishing(request: web.Request) -> Json:
 
     async def work(report: Progress) -> Json:
         async with RegistryClient() as client, comfyui:
-            content = await asyncio.to_thread(stored.content_digest, app)
+            content = await asyncio.to_thread(publish_status.content_digest, app)
             try:
                 result = await publish.publish(
                     client, app.path, comfyui=comfyui, hashing=report, progress=partial(report, "Uploading"), **told
                 )
             except asyncio.CancelledError:  # the upload may have been quicker
-                return {"cancelled": True, "latest": await stored.latest_version(client, told["app_id"])}
-        await asyncio.to_thread(stored.note, store, app, result, content)
+                return {"cancelled": True, "latest": await publish_status.latest_version(client, told["app_id"])}
+        await asyncio.to_thread(publish_status.note, store, app, result, content)
         return {**asdict(result), "page": publish.page_of(client, result)}
 
     _JOBS.start(app.id, work)

@@ -11,13 +11,13 @@ from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.jsonio import Json
 from ...comfyui.outputs import Output, read_outputs, view_url
 from ...local import ComfyUI
-from ...local.running import batches, output_files, past, runs
-from ...local.running.each import MAX_QUEUED
-from ...local.running.history import database
-from ...local.running.history.records import Record
+from ...local.history import database
+from ...local.history.records import Record
+from ...local.runs import batches, output_files, past_runs, runner
+from ...local.runs.batch_inputs import MAX_QUEUED
 from ...local.store.folder import read_checked
-from . import panel, watching
-from .handling import app_of, body_of, comfyui_of, guarded, id_of, store_of
+from . import panel, run_watcher
+from .handlers import app_of, body_of, comfyui_of, guarded, id_of, store_of
 from .tab import APP, PREFIX
 
 RUN = PREFIX + "/runs/{id}"
@@ -30,7 +30,7 @@ routes.post(APP + "/run")(panel.run_app)
 async def get_run(request: web.Request) -> Json:
     app = await app_of(request)
     async with comfyui_of(request) as comfyui:
-        status = await runs.look_up(store_of(request), comfyui, request.match_info["prompt_id"])
+        status = await runner.look_up(store_of(request), comfyui, request.match_info["prompt_id"])
     outputs = []
     if status.history:
         outputs = read_outputs(status.history, (await asyncio.to_thread(read_checked, app)).manifest.form)
@@ -42,7 +42,7 @@ async def get_run(request: web.Request) -> Json:
 @guarded
 async def cancel_run(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
-        await runs.cancel(store_of(request), comfyui, request.match_info["prompt_id"])
+        await runner.cancel(store_of(request), comfyui, request.match_info["prompt_id"])
     return {"ok": True}
 
 
@@ -52,7 +52,7 @@ async def list_runs(request: web.Request) -> Json:
     app, batch, before, limit = map(request.query.get, ("app", "batch", "before", "limit"))
     apps = [fields.app_id(app, "app")] if app else None
     async with comfyui_of(request) as comfyui:
-        listing = await past.listed(store_of(request), comfyui, apps, batch, before, _whole(limit or 50, "limit"))
+        listing = await past_runs.listed(store_of(request), comfyui, apps, batch, before, _whole(limit or 50, "limit"))
     return listing.as_json()
 
 
@@ -67,7 +67,7 @@ async def get_past_run(request: web.Request) -> Json:
 @guarded
 async def delete_run(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
-        await past.delete(store_of(request), comfyui, await _run_of(request, comfyui))
+        await past_runs.delete(store_of(request), comfyui, await _run_of(request, comfyui))
     return {"ok": True}
 
 
@@ -76,7 +76,7 @@ async def delete_run(request: web.Request) -> Json:
 async def cancel_past_run(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
         record = await _run_of(request, comfyui)
-        return {"ok": True, "cancelled": await runs.cancel(store_of(request), comfyui, record.prompt_id)}
+        return {"ok": True, "cancelled": await runner.cancel(store_of(request), comfyui, record.prompt_id)}
 
 
 @routes.post(RUN + "/again")
@@ -87,8 +87,8 @@ async def run_again(request: web.Request) -> Json:
     changes = fields.mapping(body.get("values"), "values")
     async with comfyui_of(request) as comfyui:
         record = await _run_of(request, comfyui)
-        queued = await past.again(store, record, changes, comfyui, panel.account_of(body))
-    watching.start(request)
+        queued = await past_runs.again(store, record, changes, comfyui, panel.account_of(body))
+    run_watcher.start(request)
     return queued.as_queued()
 
 
@@ -97,7 +97,7 @@ async def run_again(request: web.Request) -> Json:
 async def show_output(request: web.Request) -> web.Response:
     async with comfyui_of(request) as comfyui:
         record = await _run_of(request, comfyui)
-        output = await past.output_of(record, _whole(request.match_info["index"], "an output's index"), comfyui)
+        output = await past_runs.output_of(record, _whole(request.match_info["index"], "an output's index"), comfyui)
         if output.text is not None:
             raise NotFound("that output is a text, and has no file")
         masked = await output_files.masked_copy(comfyui, record, output)
@@ -112,7 +112,7 @@ async def show_output(request: web.Request) -> web.Response:
 @guarded
 async def output_as_input(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
-        return {"value": await past.as_input(await _output_of(request, comfyui), comfyui)}
+        return {"value": await past_runs.as_input(await _output_of(request, comfyui), comfyui)}
 
 
 @routes.post(APP + "/batch")
@@ -128,7 +128,7 @@ async def start_batch(request: web.Request) -> Json:
     confirmed, account = fields.flag(body.get("confirmed"), "confirmed"), panel.account_of(body)
     async with comfyui_of(request) as comfyui:
         started = await batches.start(store_of(request), app, values, each, count, comfyui, account, confirmed)
-    watching.start(request)
+    run_watcher.start(request)
     refused = [{"item": outcome.name, "error": outcome.error} for outcome in started.refused]
     return {"batch": started.batch, "queued": started.queued, "refused": refused}
 
@@ -146,12 +146,15 @@ async def list_unfinished_batches(request: web.Request) -> Json:
 @guarded
 async def cancel_batch(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
-        return {"ok": True, "cancelled": await past.cancel_batch(store_of(request), comfyui, request.match_info["id"])}
+        return {
+            "ok": True,
+            "cancelled": await past_runs.cancel_batch(store_of(request), comfyui, request.match_info["id"]),
+        }
 
 
 async def output_of(request: web.Request, comfyui: ComfyUI, run_id: str, index: object) -> Output:
-    record = await past.get(store_of(request), comfyui, run_id)
-    return await past.output_of(record, _whole(index, "an output's index"), comfyui)
+    record = await past_runs.get(store_of(request), comfyui, run_id)
+    return await past_runs.output_of(record, _whole(index, "an output's index"), comfyui)
 
 
 async def _output_of(request: web.Request, comfyui: ComfyUI) -> Output:
@@ -159,7 +162,7 @@ async def _output_of(request: web.Request, comfyui: ComfyUI) -> Output:
 
 
 async def _run_of(request: web.Request, comfyui: ComfyUI) -> Record:
-    return await past.get(store_of(request), comfyui, request.match_info["id"])
+    return await past_runs.get(store_of(request), comfyui, request.match_info["id"])
 
 
 def _whole(given: object, what: str) -> int:

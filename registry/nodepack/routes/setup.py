@@ -13,10 +13,10 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_DEPENDENCIES
 from ...comfyui.jobs import Progress
 from ...local import Plan, plan_setup
-from ...local.setup import bringing, missing
+from ...local.setup import installer, missing
 from ...local.store.folder import read_checked
 from .background import Jobs
-from .handling import app_of, body_of, comfyui_of, guarded, id_of, reply
+from .handlers import app_of, body_of, comfyui_of, guarded, id_of, reply
 from .tab import APP
 
 routes = web.RouteTableDef()
@@ -74,7 +74,7 @@ async def start_setup(request: web.Request) -> Json | web.Response:
 
     async def bring(report: Progress) -> Json:
         async with later:
-            return await asyncio.to_thread(_shown, await bringing.bring(plan, chosen, later, report))
+            return await asyncio.to_thread(_shown, await installer.bring(plan, chosen, later, report))
 
     _JOBS.start(app.id, bring)
     return {"ok": True}

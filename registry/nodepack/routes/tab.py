@@ -11,7 +11,7 @@ from aiohttp import web
 from ...agent import proof
 from ...bundle import fields
 from ...bundle.errors import AppError, NotFound
-from ...bundle.graphs.naming import with_paths
+from ...bundle.graphs.node_names import with_paths
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp, FormInput
 from ...bundle.secrets.names import kind_of_title
@@ -20,15 +20,15 @@ from ...client.allowlist import own_registry
 from ...client.permission import require_user
 from ...comfyui.jobs import node_titles
 from ...local import LocalApp
-from ...local.packing.spelling import unknown_keys
-from ...local.publishing.stored import differs_from_published
-from ...local.running import anew
-from ...local.running.prepare import own_classes, spends_credits
-from ...local.running.values import find_target, input_names
+from ...local.packing.manifest_keys import unknown_keys
+from ...local.publishing.publish_status import differs_from_published
+from ...local.runs import dynamic_inputs
+from ...local.runs.prepare import own_classes, spends_credits
+from ...local.runs.values import find_target, input_names
 from ...local.setup import missing
 from ...local.store.folder import is_from_registry, read_checked, with_facts
 from . import panel
-from .handling import MCP_PROBLEM, app_of, body_of, comfyui_of, guarded, store_of
+from .handlers import MCP_PROBLEM, app_of, body_of, comfyui_of, guarded, store_of
 
 PREFIX = "/comfy_apps"
 APP = PREFIX + "/apps/{id}"
@@ -134,7 +134,7 @@ def _summary(app: LocalApp) -> Json:
 def shown_input(app: CheckedApp, name: str, item: FormInput, object_info: Json) -> Json:
     """A form input with this ComfyUI's own choices. Numbers go as text, which JavaScript cannot round."""
     target = find_target(app, item.key, object_info)
-    value = anew.typed_text(app, item.node, item.widget) or target.current
+    value = dynamic_inputs.typed_text(app, item.node, item.widget) or target.current
     return {
         **{name: str(said) if fields.is_number(said) else said for name, said in item.as_json().items()},
         "key": item.key,
@@ -144,7 +144,7 @@ def shown_input(app: CheckedApp, name: str, item: FormInput, object_info: Json) 
         "is_credential": bool(kind_of_title(item.label) or kind_of_title(item.widget)),
         "has_sample": bool(target.upload) and any(sample.value == value for sample in app.samples),
         "value": str(value) if fields.is_number(value) else value,
-        "control": anew.control_of(app, item.node, item.widget),
+        "control": dynamic_inputs.control_of(app, item.node, item.widget),
         "choices": item.choices if target.choices is None else target.choices,
         "multiline": bool(target.spec and target.spec.options.get("multiline")),
     }

@@ -10,9 +10,9 @@ from ...bundle.jsonio import Json
 from ...client import RegistryClient
 from ...local import find_update
 from ...local.store import versions
-from ...local.store.installing import origin_of
+from ...local.store.installs import origin_of
 from ...protocol.requests import version_number
-from .handling import app_of, body_of, guarded, store_of
+from .handlers import app_of, body_of, guarded, store_of
 from .tab import APP, PREFIX
 
 routes = web.RouteTableDef()

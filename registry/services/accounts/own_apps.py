@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ...bundle.errors import Conflict, NotFound
-from ...bundle.request import read_tags
 from ...bundle.secrets.scan import check_secrets
+from ...protocol.publish_request import read_tags
 from ...protocol.replies import ChangeKind, OwnedApp
 from ...storage import apps, changes, moderation, own_cards, versions
 from ...storage.database.connections import Connection
-from ..catalogue import card_json, indexing, records
+from ..catalogue import card_json, indexes, records
 from ..catalogue.details import StoredBlob
 from ..context import Registry
 from ..errors import no_such_app
@@ -57,7 +57,7 @@ async def latest_bundle(registry: Registry, key_hash: str, app_id: str) -> Store
 async def set_published(registry: Registry, key_hash: str, app_id: str, published: bool) -> None:
     async with _owned(registry, key_hash, app_id, "restore" if published else "unpublish") as (transaction, app):
         await apps.change(transaction, app.number, unpublished=not published)
-        await changes.record(transaction, await indexing.refresh(transaction, app.number), registry.now())
+        await changes.record(transaction, await indexes.refresh(transaction, app.number), registry.now())
 
 
 async def set_yanked(registry: Registry, key_hash: str, app_id: str, version: int, yanked: bool) -> None:
@@ -70,7 +70,7 @@ async def set_yanked(registry: Registry, key_hash: str, app_id: str, version: in
             raise Conflict("this is the app's only installable version: publish another first, or unpublish the app")
         if held[version].yanked != yanked:
             await versions.set_flags(transaction, app.number, version, yanked=yanked)
-            await indexing.refresh(transaction, app.number, index=True)
+            await indexes.refresh(transaction, app.number, index=True)
             await changes.record(transaction, [changes.Change(app.number, kind, version)], registry.now())
 
 
@@ -79,7 +79,7 @@ async def set_tags(registry: Registry, key_hash: str, app_id: str, given: list[s
     check_secrets({"tags": given}, key_in(" ".join(given), key_hash))
     async with _owned(registry, key_hash, app_id, "tag") as (transaction, app):
         await apps.change(transaction, app.number, tags=read_tags(given))
-        await indexing.refresh(transaction, app.number, index=True)
+        await indexes.refresh(transaction, app.number, index=True)
         await changes.record(transaction, [changes.Change(app.number, "update")], registry.now())
 
 

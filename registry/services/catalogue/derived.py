@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from ...bundle import jsonio
+from ...bundle.dependencies.requirements import Needs
 from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
-from ...bundle.needs.items import Needs
 from ...bundle.translations import Translations
 from ...bundle.validate import pricing
 from ...storage.search import entries
 from ...storage.versions import Derived, Outdated
-from .language import meaning
+from ..search.language import app_terms
 from .rendering import markdown, outline, svg
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator or to
@@ -54,7 +54,7 @@ def _derive(
 ) -> Derived:
     detail, text = jsonio.strict(_abridged(whole_detail)), markdown.render(description)
     start, end = (None, None) if workflow is None else workflow_span(raw)
-    meant = meaning.of_version(name, description, detail)
+    meant = app_terms.of_version(name, description, detail)
     return Derived(
         tasks=meant.tasks,
         wish_terms=meant.terms,

@@ -4,17 +4,17 @@ import datetime
 import json
 from dataclasses import dataclass
 
+from ...bundle.dependencies.samples import DIGEST
 from ...bundle.errors import NotFound
 from ...bundle.fields import UUID
-from ...bundle.needs.samples import DIGEST
 from ...protocol.replies import Day, Detail
 from ...storage import apps, cards, engagement, samples, versions
 from ...storage.database.connections import Connection
 from ...storage.examples import of_app
 from ..context import Registry
 from ..errors import Gone, no_such_app
+from ..slugs import SLUG
 from . import card_json, examples
-from .naming import SLUG
 
 CHART_DAYS = 30
 SITEMAP_SPAN = 10_000

@@ -10,7 +10,7 @@ from ...storage.pages import AppPageRow
 from ...storage.search.text import fold, tokens
 from ..context import Registry
 from ..errors import RateLimited
-from . import browsing
+from . import lists
 
 SHOWN = 8
 _CANDIDATES, _SECONDS, _MOST_KEPT = 60, 60, 200
@@ -51,7 +51,7 @@ async def _search(registry: Registry, memory: Memory, query: ListQuery, address:
     # A new app is missed at once only where there are few.
     if found and now < found.expires and (found.writes == writes or len(found.candidates) > SHOWN):
         return found
-    cards = json.loads((await browsing.listing(registry, query, address)).body)["apps"]
+    cards = json.loads((await lists.listing(registry, query, address)).body)["apps"]
     candidates = [_Candidate(card["id"], _traits(card["name"], card["tasks"], card["tags"])) for card in cards]
     if len(memory.found) >= _MOST_KEPT:
         memory.found.clear()

@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import ValidationError
 
 from ...bundle import fields, jsonio
+from ...bundle.dependencies.requirements import file_name
 from ...bundle.errors import InvalidApp
 from ...bundle.limits import MAX_DEPENDENCIES, MAX_IDENTIFIER, MIB
-from ...bundle.needs.items import file_name
 from ...protocol.sources import ModelSource, PackSource, Sources, SourcesBody
 from ...storage import claims
 from ...storage.database.connections import Connection

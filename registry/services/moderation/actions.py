@@ -11,8 +11,9 @@ from ...protocol.replies import AuditEntry
 from ...protocol.requests import NewKey, NoteBody, ReasonBody, TransferBody
 from ...storage import apps, changes, creators, moderation, slugs
 from ...storage.database.connections import Connection
+from .. import slugs as naming
 from ..accounts import keys, owners
-from ..catalogue import indexing, naming
+from ..catalogue import indexes
 from ..context import Registry
 from ..errors import no_such_app
 
@@ -79,7 +80,7 @@ async def set_ban(registry: Registry, actor: str, creator: str, why: ReasonBody 
         await creators.set_ban(transaction, creator_id, reason)
         news = []
         for number in await apps.numbers_of_creator(transaction, creator_id):
-            news += await indexing.refresh(transaction, number)
+            news += await indexes.refresh(transaction, number)
         action = "ban" if why else "unban"
         await moderation.audit_once(transaction, registry.now(), actor, action, creator_id, reason or "")
         await changes.record(transaction, news, registry.now())
@@ -125,7 +126,7 @@ async def _change(
     registry: Registry, transaction: Connection, app: apps.AppRow, **values: Unpack[apps.Columns]
 ) -> None:
     await apps.change(transaction, app.number, **values)
-    news = await indexing.refresh(transaction, app.number, index="handle" in values)
+    news = await indexes.refresh(transaction, app.number, index="handle" in values)
     await changes.record(transaction, news or [changes.Change(app.number, "update")], registry.now())
 
 

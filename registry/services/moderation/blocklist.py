@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from ...bundle.dependencies.requirements import Needs, file_name
 from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.limits import MAX_IDENTIFIER
-from ...bundle.needs.items import Needs, file_name
 from ...protocol.replies import Blocked, OwnedApp
 from ...protocol.requests import BlockBody, BlockKind, BlockQuery
 from ...storage import cards, moderation

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ...bundle.metadata import media_type
+from ...media.metadata import media_type
 from ...protocol.replies import OwnedApp, Reasons
 from ...storage import creators, moderation, samples
 from ...storage.database.connections import Connection

@@ -22,7 +22,7 @@ from ...storage.database.connections import Connection
 from ...storage.errors import SetupError
 from .. import store_owner
 from ..context import Progress, Registry
-from ..moderation import erasing
+from ..moderation import erasure
 from .integrity import BLOBS_AT_ONCE, blob_fault
 
 _INDEX = "backup.json"
@@ -128,7 +128,7 @@ async def restore(registry: Registry, source: Path, progress: Progress, accept_l
         await migrate.upgrade(transaction)
         await identity.record(transaction, claim, handover)  # never the claim of the database that was backed up
         await dump.finish_import(transaction)
-        erased = await erasing.begin_missed(registry, transaction)  # before their blobs could be copied back
+        erased = await erasure.begin_missed(registry, transaction)  # before their blobs could be copied back
         with closing(Blobs(FileStore(source / "blobs"))) as kept:
             _, lost = await _copy_blobs(transaction, kept, registry.blobs, progress)
         if lost and not accept_loss:
@@ -136,7 +136,7 @@ async def restore(registry: Registry, source: Path, progress: Progress, accept_l
                 f"the backup is damaged: {len(lost):,} of its blobs, such as {lost[0]}, are missing or changed; "
                 "--force restores the rest"
             )
-    await erasing.catch_up(registry)
+    await erasure.catch_up(registry)
     return Restored(lost, erased)
 
 

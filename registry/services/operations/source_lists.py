@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...bundle import fields, jsonio
+from ...bundle.dependencies.deps import read_model
 from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_IDENTIFIER
-from ...bundle.needs.deps import read_model
 from ...storage import claims, moderation
 from ...storage.claims import Claim
 from ...storage.database import locks
 from ..context import Registry
-from ..publishing import claiming
+from ..publishing import source_claims
 
 _REPOSITORY = re.compile(r"https://github\.com/([^/]+/[^/]+?)(?:\.git)?/?")
 # ComfyUI's folder for each type of model whose `save_path` is "default".
@@ -75,7 +75,7 @@ def _models(entries: list[Any]) -> SourceList:
         for entry in jsonio.objects(entries)
     )
     files = (model for model in models if model.path not in ("", "<huggingface>"))  # which is a whole repository
-    found = [claim for model in files for claim in claiming.model_claims(model)]
+    found = [claim for model in files for claim in source_claims.model_claims(model)]
     return SourceList(found, len(entries) - len(found))
 
 
@@ -92,14 +92,14 @@ def _packs(document: Json) -> SourceList:
     first, others, core, skipped = list[Claim](), list[Claim](), set[str](), 0
     for url, entry in document.items():
         repository = _REPOSITORY.fullmatch(url)
-        if not (repository and claiming.is_pack_name(repository[1]) and isinstance(entry, list) and entry):
+        if not (repository and source_claims.is_pack_name(repository[1]) and isinstance(entry, list) and entry):
             skipped += 1
-        elif claiming.is_core(repository[1]):
+        elif source_claims.is_core(repository[1]):
             core |= set(_class_names(entry[0]))
         else:
             own = [name for facts in jsonio.objects(entry) for name in _class_names(facts.get("preemptions"))]
-            first += [claiming.pack_claim(name, repository[1]) for name in own]
-            others += [claiming.pack_claim(name, repository[1]) for name in _class_names(entry[0])]
+            first += [source_claims.pack_claim(name, repository[1]) for name in own]
+            others += [source_claims.pack_claim(name, repository[1]) for name in _class_names(entry[0])]
     return SourceList([claim for claim in dict.fromkeys(first + others) if claim.subject not in core], skipped)
 
 

@@ -10,9 +10,9 @@ from ...storage.engagement import DAY
 from ...storage.errors import Unavailable
 from ...storage.search import matches, sample
 from ..context import Registry
-from ..moderation import erasing
+from ..moderation import erasure
 from ..store_owner import WrongStore
-from . import integrity, rederiving
+from . import derived_results, integrity
 
 _SWEEP_SECONDS, _PRUNE_SECONDS, _REDERIVE_SECONDS = 1, 60, 600
 _SCHEMA_SECONDS = 1
@@ -87,7 +87,7 @@ async def resample(registry: Registry) -> None:
 
 
 async def rederive(registry: Registry) -> None:
-    tally = await rederiving.rederive(registry, pause=_PAUSE_BETWEEN_VERSIONS)
+    tally = await derived_results.rederive(registry, pause=_PAUSE_BETWEEN_VERSIONS)
     if tally.done or tally.skipped:
         log.info("derived again", versions=tally.done, skipped=tally.skipped)
 
@@ -95,7 +95,7 @@ async def rederive(registry: Registry) -> None:
 async def finish_erasures(registry: Registry) -> None:
     """Those that a crash or an outage cut short."""
     try:
-        await erasing.finish(registry)
+        await erasure.finish(registry)
     except WrongStore as error:
         log.warning("an erasure is unfinished", cause=str(error))
 

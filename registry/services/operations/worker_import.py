@@ -9,13 +9,13 @@ from typing import Any
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_CREATOR_NAME, MAX_REASON, MAX_THUMBNAIL_BYTES
-from ...bundle.thumbnail import make_thumbnail
+from ...media.thumbnail import make_thumbnail
 from ...storage import apps, changes, creators, engagement, moderation, versions, worker_export
 from ...storage.database.connections import Connection
 from ...storage.errors import SetupError
 from ...storage.worker_export import Export, Row
-from .. import store_owner
-from ..catalogue import indexing, naming
+from .. import slugs, store_owner
+from ..catalogue import indexes
 from ..context import Progress, Registry
 from ..errors import Forbidden
 from ..moderation import blocklist
@@ -62,7 +62,7 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
         columns = apps.Columns(
             creator_id=creator_id,
             creator_name=name,
-            handle=await naming.claim_handle(transaction, slug.partition("/")[0], creator_id, name),
+            handle=await slugs.claim_handle(transaction, slug.partition("/")[0], creator_id, name),
             nsfw_declared=bool(row["nsfw"]),
             created_at=_whole(row["created_at"]) or updated_at,
             updated_at=updated_at,
@@ -70,12 +70,12 @@ async def _import_app(registry: Registry, export: Export, row: Row, objects: Pat
         if row["hidden"]:
             columns["takedown_reason"] = "it was taken down on the previous registry"
         number = await save_app(transaction, existing, app_id, columns, thumbnail)
-        await naming.claim_slug(transaction, number, app_id, slug)
+        await slugs.claim_slug(transaction, number, app_id, slug)
         news = []
         if release:
             copied = release.as_version(version, updated_at)
             news = await add_version(transaction, number, release, copied)
-        news += await indexing.refresh(transaction, number, index=True)
+        news += await indexes.refresh(transaction, number, index=True)
         if not existing:
             await _import_history(transaction, export, row, number, now)
         await changes.record(transaction, news, now)

@@ -9,7 +9,7 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...bundle.secrets.scan import check_secrets
 from ...bundle.validate import check_app
-from ..catalogue import naming
+from .. import slugs
 from .releases import Release, release_of
 
 
@@ -45,6 +45,6 @@ def worker_release(app_id: str, creator_name: str, listed: Json, raw: bytes) -> 
 
 
 def checked_slug(slug: Any) -> str:
-    if not isinstance(slug, str) or not naming.SLUG.fullmatch(slug):
+    if not isinstance(slug, str) or not slugs.SLUG.fullmatch(slug):
         raise InvalidApp("its slug is not of the form creator/name")
     return slug

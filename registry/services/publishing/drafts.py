@@ -42,7 +42,7 @@ class Outcome:
 
 async def prepare(registry: Registry, sent: Sent) -> Draft:
     """The app as it would be published."""
-    from . import packing  # it brings ComfyUI's side along, which a server that nobody drops files on is spared
+    from . import browser_files  # it brings ComfyUI's side along, which a server that nobody drops files on is spared
 
     key_hash, files, wishes = sent.key_hash, sent.files, sent.wishes
     if not files and not wishes.is_update:
@@ -59,7 +59,7 @@ async def prepare(registry: Registry, sent: Sent) -> Draft:
     earlier = b""
     if wishes.is_update:
         earlier = await registry.blobs.get((await own_apps.latest_bundle(registry, key_hash, wishes.app_id)).digest)
-    work = partial(packing.pack, key_hash, wishes, [(file.name, len(file.data)) for file in files])
+    work = partial(browser_files.pack, key_hash, wishes, [(file.name, len(file.data)) for file in files])
     packed = await registry.offload(work, b"".join([*(file.data for file in files), earlier]), sent.address)
     async with registry.db.autocommit() as connection:
         await blocklist.refuse_blocked(connection, packed.submission.release.needs)

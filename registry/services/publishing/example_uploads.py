@@ -7,9 +7,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from ...bundle.errors import InvalidApp, NotFound
-from ...bundle.examples.playable import playable
-from ...bundle.examples.renditions import render
 from ...bundle.limits import MAX_EXAMPLES
+from ...media.playable import playable
+from ...media.renditions import render
 from ...protocol.examples import Arrangement, ExamplesBody, arrangement_of, with_added
 from ...storage import apps, changes, examples, moderation
 from ...storage.blobs.store import digest_of
@@ -17,10 +17,10 @@ from ...storage.database.connections import Connection
 from ...storage.examples import File, Rendition, Stored
 from .. import store_owner
 from ..accounts import owners
-from ..catalogue import indexing
+from ..catalogue import indexes
 from ..catalogue.examples import cover, preview
 from ..context import Registry
-from ..helpers.pool import Source
+from ..workers.pool import Source
 from .releases import Blob, blob_of, set_thumbnail, store_blobs
 from .uploads import begin_upload, check_quota, confirm_upload, lock_own_app
 
@@ -118,7 +118,7 @@ async def show(transaction: Connection, app: apps.AppRow, arrangement: Arrangeme
     is_new_cover = (first and first.id) != (earlier and earlier.id)
     if is_new_cover and not has_own_thumbnail and not app.thumbnail_chosen and app.origin is None:
         await set_thumbnail(transaction, app.number, first.files["poster"] if first else None, lent=True)
-    await indexing.refresh(transaction, app.number)
+    await indexes.refresh(transaction, app.number)
     await changes.record(transaction, [changes.Change(app.number, "update")], now)
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ...bundle.dependencies.samples import Sample
 from ...bundle.model import CheckedApp
-from ...bundle.needs.samples import Sample
 from ...bundle.validate import encode_bundle
 from ...protocol.replies import Version
 from ...storage import apps, blob_uses, claims, samples, versions
@@ -15,7 +15,7 @@ from ...storage.examples import File
 from ..catalogue.derived import derive
 from ..context import Registry
 from ..moderation import blocklist
-from .claiming import claims_of
+from .source_claims import claims_of
 
 
 @dataclass(frozen=True)

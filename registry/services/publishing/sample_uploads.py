@@ -2,15 +2,15 @@
 
 from functools import partial
 
+from ...bundle.dependencies.samples import DIGEST
 from ...bundle.errors import InvalidApp, NotFound
-from ...bundle.metadata import has_metadata
-from ...bundle.needs.samples import DIGEST
+from ...media.metadata import has_metadata
 from ...storage import blob_uses, changes, moderation, samples
 from ...storage.database.connections import Connection
 from .. import store_owner
 from ..accounts import owners
 from ..context import Registry
-from ..helpers.pool import Source
+from ..workers.pool import Source
 from .releases import Blob, blob_of, store_blobs
 from .uploads import begin_upload, check_quota, confirm_upload, lock_own_app
 

@@ -5,13 +5,13 @@ from functools import partial
 from typing import NamedTuple
 
 from ...bundle.errors import InvalidApp
-from ...bundle.exact import parse_exact
-from ...bundle.request import Extras, parse_request
-from ...bundle.thumbnail import is_thumbnail, make_thumbnail
+from ...media.thumbnail import is_thumbnail, make_thumbnail
+from ...protocol.exact_version import parse_exact
+from ...protocol.publish_request import Extras, parse_request
 from ..accounts.owners import hash_of
-from ..catalogue.language import meaning
 from ..context import Registry
-from ..helpers.pool import Source
+from ..search.language import app_terms
+from ..workers.pool import Source
 from .releases import Blob, Release, blob_of, release_of
 
 
@@ -67,7 +67,7 @@ async def check(registry: Registry, body: Source, sender: str = "") -> Submissio
 
 def _check(body: bytes) -> Submission:
     request = parse_request(body)
-    meaning.check_tasks(request.extras.tasks or [])
+    app_terms.check_tasks(request.extras.tasks or [])
     thumbnail = None if request.thumbnail is None else blob_of(make_thumbnail(request.thumbnail))
     key_hash = hash_of(request.creator_key)
     return Submission(key_hash, request.extras, release_of(request.app), thumbnail, request.warnings, request.omitted)
@@ -80,7 +80,7 @@ async def check_exact(registry: Registry, key: str, app_id: str, version: int, b
 def _check_exact(key: str, app_id: str, version: int, body: bytes) -> Submission:
     request, raw = parse_exact(body, key, app_id, version)
     release, extras = release_of(request.app, raw), request.extras
-    meaning.check_tasks(extras.tasks or [])
+    app_terms.check_tasks(extras.tasks or [])
     if release.contents.derived and extras.tasks == release.contents.derived.tasks:
         extras = replace(extras, tasks=[])  # the other registry found them too, so they go on following the app
     thumbnail = None if request.thumbnail is None else copied_thumbnail(request.thumbnail)

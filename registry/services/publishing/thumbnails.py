@@ -1,14 +1,14 @@
 """Replaces and removes an app's thumbnail, which makes no version."""
 
-from ...bundle.thumbnail import make_thumbnail
+from ...media.thumbnail import make_thumbnail
 from ...storage import apps, changes, moderation
 from ...storage.database.connections import Connection
 from ...storage.examples import File
 from .. import store_owner
 from ..accounts import owners
-from ..catalogue import indexing
+from ..catalogue import indexes
 from ..context import Registry
-from ..helpers.pool import Source
+from ..workers.pool import Source
 from .releases import Blob, blob_of, set_thumbnail, store_blobs
 from .uploads import begin_upload, check_quota, confirm_upload, lock_own_app
 
@@ -46,5 +46,5 @@ async def remove(registry: Registry, key_hash: str, app_id: str) -> None:
 async def show(transaction: Connection, app: int, picture: File | None, now: int) -> None:
     """Call this last, with the app locked."""
     await set_thumbnail(transaction, app, picture)
-    await indexing.refresh(transaction, app)
+    await indexes.refresh(transaction, app)
     await changes.record(transaction, [changes.Change(app, "update")], now)

@@ -32,7 +32,7 @@ async def _with_omitted(registry: Registry, submission: Submission, sender: str)
         app = await apps.find(connection, app_id)
     if app is None or app.version == 0:  # an imported app may have no version yet
         return submission
-    from . import packing  # it brings ComfyUI's side along, which a server that needs none of it is spared
+    from . import browser_files  # it brings ComfyUI's side along, which a server that needs none of it is spared
 
     await owners.require_own_or_new(registry, submission.key_hash, app_id)
     latest = await own_apps.latest_bundle(registry, submission.key_hash, app_id)
@@ -45,5 +45,5 @@ async def _with_omitted(registry: Registry, submission: Submission, sender: str)
     sent = submission.release.blob.data
     # The bundles go as bytes, which are cheap to hand over.
     bare = replace(submission, release=replace(submission.release, blob=replace(submission.release.blob, data=b"")))
-    work = partial(packing.keep_omitted, bare, len(sent))
+    work = partial(browser_files.keep_omitted, bare, len(sent))
     return await registry.offload(work, sent + earlier, sender)

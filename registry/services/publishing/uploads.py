@@ -2,14 +2,14 @@
 
 from ...bundle.errors import Conflict, InvalidApp
 from ...bundle.limits import MAX_CHOSEN_VERSION, MIB
-from ...bundle.request import ANONYMOUS, Extras
+from ...protocol.publish_request import ANONYMOUS, Extras
 from ...protocol.replies import Promoted, PublishReply
 from ...storage import apps, blob_uses, changes, creators, moderation, versions
 from ...storage.database import locks
 from ...storage.database.connections import Connection
-from .. import store_owner
+from .. import slugs, store_owner
 from ..accounts import owners
-from ..catalogue import indexing, naming
+from ..catalogue import indexes
 from ..context import Registry
 from ..errors import Forbidden
 from ..moderation import blocklist
@@ -53,8 +53,8 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         _require_latest(existing, extras.after_version)
 
         creator_name = extras.creator_name or (existing.creator_name if existing else ANONYMOUS)
-        wanted = naming.slugify(creator_name)
-        handle = await naming.claim_handle(transaction, wanted, owner.creator_id, creator_name)
+        wanted = slugs.slugify(creator_name)
+        handle = await slugs.claim_handle(transaction, wanted, owner.creator_id, creator_name)
         columns = _columns(extras, creator_name, handle, now)
         if submission.lists_again:
             columns["unpublished"] = False
@@ -63,13 +63,13 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         if existing is None:
             columns |= {"creator_id": owner.creator_id, "created_at": now}
         number = await save_app(transaction, existing, release.app_id, columns, submission.thumbnail)
-        name = naming.slugify(release.contents.name)
-        slug = await naming.claim_slug(transaction, number, release.app_id, f"{handle}/{name}")
+        name = slugs.slugify(release.contents.name)
+        slug = await slugs.claim_slug(transaction, number, release.app_id, f"{handle}/{name}")
         version = _next_version(extras.version, await versions.last_number(transaction, number))
         news = await add_version(transaction, number, release, release.as_version(version, now, extras.changelog))
         if any(change.kind == "withdraw" for change in news):
             owners.require_full(owner, "hide a workflow that was published")
-        restored = await indexing.refresh(transaction, number, index=True)
+        restored = await indexes.refresh(transaction, number, index=True)
         await moderation.audit(transaction, now, owner.actor, "publish", release.app_id, f"version {version}")
         await changes.record(transaction, restored + news, now)
 

@@ -10,8 +10,8 @@ from typing import Self
 
 import msgspec
 
-from ...bundle.needs.items import Needs, file_name
-from ...bundle.needs.model_files import MODEL_SUFFIX
+from ...bundle.dependencies.model_files import MODEL_SUFFIX
+from ...bundle.dependencies.requirements import Needs, file_name
 from ..database.connections import Connection, Direct, column, execute, scalar
 from . import text, vocabulary
 

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from ..cards import START, Order, Position, ranked
 from ..database.connections import Database, Direct, rows
-from . import entries, planning
+from . import entries, planner
 from .conditions import Match
-from .planning import Plan
+from .planner import Plan
 from .sample import Sample
 
 _STEPS_PER_CANDIDATE = 0.8  # what an index hit costs, measured in steps of a walk
@@ -103,10 +103,10 @@ async def find_in_tiers(
 
 
 async def _plan(session: Session, match: Match) -> Plan:
-    coarse = planning.plan(match.needs, session.sample)
+    coarse = planner.plan(match.needs, session.sample)
     if coarse.cost <= _FEW or not match.finer:
         return coarse
-    fine = planning.plan([*match.finer, *match.needs], session.sample)
+    fine = planner.plan([*match.finer, *match.needs], session.sample)
     is_better = fine.cost <= _WORTH_REFINING * coarse.cost
     return fine if is_better and await entries.all_have_long_grams(session.snapshot) else coarse
 

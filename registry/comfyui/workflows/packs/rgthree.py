@@ -1,7 +1,7 @@
 """rgthree's nodes that control the canvas, and the rows of its Power Lora Loader."""
 
 from ....bundle.jsonio import Json, member
-from ..saved import Saved
+from ..saved_values import Saved
 
 CONTROLS = [
     f"{name} (rgthree)"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ....bundle.jsonio import Json
-from ..saved import Saved
+from ..saved_values import Saved
 from ..scopes import Scope, at
 from . import rgthree, set_and_get, use_everywhere, video_helper
 

@@ -7,7 +7,7 @@ regular expressions. Without that record, only broadcasts that are unrestricted 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ....bundle.graphs.naming import name_in_workflow
+from ....bundle.graphs.node_names import name_in_workflow
 from ....bundle.jsonio import Json, member, objects
 from ..scopes import Scope, at, is_active
 

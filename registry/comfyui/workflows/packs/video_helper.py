@@ -4,7 +4,7 @@ import re
 
 from ....bundle.jsonio import Json, member
 from ...definitions import class_specs, read_spec
-from ..saved import Saved
+from ..saved_values import Saved
 
 _SKIPS = ("skip_first_frames", "select_every_nth")
 _IMAGE_SKIPS = ("image_load_cap", "skip_first_images", "select_every_nth")

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import msgspec
 
+from ....bundle.dependencies.requirements import Needs
 from ....bundle.fields import printable
 from ....bundle.jsonio import Json
 from ....bundle.limits import MAX_HELP
 from ....bundle.model import FormInput
-from ....bundle.needs.items import Needs
 from ....protocol.replies import Detail
 
 _MOST_ROWS, _MOST_CHOICES = 100, 40

@@ -1,0 +1,49 @@
+from litestar import Response, Router, get
+from litestar.params import FromPath
+
+from ..protocol.replies import Ok
+from ..protocol.sources import Sources, SourcesBody
+from ..services import throttle
+from ..services.catalogue import details, sources
+from ..services.publishing import sample_uploads
+from .http import bodies, guards, responses
+from .http.content import OPAQUE
+from .http.declarations import AppId, post, statuses
+from .http.requests import Request
+
+
+# It reads its own body, since a large app's question is no small body.
+@post("/sources", opt={"data": SourcesBody}, responses=statuses(429))
+async def find_sources(request: Request) -> Sources:
+    """Where an app's models and node packs can be had, as listed apps and the operator's lists claim."""
+    registry = request.registry
+    await throttle.admit(registry, "search", request.address)
+    if bodies.is_small(request):
+        return await sources.answer(registry, sources.read_question(await request.body()))
+    async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
+        return await sources.answer(registry, await registry.offload(sources.read_question, body, request.address))
+
+
+@get("/apps/{id:str}/samples/{sha256:str}", media_type=OPAQUE, responses=statuses(304, 410))
+async def get_sample(request: Request, app_id: AppId, sha256: FromPath[str]) -> Response[bytes]:
+    """An input file that the app's form starts with."""
+    stored = await details.sample(request.registry, app_id, sha256)
+    return await responses.blob(request, stored, OPAQUE, responses.BUNDLE)
+
+
+# It reads its own body, as a publish does.
+@post("/apps/{id:str}/samples/{sha256:str}", guards=[guards.owner], opt={"data": bytes})
+async def upload_sample(request: Request, app_id: AppId, sha256: FromPath[str]) -> Ok:
+    """Upload a sample that a version of your app names. It may be sent twice."""
+    registry = request.registry
+    registry.require_writable()
+    await sample_uploads.require_wanted(registry, request.auth, app_id, sha256)
+    async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
+        async with bodies.while_connected(request):
+            blob = await sample_uploads.check(registry, sha256, body, request.address)
+        async with registry.publishing:
+            await sample_uploads.upload(registry, request.auth, app_id, blob)
+    return Ok()
+
+
+ROUTER = Router("/v1", tags=["Setting up"], route_handlers=[find_sources, get_sample, upload_sample])

@@ -1,0 +1,149 @@
+from typing import get_args
+
+import click
+
+from ...protocol.replies import AuditLog, Blocked, Blocklist, Reports
+from ...protocol.requests import BlockBody, BlockKind, BlockQuery, NoteBody, NsfwBody, ReasonBody, TransferBody
+from ...services.context import Registry, check_blobs
+from ...services.moderation import actions, blocklist, erasure
+from ...services.moderation.reports import whole_queue
+from .. import options, output
+from .command import ACTOR, admin_command, confirm
+
+_KIND = click.Choice(get_args(BlockKind))
+
+
+@admin_command("reports")
+async def reports(registry: Registry, as_json: bool) -> None:
+    """List open reports, grouped by app, with every reason."""
+    queue = await whole_queue(registry)
+    if as_json:
+        groups = [
+            group.model_copy(update={"reasons": [item.reason for item in reversed(given) if item.reason]})
+            for group, given in queue
+        ]
+        return output.print_json(Reports(reports=groups).model_dump())
+    rows = [
+        (group.app.slug, group.app.status, item.count, output.date(item.last_at), item.reason)
+        for group, given in queue
+        for item in given
+    ]
+    if not rows:
+        return output.say("No open reports.")
+    return output.table(("App", "Status", "Reports", "Latest", "Reason"), rows)
+
+
+@admin_command("resolve")
+@click.argument("ref")
+@click.option("--note", default="", help="For the audit log.")
+async def resolve(registry: Registry, ref: str, note: str, as_json: bool) -> None:
+    """Resolve an app's open reports."""
+    count = await actions.resolve_reports(
+        registry, ACTOR, await actions.resolve_ref(registry, ref), NoteBody(note=note)
+    )
+    output.done(as_json, f"Reports resolved: {count}.", count=count)
+
+
+@admin_command("takedown")
+@click.argument("ref")
+@click.option("--reason", required=True, help="The owner sees it.")
+async def takedown(registry: Registry, ref: str, reason: str, as_json: bool) -> None:
+    """Remove an app from every route."""
+    await actions.take_down(registry, ACTOR, await actions.resolve_ref(registry, ref), ReasonBody(reason=reason))
+    output.done(as_json, f"Took down {ref}.")
+
+
+@admin_command("reinstate")
+@click.argument("ref")
+async def reinstate(registry: Registry, ref: str, as_json: bool) -> None:
+    """Undo a takedown."""
+    await actions.restore(registry, ACTOR, await actions.resolve_ref(registry, ref))
+    output.done(as_json, f"Reinstated {ref}.")
+
+
+@admin_command("erase")
+@click.argument("ref")
+@click.option("--reason", required=True, help="It is kept, and the owner may see it.")
+@options.yes
+async def erase(registry: Registry, ref: str, reason: str, yes: bool, as_json: bool) -> None:
+    """Delete an app's bundles, thumbnails and text for good. Its id and slugs stay taken."""
+    app_id, why = await actions.resolve_ref(registry, ref), ReasonBody(reason=reason)
+    await check_blobs(registry)
+    confirm(f"Erase every version of {ref}? This cannot be undone.", yes)
+    count = await erasure.erase(registry, ACTOR, app_id, why)
+    rest = "Earlier backups still hold it. Run `comfy-apps admin gc` for any blob of it that was never recorded."
+    output.done(as_json, f"Erased {ref}. Blobs deleted: {count:,}. {rest}", count=count)
+
+
+@admin_command("nsfw")
+@click.argument("ref")
+@click.option("--reason", default="", help="The owner sees it.")
+@click.option("--undo", is_flag=True, help="Lift the mark.")
+async def nsfw(registry: Registry, ref: str, reason: str, undo: bool, as_json: bool) -> None:
+    """Mark an app NSFW, whatever its updates say."""
+    mark = NsfwBody(nsfw=not undo, reason=reason)
+    await actions.mark_nsfw(registry, ACTOR, await actions.resolve_ref(registry, ref), mark.nsfw, mark.reason)
+    output.done(as_json, f"{'Unmarked' if undo else 'Marked'} {ref}.")
+
+
+@admin_command("transfer")
+@click.argument("ref")
+@click.argument("creator")
+@click.option("--reason", default="", help="For the audit log.")
+async def transfer(registry: Registry, ref: str, creator: str, reason: str, as_json: bool) -> None:
+    """Give an app to a creator, named by handle, creator id, or the id of one of their apps."""
+    heir = TransferBody(to=creator, reason=reason)
+    slug = await actions.transfer(registry, ACTOR, await actions.resolve_ref(registry, ref), heir)
+    output.done(as_json, f"The app is now {slug}.", slug=slug)
+
+
+@admin_command("ban")
+@click.argument("creator")
+@click.option("--reason", default="", help="The creator sees it.")
+@click.option("--undo", is_flag=True, help="Lift the ban.")
+async def ban(registry: Registry, creator: str, reason: str, undo: bool, as_json: bool) -> None:
+    """Ban a creator and hide their apps."""
+    count = await actions.set_ban(registry, ACTOR, creator, None if undo else ReasonBody(reason=reason))
+    output.done(as_json, f"Apps {'listed again' if undo else 'hidden'}: {count}.", count=count)
+
+
+@admin_command("block")
+@click.argument("kind", type=_KIND)
+@click.argument("name")
+@click.option("--reason", default="", help="Shown to whoever is refused.")
+@click.option("--undo", is_flag=True, help="Take it off the blocklist.")
+async def block(registry: Registry, kind: BlockKind, name: str, reason: str, undo: bool, as_json: bool) -> None:
+    """Refuse new publishes that use a node pack or class, and list the apps that already do."""
+    if undo:
+        await blocklist.unblock(registry, ACTOR, BlockQuery(kind=kind, name=name))
+        return output.done(as_json, f"Unblocked {name}.")
+    entry = await blocklist.block(registry, ACTOR, BlockBody(kind=kind, name=name, reason=reason))
+    return output.print_json(entry.model_dump()) if as_json else _show_blocked([entry])
+
+
+@admin_command("blocklist")
+async def list_blocked(registry: Registry, as_json: bool) -> None:
+    """List what is blocked, with the apps that use it."""
+    entries = await blocklist.list_blocked(registry)
+    return output.print_json(Blocklist(blocklist=entries).model_dump()) if as_json else _show_blocked(entries)
+
+
+def _show_blocked(entries: list[Blocked]) -> None:
+    rows = [(e.kind, e.name, e.reason, ", ".join(f"{app.slug} ({app.status})" for app in e.apps)) for e in entries]
+    output.table(("Kind", "Name", "Reason", "Used by"), rows)
+
+
+@admin_command("audit")
+@click.option("--subject", default="", help="Only this app id or creator id.")
+@click.option("--before", type=click.IntRange(1, 10**18), help="Only entries before the one with this id.")
+@click.option("--limit", default=50, type=click.IntRange(1, 100_000), show_default=True, help="How many.")
+async def audit(registry: Registry, subject: str, before: int | None, limit: int, as_json: bool) -> None:
+    """Show owners' and moderators' actions, newest first."""
+    entries = await actions.audit_log(registry, subject, before, limit)
+    if as_json:
+        return output.print_json(AuditLog(entries=entries).model_dump())
+    rows = [(e.id, output.date(e.created_at), e.actor, e.action, e.subject, e.detail) for e in entries]
+    return output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
+
+
+COMMANDS = [reports, resolve, takedown, reinstate, erase, nsfw, transfer, ban, block, list_blocked, audit]

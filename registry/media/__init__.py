@@ -1,0 +1,1 @@
+"""Pictures, video and sound: probing, cleaning and renditions."""

@@ -1,0 +1,28 @@
+"""Puts the node pack into a ComfyUI, or into a zip."""
+
+from pathlib import Path
+
+from ..bundle.errors import Conflict, InvalidApp
+from ..disk import long_path
+from ..local.store import atomic_dir
+from ..pack_files import MARKER, NAME, POINTER, as_zip, files
+
+# What ComfyUI-Manager leaves in a pack that it installed, from git or from the Comfy Registry.
+_MANAGED = (".git", ".tracking")
+
+
+def install(comfyui_dir: Path) -> Path:
+    if not (custom_nodes := long_path(comfyui_dir / "custom_nodes")).is_dir():
+        raise InvalidApp(f"{comfyui_dir} has no custom_nodes folder: give ComfyUI's own folder")
+    if (target := custom_nodes / NAME).exists() and not (target / MARKER).is_file():
+        raise Conflict(f"{target} is not a pack that comfy-apps made: move it away first")
+    if any((target / name).exists() for name in _MANAGED):
+        raise Conflict(f"{target} was installed by ComfyUI-Manager or git: update it there, or move it away first")
+    pointer = {POINTER: (target / POINTER).read_bytes()} if (target / POINTER).is_file() else {}
+    atomic_dir.put_folder(target, files() | pointer)
+    return target
+
+
+def write_zip(path: Path) -> None:
+    (path := long_path(path)).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(as_zip())

@@ -1,0 +1,34 @@
+"""Where a list left off. Opaque to clients."""
+
+import base64
+import re
+from dataclasses import dataclass
+
+from ...bundle.fields import one_line
+from ...storage.cards import START, Position
+
+_FORM = re.compile(r"([a-z]+) ([0-3]) ([0-9]{1,18}) ([0-9]{1,18}) (.*)")
+WISHES = 3  # the tier after those of relevance. Its position is a count of apps.
+
+
+@dataclass(frozen=True)
+class Cursor:
+    tier: int = 0  # of relevance
+    after: Position = START
+    corrected_query: str = ""
+
+
+def encode(sort: str, cursor: Cursor) -> str:
+    text = f"{sort} {cursor.tier} {cursor.after[0]} {cursor.after[1]} {cursor.corrected_query}"
+    return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
+
+
+def decode(sort: str, encoded: str) -> Cursor:
+    """One that is unreadable, or from another sort, starts from the top."""
+    try:
+        parts = _FORM.fullmatch(base64.urlsafe_b64decode(encoded + "==").decode())
+    except ValueError:
+        parts = None
+    if parts is None or parts[1] != sort:
+        return Cursor()
+    return Cursor(int(parts[2]), (int(parts[3]), int(parts[4])), one_line(parts[5]))
