@@ -1,9 +1,9 @@
-import { confirm } from "./comfy.js";
+import { confirm } from "./comfyui-frontend.js";
 import { h, muted, row } from "./dom.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
-import { ask, registryPicture } from "./registry.js";
-import { post, query } from "./server.js";
+import { ask, registryPicture } from "./registry-requests.js";
+import { post, query } from "./requests.js";
 import { backLink, button } from "./widgets.js";
 
 // Under one output of a run. `before` is the picture that the run started from, if it had one.

@@ -1,9 +1,9 @@
 import { checkbox, fill, h, muted, note, pause, row, select, ticked } from "./dom.js";
 import { t, taskTitle } from "./language.js";
-import { remembered } from "./memory.js";
+import { remembered } from "./browser-storage.js";
 import { clearNotices, complain } from "./notices.js";
-import { ask, registryPicture } from "./registry.js";
-import { query } from "./server.js";
+import { ask, registryPicture } from "./registry-requests.js";
+import { query } from "./requests.js";
 import { button, card } from "./widgets.js";
 
 const LINK = /^\s*https?:\/\//i;

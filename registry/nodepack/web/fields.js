@@ -1,7 +1,7 @@
 // A control for each kind of input. Each shows `given`, or else the default, and calls `set` with what the run
 // is to get. Undefined leaves it to the app, which draws a new seed or makes a text's choices.
 
-import { upload, viewUrl } from "./comfy.js";
+import { upload, viewUrl } from "./comfyui-frontend.js";
 import { checkbox, fill, h, labelled, stack, ticked } from "./dom.js";
 import { t } from "./language.js";
 import { complain } from "./notices.js";

@@ -2,7 +2,7 @@ import { fill, h, muted, row, select } from "./dom.js";
 import { t, translated } from "./language.js";
 import { say } from "./notices.js";
 import { runList } from "./run-list.js";
-import { get, post, query } from "./server.js";
+import { get, post, query } from "./requests.js";
 import { giveValue } from "./typed-values.js";
 import { backLink, button } from "./widgets.js";
 

@@ -5,7 +5,7 @@ import { t } from "./language.js";
 import { say } from "./notices.js";
 import { cancelBatchButton, isOver } from "./run-card.js";
 import { runList } from "./run-list.js";
-import { get, query } from "./server.js";
+import { get, query } from "./requests.js";
 import { button } from "./widgets.js";
 
 export function latestRuns(app, here, onlatest) {

@@ -1,8 +1,8 @@
-import { unsavedFiles } from "./comfy.js";
+import { unsavedFiles } from "./comfyui-frontend.js";
 import { h, muted, row, sentence } from "./dom.js";
 import { t, translated } from "./language.js";
 import { say } from "./notices.js";
-import { get, post, query, url } from "./server.js";
+import { get, post, query, url } from "./requests.js";
 import { markApps } from "./versions.js";
 import { button, card } from "./widgets.js";
 

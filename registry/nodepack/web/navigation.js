@@ -1,10 +1,10 @@
 // Where the user is. A place is a view's name and plain data, so it outlives a reload.
 // A view is an async function of that data and `here`, and returns elements. It keeps no state of its own.
 
-import { codeForm } from "./code.js";
+import { codeForm } from "./access-code.js";
 import { fill, h, muted, note, sentence } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./memory.js";
+import { remembered } from "./browser-storage.js";
 import { clearNotices } from "./notices.js";
 import { backLink, button } from "./widgets.js";
 

@@ -1,6 +1,6 @@
 // The answer to an action. It stands above the part that scrolls, so it is always in view.
 
-import { codeForm } from "./code.js";
+import { codeForm } from "./access-code.js";
 import { h, note, sentence } from "./dom.js";
 import { t } from "./language.js";
 import { plainWords } from "./messages.js";

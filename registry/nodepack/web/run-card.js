@@ -1,12 +1,12 @@
 // One run of the history.
 
-import { confirm, listen, login } from "./comfy.js";
+import { confirm, listen, login } from "./comfyui-frontend.js";
 import { facts, fill, h, muted, note, row, sentence } from "./dom.js";
 import { offerAsExample } from "./examples.js";
 import { locale, t } from "./language.js";
-import { remembered, typedValues } from "./memory.js";
+import { remembered, typedValues } from "./browser-storage.js";
 import { plainWords, withLabel } from "./messages.js";
-import { post, remove, url } from "./server.js";
+import { post, remove, url } from "./requests.js";
 import { button } from "./widgets.js";
 
 export const isOver = (run) => !["pending", "running"].includes(run.state);

@@ -1,4 +1,4 @@
-import { confirm, login } from "./comfy.js";
+import { confirm, login } from "./comfyui-frontend.js";
 import { h, labelled, note, row } from "./dom.js";
 import { formFields, moves, showSeed, startsEmpty, uploadsDone } from "./fields.js";
 import { t } from "./language.js";
@@ -6,7 +6,7 @@ import { latestRuns } from "./latest-runs.js";
 import { plainWords, withLabel } from "./messages.js";
 import { warn } from "./notices.js";
 import { startedHere } from "./run-card.js";
-import { post } from "./server.js";
+import { post } from "./requests.js";
 import { typedInto } from "./typed-values.js";
 import { actionBar, button } from "./widgets.js";
 

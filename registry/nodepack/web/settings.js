@@ -1,6 +1,6 @@
 import { h, labelled, note, sentence } from "./dom.js";
 import { t } from "./language.js";
-import { get } from "./server.js";
+import { get } from "./requests.js";
 
 export async function settingsView() {
   const status = await get("/status");

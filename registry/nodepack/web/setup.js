@@ -1,6 +1,6 @@
 import { checkbox, facts, fill, h, link, muted, note, sentence, stack, ticked } from "./dom.js";
 import { size, t } from "./language.js";
-import { get, poll, post, remove } from "./server.js";
+import { get, poll, post, remove } from "./requests.js";
 import { actionBar, backLink, button, progressBars } from "./widgets.js";
 
 const questions = () => ({

@@ -4,7 +4,7 @@
 import { h, note, row } from "./dom.js";
 import { moves, startsEmpty } from "./fields.js";
 import { t } from "./language.js";
-import { remembered, typedValues } from "./memory.js";
+import { remembered, typedValues } from "./browser-storage.js";
 import { say } from "./notices.js";
 import { button } from "./widgets.js";
 

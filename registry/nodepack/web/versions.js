@@ -1,9 +1,9 @@
 import { h, note, row } from "./dom.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
-import { ask } from "./registry.js";
+import { ask } from "./registry-requests.js";
 import { creditsNote } from "./run-form.js";
-import { get, post, query } from "./server.js";
+import { get, post, query } from "./requests.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
 // A view is shown without waiting for the registry. `show` gets each app's id and its mark.

@@ -2,8 +2,8 @@
 
 import { fill, h, labelled, note, sentence } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./memory.js";
-import { get, post } from "./server.js";
+import { remembered } from "./browser-storage.js";
+import { get, post } from "./requests.js";
 
 export function codeForm(onaccepted) {
   const input = h("input", { autocomplete: "off", spellcheck: "false", required: true });

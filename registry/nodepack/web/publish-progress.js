@@ -2,9 +2,9 @@
 
 import { fill, h, link, sentence, stack } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./memory.js";
+import { remembered } from "./browser-storage.js";
 import { say } from "./notices.js";
-import { get, poll, post, remove } from "./server.js";
+import { get, poll, post, remove } from "./requests.js";
 import { button, progressBars } from "./widgets.js";
 
 const unseen = () => remembered("publishing"); // names by app id, until the outcome is closed

@@ -6,9 +6,9 @@ import { coverOf, knownTasks, noteStars } from "./explore.js";
 import { size, t, taskTitle, translated } from "./language.js";
 import { markdown } from "./markdown.js";
 import { say } from "./notices.js";
-import { ask } from "./registry.js";
+import { ask } from "./registry-requests.js";
 import { creditsNote } from "./run-form.js";
-import { post, query } from "./server.js";
+import { post, query } from "./requests.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
 // `version` is one that a link has named. It is pinned, as on the command line.

@@ -1,15 +1,15 @@
 // The form editor. It remembers and sends only what was changed, so the rest goes on following the workflow.
 
-import { confirm } from "./comfy.js";
+import { confirm } from "./comfyui-frontend.js";
 import { checkbox, fill, h, labelled, note, row, select, stack, ticked } from "./dom.js";
-import { changed, inputEditor } from "./editor-input.js";
+import { changed, inputEditor } from "./form-editor-input.js";
 import { formFields, uploadsDone } from "./fields.js";
 import { t } from "./language.js";
 import { markdown } from "./markdown.js";
-import { bound, remembered } from "./memory.js";
+import { bound, remembered } from "./browser-storage.js";
 import { thumbnailOf } from "./my-apps.js";
 import { say } from "./notices.js";
-import { get, post } from "./server.js";
+import { get, post } from "./requests.js";
 import { actionBar, backLink, button, pictureChooser } from "./widgets.js";
 
 export async function editorView({ id }, here) {

@@ -1,11 +1,11 @@
 import { hidingWarning } from "./app-page.js";
-import { canvas, canvasName, withPrompt } from "./comfy.js";
+import { canvas, canvasName, withPrompt } from "./comfyui-frontend.js";
 import { checkbox, h, labelled, note, ticked } from "./dom.js";
-import { announceUpdate, takeCanvas } from "./following.js";
+import { announceUpdate, takeCanvas } from "./workflow-link.js";
 import { t } from "./language.js";
-import { bound, remembered } from "./memory.js";
+import { bound, remembered } from "./browser-storage.js";
 import { warn } from "./notices.js";
-import { post } from "./server.js";
+import { post } from "./requests.js";
 import { actionBar, backLink, button, pictureChooser } from "./widgets.js";
 
 const keyOf = (item) => `${item.nodeId}.${item.widget}`;

@@ -3,7 +3,7 @@
 import { api } from "../../scripts/api.js";
 import { pause } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./memory.js";
+import { remembered } from "./browser-storage.js";
 
 export const url = (path) => api.apiURL(`/comfy_apps${path}`);
 

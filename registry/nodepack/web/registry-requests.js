@@ -1,7 +1,7 @@
 // Requests that wait for the registry. A browser opens six connections to ComfyUI, and these never hold more than four.
 
 import { h } from "./dom.js";
-import { get, request } from "./server.js";
+import { get, request } from "./requests.js";
 
 function lane(width) {
   const waiting = [];

@@ -1,11 +1,11 @@
 import { checkbox, fill, h, labelled, link, muted, note, row, sentence, stack, ticked } from "./dom.js";
-import { bringUpToDate, following, isBehind, lookalikeQuestion, watchFollowing } from "./following.js";
+import { bringUpToDate, following, isBehind, lookalikeQuestion, watchFollowing } from "./workflow-link.js";
 import { t, taskTitle } from "./language.js";
-import { bound, remembered } from "./memory.js";
+import { bound, remembered } from "./browser-storage.js";
 import { complain, say } from "./notices.js";
-import { publish, publishingOf } from "./publishing.js";
-import { ask } from "./registry.js";
-import { get, query } from "./server.js";
+import { publish, publishingOf } from "./publish-progress.js";
+import { ask } from "./registry-requests.js";
+import { get, query } from "./requests.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
 // Whether what is here is published. What only the registry knows is added when it answers.

@@ -1,10 +1,10 @@
 // Which workflow an app follows, and the one action that brings it up to date.
 
-import { canvas, confirm, onCanvasChange, unsavedFiles, withPrompt } from "./comfy.js";
+import { canvas, confirm, onCanvasChange, unsavedFiles, withPrompt } from "./comfyui-frontend.js";
 import { fill, h, note, row, sentence } from "./dom.js";
 import { t } from "./language.js";
 import { complain, say, warn } from "./notices.js";
-import { get, post } from "./server.js";
+import { get, post } from "./requests.js";
 import { button } from "./widgets.js";
 
 const MOST_LOOKALIKES = 5;
