@@ -3,7 +3,7 @@ SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
 
-.PHONY: run test lint format messages install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-release test-browser test-comfyui test-windows node-pack bench bench-download bench-batch bench-release
+.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-windows node-pack bench bench-download bench-batch
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -38,10 +38,6 @@ test-windows: install postgres
 	scripts/windows-python install
 	$(PYTEST) -n 2 --dist loadfile -m windows $(ARGS)
 
-test-release: install postgres
-	scripts/release
-	$(PYTEST) -m release $(ARGS)
-
 node-pack: install
 	.venv/bin/comfy-apps node-pack --zip dist/comfy-apps-node-pack.zip
 
@@ -61,11 +57,6 @@ bench-batch: install
 	@.venv/bin/python -m benchmarks.batch
 	@.venv/bin/python -m benchmarks.history
 
-bench-release: install postgres
-	@scripts/need wrk
-	@scripts/release
-	@.venv/bin/python -m benchmarks.compare $(ARGS)
-
 test-packaging: install postgres
 	scripts/need python3.10
 	$(PYTEST) -m packaging $(ARGS)
@@ -75,10 +66,15 @@ lint: install
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy --strict
 	.venv/bin/lint-imports --no-cache
+	@scripts/need biome tsc
+	.tools/bin/biome ci --error-on-warnings
+	.tools/bin/tsc
 
 format: install
 	.venv/bin/ruff check --fix .
 	.venv/bin/ruff format .
+	@scripts/need biome
+	.tools/bin/biome check --write
 
 messages: install
 	mkdir -p dist
@@ -87,6 +83,9 @@ messages: install
 	  .venv/bin/pybabel -q update -i dist/messages.pot -o $$file -l $$(basename $$file .po) \
 	    --width 120 --ignore-obsolete --ignore-pot-creation-date || exit; \
 	done
+
+docs: install
+	.venv/bin/python scripts/reference.py
 
 install:
 	@scripts/need uv

@@ -1,8 +1,8 @@
 // The question for the code that shows this browser to be the user's own. It is asked once.
 
+import { remembered } from "./browser-storage.js";
 import { fill, h, labelled, note, sentence } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./browser-storage.js";
 import { get, post } from "./requests.js";
 
 export function codeForm(onaccepted) {
@@ -15,7 +15,10 @@ export function codeForm(onaccepted) {
     event.preventDefault();
     const kept = remembered("code");
     // The console's whole line may be pasted, and a header takes only Latin letters.
-    kept.data.code = input.value.split(":").at(-1).replace(/[^0-9a-z]/gi, "");
+    kept.data.code = input.value
+      .split(":")
+      .at(-1)
+      .replace(/[^0-9a-z]/gi, "");
     try {
       await get("/code/check");
     } catch (error) {
@@ -33,7 +36,13 @@ export function codeForm(onaccepted) {
   return h(
     "form",
     { class: "stack", onsubmit },
-    h("p", {}, t("Only this computer’s user may do that. Enter the code that is now in the window where ComfyUI was started. This browser will remember it.")),
+    h(
+      "p",
+      {},
+      t(
+        "Only this computer’s user may do that. Enter the code that is now in the window where ComfyUI was started. This browser will remember it.",
+      ),
+    ),
     labelled(t("Code"), input),
     trouble,
     h("button", { class: "primary" }, t("Continue")),

@@ -1,36 +1,47 @@
+import { remembered } from "./browser-storage.js";
 import { confirm, openCopy, openFile } from "./comfyui-frontend.js";
 import { facts, h, note, row, sentence } from "./dom.js";
-import { followCanvas, following, followingLine } from "./workflow-link.js";
 import { t, translated } from "./language.js";
 import { markdown } from "./markdown.js";
-import { remembered } from "./browser-storage.js";
 import { plainWords } from "./messages.js";
 import { say } from "./notices.js";
 import { publishedLine } from "./publish-form.js";
-import { runForm } from "./run-form.js";
 import { get, post, remove } from "./requests.js";
+import { runForm } from "./run-form.js";
 import { forgetTyped } from "./typed-values.js";
 import { markApps } from "./versions.js";
 import { backLink, button } from "./widgets.js";
+import { followCanvas, following, followingLine } from "./workflow-link.js";
 
 const MOST_NAMED = 2;
 
-export const hidingWarning = () => t("Hiding is no protection: whoever runs the app can still read its whole prompt, and rebuild the graph from it.");
+export const hidingWarning = () =>
+  t("Hiding is no protection: whoever runs the app can still read its whole prompt, and rebuild the graph from it.");
 
 export async function appView({ id }, here) {
   const back = backLink(here, "myAppsView", undefined, t("My apps"));
   const app = await get(`/apps/${id}`, here.signal).catch((error) => (error.status ? error : Promise.reject(error)));
   if (app instanceof Error) {
-    return [back, note(sentence(app.message), "error"), app.status === 400 && button(t("Delete"), () => deleteApp({ id, name: id }, here), "danger")];
+    return [
+      back,
+      note(sentence(app.message), "error"),
+      app.status === 400 && button(t("Delete"), () => deleteApp({ id, name: id }, here), "danger"),
+    ];
   }
   const mark = h("div");
   const review = () => button(t("See the versions"), () => here.go("versionView", { id }));
-  if (app.from_registry) markApps(here, (marked, text) => marked === id && mark.append(note([h("p", {}, text), review()], "warning")));
+  if (app.from_registry)
+    markApps(here, (marked, text) => marked === id && mark.append(note([h("p", {}, text), review()], "warning")));
   const version = app.installed_version ?? app.published?.publishedVersion;
   return [
     back,
     h("h2", {}, translated(app, "name")),
-    facts(app.published?.slug, version && t("version {version}", { version }), app.pinned && t("pinned"), app.hideWorkflow && t("workflow hidden")),
+    facts(
+      app.published?.slug,
+      version && t("version {version}", { version }),
+      app.pinned && t("pinned"),
+      app.hideWorkflow && t("workflow hidden"),
+    ),
     mark,
     !app.from_registry && h("div", { class: "standing stack" }, followingLine(app, here), publishedLine(app, here)),
     app.warnings.map((warning) => note(plainWords(warning), "warning")),
@@ -42,14 +53,23 @@ export async function appView({ id }, here) {
   ];
 }
 
-const lacking = ({ missing }) => [...[...missing.models, ...missing.node_packs].map((item) => item.name), ...missing.node_classes];
+const lacking = ({ missing }) => [
+  ...[...missing.models, ...missing.node_packs].map((item) => item.name),
+  ...missing.node_classes,
+];
 
 // A real app lacks many things with long names, which would push the form out of view. The plan lists them all.
 function lackingNote(app, here) {
   const names = lacking(app);
   const shown = { lacking: names.slice(0, MOST_NAMED).join(", "), count: names.length - MOST_NAMED };
-  const text = shown.count > 0 ? t("This ComfyUI lacks {lacking} and {count} more.", shown) : t("This ComfyUI lacks {lacking}.", shown);
-  return names.length > 0 && note([h("p", {}, text), button(t("Set up"), () => here.go("setupView", { id: app.id }), "primary")], "warning");
+  const text =
+    shown.count > 0
+      ? t("This ComfyUI lacks {lacking} and {count} more.", shown)
+      : t("This ComfyUI lacks {lacking}.", shown);
+  return (
+    names.length > 0 &&
+    note([h("p", {}, text), button(t("Set up"), () => here.go("setupView", { id: app.id }), "primary")], "warning")
+  );
 }
 
 function actions(app, here) {
@@ -72,7 +92,9 @@ function actions(app, here) {
     opens(t("Its runs"), "historyView", { app: app.id }),
     !lacking(app).length && opens(t("Check setup"), "setupView"),
     app.has_workflow && !app.from_registry && button(t("Hide workflow"), () => hide(app, here)),
-    button(app.disabled ? t("Enable for agents") : t("Disable for agents"), toggleForAgents, "", { "data-key": "agents" }),
+    button(app.disabled ? t("Enable for agents") : t("Disable for agents"), toggleForAgents, "", {
+      "data-key": "agents",
+    }),
     button(t("Delete"), () => deleteApp(app, here), "danger"),
   ];
 }
@@ -84,16 +106,20 @@ async function openOnCanvas(app) {
 }
 
 async function hide(app, here) {
-  if (!(await confirm(t("Hide the workflow"), `${t("This deletes the app’s copy of the graph.")} ${hidingWarning()}`))) return;
+  if (!(await confirm(t("Hide the workflow"), `${t("This deletes the app’s copy of the graph.")} ${hidingWarning()}`)))
+    return;
   await post(`/apps/${app.id}/hide`);
   await here.reload();
   if (!app.published) return say(t("The workflow is hidden."));
-  const text = t("The workflow is hidden here. If it was published with its graph, the registry gives that out until you publish an update.");
+  const text = t(
+    "The workflow is hidden here. If it was published with its graph, the registry gives that out until you publish an update.",
+  );
   say([text, button(t("Publish it hidden"), () => here.anywhere("publishView", { id: app.id }))], "warning");
 }
 
 async function deleteApp(app, here) {
-  if (!(await confirm(t("Delete the app"), t("Delete “{name}” from this ComfyUI? A published copy stays.", app)))) return;
+  if (!(await confirm(t("Delete the app"), t("Delete “{name}” from this ComfyUI? A published copy stays.", app))))
+    return;
   await remove(`/apps/${app.id}`);
   forgetTyped(app.id);
   for (const kept of [remembered(`edits/${app.id}`), remembered(`publish/${app.id}`)]) kept.clear();

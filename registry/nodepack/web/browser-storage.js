@@ -21,7 +21,9 @@ function open(name) {
   function save() {
     const kept = Object.entries(data).filter(([key, value]) => value !== undefined && !secrets.has(key));
     try {
-      kept.length ? localStorage.setItem(name, JSON.stringify(Object.fromEntries(kept))) : localStorage.removeItem(name);
+      kept.length
+        ? localStorage.setItem(name, JSON.stringify(Object.fromEntries(kept)))
+        : localStorage.removeItem(name);
     } catch {
       say(t("The browser’s storage is full, so a reload will lose what you typed."), "warning", { key: "storage" });
     }

@@ -54,7 +54,12 @@ function tabId(open) {
 // The open workflow. Making its prompt is left to `withPrompt`, since some nodes upload a file for that.
 export function canvas() {
   const open = active();
-  return { workflow: (app.rootGraph ?? app.graph).serialize(), saved_workflow: fileOf(open), modified: Boolean(open?.isModified), tab_id: tabId(open) };
+  return {
+    workflow: (app.rootGraph ?? app.graph).serialize(),
+    saved_workflow: fileOf(open),
+    modified: Boolean(open?.isModified),
+    tab_id: tabId(open),
+  };
 }
 
 export const withPrompt = async (open) => ({ ...open, prompt: (await app.graphToPrompt()).output });
@@ -64,7 +69,10 @@ export const canvasName = () => (fileOf(active()) ? active().filename : "");
 // The files that are open with changes.
 export function unsavedFiles() {
   active();
-  return workflows().openWorkflows.filter((open) => open.isModified).map(fileOf).filter(Boolean);
+  return workflows()
+    .openWorkflows.filter((open) => open.isModified)
+    .map(fileOf)
+    .filter(Boolean);
 }
 
 // ComfyUI has no one event for an edit, a save, a rename and a switch of workflow.

@@ -1,12 +1,12 @@
 import { hidingWarning } from "./app-page.js";
+import { bound, remembered } from "./browser-storage.js";
 import { canvas, canvasName, withPrompt } from "./comfyui-frontend.js";
 import { checkbox, h, labelled, note, ticked } from "./dom.js";
-import { announceUpdate, takeCanvas } from "./workflow-link.js";
 import { t } from "./language.js";
-import { bound, remembered } from "./browser-storage.js";
 import { warn } from "./notices.js";
 import { post } from "./requests.js";
 import { actionBar, backLink, button, pictureChooser } from "./widgets.js";
+import { announceUpdate, takeCanvas } from "./workflow-link.js";
 
 const keyOf = (item) => `${item.nodeId}.${item.widget}`;
 const offered = (draft) => [...draft.form.inputs, ...draft.others].map(keyOf);
@@ -19,20 +19,25 @@ export async function createView(_, here) {
   const description = bound(h("textarea", { rows: 3, maxlength: 4000 }, draft.description), typed, "description");
   const hide = bound(checkbox(false), typed, "hide");
   const choice = (checked) => (item) =>
-    ticked([item.label, h("small", {}, ` ${item.nodeType} #${item.nodeId}`)], bound(checkbox(checked, { value: keyOf(item) }), typed, keyOf(item)));
+    ticked(
+      [item.label, h("small", {}, ` ${item.nodeType} #${item.nodeId}`)],
+      bound(checkbox(checked, { value: keyOf(item) }), typed, keyOf(item)),
+    );
   const open = draft.others.some((item) => typed.data[keyOf(item)]);
   const inputs = h(
     "fieldset",
     {},
     h("legend", {}, t("Inputs on the form")),
     draft.form.inputs.map(choice(true)),
-    draft.others.length > 0 && h("details", { open }, h("summary", {}, t("More: {length}", draft.others)), draft.others.map(choice(false))),
+    draft.others.length > 0 &&
+      h("details", { open }, h("summary", {}, t("More: {length}", draft.others)), draft.others.map(choice(false))),
   );
 
   // The canvas may have changed since this form was drawn. Its values are taken as they are now.
   async function currentCanvas() {
     const now = await withPrompt(canvas());
-    if (now.workflow.id === first.workflow.id && String(offered(await post("/draft", now))) === String(offered(draft))) return now;
+    if (now.workflow.id === first.workflow.id && String(offered(await post("/draft", now))) === String(offered(draft)))
+      return now;
     await here.reload();
     throw new Error(t("The canvas has other inputs now. Look them over, and press again."));
   }
@@ -50,15 +55,20 @@ export async function createView(_, here) {
     await here.go("appView", { id: made.id });
     warn(made.warnings);
   }
-  const update = ({ id }) => async () => {
-    await currentCanvas();
-    await announceUpdate(await takeCanvas(id), here.go("appView", { id }));
-  };
+  const update =
+    ({ id }) =>
+    async () => {
+      await currentCanvas();
+      await announceUpdate(await takeCanvas(id), here.go("appView", { id }));
+    };
   function existing(app) {
     const text = app.is_sure
       ? t("This workflow already has the app “{name}”. The form below makes a second one.", app)
       : t("This workflow looks like the one that “{name}” was made of. If it is another, use the form below.", app);
-    return note([h("p", {}, text), button(t("Bring “{name}” up to date", app), update(app), app.is_sure ? "primary" : "")], "warning");
+    return note(
+      [h("p", {}, text), button(t("Bring “{name}” up to date", app), update(app), app.is_sure ? "primary" : "")],
+      "warning",
+    );
   }
 
   return [
@@ -72,6 +82,10 @@ export async function createView(_, here) {
     pictureChooser(typed),
     ticked(t("Hide the workflow"), hide),
     h("small", {}, hidingWarning()),
-    actionBar(draft.existing.some((app) => app.is_sure) ? button(t("Create a second app"), create) : button(t("Create app"), create, "primary")),
+    actionBar(
+      draft.existing.some((app) => app.is_sure)
+        ? button(t("Create a second app"), create)
+        : button(t("Create app"), create, "primary"),
+    ),
   ];
 }

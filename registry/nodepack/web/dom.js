@@ -41,7 +41,11 @@ export const ticked = (label, box) => h("label", { class: "tick" }, box, h("span
 export const checkbox = (checked, more = {}) => h("input", { type: "checkbox", checked: Boolean(checked), ...more });
 
 export const select = (options, chosen, more = {}) =>
-  h("select", more, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    more,
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 export const link = (href, text = href) =>
   /^https?:\/\//i.test(href) && h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text);

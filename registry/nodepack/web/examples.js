@@ -15,7 +15,10 @@ export function offerAsExample(app, run, index, before) {
       await post(`/apps/${app.id}/examples`, { run: run.id, index, ...more });
       say(t("It is now an example on the app’s page."));
     });
-  return [add(t("Publish as an example")), kind === "image" && before && add(t("Publish with its input, as before and after"), { before })];
+  return [
+    add(t("Publish as an example")),
+    kind === "image" && before && add(t("Publish with its input, as before and after"), { before }),
+  ];
 }
 
 export function inGroups(examples) {
@@ -29,7 +32,12 @@ export function exampleGroup(appId, group, signal, registry) {
   function shown(example) {
     const path = `/explore/${appId}/examples/${example.id}?${query({ registry })}`;
     const caption = captions[example.pair ?? example.kind];
-    return h("figure", {}, example.still && registryPicture(path, signal, { alt: caption ?? t("Example") }), caption && h("figcaption", {}, caption));
+    return h(
+      "figure",
+      {},
+      example.still && registryPicture(path, signal, { alt: caption ?? t("Example") }),
+      caption && h("figcaption", {}, caption),
+    );
   }
   return h("div", { class: group.length > 1 ? "example both" : "example" }, group.map(shown));
 }
@@ -38,13 +46,23 @@ export async function examplesView({ id }, here) {
   const path = `/apps/${id}/examples`;
   const published = await ask(path, here.signal);
   const change = (group, remove) => async () => {
-    if (remove && !(await confirm(t("Remove the example"), t("Remove this example from the app’s page? It cannot be brought back.")))) return;
+    if (
+      remove &&
+      !(await confirm(
+        t("Remove the example"),
+        t("Remove this example from the app’s page? It cannot be brought back."),
+      ))
+    )
+      return;
     await post(`${path}/arrange`, { ids: group.map((example) => example.id), remove });
     await here.reload();
   };
   const item = (group, place) => [
     exampleGroup(published.id, group, here.signal),
-    row(place > 0 && button(t("Move to the front"), change(group, false)), button(t("Remove"), change(group, true), "danger")),
+    row(
+      place > 0 && button(t("Move to the front"), change(group, false)),
+      button(t("Remove"), change(group, true), "danger"),
+    ),
   ];
   return [
     backLink(here, "appView", { id }),

@@ -1,6 +1,6 @@
+import { remembered } from "./browser-storage.js";
 import { checkbox, fill, h, muted, note, pause, row, select, ticked } from "./dom.js";
 import { t, taskTitle } from "./language.js";
-import { remembered } from "./browser-storage.js";
 import { clearNotices, complain } from "./notices.js";
 import { ask, registryPicture } from "./registry-requests.js";
 import { query } from "./requests.js";
@@ -12,7 +12,11 @@ let listed = {}; // the last search with all its pages, so that coming back find
 export const coverOf = (app, signal, registry, attributes) =>
   app.has_thumbnail === false
     ? undefined
-    : registryPicture(`/explore/${app.id}/thumbnail?${query({ v: app.preview?.still ?? app.updated_at, registry })}`, signal, attributes);
+    : registryPicture(
+        `/explore/${app.id}/thumbnail?${query({ v: app.preview?.still ?? app.updated_at, registry })}`,
+        signal,
+        attributes,
+      );
 
 export async function exploreView(search, here) {
   const asked = { sort: search.q ? "relevance" : "trending", ...search };
@@ -27,7 +31,9 @@ export async function exploreView(search, here) {
 
   function add({ apps, next_cursor }) {
     const open = (app) => () => here.go("listingView", { id: app.id, search });
-    const cards = apps.map((app) => card(app.id, app.name, `★ ${app.stars} · ${app.creator}`, coverOf(app, here.signal), open(app)));
+    const cards = apps.map((app) =>
+      card(app.id, app.name, `★ ${app.stars} · ${app.creator}`, coverOf(app, here.signal), open(app)),
+    );
     grid.append(...cards);
     if (document.activeElement === more) cards[0]?.focus();
     more.hidden = !next_cursor;
@@ -38,24 +44,47 @@ export async function exploreView(search, here) {
   });
   pages.forEach(add);
 
-  const choose = (name, label, options) => select(options, search[name], { "aria-label": label, onchange: ({ target }) => change({ [name]: target.value }) });
+  const choose = (name, label, options) =>
+    select(options, search[name], { "aria-label": label, onchange: ({ target }) => change({ [name]: target.value }) });
   const tick = (name, value, label) =>
-    ticked(label, checkbox(search[name] === value, { "data-key": name, onchange: ({ target }) => change({ [name]: target.checked ? value : "" }) }));
+    ticked(
+      label,
+      checkbox(search[name] === value, {
+        "data-key": name,
+        onchange: ({ target }) => change({ [name]: target.checked ? value : "" }),
+      }),
+    );
   const filters = h(
     "details",
     { open: ["ready", "credits", "max_gb"].some((name) => name in search) },
     h("summary", {}, t("Will it run here?")),
     tick("ready", "1", t("Ready on this ComfyUI")),
     tick("credits", "0", t("No partner credits")),
-    choose("max_gb", t("Download size"), [["", t("Any download size")], ...["2", "8", "16", "32"].map((gb) => [gb, t("At most {gb} GB", { gb })])]),
+    choose("max_gb", t("Download size"), [
+      ["", t("Any download size")],
+      ...["2", "8", "16", "32"].map((gb) => [gb, t("At most {gb} GB", { gb })]),
+    ]),
   );
-  const sorts = Object.entries({ relevance: search.q && t("Best match"), trending: t("Trending"), new: t("New"), stars: t("Stars") })
+  const sorts = Object.entries({
+    relevance: search.q && t("Best match"),
+    trending: t("Trending"),
+    new: t("New"),
+    stars: t("Stars"),
+  })
     .filter(([, label]) => label)
-    .map(([sort, label]) => button(label, () => change({ sort }), sort === asked.sort ? "chosen" : "plain", { "aria-pressed": String(sort === asked.sort) }));
-  const understood = first.understood && [...tasks.filter((task) => first.understood.tasks.includes(task.name)).map(taskTitle), ...first.understood.words];
+    .map(([sort, label]) =>
+      button(label, () => change({ sort }), sort === asked.sort ? "chosen" : "plain", {
+        "aria-pressed": String(sort === asked.sort),
+      }),
+    );
+  const understood = first.understood && [
+    ...tasks.filter((task) => first.understood.tasks.includes(task.name)).map(taskTitle),
+    ...first.understood.words,
+  ];
   return [
     searchBox(search, here),
-    tasks.length > 0 && choose("task", t("Task"), [["", t("All tasks")], ...tasks.map((task) => [task.name, taskTitle(task)])]),
+    tasks.length > 0 &&
+      choose("task", t("Task"), [["", t("All tasks")], ...tasks.map((task) => [task.name, taskTitle(task)])]),
     filters,
     h("div", { class: "row sorts" }, sorts),
     first.corrected_query && note(t("Nothing matched, so these are for “{corrected_query}”.", first)),
@@ -75,7 +104,14 @@ function searchBox(search, here) {
   if (!here.returning) typed.clear();
   const offers = h("datalist", { id: "comfy-apps-suggestions" });
   const placeholder = t("Say what you want, or paste a link");
-  const words = h("input", { type: "search", value: typed.data.q ?? search.q, list: offers.id, placeholder, "aria-label": t("Search apps"), oninput });
+  const words = h("input", {
+    type: "search",
+    value: typed.data.q ?? search.q,
+    list: offers.id,
+    placeholder,
+    "aria-label": t("Search apps"),
+    oninput,
+  });
   let suggesting;
 
   async function onsubmit(event) {
@@ -86,7 +122,9 @@ function searchBox(search, here) {
   }
   async function followLink() {
     clearNotices();
-    const found = await ask(`/link?${query({ url: words.value })}`, here.signal).catch((error) => void complain(error, followLink));
+    const found = await ask(`/link?${query({ url: words.value })}`, here.signal).catch(
+      (error) => void complain(error, followLink),
+    );
     if (found) await here.go("listingView", { ...found, search });
   }
   async function oninput() {
@@ -95,10 +133,14 @@ function searchBox(search, here) {
     suggesting?.abort();
     const signal = AbortSignal.any([here.signal, (suggesting = new AbortController()).signal]);
     await pause(200);
-    const found = !LINK.test(words.value) && (await ask(`/suggestions?${query({ q: words.value })}`, signal).catch(() => null));
+    const found =
+      !LINK.test(words.value) && (await ask(`/suggestions?${query({ q: words.value })}`, signal).catch(() => null));
     if (!found) return;
     const texts = [...found.tasks.map(taskTitle), ...found.tags, ...found.models, ...found.apps.map((app) => app.name)];
-    fill(offers, [...new Set(texts)].map((value) => h("option", { value, label: words.value })));
+    fill(
+      offers,
+      [...new Set(texts)].map((value) => h("option", { value, label: words.value })),
+    );
   }
   return h("form", { role: "search", onsubmit }, words, offers);
 }

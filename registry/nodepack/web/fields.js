@@ -22,9 +22,14 @@ export function formFields(fields, values, onchange) {
       values[field.key] = value;
       onchange(field.key);
     });
-  const [usual, advanced] = [false, true].map((kind) => fields.filter((field) => Boolean(field.advanced && !field.required) === kind));
+  const [usual, advanced] = [false, true].map((kind) =>
+    fields.filter((field) => Boolean(field.advanced && !field.required) === kind),
+  );
   const open = advanced.some((field) => values[field.key] !== undefined);
-  return [usual.map(one), advanced.length > 0 && h("details", { open }, h("summary", {}, t("Advanced")), stack(advanced.map(one)))];
+  return [
+    usual.map(one),
+    advanced.length > 0 && h("details", { open }, h("summary", {}, t("Advanced")), stack(advanced.map(one))),
+  ];
 }
 
 // A required text or file has no default to fall back on.
@@ -34,7 +39,12 @@ export function control(field, given, set) {
   const isChoice = field.choices?.length && ["combo", "model"].includes(field.kind);
   const make = field.upload ? file : isChoice ? choice : ({ toggle, number, seed, color }[field.kind] ?? text);
   const help = field.help && h("small", { id: `comfy-apps-help-${++helpTexts}` }, field.help);
-  const element = h("div", { class: field.required ? "field required" : "field", "data-field": field.key }, make(field, given, set), help);
+  const element = h(
+    "div",
+    { class: field.required ? "field required" : "field", "data-field": field.key },
+    make(field, given, set),
+    help,
+  );
   const input = element.querySelector("input, select, textarea");
   if (help) input.setAttribute("aria-describedby", help.id);
   if (field.required && field.kind !== "toggle") input.ariaRequired = "true";
@@ -105,10 +115,23 @@ function listOf(field, given) {
   const plain = (name) => String(name).replaceAll("\\", "/");
   const own = field.has_sample ? undefined : listed.find((name) => plain(name) === plain(field.value));
   const initial = startsEmpty(field) ? "" : (own ?? String(field.value));
-  const absent = (name) => `${name} (${field.has_sample && name === initial ? t("the creator’s sample") : t("not in this ComfyUI")})`;
-  const unlisted = [...new Set([initial, given ?? initial])].filter((name) => !listed.includes(name) || (field.has_sample && name === initial));
-  const options = [...unlisted.map((name) => [name, name ? absent(name) : t("Choose a file")]), ...listed.map((name) => [name, name])];
-  return [h("select", {}, options.map(([value, label]) => h("option", { value }, label))), initial];
+  const absent = (name) =>
+    `${name} (${field.has_sample && name === initial ? t("the creator’s sample") : t("not in this ComfyUI")})`;
+  const unlisted = [...new Set([initial, given ?? initial])].filter(
+    (name) => !listed.includes(name) || (field.has_sample && name === initial),
+  );
+  const options = [
+    ...unlisted.map((name) => [name, name ? absent(name) : t("Choose a file")]),
+    ...listed.map((name) => [name, name]),
+  ];
+  return [
+    h(
+      "select",
+      {},
+      options.map(([value, label]) => h("option", { value }, label)),
+    ),
+    initial,
+  ];
 }
 
 function choice(field, given, set) {
@@ -120,15 +143,28 @@ function choice(field, given, set) {
 function file(field, given, set) {
   const [list, initial] = listOf(field, given && [given].flat()[0]);
   const accept = ["file", "3d"].includes(field.upload) ? null : `${field.upload}/*`;
-  const picker = h("input", { type: "file", accept, multiple: field.several, "aria-label": t("Upload for {label}", field), onchange });
+  const picker = h("input", {
+    type: "file",
+    accept,
+    multiple: field.several,
+    "aria-label": t("Upload for {label}", field),
+    onchange,
+  });
   const [shown, known] = [h("div"), new Set(field.choices)];
 
   function show(value = initial) {
     const tag = { image: "img", video: "video", audio: "audio" }[field.upload];
     const [, subfolder = "", filename] = /^(?:(.*)\/)?(.*)$/s.exec(list.value);
     const src = viewUrl({ filename, subfolder, type: "input" });
-    if (Array.isArray(value)) fill(shown, h("small", {}, t("A run for each of these files: {names}", { names: value.join(", ") })));
-    else fill(shown, tag && known.has(value) && h(tag, { class: "preview", src, ...(tag === "img" ? { alt: "" } : { controls: true }) }));
+    if (Array.isArray(value))
+      fill(shown, h("small", {}, t("A run for each of these files: {names}", { names: value.join(", ") })));
+    else
+      fill(
+        shown,
+        tag &&
+          known.has(value) &&
+          h(tag, { class: "preview", src, ...(tag === "img" ? { alt: "" } : { controls: true }) }),
+      );
   }
   async function take(files) {
     const names = [];

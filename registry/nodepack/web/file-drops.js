@@ -3,7 +3,8 @@
 const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 
 // A field's label and preview count as its box.
-const pickerAt = ({ target }) => (target.closest(".field") ?? target.closest("label"))?.querySelector("input[type=file]");
+const pickerAt = ({ target }) =>
+  (target.closest(".field") ?? target.closest("label"))?.querySelector("input[type=file]");
 
 export function catchDrops(tab) {
   tab.addEventListener("dragover", (event) => {

@@ -1,12 +1,12 @@
 // The form editor. It remembers and sends only what was changed, so the rest goes on following the workflow.
 
+import { bound, remembered } from "./browser-storage.js";
 import { confirm } from "./comfyui-frontend.js";
 import { checkbox, fill, h, labelled, note, row, select, stack, ticked } from "./dom.js";
-import { changed, inputEditor } from "./form-editor-input.js";
 import { formFields, uploadsDone } from "./fields.js";
+import { changed, inputEditor } from "./form-editor-input.js";
 import { t } from "./language.js";
 import { markdown } from "./markdown.js";
-import { bound, remembered } from "./browser-storage.js";
 import { thumbnailOf } from "./my-apps.js";
 import { say } from "./notices.js";
 import { get, post } from "./requests.js";
@@ -18,19 +18,30 @@ export async function editorView({ id }, here) {
   const { data: edits } = kept;
   const draft = { data: edits, save };
   const fields = new Map(form.inputs.map((field) => [field.key, field]));
-  const [list, adder, preview] = [stack(), h("div"), h("div", { class: "preview-pane stack", tabindex: 0, role: "region", "aria-label": t("Preview") })];
+  const [list, adder, preview] = [
+    stack(),
+    h("div"),
+    h("div", { class: "preview-pane stack", tabindex: 0, role: "region", "aria-label": t("Preview") }),
+  ];
   const name = bound(h("input", { value: app.name, maxlength: 120 }), draft, "name");
   const description = bound(h("textarea", { rows: 4, maxlength: 4000 }, app.description), draft, "description");
   const editors = new Map();
 
   function order() {
-    const keys = [...form.order, ...Object.keys(edits.inputs ?? {})].filter((key) => fields.has(key) && !edits.removed?.includes(key));
+    const keys = [...form.order, ...Object.keys(edits.inputs ?? {})].filter(
+      (key) => fields.has(key) && !edits.removed?.includes(key),
+    );
     return [...new Set([...(edits.order ?? []).filter((key) => keys.includes(key)), ...keys])];
   }
   function save(key) {
     kept.save();
     const shown = order().map((one) => changed(fields.get(one), edits.inputs?.[one]));
-    fill(preview, h("b", {}, name.value), markdown(description.value), formFields(shown, {}, () => {}));
+    fill(
+      preview,
+      h("b", {}, name.value),
+      markdown(description.value),
+      formFields(shown, {}, () => {}),
+    );
     reveal(key);
   }
   function reveal(key) {
@@ -40,11 +51,28 @@ export async function editorView({ id }, here) {
   }
   function arrange(key) {
     const focused = document.activeElement;
-    for (const one of order()) if (!editors.has(one)) editors.set(one, inputEditor(fields.get(one), edits.inputs?.[one], actionsFor(one)));
-    fill(list, order().map((one) => editors.get(one)));
+    for (const one of order())
+      if (!editors.has(one)) editors.set(one, inputEditor(fields.get(one), edits.inputs?.[one], actionsFor(one)));
+    fill(
+      list,
+      order().map((one) => editors.get(one)),
+    );
     const others = [...fields.values()].filter((field) => !order().includes(field.key));
-    const choices = select(others.map((field) => [field.key, `${field.label} (${field.node})`]), null, { "aria-label": t("Another input") });
-    fill(adder, others.length > 0 && h("div", { class: "adder" }, choices, button(t("Add"), () => add(choices.value))));
+    const choices = select(
+      others.map((field) => [field.key, `${field.label} (${field.node})`]),
+      null,
+      { "aria-label": t("Another input") },
+    );
+    fill(
+      adder,
+      others.length > 0 &&
+        h(
+          "div",
+          { class: "adder" },
+          choices,
+          button(t("Add"), () => add(choices.value)),
+        ),
+    );
     if (list.contains(focused)) focused.focus();
     save(key);
   }
@@ -78,7 +106,8 @@ export async function editorView({ id }, here) {
     edits.outputs = [...outputs.querySelectorAll(":checked")].map((box) => Number(box.value));
     kept.save();
   }
-  const output = ({ id: node, title }) => ticked(title, checkbox((edits.outputs ?? form.counting).includes(node), { value: node }));
+  const output = ({ id: node, title }) =>
+    ticked(title, checkbox((edits.outputs ?? form.counting).includes(node), { value: node }));
   const outputs = h("fieldset", { oninput }, h("legend", {}, t("Outputs that count")), form.outputs.map(output));
 
   async function commit() {
@@ -103,11 +132,16 @@ export async function editorView({ id }, here) {
     labelled(t("Name"), name),
     labelled(t("Description"), description),
     pictureChooser(draft, thumbnailOf(app)),
-    app.published ? button(t("Examples"), () => here.go("examplesView", { id })) : h("small", {}, t("Examples can be added once the app is published.")),
+    app.published
+      ? button(t("Examples"), () => here.go("examplesView", { id }))
+      : h("small", {}, t("Examples can be added once the app is published.")),
     h("h3", {}, t("Inputs")),
     list,
     adder,
     form.outputs.length > 0 && outputs,
-    actionBar(h("details", { open: true }, h("summary", {}, t("Preview")), preview), row(button(t("Save"), commit, "primary"), button(t("Discard"), discard))),
+    actionBar(
+      h("details", { open: true }, h("summary", {}, t("Preview")), preview),
+      row(button(t("Save"), commit, "primary"), button(t("Discard"), discard)),
+    ),
   ];
 }

@@ -1,8 +1,8 @@
 import { fill, h, muted, row, select } from "./dom.js";
 import { t, translated } from "./language.js";
 import { say } from "./notices.js";
-import { runList } from "./run-list.js";
 import { get, post, query } from "./requests.js";
+import { runList } from "./run-list.js";
 import { giveValue } from "./typed-values.js";
 import { backLink, button } from "./widgets.js";
 
@@ -16,7 +16,10 @@ export async function historyView({ app, before }, here) {
 
   async function load(signal) {
     const page = await get(`/runs?${query({ app, before, limit: PAGE })}`, signal);
-    fill(empty, !page.runs.length && muted(t("No runs yet. Those of this tab, the command line and agents are listed here.")));
+    fill(
+      empty,
+      !page.runs.length && muted(t("No runs yet. Those of this tab, the command line and agents are listed here.")),
+    );
     older.hidden = !(next = page.next);
     return page.runs;
   }

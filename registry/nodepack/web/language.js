@@ -10,7 +10,11 @@ const base = () => locale().split("-")[0];
 
 export async function loadLanguage() {
   const file = new URL(`locales/${base()}.json`, import.meta.url);
-  catalogue = TRANSLATED.includes(base()) ? await fetch(file).then((reply) => reply.json()).catch(() => ({})) : {};
+  catalogue = TRANSLATED.includes(base())
+    ? await fetch(file)
+        .then((reply) => reply.json())
+        .catch(() => ({}))
+    : {};
 }
 
 export const t = (text, values = {}) => (catalogue[text] ?? text).replace(/\{(\w+)\}/g, (_, name) => values[name]);

@@ -3,9 +3,9 @@
 import { h, row, sentence, stack } from "./dom.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
+import { get, query } from "./requests.js";
 import { cancelBatchButton, isOver } from "./run-card.js";
 import { runList } from "./run-list.js";
-import { get, query } from "./requests.js";
 import { button } from "./widgets.js";
 
 export function latestRuns(app, here, onlatest) {
@@ -37,7 +37,10 @@ export function latestRuns(app, here, onlatest) {
     }
     const bar = shownBatches.get(batch);
     const [tally, cancel] = bar.children;
-    tally.textContent = t("Batch: {done} of {total} done", { done: runs.filter((run) => run.state === "done").length, total: runs.length });
+    tally.textContent = t("Batch: {done} of {total} done", {
+      done: runs.filter((run) => run.state === "done").length,
+      total: runs.length,
+    });
     cancel.hidden = runs.every(isOver);
     bar.hidden = !runs.length;
   }

@@ -26,7 +26,9 @@ app.registerExtension({
     document.head.append(h("link", { rel: "stylesheet", href: new URL("apps.css", import.meta.url) }));
     await loadLanguage();
     let tab;
-    app.ui.settings.addEventListener("Comfy.Locale.change", () => setTimeout(() => loadLanguage().then(() => tab?.speak())));
+    app.ui.settings.addEventListener("Comfy.Locale.change", () =>
+      setTimeout(() => loadLanguage().then(() => tab?.speak())),
+    );
     app.extensionManager.registerSidebarTab({
       id: "comfy-apps",
       icon: "pi pi-box",

@@ -6,7 +6,8 @@ import { get, post, query, url } from "./requests.js";
 import { markApps } from "./versions.js";
 import { button, card } from "./widgets.js";
 
-export const thumbnailOf = (app) => (app.has_thumbnail ? url(`/apps/${app.id}/thumbnail?${query({ at: app.updatedAt })}`) : undefined);
+export const thumbnailOf = (app) =>
+  app.has_thumbnail ? url(`/apps/${app.id}/thumbnail?${query({ at: app.updatedAt })}`) : undefined;
 
 export async function myAppsView(_, here) {
   const { apps } = await get("/apps", here.signal);
@@ -16,19 +17,37 @@ export async function myAppsView(_, here) {
     say(reports.length ? h("ul", { class: "list" }, reports.map(report)) : t("There was nothing to do."));
   };
   const cards = apps.map((app) => {
-    const line = [app.published?.slug ?? t("Not published"), app.disabled && t("off for agents")].filter(Boolean).join(" · ");
+    const line = [app.published?.slug ?? t("Not published"), app.disabled && t("off for agents")]
+      .filter(Boolean)
+      .join(" · ");
     const picture = thumbnailOf(app) && h("img", { src: thumbnailOf(app), alt: "", loading: "lazy" });
     return card(app.id, translated(app, "name") || app.id, line, picture, () => here.go("appView", { id: app.id }));
   });
-  markApps(here, (id, text) => cards[apps.findIndex((app) => app.id === id)]?.append(h("small", { class: "mark" }, text)));
+  markApps(here, (id, text) =>
+    cards[apps.findIndex((app) => app.id === id)]?.append(h("small", { class: "mark" }, text)),
+  );
   return [
     button(t("Create from the open workflow"), () => here.go("createView"), "primary"),
     row(button(t("Extract all"), forAll("/extract")), button(t("Refresh all"), forAll("/refresh"))),
-    cards.length ? h("div", { class: "grid" }, cards) : muted(t("No apps yet. Make one of the open workflow, or find one in Explore.")),
+    cards.length
+      ? h("div", { class: "grid" }, cards)
+      : muted(t("No apps yet. Make one of the open workflow, or find one in Explore.")),
   ];
 }
 
 function report({ workflow, status, detail }) {
-  const words = { created: t("created"), refreshed: t("refreshed"), unchanged: t("unchanged"), skipped: t("skipped"), failed: t("failed") };
-  return h("li", {}, h("b", {}, workflow), h("span", { class: status }, words[status]), detail && h("small", {}, sentence(detail)));
+  const words = {
+    created: t("created"),
+    refreshed: t("refreshed"),
+    unchanged: t("unchanged"),
+    skipped: t("skipped"),
+    failed: t("failed"),
+  };
+  return h(
+    "li",
+    {},
+    h("b", {}, workflow),
+    h("span", { class: status }, words[status]),
+    detail && h("small", {}, sentence(detail)),
+  );
 }

@@ -2,13 +2,14 @@
 // A view is an async function of that data and `here`, and returns elements. It keeps no state of its own.
 
 import { codeForm } from "./access-code.js";
+import { remembered } from "./browser-storage.js";
 import { fill, h, muted, note, sentence } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./browser-storage.js";
 import { clearNotices } from "./notices.js";
 import { backLink, button } from "./widgets.js";
 
-const keyOf = (element) => element.dataset.key ?? element.ariaLabel ?? (element.matches("button, summary") ? element.textContent : null);
+const keyOf = (element) =>
+  element.dataset.key ?? element.ariaLabel ?? (element.matches("button, summary") ? element.textContent : null);
 
 const placeKey = (place) => JSON.stringify([place.view, place.params ?? {}]);
 
@@ -62,7 +63,9 @@ export function createNavigation(sections, onmove) {
     if (signal.aborted) return;
     fill(body, content).scrollTop = spot.top;
     if (hadFocus && (body.contains(document.activeElement) || document.activeElement === document.body)) {
-      const again = [...body.querySelectorAll("button, input, select, summary")].find((one) => spot.focus && keyOf(one) === spot.focus);
+      const again = [...body.querySelectorAll("button, input, select, summary")].find(
+        (one) => spot.focus && keyOf(one) === spot.focus,
+      );
       (again ?? body).focus({ preventScroll: true });
     }
     shown = key;

@@ -1,12 +1,12 @@
-import { checkbox, fill, h, labelled, link, muted, note, row, sentence, stack, ticked } from "./dom.js";
-import { bringUpToDate, following, isBehind, lookalikeQuestion, watchFollowing } from "./workflow-link.js";
-import { t, taskTitle } from "./language.js";
 import { bound, remembered } from "./browser-storage.js";
+import { checkbox, fill, h, labelled, link, muted, note, row, sentence, stack, ticked } from "./dom.js";
+import { t, taskTitle } from "./language.js";
 import { complain, say } from "./notices.js";
 import { publish, publishingOf } from "./publish-progress.js";
 import { ask } from "./registry-requests.js";
 import { get, query } from "./requests.js";
 import { actionBar, backLink, button } from "./widgets.js";
+import { bringUpToDate, following, isBehind, lookalikeQuestion, watchFollowing } from "./workflow-link.js";
 
 // Whether what is here is published. What only the registry knows is added when it answers.
 export function publishedLine(app, here) {
@@ -14,18 +14,32 @@ export function publishedLine(app, here) {
   const offer = row(button(t("Publish the changes"), () => here.go("publishView", { id: app.id })));
   function show(listing) {
     const version = app.published?.publishedVersion;
-    const known = { true: t("It has changed since version {version} was published.", { version }), false: t("It is published as version {version}.", { version }) };
+    const known = {
+      true: t("It has changed since version {version} was published.", { version }),
+      false: t("It is published as version {version}.", { version }),
+    };
     const stillShown = listing && app.hideWorkflow && !listing.hide_workflow;
     const lines = [
-      version ? (known[app.differs_from_published] ?? t("It was published as version {version}.", { version })) : !listing && t("It is not published."),
-      listing && listing.version !== version && t("The registry has version {version}, which was not confirmed from here.", listing),
+      version
+        ? (known[app.differs_from_published] ?? t("It was published as version {version}.", { version }))
+        : !listing && t("It is not published."),
+      listing &&
+        listing.version !== version &&
+        t("The registry has version {version}, which was not confirmed from here.", listing),
       listing?.status && listing.status !== "live" && t("The registry does not list it."),
       stillShown && t("The registry still gives out its workflow."),
     ];
-    fill(element, h("p", {}, lines.filter(Boolean).join(" "), " ", link(listing?.page, t("Its page"))), (app.differs_from_published || stillShown) && offer);
+    fill(
+      element,
+      h("p", {}, lines.filter(Boolean).join(" "), " ", link(listing?.page, t("Its page"))),
+      (app.differs_from_published || stillShown) && offer,
+    );
   }
   show(null);
-  ask(`/apps/${app.id}/listing`, here.signal).then(({ listing }) => listing && show(listing), () => {});
+  ask(`/apps/${app.id}/listing`, here.signal).then(
+    ({ listing }) => listing && show(listing),
+    () => {},
+  );
   publishingOf(app.id)?.then(here.reload);
   return element;
 }
@@ -42,13 +56,26 @@ export async function publishView({ id, into }, here) {
   const { listing } = target;
   if (!listing && target.namesakes.length && into !== "new") {
     const choose = (label, choice) => button(label, () => here.go("publishView", { id, into: choice }));
-    const updates = target.namesakes.map((other) => choose(t("Update {slug}, now at version {version}", other), other.id));
-    return [heading, h("p", {}, t("You have published an app of this name before. Is this its next version?")), updates, choose(t("Publish a new app"), "new")];
+    const updates = target.namesakes.map((other) =>
+      choose(t("Update {slug}, now at version {version}", other), other.id),
+    );
+    return [
+      heading,
+      h("p", {}, t("You have published an app of this name before. Is this its next version?")),
+      updates,
+      choose(t("Publish a new app"), "new"),
+    ];
   }
   const typed = remembered(`publish/${id}`);
   const form = publishForm(app, target, [...tasks, ...unused], status, typed);
   const newest = bound(checkbox(true), typed, "newest");
-  const behind = note([h("p", {}, t("Its workflow has changed since the app was made.")), ticked(t("Bring the app up to date first"), newest)], "warning");
+  const behind = note(
+    [
+      h("p", {}, t("Its workflow has changed since the app was made.")),
+      ticked(t("Bring the app up to date first"), newest),
+    ],
+    "warning",
+  );
   behind.hidden = true;
   const doubt = h("div");
   function show(found) {
@@ -59,14 +86,20 @@ export async function publishView({ id, into }, here) {
 
   async function start() {
     const warnings = newest.checked && isBehind(await following(id)) ? await bringUpToDate(id) : [];
-    if (warnings.length) say(warnings.map((warning) => h("p", {}, sentence(warning))), "warning", { key: `updated/${id}` });
+    if (warnings.length)
+      say(
+        warnings.map((warning) => h("p", {}, sentence(warning))),
+        "warning",
+        { key: `updated/${id}` },
+      );
     if (await publish(app, { id: target.id, ...form.read() }, listing?.version ?? 0)) await here.go("appView", { id });
   }
   const isAhead = listing && listing.version > (app.published?.publishedVersion ?? Infinity);
   return [
     heading,
     listing && h("p", {}, t("This updates {slug}, now at version {version}.", listing)),
-    isAhead && note(t("That version was not confirmed from here, and may have changes that this app lacks."), "warning"),
+    isAhead &&
+      note(t("That version was not confirmed from here, and may have changes that this app lacks."), "warning"),
     behind,
     doubt,
     muted(t("Anyone who can reach {registry} will be able to read and install it.", status)),
@@ -83,7 +116,10 @@ function publishForm(app, { listing, links, files, public_samples }, tasks, stat
   const words = (text) => text?.split(/[,，]/).filter((word) => word.trim());
   const samples = samplesChoice(Object.keys(files), public_samples, typed);
   const chosenTasks = tasksChoice(tasks, listing?.tasks ?? [], typed);
-  const further = stack(line("model", t("Folder and file"), "", { placeholder: "loras/name.safetensors" }), line("model_link", t("Its link"), "", { type: "url" }));
+  const further = stack(
+    line("model", t("Folder and file"), "", { placeholder: "loras/name.safetensors" }),
+    line("model_link", t("Its link"), "", { type: "url" }),
+  );
   const elements = [
     line("creator", t("Your name"), listing?.creator ?? status.creator_name, { maxlength: 60 }),
     line("tags", t("Tags"), listing?.tags.join(", "), { placeholder: "portrait, upscale" }),
@@ -93,14 +129,28 @@ function publishForm(app, { listing, links, files, public_samples }, tasks, stat
     listing?.marked_nsfw
       ? tick("nsfw", t("For adults only (NSFW), as a moderator has marked it"), true, { disabled: true })
       : tick("nsfw", t("For adults only (NSFW)"), listing?.nsfw),
-    app.has_workflow ? tick("hide", t("Publish it without its workflow"), listing?.hide_workflow) : muted(t("It is published without its workflow.")),
+    app.has_workflow
+      ? tick("hide", t("Publish it without its workflow"), listing?.hide_workflow)
+      : muted(t("It is published without its workflow.")),
     samples.elements,
-    Object.entries(links).map(([name, address]) => line(`link/${name}`, t("Link to {name}", { name }), address, { type: "url", placeholder: "https://huggingface.co/…" })),
-    h("details", { open: Boolean(data.model || data.model_link) }, h("summary", {}, t("Add a model that no input names")), further),
+    Object.entries(links).map(([name, address]) =>
+      line(`link/${name}`, t("Link to {name}", { name }), address, {
+        type: "url",
+        placeholder: "https://huggingface.co/…",
+      }),
+    ),
+    h(
+      "details",
+      { open: Boolean(data.model || data.model_link) },
+      h("summary", {}, t("Add a model that no input names")),
+      further,
+    ),
   ];
   function read() {
     // A link that was cleared goes as "", which withdraws it.
-    const models = Object.keys(links).map((name) => [name, data[`link/${name}`]?.trim()]).filter(([, address]) => address !== undefined);
+    const models = Object.keys(links)
+      .map((name) => [name, data[`link/${name}`]?.trim()])
+      .filter(([, address]) => address !== undefined);
     if (data.model || data.model_link) models.push([data.model ?? "", data.model_link || null]);
     return {
       creator_name: data.creator === undefined ? undefined : data.creator.trim() || "anonymous",
@@ -118,14 +168,24 @@ function publishForm(app, { listing, links, files, public_samples }, tasks, stat
 }
 
 function tasksChoice(tasks, published, typed) {
-  const boxes = tasks.map((task) => bound(checkbox(published.includes(task.name), { value: task.name }), typed, `task/${task.name}`));
+  const boxes = tasks.map((task) =>
+    bound(checkbox(published.includes(task.name), { value: task.name }), typed, `task/${task.name}`),
+  );
   const chosen = () => tasks.filter((_, at) => boxes[at].checked);
   const summary = h("summary");
-  const sumUp = () => fill(summary, `${t("Tasks")}: ${chosen().map(taskTitle).join(", ") || t("Found by the registry")}`);
+  const sumUp = () =>
+    fill(summary, `${t("Tasks")}: ${chosen().map(taskTitle).join(", ") || t("Found by the registry")}`);
   const isChanged = () => tasks.some((task) => typed.data[`task/${task.name}`] !== undefined);
   sumUp();
   return {
-    element: tasks.length > 0 && h("details", { oninput: sumUp }, summary, tasks.map((task, at) => ticked(taskTitle(task), boxes[at]))),
+    element:
+      tasks.length > 0 &&
+      h(
+        "details",
+        { oninput: sumUp },
+        summary,
+        tasks.map((task, at) => ticked(taskTitle(task), boxes[at])),
+      ),
     read: () => (isChanged() ? chosen().map((task) => task.name) : undefined),
   };
 }
@@ -139,9 +199,15 @@ function samplesChoice(files, alreadyPublic, typed) {
   const tie = () => Object.assign(send, { disabled: !keep.checked, checked: send.checked && keep.checked });
   keep.addEventListener("input", tie);
   tie();
-  const label = (names) => t("Let anyone have the input files as samples: {samples}", { samples: [...new Set(names)].map((name) => name ?? t("those of earlier versions")).join(", ") });
+  const label = (names) =>
+    t("Let anyone have the input files as samples: {samples}", {
+      samples: [...new Set(names)].map((name) => name ?? t("those of earlier versions")).join(", "),
+    });
   return {
-    elements: [alreadyPublic.length > 0 && ticked(label(alreadyPublic), keep), unsent.length > 0 && ticked(label(unsent), send)],
+    elements: [
+      alreadyPublic.length > 0 && ticked(label(alreadyPublic), keep),
+      unsent.length > 0 && ticked(label(unsent), send),
+    ],
     read: () => (keep.checked ? send.checked || undefined : false),
   };
 }

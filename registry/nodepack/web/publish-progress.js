@@ -1,8 +1,8 @@
 // A publish goes on in ComfyUI. Its progress and outcome are shown in every view, and again after a reload.
 
+import { remembered } from "./browser-storage.js";
 import { fill, h, link, sentence, stack } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./browser-storage.js";
 import { say } from "./notices.js";
 import { get, poll, post, remove } from "./requests.js";
 import { button, progressBars } from "./widgets.js";
@@ -26,7 +26,10 @@ export async function publish(app, body, versionBefore) {
 }
 
 function watch(id, name) {
-  watched.set(id, follow(id, name).finally(() => watched.delete(id)));
+  watched.set(
+    id,
+    follow(id, name).finally(() => watched.delete(id)),
+  );
   return watched.get(id);
 }
 
@@ -50,7 +53,11 @@ async function follow(id, name) {
     unseen().save();
   }
   if (state.version) remembered(`publish/${id}`).clear();
-  say(outcome(state, name, remembered(`publish/${id}`).data.versionBefore), state.version ? (state.warnings.length || state.gaps.length ? "warning" : "info") : "error", { key, onclose });
+  say(
+    outcome(state, name, remembered(`publish/${id}`).data.versionBefore),
+    state.version ? (state.warnings.length || state.gaps.length ? "warning" : "info") : "error",
+    { key, onclose },
+  );
   return Boolean(state.version);
 }
 
@@ -61,16 +68,34 @@ function currentStep(progress) {
 }
 
 function outcome(state, name, versionBefore) {
-  const retry = t("If the registry had already received it, it may still appear there. Publishing again makes no second version.");
-  if (state.failure) return [h("b", {}, t("Publishing “{name}” failed.", { name })), h("p", {}, sentence(state.failure))];
+  const retry = t(
+    "If the registry had already received it, it may still appear there. Publishing again makes no second version.",
+  );
+  if (state.failure)
+    return [h("b", {}, t("Publishing “{name}” failed.", { name })), h("p", {}, sentence(state.failure))];
   if (state.cancelled && state.latest > versionBefore) {
-    return [h("b", {}, t("It was too late to cancel: “{name}” is published as version {latest}.", { name, ...state })), h("p", {}, t("Publish again to send whatever it still lacks."))];
+    return [
+      h("b", {}, t("It was too late to cancel: “{name}” is published as version {latest}.", { name, ...state })),
+      h("p", {}, t("Publish again to send whatever it still lacks.")),
+    ];
   }
   if (state.cancelled) {
-    const standing = state.latest ? t("The registry still has version {latest}.", state) : state.latest === 0 && t("The registry does not have it.");
-    return [h("b", {}, t("Publishing “{name}” was cancelled.", { name })), standing && h("p", {}, standing), h("p", {}, retry)];
+    const standing = state.latest
+      ? t("The registry still has version {latest}.", state)
+      : state.latest === 0 && t("The registry does not have it.");
+    return [
+      h("b", {}, t("Publishing “{name}” was cancelled.", { name })),
+      standing && h("p", {}, standing),
+      h("p", {}, retry),
+    ];
   }
-  if (!state.version) return [h("b", {}, t("ComfyUI has no word of how publishing “{name}” ended.", { name })), h("p", {}, retry)];
-  const text = state.changed ? t("Published {slug}, version {version}.", state) : t("Nothing has changed: {slug} stays at version {version}.", state);
-  return [h("p", {}, text, " ", link(state.page, t("Open its page"))), [...state.warnings, ...state.gaps].map((warning) => h("small", {}, warning))];
+  if (!state.version)
+    return [h("b", {}, t("ComfyUI has no word of how publishing “{name}” ended.", { name })), h("p", {}, retry)];
+  const text = state.changed
+    ? t("Published {slug}, version {version}.", state)
+    : t("Nothing has changed: {slug} stays at version {version}.", state);
+  return [
+    h("p", {}, text, " ", link(state.page, t("Open its page"))),
+    [...state.warnings, ...state.gaps].map((warning) => h("small", {}, warning)),
+  ];
 }

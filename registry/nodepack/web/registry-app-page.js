@@ -7,8 +7,8 @@ import { size, t, taskTitle, translated } from "./language.js";
 import { markdown } from "./markdown.js";
 import { say } from "./notices.js";
 import { ask } from "./registry-requests.js";
-import { creditsNote } from "./run-form.js";
 import { post, query } from "./requests.js";
+import { creditsNote } from "./run-form.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
 // `version` is one that a link has named. It is pinned, as on the command line.
@@ -16,10 +16,16 @@ export async function listingView(params, here) {
   const { id, search, registry, version, showsNsfw } = params;
   const from = query({ registry });
   const back = backLink(here, "exploreView", search, t("Explore"));
-  const [app, tasks] = await Promise.all([ask(`/explore/${id}?${query({ registry, version })}`, here.signal), knownTasks(here.signal).catch(() => [])]);
+  const [app, tasks] = await Promise.all([
+    ask(`/explore/${id}?${query({ registry, version })}`, here.signal),
+    knownTasks(here.signal).catch(() => []),
+  ]);
   const nsfwMark = app.nsfw && note(t("This app is for adults only (NSFW)."), "warning");
-  if (app.nsfw && !showsNsfw) return [back, nsfwMark, button(t("Show the app"), () => here.go("listingView", { ...params, showsNsfw: true }))];
-  const cover = !app.examples.length && coverOf(app, here.signal, registry, { class: "preview", onerror: ({ target }) => target.remove() });
+  if (app.nsfw && !showsNsfw)
+    return [back, nsfwMark, button(t("Show the app"), () => here.go("listingView", { ...params, showsNsfw: true }))];
+  const cover =
+    !app.examples.length &&
+    coverOf(app, here.signal, registry, { class: "preview", onerror: ({ target }) => target.remove() });
 
   async function install() {
     await post(`/explore/${id}/install?${from}`, { version: app.version, pin: Boolean(version) });
@@ -33,7 +39,11 @@ export async function listingView(params, here) {
     noteStars(app);
   }
   const star = button("", toggleStar, "", { "data-key": "star" });
-  const showStar = () => Object.assign(star, { textContent: `${t("Star")} ${app.starred ? "★" : "☆"} ${app.stars}`, ariaPressed: app.starred });
+  const showStar = () =>
+    Object.assign(star, {
+      textContent: `${t("Star")} ${app.starred ? "★" : "☆"} ${app.stars}`,
+      ariaPressed: app.starred,
+    });
   const byTask = (task) => button(taskTitle(task), () => here.go("exploreView", { task: task.name }), "chip");
   showStar();
   return [
@@ -43,7 +53,12 @@ export async function listingView(params, here) {
     h("header", {}, h("h2", {}, translated(app, "name")), star),
     facts(app.slug, t("version {version}", app), app.license, registry && t("from {registry}", { registry })),
     row(tasks.filter((task) => app.tasks.includes(task.name)).map(byTask)),
-    app.examples.length > 0 && h("div", { class: "examples" }, inGroups(app.examples).map((group) => exampleGroup(id, group, here.signal, registry))),
+    app.examples.length > 0 &&
+      h(
+        "div",
+        { class: "examples" },
+        inGroups(app.examples).map((group) => exampleGroup(id, group, here.signal, registry)),
+      ),
     markdown(translated(app, "description")),
     app.page && h("p", {}, link(app.page, t("Open its page"))),
     h("h3", {}, t("What it needs")),
@@ -51,12 +66,20 @@ export async function listingView(params, here) {
     actionBar(
       app.installed
         ? [
-            version && button(t("Switch to version {version}", app), () => here.go("versionView", { id, chosen: version }), "primary"),
+            version &&
+              button(
+                t("Switch to version {version}", app),
+                () => here.go("versionView", { id, chosen: version }),
+                "primary",
+              ),
             button(t("Open the installed app"), () => here.go("appView", { id }), version ? "" : "primary"),
           ]
         : [
             h("p", {}, h("b", {}, t("Install this app?")), " ", t("No model or node pack is installed with it.")),
-            row(button(t("Install"), install, "primary"), button(t("Cancel"), () => here.back("exploreView", search))),
+            row(
+              button(t("Install"), install, "primary"),
+              button(t("Cancel"), () => here.back("exploreView", search)),
+            ),
           ],
     ),
   ];
@@ -66,17 +89,31 @@ function needs(app) {
   const { models, node_packs: packs } = app.requirements;
   const classes = app.missing?.node_classes ?? [];
   const marks = { failed: t("missing"), done: t("here"), unused: t("not needed") };
-  const mark = (part, name, otherwise = "done") => (app.missing?.[part].some((item) => item.name === name) ? "failed" : otherwise);
+  const mark = (part, name, otherwise = "done") =>
+    app.missing?.[part].some((item) => item.name === name) ? "failed" : otherwise;
   const modelMark = ({ name }) => mark("models", name, app.unused_models.includes(name) ? "unused" : "done");
-  const item = (name, state, ...about) => h("li", {}, h("b", {}, name), app.missing && h("span", { class: state }, marks[state]), h("small", {}, about));
+  const item = (name, state, ...about) =>
+    h("li", {}, h("b", {}, name), app.missing && h("span", { class: state }, marks[state]), h("small", {}, about));
   const rows = [
-    ...models.map((model) => item(model.name, modelMark(model), t("Model"), model.directory && ` · models/${model.directory}`, " ", link(model.url))),
+    ...models.map((model) =>
+      item(
+        model.name,
+        modelMark(model),
+        t("Model"),
+        model.directory && ` · models/${model.directory}`,
+        " ",
+        link(model.url),
+      ),
+    ),
     ...packs.map((pack) => item(pack.name, mark("node_packs", pack.name), `${t("Node pack")} ${pack.version ?? ""}`)),
     ...classes.map((name) => item(name, "failed", t("Node class"))),
   ];
   return [
-    rows.length ? h("ul", { class: "list" }, rows) : h("p", {}, t("No model and no node pack. This ComfyUI has all its nodes.")),
-    packs.length + classes.length > 0 && note(t("Node packs run code on this computer. Install only those you trust."), "warning"),
+    rows.length
+      ? h("ul", { class: "list" }, rows)
+      : h("p", {}, t("No model and no node pack. This ComfyUI has all its nodes.")),
+    packs.length + classes.length > 0 &&
+      note(t("Node packs run code on this computer. Install only those you trust."), "warning"),
     app.download_size > 0 && h("p", {}, t("Its models are {size} in all.", { size: size(app.download_size) })),
     app.vram_gb && h("p", {}, t("Its creator says that it needs {vram_gb} GB of VRAM.", app)),
     app.spends_credits && creditsNote(),

@@ -1,9 +1,9 @@
 // Requests to the pack's routes.
 
 import { api } from "../../scripts/api.js";
+import { remembered } from "./browser-storage.js";
 import { pause } from "./dom.js";
 import { t } from "./language.js";
-import { remembered } from "./browser-storage.js";
 
 export const url = (path) => api.apiURL(`/comfy_apps${path}`);
 
@@ -23,10 +23,13 @@ async function call(method, path, body, signal) {
   const answer = await reply.json().catch(() => null);
   signal?.throwIfAborted();
   if (!answer && [404, 405].includes(reply.status)) {
-    throw new Error(t("The pack did not load: install its requirements.txt with ComfyUI’s Python, and see ComfyUI’s log."));
+    throw new Error(
+      t("The pack did not load: install its requirements.txt with ComfyUI’s Python, and see ComfyUI’s log."),
+    );
   }
   if (!answer) throw new Error(t("ComfyUI does not answer."));
-  if (answer.error) throw Object.assign(new Error(answer.error), { status: reply.status, needsCode: answer.needs_code });
+  if (answer.error)
+    throw Object.assign(new Error(answer.error), { status: reply.status, needsCode: answer.needs_code });
   return answer;
 }
 

@@ -1,10 +1,10 @@
 // One run of the history.
 
+import { remembered, typedValues } from "./browser-storage.js";
 import { confirm, listen, login } from "./comfyui-frontend.js";
 import { facts, fill, h, muted, note, row, sentence } from "./dom.js";
 import { offerAsExample } from "./examples.js";
 import { locale, t } from "./language.js";
-import { remembered, typedValues } from "./browser-storage.js";
 import { plainWords, withLabel } from "./messages.js";
 import { post, remove, url } from "./requests.js";
 import { button } from "./widgets.js";
@@ -36,19 +36,23 @@ export function runCard(first, here, onchange, app) {
   const [bar, activity] = [h("progress", { "aria-label": t("Progress") }), h("small")];
   const cancel = button(t("Cancel"), () => post(`${path}/cancel`));
   const cancelAll = !app && first.batch && cancelBatchButton(first.batch); // an app's page has it above the batch
-  const stop = app && !isOver(first) && remembered("runs").data.ids?.includes(first.id) ? listen(first.id, onEvent) : () => {};
+  const stop =
+    app && !isOver(first) && remembered("runs").data.ids?.includes(first.id) ? listen(first.id, onEvent) : () => {};
   here.signal.addEventListener("abort", stop);
   let state;
 
   function onEvent({ type, data }) {
     if (!["executing", "progress"].includes(type) || !app.titles[data.node]) return;
-    activity.textContent = app.titles[data.node] + (data.max ? `: ${t("{done} of {total}", { done: data.value, total: data.max })}` : "");
+    activity.textContent =
+      app.titles[data.node] + (data.max ? `: ${t("{done} of {total}", { done: data.value, total: data.max })}` : "");
     if (data.max) Object.assign(bar, { max: data.max, value: data.value });
     else bar.removeAttribute("value");
   }
   async function again() {
     // The history keeps no credential, but the form may still hold it.
-    const values = Object.fromEntries(first.values.filter(({ masked }) => masked).map(({ key }) => [key, typedValues(first.app_id).data[key]]));
+    const values = Object.fromEntries(
+      first.values.filter(({ masked }) => masked).map(({ key }) => [key, typedValues(first.app_id).data[key]]),
+    );
     const queued = await post(`${path}/again`, { values, login: await login() }).catch((error) => {
       error.message = withLabel(error.message, first.values);
       throw error;
@@ -57,7 +61,13 @@ export function runCard(first, here, onchange, app) {
     await onchange(true);
   }
   async function forget() {
-    if (!(await confirm(t("Delete the run"), t("Delete this run from the history? Its files stay in ComfyUI’s output folder.")))) return;
+    if (
+      !(await confirm(
+        t("Delete the run"),
+        t("Delete this run from the history? Its files stay in ComfyUI’s output folder."),
+      ))
+    )
+      return;
     await remove(path);
     await onchange(false);
   }
@@ -67,10 +77,14 @@ export function runCard(first, here, onchange, app) {
     const send = (index) => button(t("Send to an app"), () => here.go("sendView", { run: run.id, index }));
     return [
       run.failure && (run.state === "failed" ? note(sentence(run.failure), "error") : muted(sentence(run.failure))),
-      run.outputs.map((made, index) => [output(made, url(`${path}/outputs/${index}`)), row(send(index), app?.published && offerAsExample(app, run, index, before))]),
+      run.outputs.map((made, index) => [
+        output(made, url(`${path}/outputs/${index}`)),
+        row(send(index), app?.published && offerAsExample(app, run, index, before)),
+      ]),
       run.state === "done" && !run.outputs.length && muted(t("It finished, and made no output.")),
       run.notes.map((text) => note(plainWords(text))),
-      run.values.length > 0 && h("details", {}, h("summary", {}, t("Values used")), h("dl", {}, run.values.map(valueUsed))),
+      run.values.length > 0 &&
+        h("details", {}, h("summary", {}, t("Values used")), h("dl", {}, run.values.map(valueUsed))),
       row(button(t("Run again"), again), button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") })),
     ];
   }
@@ -80,7 +94,13 @@ export function runCard(first, here, onchange, app) {
     if (isOver(run)) stop();
     const title = app ? run.item : button(run.app_name, () => here.go("appView", { id: run.app_id }), "plain");
     const when = new Date(run.started_at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
-    const took = run.ended_at && ((run.ended_at - run.started_at) / 1000).toLocaleString(locale(), { style: "unit", unit: "second", maximumFractionDigits: 1 });
+    const took =
+      run.ended_at &&
+      ((run.ended_at - run.started_at) / 1000).toLocaleString(locale(), {
+        style: "unit",
+        unit: "second",
+        maximumFractionDigits: 1,
+      });
     const hadFocus = document.activeElement === cancel;
     fill(
       element,
@@ -102,8 +122,12 @@ const valueUsed = ({ label, value, masked }) => [
 
 function output({ kind, medium, text, filename }, src) {
   if (kind === "text") return h("pre", {}, text);
-  const onerror = ({ target }) => target.replaceWith(muted(t("ComfyUI no longer has this file, or the browser cannot show it.")));
-  const media = kind === "image" ? h("img", { src, alt: filename, loading: "lazy", onerror }) : kind !== "file" && h(kind, { src, controls: true, preload: "metadata", onerror });
+  const onerror = ({ target }) =>
+    target.replaceWith(muted(t("ComfyUI no longer has this file, or the browser cannot show it.")));
+  const media =
+    kind === "image"
+      ? h("img", { src, alt: filename, loading: "lazy", onerror })
+      : kind !== "file" && h(kind, { src, controls: true, preload: "metadata", onerror });
   const name = medium === "3d" ? t("3D model: {filename}", { filename }) : filename;
   return h("figure", {}, media, h("figcaption", {}, h("a", { href: src, download: filename }, name)));
 }

@@ -5,14 +5,15 @@ import { t } from "./language.js";
 import { latestRuns } from "./latest-runs.js";
 import { plainWords, withLabel } from "./messages.js";
 import { warn } from "./notices.js";
-import { startedHere } from "./run-card.js";
 import { post } from "./requests.js";
+import { startedHere } from "./run-card.js";
 import { typedInto } from "./typed-values.js";
 import { actionBar, button } from "./widgets.js";
 
 const MOST_RUNS = 100;
 
-export const creditsNote = () => note(t("It uses partner nodes, so each run spends credits of your Comfy account."), "warning");
+export const creditsNote = () =>
+  note(t("It uses partner nodes, so each run spends credits of your Comfy account."), "warning");
 
 export async function runForm(app, here) {
   const typed = typedInto(app);
@@ -30,10 +31,13 @@ export async function runForm(app, here) {
     if (!count.reportValidity()) return;
     await uploadsDone();
     const given = app.fields.map((field) => [field.key, valueOf(field)]).filter(([, value]) => value !== undefined);
-    const [values, each] = [false, true].map((several) => Object.fromEntries(given.filter(([, value]) => Array.isArray(value) === several)));
+    const [values, each] = [false, true].map((several) =>
+      Object.fromEntries(given.filter(([, value]) => Array.isArray(value) === several)),
+    );
     const body = { values, login: app.spends_credits ? await login() : undefined };
     try {
-      if (count.valueAsNumber > 1 || Object.keys(each).length) await runBatch(app, { ...body, each, count: count.valueAsNumber });
+      if (count.valueAsNumber > 1 || Object.keys(each).length)
+        await runBatch(app, { ...body, each, count: count.valueAsNumber });
       else startedHere((await post(`/apps/${app.id}/run`, body)).prompt_id);
     } catch (error) {
       const refused = app.fields.find((field) => error.message.startsWith(`"${field.key}"`));

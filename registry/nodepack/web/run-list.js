@@ -2,8 +2,8 @@
 
 import { fill, h, note, sentence } from "./dom.js";
 import { t } from "./language.js";
-import { isOver, runCard } from "./run-card.js";
 import { poll } from "./requests.js";
+import { isOver, runCard } from "./run-card.js";
 
 // `load` gives the runs to show, newest first. `onend` hears of each that ends while it is shown.
 export function runList(load, here, { app, onend, onchange } = {}) {

@@ -12,7 +12,11 @@ const questions = () => ({
 export async function setupView({ id }, here) {
   const path = `/apps/${id}/setup`;
   const [body, steps] = [stack(), stack()];
-  const working = [steps, muted(t("This goes on if you leave. What is cancelled can be resumed.")), button(t("Cancel"), () => remove(path))];
+  const working = [
+    steps,
+    muted(t("This goes on if you leave. What is cancelled can be resumed.")),
+    button(t("Cancel"), () => remove(path)),
+  ];
 
   function show(state) {
     if (!state.progress) fill(body, planned(state));
@@ -27,13 +31,18 @@ export async function setupView({ id }, here) {
     const asked = Object.keys(questions()).filter((consent) => wanted.some((item) => item.asks.includes(consent)));
     const boxes = Object.fromEntries(asked.map((consent) => [consent, checkbox(false)]));
     async function start() {
-      const chosen = wanted.filter((item) => item.asks.every((consent) => consent === "models" || boxes[consent].checked));
+      const chosen = wanted.filter((item) =>
+        item.asks.every((consent) => consent === "models" || boxes[consent].checked),
+      );
       if (!chosen.length) throw new Error(t("Tick what may be brought."));
       await post(path, { items: chosen.map((item) => item.id) });
       show({ progress: [] });
       follow();
     }
-    const amounts = { total: size(wanted.reduce((sum, item) => sum + (item.size ?? 0), 0)), free: size(plan.free_bytes ?? 0) };
+    const amounts = {
+      total: size(wanted.reduce((sum, item) => sum + (item.size ?? 0), 0)),
+      free: size(plan.free_bytes ?? 0),
+    };
     const amount = wanted.some((item) => item.kind === "model" && item.size === null)
       ? t("To download: {total} or more. The disk has {free} free.", amounts)
       : t("To download: {total}. The disk has {free} free.", amounts);
@@ -46,7 +55,10 @@ export async function setupView({ id }, here) {
       wanted.length > 0 &&
         (plan.closed
           ? note(sentence(plan.closed), "warning")
-          : [asked.map((consent) => ticked(questions()[consent], boxes[consent])), actionBar(button(t("Bring what is missing"), start, "primary"))]),
+          : [
+              asked.map((consent) => ticked(questions()[consent], boxes[consent])),
+              actionBar(button(t("Bring what is missing"), start, "primary")),
+            ]),
     ];
   }
 
@@ -56,8 +68,20 @@ export async function setupView({ id }, here) {
 }
 
 function item({ name, kind, state, size: bytes, folder, source, origin, note: remark }) {
-  const states = { here: t("here"), missing: t("missing"), failed: t("failed"), asked: t("asked"), restart: t("restart"), unavailable: t("unavailable") };
-  const kinds = { model: t("Model"), "node pack": t("Node pack"), "node class": t("Node class"), "input file": t("Input file") };
+  const states = {
+    here: t("here"),
+    missing: t("missing"),
+    failed: t("failed"),
+    asked: t("asked"),
+    restart: t("restart"),
+    unavailable: t("unavailable"),
+  };
+  const kinds = {
+    model: t("Model"),
+    "node pack": t("Node pack"),
+    "node class": t("Node class"),
+    "input file": t("Input file"),
+  };
   return h(
     "li",
     {},

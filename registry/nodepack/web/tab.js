@@ -1,18 +1,18 @@
 import { appView } from "./app-page.js";
 import { createView } from "./create-app.js";
 import { h } from "./dom.js";
-import { catchDrops } from "./file-drops.js";
-import { editorView } from "./form-editor.js";
 import { examplesView } from "./examples.js";
 import { exploreView } from "./explore.js";
+import { catchDrops } from "./file-drops.js";
+import { editorView } from "./form-editor.js";
 import { historyView, sendView } from "./history.js";
 import { locale, t } from "./language.js";
-import { listingView } from "./registry-app-page.js";
 import { myAppsView } from "./my-apps.js";
 import { createNavigation } from "./navigation.js";
 import { noticeBar } from "./notices.js";
 import { publishView } from "./publish-form.js";
 import { resumePublishing } from "./publish-progress.js";
+import { listingView } from "./registry-app-page.js";
 import { settingsView } from "./settings.js";
 import { setupView } from "./setup.js";
 import { versionView } from "./versions.js";
@@ -25,8 +25,12 @@ const SECTIONS = {
 };
 
 export function createTab() {
-  const links = Object.keys(SECTIONS).map((name) => h("button", { type: "button", name, onclick: () => navigation.open(name) }));
-  const navigation = createNavigation(SECTIONS, (section) => links.forEach((link) => (link.ariaCurrent = link.name === section)));
+  const links = Object.keys(SECTIONS).map((name) =>
+    h("button", { type: "button", name, onclick: () => navigation.open(name) }),
+  );
+  const navigation = createNavigation(SECTIONS, (section) =>
+    links.forEach((link) => (link.ariaCurrent = link.name === section)),
+  );
   const menu = h("nav", {}, links);
   // ComfyUI has shortcuts on plain keys, such as Delete and Space, which are not meant for its canvas here.
   const onkeydown = (event) => event.ctrlKey || event.metaKey || event.stopPropagation();

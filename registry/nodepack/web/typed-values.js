@@ -1,10 +1,10 @@
 // What the user has typed into an app's form, and the default that each value took the place of.
 // An input with no typed value follows its default. If a typed one's default changes, the form shows both.
 
+import { remembered, typedValues } from "./browser-storage.js";
 import { h, note, row } from "./dom.js";
 import { moves, startsEmpty } from "./fields.js";
 import { t } from "./language.js";
-import { remembered, typedValues } from "./browser-storage.js";
 import { say } from "./notices.js";
 import { button } from "./widgets.js";
 
@@ -58,7 +58,13 @@ export function typedInto(app) {
     const text = app.from_registry
       ? t("The default is now: {value}", { value: shown(key, field.value) })
       : t("This is the new default. You had given: {value}", { value: shown(key, typed.data[key]) });
-    outdated.set(key, note([h("p", {}, text), row(choose(t("Use the default"), undefined), choose(t("Use my value"), typed.data[key]))]));
+    outdated.set(
+      key,
+      note([
+        h("p", {}, text),
+        row(choose(t("Use the default"), undefined), choose(t("Use my value"), typed.data[key])),
+      ]),
+    );
     return [field, outdated.get(key)];
   }
   function keepSecret(key) {
@@ -72,7 +78,13 @@ export function typedInto(app) {
     if (value === undefined) continue;
     const field = fields.get(key);
     if (!field) {
-      say(t("The form no longer has the input {key}, for which you had given: {value}", { key, value: typed.secrets.has(key) ? "…" : value }), "warning");
+      say(
+        t("The form no longer has the input {key}, for which you had given: {value}", {
+          key,
+          value: typed.secrets.has(key) ? "…" : value,
+        }),
+        "warning",
+      );
       settle(key, undefined);
     } else if (!hasDefault(field)) settle(key, value);
     else if (asText(value) === asText(field.value)) settle(key, undefined);

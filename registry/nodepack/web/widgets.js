@@ -23,7 +23,11 @@ export function button(label, action, kind = "", more = {}) {
 }
 
 export const backLink = (here, view, params, label = t("Back")) =>
-  h("div", {}, button(`‹ ${label}`, () => here.back(view, params), "plain"));
+  h(
+    "div",
+    {},
+    button(`‹ ${label}`, () => here.back(view, params), "plain"),
+  );
 
 // A view's main actions, which stay in sight on a long form.
 export const actionBar = (...children) => h("div", { class: "actions" }, children);
@@ -34,7 +38,13 @@ export function card(id, name, line, picture, onclick) {
   picture?.addEventListener("error", () => picture.remove());
   const cover = h("span", { class: "cover", "aria-hidden": "true" }, [...name][0].toUpperCase(), picture);
   cover.style.background = `linear-gradient(140deg, hsl(${hue} 35% 38%), hsl(${hue + 40} 40% 22%))`;
-  return h("button", { type: "button", class: "card", "data-key": id, onclick }, cover, h("b", {}, name), h("small", {}, line));
+  return h(
+    "button",
+    { type: "button", class: "card", "data-key": id, onclick },
+    cover,
+    h("b", {}, name),
+    h("small", {}, line),
+  );
 }
 
 export const progressBars = (steps) =>
@@ -46,7 +56,11 @@ export const progressBars = (steps) =>
 // It is shrunk at once, so that it can be remembered with the rest of the form, as `thumbnail_b64`.
 export function pictureChooser({ data, save }, current) {
   const shown = h("div");
-  const show = () => fill(shown, (data.thumbnail_b64 ?? current) && h("img", { class: "preview", src: data.thumbnail_b64 ?? current, alt: "" }));
+  const show = () =>
+    fill(
+      shown,
+      (data.thumbnail_b64 ?? current) && h("img", { class: "preview", src: data.thumbnail_b64 ?? current, alt: "" }),
+    );
   async function onchange({ target }) {
     if (!target.files[0]) return;
     try {

@@ -23,7 +23,8 @@ export const takeCanvas = async (id) => (await post(`/apps/${id}/renew`, await w
 export async function bringUpToDate(id) {
   const { is_open, state, path } = await following(id);
   if (is_open) return takeCanvas(id);
-  if (state === "unsaved") throw new Error(t("{path} has changes that are not saved. Save it, or bring it to the front.", { path }));
+  if (state === "unsaved")
+    throw new Error(t("{path} has changes that are not saved. Save it, or bring it to the front.", { path }));
   const [{ status, detail }] = (await post(`/apps/${id}/refresh`)).reports;
   if (!["refreshed", "unchanged"].includes(status)) throw new Error(detail);
   return detail ? [detail] : [];
@@ -49,7 +50,11 @@ export function watchFollowing(id, here, show, onerror) {
 
 export function followingLine(app, here) {
   const element = h("div", { class: "stack" }, h("p", {}, t("Looking for its workflow…")));
-  const update = button(t("Bring up to date"), async () => announceUpdate(await bringUpToDate(app.id), here.reload()), "primary");
+  const update = button(
+    t("Bring up to date"),
+    async () => announceUpdate(await bringUpToDate(app.id), here.reload()),
+    "primary",
+  );
   const undo = button(t("Undo the last update"), () => undoUpdate(app, here));
   let shown;
   function show(found) {
@@ -65,19 +70,35 @@ export function followingLine(app, here) {
 
 // Only the user can tell a renamed and changed workflow from another that began as the same template.
 export function lookalikeQuestion(app, { lookalikes, canvas_is_alike }, here) {
-  const files = lookalikes.slice(0, MOST_LOOKALIKES).map((path) => button(t("Follow {path}", { path }), () => followFile(app, path, here)));
-  const choices = [canvas_is_alike && button(t("Follow this canvas"), () => followCanvas(app, here)), ...files].filter(Boolean);
-  return choices.length > 0 && note([h("p", {}, t("Is one of these its workflow now? The app stays as it is until you choose.")), row(choices)], "warning");
+  const files = lookalikes
+    .slice(0, MOST_LOOKALIKES)
+    .map((path) => button(t("Follow {path}", { path }), () => followFile(app, path, here)));
+  const choices = [canvas_is_alike && button(t("Follow this canvas"), () => followCanvas(app, here)), ...files].filter(
+    Boolean,
+  );
+  return (
+    choices.length > 0 &&
+    note(
+      [h("p", {}, t("Is one of these its workflow now? The app stays as it is until you choose.")), row(choices)],
+      "warning",
+    )
+  );
 }
 
 async function followFile(app, path, here) {
-  const question = t("“{name}” gets the graph of {path}, and follows that workflow from now on.", { name: app.name, path });
+  const question = t("“{name}” gets the graph of {path}, and follows that workflow from now on.", {
+    name: app.name,
+    path,
+  });
   if (!(await confirm(t("Follow {path}", { path }), question))) return;
   await announceUpdate((await post(`/apps/${app.id}/follow`, { file: path })).warnings, here.reload());
 }
 
 async function undoUpdate(app, here) {
-  const question = t("“{name}” gets back the graph and the form that it had before. Undoing again restores what it has now.", app);
+  const question = t(
+    "“{name}” gets back the graph and the form that it had before. Undoing again restores what it has now.",
+    app,
+  );
   if (!(await confirm(t("Undo the last update"), question))) return;
   await post(`/apps/${app.id}/undo`);
   await here.reload();
@@ -99,8 +120,11 @@ function overridesNote(app, here) {
 }
 
 function describe({ path, state, is_open }) {
-  if (state === "gone") return path ? t("It followed {path}, which is gone.", { path }) : t("It follows no saved workflow.");
-  const which = path ? t("It follows {path}.", { path }) : is_open && t("It follows the open workflow, which is not saved.");
+  if (state === "gone")
+    return path ? t("It followed {path}, which is gone.", { path }) : t("It follows no saved workflow.");
+  const which = path
+    ? t("It follows {path}.", { path })
+    : is_open && t("It follows the open workflow, which is not saved.");
   const how = {
     same: t("That has not changed."),
     changed: t("That has changed."),
@@ -112,5 +136,6 @@ function describe({ path, state, is_open }) {
 
 export async function followCanvas(app, here) {
   const question = t("“{name}” gets the graph that is on the canvas, and follows that workflow from now on.", app);
-  if (await confirm(t("Follow the open workflow"), question)) await announceUpdate(await takeCanvas(app.id), here.reload());
+  if (await confirm(t("Follow the open workflow"), question))
+    await announceUpdate(await takeCanvas(app.id), here.reload());
 }

@@ -23,7 +23,13 @@ share.addEventListener("click", async () => {
   const url = document.querySelector("link[rel=canonical]").href;
   if (navigator.share) return navigator.share({ title: document.querySelector("h1").textContent, url }).catch(() => {});
   // Plain HTTP has neither sharing nor a clipboard.
-  if (!(await navigator.clipboard?.writeText(url).then(() => true, () => false))) return prompt(share.dataset.ask, url);
+  if (
+    !(await navigator.clipboard?.writeText(url).then(
+      () => true,
+      () => false,
+    ))
+  )
+    return prompt(share.dataset.ask, url);
   label.textContent = share.dataset.copied;
   setTimeout(() => (label.textContent = usualLabel), 2000);
 });

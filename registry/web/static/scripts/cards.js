@@ -2,16 +2,22 @@
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 let mostClips = 4; // until the visitor scrolls, which keeps the first screen light
 
-const near = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) if (isIntersecting) target.classList.add("near");
-}, { rootMargin: "200px" });
+const near = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) if (isIntersecting) target.classList.add("near");
+  },
+  { rootMargin: "200px" },
+);
 
-const inView = new IntersectionObserver((entries) => {
-  for (const { target, intersectionRatio } of entries) {
-    if (intersectionRatio >= 0.7 && !calm.matches && !navigator.connection?.saveData) play(target);
-    else target.querySelector("video")?.remove();
-  }
-}, { threshold: 0.7 });
+const inView = new IntersectionObserver(
+  (entries) => {
+    for (const { target, intersectionRatio } of entries) {
+      if (intersectionRatio >= 0.7 && !calm.matches && !navigator.connection?.saveData) play(target);
+      else target.querySelector("video")?.remove();
+    }
+  },
+  { threshold: 0.7 },
+);
 
 function play(cover) {
   if (cover.querySelector("video") || document.querySelectorAll(".cover video").length >= mostClips) return;
@@ -29,9 +35,13 @@ function watch() {
 }
 
 watch();
-addEventListener("scroll", () => {
-  mostClips = Infinity;
-  watch();
-}, { once: true });
+addEventListener(
+  "scroll",
+  () => {
+    mostClips = Infinity;
+    watch();
+  },
+  { once: true },
+);
 calm.addEventListener("change", watch);
 for (const grid of document.querySelectorAll(".grid")) new MutationObserver(watch).observe(grid, { childList: true });

@@ -6,7 +6,10 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   button.addEventListener("click", async () => {
     getSelection().selectAllChildren(code);
     // There is no clipboard on plain HTTP, where the selection has to do.
-    const copied = await navigator.clipboard?.writeText(code.textContent).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(code.textContent).then(
+      () => true,
+      () => false,
+    );
     button.textContent = copied ? button.dataset.copied : button.dataset.selected;
     setTimeout(() => (button.textContent = label), 2000);
   });

@@ -22,9 +22,12 @@ for (const link of document.querySelectorAll(".strip a")) {
     event.preventDefault();
     slides.scrollLeft = slide.offsetLeft - slides.firstElementChild.offsetLeft;
   });
-  new IntersectionObserver((entries) => {
-    const isShown = entries.at(-1).intersectionRatio > 0.5;
-    link.ariaCurrent = isShown ? "true" : null;
-    if (!isShown) for (const player of slide.querySelectorAll("video, audio")) player.pause();
-  }, { root: slides, threshold: 0.5 }).observe(slide);
+  new IntersectionObserver(
+    (entries) => {
+      const isShown = entries.at(-1).intersectionRatio > 0.5;
+      link.ariaCurrent = isShown ? "true" : null;
+      if (!isShown) for (const player of slide.querySelectorAll("video, audio")) player.pause();
+    },
+    { root: slides, threshold: 0.5 },
+  ).observe(slide);
 }

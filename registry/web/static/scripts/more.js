@@ -7,7 +7,9 @@ async function loadNext() {
   const link = more.querySelector("a");
   if (!link || link.ariaBusy) return null;
   link.ariaBusy = "true";
-  const html = await fetch(link.href).then((reply) => (reply.ok ? reply.text() : "")).catch(() => "");
+  const html = await fetch(link.href)
+    .then((reply) => (reply.ok ? reply.text() : ""))
+    .catch(() => "");
   link.ariaBusy = null;
   trouble.textContent = html ? "" : trouble.dataset.text;
   if (!html) return null;

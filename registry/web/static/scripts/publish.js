@@ -1,5 +1,7 @@
 // Previews the chosen files and publishes them without leaving the page, which would drop them.
-const [form, preview, answer, sending, namesake] = ["publish", "preview", "answer", "sending", "namesake"].map((id) => document.getElementById(id));
+const [form, preview, answer, sending, namesake] = ["publish", "preview", "answer", "sending", "namesake"].map((id) =>
+  document.getElementById(id),
+);
 const { files, examples, app, name, hide_workflow: hides, shows_source: showsSource } = form.elements;
 const kept = [...form.querySelectorAll("[data-kept]")]; // the registry fills these in, until they are edited
 const edited = new Set();
@@ -37,7 +39,9 @@ function send(url, body) {
 
 function troubleIn(page) {
   if (page?.status === 401) return alertOf(form.dataset.signedOut);
-  return page?.querySelector("[role=alert]") ?? alertOf(page?.getElementById("advice")?.textContent ?? form.dataset.noAnswer);
+  return (
+    page?.querySelector("[role=alert]") ?? alertOf(page?.getElementById("advice")?.textContent ?? form.dataset.noAnswer)
+  );
 }
 
 function contents() {
@@ -54,7 +58,8 @@ function isTooLarge(chosen) {
 
 function warnOfNamesake() {
   const typed = name.value.trim().toLowerCase();
-  namesake.hidden = Boolean(app.value) || ![...app.options].some((option) => option.dataset.name?.toLowerCase() === typed);
+  namesake.hidden =
+    Boolean(app.value) || ![...app.options].some((option) => option.dataset.name?.toLowerCase() === typed);
 }
 
 function showWhatIsReplaced() {
@@ -70,7 +75,9 @@ function fillInFrom(page) {
     Object.assign(field, field.type === "checkbox" ? { checked } : { value });
   }
   for (const note of replaced) {
-    note.lastElementChild.textContent = page.querySelector(`.replaces[data-field=${note.dataset.field}] bdi`).textContent;
+    note.lastElementChild.textContent = page.querySelector(
+      `.replaces[data-field=${note.dataset.field}] bdi`,
+    ).textContent;
   }
   showWhatIsReplaced();
 }
@@ -103,7 +110,9 @@ async function addExamples(published) {
     const page = await send(published.dataset.examples, body);
     if (page?.status === 200) continue;
     leftOut.hidden = false;
-    leftOut.lastElementChild.append(Object.assign(document.createElement("li"), { textContent: `${file.name}: ${troubleIn(page).textContent}` }));
+    leftOut.lastElementChild.append(
+      Object.assign(document.createElement("li"), { textContent: `${file.name}: ${troubleIn(page).textContent}` }),
+    );
   }
 }
 
@@ -142,4 +151,7 @@ addEventListener("drop", (event) => {
   files.files = event.dataTransfer.files;
   showPreview();
 });
-addEventListener("beforeunload", (event) => form.isConnected && (edited.size || files.files.length) && event.preventDefault());
+addEventListener(
+  "beforeunload",
+  (event) => form.isConnected && (edited.size || files.files.length) && event.preventDefault(),
+);

@@ -7,7 +7,10 @@ box.addEventListener("input", async () => {
   const q = box.value;
   await new Promise((resolve) => setTimeout(resolve, 150));
   if (q !== box.value) return;
-  const found = await fetch(`/media/suggestions?${new URLSearchParams({ q })}`).then((reply) => reply.json(), () => ({}));
+  const found = await fetch(`/media/suggestions?${new URLSearchParams({ q })}`).then(
+    (reply) => reply.json(),
+    () => ({}),
+  );
   if (q !== box.value || !found.tasks) return;
   const tasks = found.tasks.map((task) => task.titles[document.documentElement.lang]);
   const texts = [...tasks, ...found.tags, ...found.models, ...found.apps.map((app) => app.name)];
