@@ -16,7 +16,7 @@ def test_the_pack_has_each_of_the_tabs_texts_with_the_same_blanks(language):
     source = "".join(text for name, text in files.items() if name.endswith(".js"))
     catalogue = json.loads(files[f"{WEB}locales/{language}.json"])
     assert "language model" in catalogue.pop("//")
-    assert catalogue.keys() == set(re.findall(r'\bt\("([^"]+)"', source))
+    assert catalogue.keys() == set(re.findall(r'\bt\(\s*"([^"]+)"', source))
     for english, translated in catalogue.items():
         assert sorted(re.findall(r"{\w+}", english)) == sorted(re.findall(r"{\w+}", translated)), english
 
@@ -30,6 +30,7 @@ def test_each_message_that_the_tab_rewords_is_one_that_python_makes():
             elif isinstance(part, ast.Constant):
                 made.add(part.value)
     table = (ROOT / "registry/nodepack/web/messages.js").read_text("utf-8")
-    known = [re.sub(r"{\w+}", "{}", text) for _, text in re.findall(r"""^  \[(["'])(.+?)\1, """, table, re.MULTILINE)]
+    entries = re.findall(r"""^  \[\s*(["'])(.+?)\1,\s""", table, re.MULTILINE)
+    known = [re.sub(r"{\w+}", "{}", text) for _, text in entries]
     assert len(known) == table.count("\n  [")
     assert [text for text in known if text not in made] == []

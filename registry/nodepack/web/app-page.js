@@ -11,21 +11,30 @@ import { runForm } from "./run-form.js";
 import { forgetTyped } from "./typed-values.js";
 import { markApps } from "./versions.js";
 import { backLink, button } from "./widgets.js";
-import { followCanvas, following, followingLine } from "./workflow-link.js";
+import { followCanvas, workflowLinkLine, workflowLinkOf } from "./workflow-link.js";
 
 const MOST_NAMED = 2;
 
 export const hidingWarning = () =>
   t("Hiding is no protection: whoever runs the app can still read its whole prompt, and rebuild the graph from it.");
 
+/**
+ * @param {{ id: string }} params
+ * @param {Here} here
+ */
 export async function appView({ id }, here) {
   const back = backLink(here, "myAppsView", undefined, t("My apps"));
-  const app = await get(`/apps/${id}`, here.signal).catch((error) => (error.status ? error : Promise.reject(error)));
-  if (app instanceof Error) {
+  /** @type {LocalApp} */
+  let app;
+  try {
+    app = await get(`/apps/${id}`, here.signal);
+  } catch (error) {
+    if (!error.status) throw error;
+    const isDamaged = error.status === 400;
     return [
       back,
-      note(sentence(app.message), "error"),
-      app.status === 400 && button(t("Delete"), () => deleteApp({ id, name: id }, here), "danger"),
+      note(sentence(error.message), "error"),
+      isDamaged && button(t("Delete"), () => deleteApp({ id, name: id }, here), "danger"),
     ];
   }
   const mark = h("div");
@@ -43,7 +52,7 @@ export async function appView({ id }, here) {
       app.hideWorkflow && t("workflow hidden"),
     ),
     mark,
-    !app.from_registry && h("div", { class: "standing stack" }, followingLine(app, here), publishedLine(app, here)),
+    !app.from_registry && h("div", { class: "standing stack" }, workflowLinkLine(app, here), publishedLine(app, here)),
     app.warnings.map((warning) => note(plainWords(warning), "warning")),
     markdown(translated(app, "description")),
     lackingNote(app, here),
@@ -53,12 +62,17 @@ export async function appView({ id }, here) {
   ];
 }
 
+/** @param {LocalApp} app */
 const lacking = ({ missing }) => [
   ...[...missing.models, ...missing.node_packs].map((item) => item.name),
   ...missing.node_classes,
 ];
 
-// A real app lacks many things with long names, which would push the form out of view. The plan lists them all.
+/**
+ * A real app lacks many things with long names, which would push the form out of view. The plan lists them all.
+ * @param {LocalApp} app
+ * @param {Here} here
+ */
 function lackingNote(app, here) {
   const names = lacking(app);
   const shown = { lacking: names.slice(0, MOST_NAMED).join(", "), count: names.length - MOST_NAMED };
@@ -72,7 +86,12 @@ function lackingNote(app, here) {
   );
 }
 
+/**
+ * @param {LocalApp} app
+ * @param {Here} here
+ */
 function actions(app, here) {
+  /** @type {(label: string, view: string, params?: object) => HTMLButtonElement} */
   const opens = (label, view, params = { id: app.id }) => button(label, () => here.go(view, params));
   async function toggleForAgents() {
     await post(`/apps/${app.id}/disabled`, { disabled: !app.disabled });
@@ -99,12 +118,17 @@ function actions(app, here) {
   ];
 }
 
+/** @param {LocalApp} app */
 async function openOnCanvas(app) {
-  const { path, state, is_open } = app.from_registry ? { state: "gone" } : await following(app.id);
+  const { path, state, is_open } = app.from_registry ? { state: "gone" } : await workflowLinkOf(app.id);
   if (is_open) return say(t("It is on the canvas already."));
   await (state === "gone" ? openCopy((await get(`/apps/${app.id}/workflow`)).workflow) : openFile(path));
 }
 
+/**
+ * @param {LocalApp} app
+ * @param {Here} here
+ */
 async function hide(app, here) {
   if (!(await confirm(t("Hide the workflow"), `${t("This deletes the app’s copy of the graph.")} ${hidingWarning()}`)))
     return;

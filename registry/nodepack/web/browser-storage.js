@@ -7,7 +7,11 @@ import { say } from "./notices.js";
 const opened = new Map();
 const nameOf = (key) => `comfy-apps/${api.user ?? ""}/${key}`;
 
-// Change `data`, then call `save`. The keys in `secrets` are never written down.
+/**
+ * Change `data`, then call `save`. The keys in `secrets` are never written down.
+ * @param {string} key
+ * @returns {Remembered}
+ */
 export function remembered(key) {
   if (!opened.has(key)) opened.set(key, open(nameOf(key)));
   return opened.get(key);
@@ -15,15 +19,15 @@ export function remembered(key) {
 
 export const typedValues = (appId) => remembered(`values/${appId}`);
 
+/** @returns {Remembered} */
 function open(name) {
   const data = read(name);
   const secrets = new Set();
   function save() {
     const kept = Object.entries(data).filter(([key, value]) => value !== undefined && !secrets.has(key));
     try {
-      kept.length
-        ? localStorage.setItem(name, JSON.stringify(Object.fromEntries(kept)))
-        : localStorage.removeItem(name);
+      if (kept.length) localStorage.setItem(name, JSON.stringify(Object.fromEntries(kept)));
+      else localStorage.removeItem(name);
     } catch {
       say(t("The browser’s storage is full, so a reload will lose what you typed."), "warning", { key: "storage" });
     }
@@ -43,7 +47,13 @@ function read(name) {
   }
 }
 
-// Ties an input to one key of what is remembered. The key is absent while the input is as it began.
+/**
+ * Ties an input to one key of what is remembered. The key is absent while the input is as it began.
+ * @template {HTMLInputElement | HTMLTextAreaElement} Input
+ * @param {Input} input
+ * @param {Pick<Remembered, "data" | "save">} entry
+ * @param {string} key
+ */
 export function bound(input, { data, save }, key) {
   const property = input.type === "checkbox" ? "checked" : "value";
   const initial = input[property];

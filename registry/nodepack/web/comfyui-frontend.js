@@ -6,7 +6,11 @@ import { t } from "./language.js";
 
 export const viewUrl = (file) => api.apiURL(`/view?${new URLSearchParams(file)}`);
 
-// Returns the name that ComfyUI gave it, which differs when the file's own is taken.
+/**
+ * Returns the name that ComfyUI gave it, which differs when the file's own is taken.
+ * @param {File} file
+ * @param {string} subfolder
+ */
 export async function upload(file, subfolder) {
   const body = new FormData();
   body.append("image", file);
@@ -18,20 +22,30 @@ export async function upload(file, subfolder) {
 
 // What the canvas sends along for partner nodes. The frontend has no public way to it, and its stores get renamed.
 export async function login() {
-  const stores = document.getElementById("vue-app")?.__vue_app__?.config.globalProperties.$pinia?._s;
+  const root = /** @type {Json} */ (document.getElementById("vue-app"));
+  const stores = root?.__vue_app__?.config.globalProperties.$pinia?._s;
   const user = stores?.get("auth") ?? stores?.get("firebaseAuth");
   const token = await (user?.getAuthToken ?? user?.getIdToken)?.();
   return { token, api_key: stores?.get("apiKeyAuth")?.getApiKey() ?? localStorage.getItem("comfy_api_key") };
 }
 
-// A run's events go to the client whose id is its prompt id. On the canvas's socket they would light up its nodes.
+/**
+ * A run's events go to the client whose id is its prompt id. On the canvas's socket they would light up its nodes.
+ * @param {string} promptId
+ * @param {(event: { type: string, data: Json }) => void} onEvent
+ * @returns {() => void} The way to stop listening.
+ */
 export function listen(promptId, onEvent) {
   const address = new URL(api.apiURL(`/ws?clientId=${promptId}`), location.href);
   const socket = new WebSocket(address.href.replace(/^http/, "ws"));
   socket.onmessage = ({ data }) => typeof data === "string" && onEvent(JSON.parse(data));
-  return () => (socket.readyState ? socket.close() : (socket.onopen = () => socket.close()));
+  return () => {
+    if (socket.readyState === WebSocket.CONNECTING) socket.onopen = () => socket.close();
+    else socket.close();
+  };
 }
 
+/** @type {(title: string, message: string) => Promise<boolean>} */
 export const confirm = (title, message) => app.extensionManager.dialog.confirm({ title, message });
 
 const workflows = () => app.extensionManager.workflow;
@@ -66,7 +80,10 @@ export const withPrompt = async (open) => ({ ...open, prompt: (await app.graphTo
 
 export const canvasName = () => (fileOf(active()) ? active().filename : "");
 
-// The files that are open with changes.
+/**
+ * The files that are open with changes.
+ * @returns {string[]}
+ */
 export function unsavedFiles() {
   active();
   return workflows()
@@ -75,7 +92,11 @@ export function unsavedFiles() {
     .filter(Boolean);
 }
 
-// ComfyUI has no one event for an edit, a save, a rename and a switch of workflow.
+/**
+ * ComfyUI has no one event for an edit, a save, a rename and a switch of workflow.
+ * @param {() => void} react
+ * @param {AbortSignal} signal
+ */
 export function onCanvasChange(react, signal) {
   function marks() {
     const open = workflows().activeWorkflow;
@@ -86,7 +107,8 @@ export function onCanvasChange(react, signal) {
     if (marks().some((mark, at) => mark !== last[at])) react();
     last = marks();
   }, 700);
-  signal.aborted ? clearInterval(timer) : signal.addEventListener("abort", () => clearInterval(timer));
+  if (signal.aborted) clearInterval(timer);
+  else signal.addEventListener("abort", () => clearInterval(timer));
 }
 
 // As a new workflow without a file, so that nothing on the canvas is replaced.

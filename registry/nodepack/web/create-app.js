@@ -1,7 +1,7 @@
 import { hidingWarning } from "./app-page.js";
 import { bound, remembered } from "./browser-storage.js";
 import { canvas, canvasName, withPrompt } from "./comfyui-frontend.js";
-import { checkbox, h, labelled, note, ticked } from "./dom.js";
+import { checkbox, h, labelled, note, ticked, tickedValues } from "./dom.js";
 import { t } from "./language.js";
 import { warn } from "./notices.js";
 import { post } from "./requests.js";
@@ -11,6 +11,10 @@ import { announceUpdate, takeCanvas } from "./workflow-link.js";
 const keyOf = (item) => `${item.nodeId}.${item.widget}`;
 const offered = (draft) => [...draft.form.inputs, ...draft.others].map(keyOf);
 
+/**
+ * @param {object} _
+ * @param {Here} here
+ */
 export async function createView(_, here) {
   const first = await withPrompt(canvas());
   const draft = await post("/draft", first, here.signal);
@@ -48,7 +52,7 @@ export async function createView(_, here) {
       name: name.value,
       description: description.value,
       hideWorkflow: hide.checked,
-      inputs: [...inputs.querySelectorAll(":checked")].map((box) => box.value),
+      inputs: tickedValues(inputs),
       thumbnail_b64: typed.data.thumbnail_b64,
     });
     typed.clear();

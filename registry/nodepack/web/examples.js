@@ -6,7 +6,13 @@ import { ask, registryPicture } from "./registry-requests.js";
 import { post, query } from "./requests.js";
 import { backLink, button } from "./widgets.js";
 
-// Under one output of a run. `before` is the picture that the run started from, if it had one.
+/**
+ * Under one output of a run. `before` is the picture that the run started from, if it had one.
+ * @param {LocalApp} app
+ * @param {Run} run
+ * @param {number} index
+ * @param {string} [before]
+ */
 export function offerAsExample(app, run, index, before) {
   const { kind } = run.outputs[index];
   if (app.from_registry || !["image", "video", "audio"].includes(kind)) return null;
@@ -21,9 +27,13 @@ export function offerAsExample(app, run, index, before) {
   ];
 }
 
+/** @param {Example[]} examples */
 export function inGroups(examples) {
   const groups = [];
-  for (const example of examples) example.pair === "after" ? groups.at(-1).push(example) : groups.push([example]);
+  for (const example of examples) {
+    if (example.pair === "after") groups.at(-1).push(example);
+    else groups.push([example]);
+  }
   return groups;
 }
 
@@ -42,6 +52,10 @@ export function exampleGroup(appId, group, signal, registry) {
   return h("div", { class: group.length > 1 ? "example both" : "example" }, group.map(shown));
 }
 
+/**
+ * @param {{ id: string }} params
+ * @param {Here} here
+ */
 export async function examplesView({ id }, here) {
   const path = `/apps/${id}/examples`;
   const published = await ask(path, here.signal);

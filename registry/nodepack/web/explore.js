@@ -9,6 +9,12 @@ import { button, card } from "./widgets.js";
 const LINK = /^\s*https?:\/\//i;
 let listed = {}; // the last search with all its pages, so that coming back finds the same place
 
+/**
+ * @param {RegistryApp} app
+ * @param {AbortSignal} signal
+ * @param {string} [registry]
+ * @param {Attributes} [attributes]
+ */
 export const coverOf = (app, signal, registry, attributes) =>
   app.has_thumbnail === false
     ? undefined
@@ -18,6 +24,10 @@ export const coverOf = (app, signal, registry, attributes) =>
         attributes,
       );
 
+/**
+ * @param {Record<string, string>} search
+ * @param {Here} here
+ */
 export async function exploreView(search, here) {
   const asked = { sort: search.q ? "relevance" : "trending", ...search };
   const change = (changes) => here.go("exploreView", { ...search, ...changes });
@@ -97,6 +107,7 @@ export function noteStars({ id, stars }) {
   for (const app of listed.pages?.flatMap((page) => page.apps) ?? []) if (app.id === id) app.stars = stars;
 }
 
+/** @type {(signal: AbortSignal) => Promise<Task[]>} */
 export const knownTasks = async (signal) => listed.tasks ?? (await ask("/tasks", signal)).tasks;
 
 function searchBox(search, here) {
@@ -131,7 +142,8 @@ function searchBox(search, here) {
     typed.data.q = words.value;
     typed.save();
     suggesting?.abort();
-    const signal = AbortSignal.any([here.signal, (suggesting = new AbortController()).signal]);
+    suggesting = new AbortController();
+    const signal = AbortSignal.any([here.signal, suggesting.signal]);
     await pause(200);
     const found =
       !LINK.test(words.value) && (await ask(`/suggestions?${query({ q: words.value })}`, signal).catch(() => null));

@@ -10,12 +10,20 @@ const MOVING = ["randomize", "increment", "decrement"];
 const uploads = new Set();
 let helpTexts = 0;
 
-// Such an input gets a new value for each run, unless the user gives one.
+/**
+ * Such an input gets a new value for each run, unless the user gives one.
+ * @param {Field} field
+ */
 export const moves = (field) => MOVING.includes(field.control);
 
 export const uploadsDone = () => Promise.all(uploads);
 
-// `values` is changed in place, and `onchange` is told the key.
+/**
+ * `values` is changed in place, and `onchange` is told the key.
+ * @param {Field[]} fields
+ * @param {Record<string, Json>} values
+ * @param {(key: string) => void} onchange
+ */
 export function formFields(fields, values, onchange) {
   const one = (field) =>
     control({ ...field, several: true }, values[field.key], (value) => {
@@ -32,12 +40,19 @@ export function formFields(fields, values, onchange) {
   ];
 }
 
-// A required text or file has no default to fall back on.
+/**
+ * A required text or file has no default to fall back on.
+ * @param {Field} field
+ */
 export const startsEmpty = (field) => Boolean(field.required && (field.upload || field.kind === "text"));
 
+/**
+ * @param {Field} field
+ * @param {Json} given
+ * @param {(value: Json) => void} set
+ */
 export function control(field, given, set) {
-  const isChoice = field.choices?.length && ["combo", "model"].includes(field.kind);
-  const make = field.upload ? file : isChoice ? choice : ({ toggle, number, seed, color }[field.kind] ?? text);
+  const make = controlFor(field);
   const help = field.help && h("small", { id: `comfy-apps-help-${++helpTexts}` }, field.help);
   const element = h(
     "div",
@@ -51,12 +66,20 @@ export function control(field, given, set) {
   return element;
 }
 
+/** @param {Field} field */
+function controlFor(field) {
+  if (field.upload) return file;
+  if (field.choices?.length && ["combo", "model"].includes(field.kind)) return choice;
+  return { toggle, number, seed, color }[field.kind] ?? text;
+}
+
 function typed(field, input, given, set, initial = input.value) {
   input.value = given ?? initial;
   input.addEventListener("input", () => set(input.value === initial ? undefined : input.value));
   return labelled(field.label, input);
 }
 
+/** @param {Field} field */
 function text(field, given, set) {
   const value = typeof field.value === "string" ? field.value : JSON.stringify(field.value);
   const isLong = field.multiline || [value, given ?? ""].some((one) => one.includes("\n") || one.length > 60);
@@ -68,7 +91,9 @@ function number(field, given, set) {
   const { min, max, value, step = "any" } = field;
   const input = h("input", { type: "number", min, max, step, value });
   const label = typed(field, input, given, set);
-  if (!((max - min) / (Number(step) || 1) <= 1000)) return label;
+  const stepCount = (max - min) / (Number(step) || 1);
+  const fitsSlider = stepCount <= 1000; // false without both bounds
+  if (!fitsSlider) return label;
   const slider = h("input", { type: "range", min, max, step, value: input.value, tabindex: -1, "aria-hidden": "true" });
   slider.oninput = () => Object.assign(input, { value: slider.value }).dispatchEvent(new Event("input"));
   input.oninput = () => (slider.value = input.value);
@@ -76,6 +101,7 @@ function number(field, given, set) {
   return label;
 }
 
+/** @param {Field} field */
 function seed(field, given, set) {
   const input = h("input", { inputmode: "numeric", value: given === "random" ? field.value : (given ?? field.value) });
   const fresh = checkbox(given === undefined ? moves(field) : given === "random");
@@ -98,18 +124,24 @@ export function showSeed(form, key, used) {
   if (fresh?.checked) input.value = used;
 }
 
+/** @param {Field} field */
 function toggle(field, given, set) {
   const oninput = ({ target }) => set(target.checked === field.value ? undefined : target.checked);
   return ticked(field.label, checkbox(given ?? field.value === true, { oninput }));
 }
 
+/** @param {Field} field */
 function color(field, given, set) {
   const hex = (value) => (/^\d+$/.test(value) ? `#${Number(value).toString(16).padStart(6, "0")}` : value);
   if (!/^#[0-9a-f]{6}$/i.test(hex(field.value))) return text(field, given, set);
   return typed(field, h("input", { type: "color", value: hex(field.value) }), given && hex(given), set);
 }
 
-// The default and the user's choice are listed even if this ComfyUI lacks them.
+/**
+ * The default and the user's choice are listed even if this ComfyUI lacks them.
+ * @param {Field} field
+ * @returns {[HTMLSelectElement, string]} The list, and the value that it starts at.
+ */
 function listOf(field, given) {
   const listed = (field.choices ?? []).map(String);
   const plain = (name) => String(name).replaceAll("\\", "/");
@@ -139,7 +171,10 @@ function choice(field, given, set) {
   return typed(field, list, given, set, initial);
 }
 
-// Files are uploaded when they are picked, so that their names can be remembered. Several make a batch.
+/**
+ * Files are uploaded when they are picked, so that their names can be remembered. Several make a batch.
+ * @param {Field} field
+ */
 function file(field, given, set) {
   const [list, initial] = listOf(field, given && [given].flat()[0]);
   const accept = ["file", "3d"].includes(field.upload) ? null : `${field.upload}/*`;
@@ -172,9 +207,14 @@ function file(field, given, set) {
       fill(shown, h("small", {}, t("Uploading {name}", one)));
       names.push(await upload(one, field.upload === "3d" ? "3d" : ""));
     }
-    for (const name of names) if (!known.has(name) && known.add(name)) list.append(h("option", { value: name }, name));
+    for (const name of names) {
+      if (known.has(name)) continue;
+      known.add(name);
+      list.append(h("option", { value: name }, name));
+    }
     list.value = names[0];
-    set((given = names.length > 1 ? names : names[0]));
+    given = names.length > 1 ? names : names[0];
+    set(given);
   }
   function onchange() {
     const taking = picker.files.length > 0 && take([...picker.files]);
@@ -184,7 +224,8 @@ function file(field, given, set) {
     taking.catch(complain).then(() => uploads.delete(taking) && show(given));
   }
   function choose(value) {
-    set((given = value));
+    given = value;
+    set(given);
     show(given);
   }
 

@@ -5,7 +5,11 @@ import { control } from "./fields.js";
 import { t } from "./language.js";
 import { button } from "./widgets.js";
 
-// The field as the run form would get it.
+/**
+ * The field as the run form would get it.
+ * @param {Field} field
+ * @param {Record<string, Json>} [changes]
+ */
 export function changed(field, changes = {}) {
   const merged = {
     ...field,
@@ -13,7 +17,8 @@ export function changed(field, changes = {}) {
     value: changes.default ?? field.value,
     control: changes.seed_behavior ?? field.control,
   };
-  return Object.fromEntries(Object.entries(merged).filter(([, value]) => value !== null));
+  const present = Object.entries(merged).filter(([, value]) => value !== null);
+  return /** @type {Field} */ (Object.fromEntries(present));
 }
 
 export function inputEditor(field, earlier, { set, move, remove, reveal }) {

@@ -2,7 +2,7 @@
 
 import { bound, remembered } from "./browser-storage.js";
 import { confirm } from "./comfyui-frontend.js";
-import { checkbox, fill, h, labelled, note, row, select, stack, ticked } from "./dom.js";
+import { checkbox, fill, h, labelled, note, row, select, stack, ticked, tickedValues } from "./dom.js";
 import { formFields, uploadsDone } from "./fields.js";
 import { changed, inputEditor } from "./form-editor-input.js";
 import { t } from "./language.js";
@@ -12,6 +12,10 @@ import { say } from "./notices.js";
 import { get, post } from "./requests.js";
 import { actionBar, backLink, button, pictureChooser } from "./widgets.js";
 
+/**
+ * @param {{ id: string }} params
+ * @param {Here} here
+ */
 export async function editorView({ id }, here) {
   const [app, form] = await Promise.all([get(`/apps/${id}`, here.signal), get(`/apps/${id}/form`, here.signal)]);
   const kept = remembered(`edits/${id}`);
@@ -45,12 +49,13 @@ export async function editorView({ id }, here) {
     reveal(key);
   }
   function reveal(key) {
+    /** @type {HTMLElement} */
     const field = key && preview.querySelector(`[data-field="${CSS.escape(key)}"]`);
     if (field && preview.contains(field.closest("details"))) field.closest("details").open = true;
     preview.scrollTop = field ? field.offsetTop - 8 : 0;
   }
   function arrange(key) {
-    const focused = document.activeElement;
+    const focused = /** @type {HTMLElement} */ (document.activeElement);
     for (const one of order())
       if (!editors.has(one)) editors.set(one, inputEditor(fields.get(one), edits.inputs?.[one], actionsFor(one)));
     fill(
@@ -103,7 +108,7 @@ export async function editorView({ id }, here) {
   });
 
   function oninput() {
-    edits.outputs = [...outputs.querySelectorAll(":checked")].map((box) => Number(box.value));
+    edits.outputs = tickedValues(outputs).map(Number);
     kept.save();
   }
   const output = ({ id: node, title }) =>

@@ -8,6 +8,10 @@ import { backLink, button } from "./widgets.js";
 
 const PAGE = 20;
 
+/**
+ * @param {{ app?: string, before?: string }} params
+ * @param {Here} here
+ */
 export async function historyView({ app, before }, here) {
   const { apps } = await get("/apps", here.signal);
   const [empty, pages] = [h("div"), row()];
@@ -20,7 +24,8 @@ export async function historyView({ app, before }, here) {
       empty,
       !page.runs.length && muted(t("No runs yet. Those of this tab, the command line and agents are listed here.")),
     );
-    older.hidden = !(next = page.next);
+    next = page.next;
+    older.hidden = !next;
     return page.runs;
   }
 
@@ -37,7 +42,11 @@ export async function historyView({ app, before }, here) {
   return [select(choices, app, { "aria-label": t("App"), onchange }), list.elements, empty, pages];
 }
 
-// An output becomes the value of an input that takes its kind. The other app is opened, and not run.
+/**
+ * An output becomes the value of an input that takes its kind. The other app is opened, and not run.
+ * @param {{ run: string, index: number }} params
+ * @param {Here} here
+ */
 export async function sendView({ run: id, index }, here) {
   const [run, { inputs }] = await Promise.all([get(`/runs/${id}`, here.signal), get("/inputs", here.signal)]);
   const output = run.outputs[index];

@@ -17,16 +17,34 @@ export async function loadLanguage() {
     : {};
 }
 
+/**
+ * Returns an English text in the user's language, with each {blank} filled from `values`.
+ * @param {string} text
+ * @param {Record<string, Json>} [values]
+ * @returns {string}
+ */
 export const t = (text, values = {}) => (catalogue[text] ?? text).replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
-const own = (byLanguage) => byLanguage?.[locale()] ?? byLanguage?.[base()];
+const inOurLanguage = (byLanguage) => byLanguage?.[locale()] ?? byLanguage?.[base()];
 
-// An app's `name` or `description`, as its creator has translated it.
-export const translated = (item, part) => own(item.translations)?.[part] ?? item[part];
+/**
+ * An app's `name` or `description`, as its creator has translated it.
+ * @param {Translatable} item
+ * @param {"name" | "description"} part
+ * @returns {string}
+ */
+export const translated = (item, part) => inOurLanguage(item.translations)?.[part] ?? item[part];
 
-export const taskTitle = (task) => own(task.titles) ?? task.titles.en ?? task.name;
+/** @type {(task: Task) => string} */
+export const taskTitle = (task) => inOurLanguage(task.titles) ?? task.titles.en ?? task.name;
 
+/** @param {number} bytes */
 export function size(bytes) {
-  const [unit, divisor] = bytes >= 1e9 ? ["gigabyte", 1e9] : bytes >= 1e6 ? ["megabyte", 1e6] : ["kilobyte", 1e3];
-  return (bytes / divisor).toLocaleString(locale(), { style: "unit", unit, maximumFractionDigits: 1 });
+  if (bytes >= 1e9) return withUnit(bytes / 1e9, "gigabyte");
+  if (bytes >= 1e6) return withUnit(bytes / 1e6, "megabyte");
+  return withUnit(bytes / 1e3, "kilobyte");
 }
+
+/** @type {(amount: number, unit: string) => string} */
+export const withUnit = (amount, unit) =>
+  amount.toLocaleString(locale(), { style: "unit", unit, maximumFractionDigits: 1 });

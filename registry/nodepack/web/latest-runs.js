@@ -8,6 +8,11 @@ import { cancelBatchButton, isOver } from "./run-card.js";
 import { runList } from "./run-list.js";
 import { button } from "./widgets.js";
 
+/**
+ * @param {LocalApp} app
+ * @param {Here} here
+ * @param {(run: Run) => void} onlatest
+ */
 export function latestRuns(app, here, onlatest) {
   const seenUnderWay = new Set();
   const shownBatches = new Map(); // the bar of each, by its id
@@ -24,7 +29,7 @@ export function latestRuns(app, here, onlatest) {
     const { batches } = await get(`/apps/${app.id}/batches`, signal);
     const ids = [...new Set([latest?.batch, ...batches, ...shownBatches.keys()])].filter(Boolean);
     const runsByBatch = await Promise.all(ids.map((batch) => fetched({ batch, limit: 1000 })));
-    ids.forEach((batch, place) => showBatch(batch, runsByBatch[place]));
+    for (const [place, batch] of ids.entries()) showBatch(batch, runsByBatch[place]);
     for (const run of recent) if (!isOver(run)) seenUnderWay.add(run.id);
     const singles = recent.filter((run) => !run.batch && (run === latest || seenUnderWay.has(run.id)));
     const inBatches = runsByBatch.flatMap((runs) => runs.reverse());

@@ -3,7 +3,12 @@
 
 import { t } from "./language.js";
 
-// What a value must be.
+/** @typedef {[source: string, reword: (blanks: Record<string, string>) => string]} Rewording */
+
+/**
+ * What a value must be.
+ * @type {Rewording[]}
+ */
 const RULES = [
   ["a number", () => t("a number")],
   ["a whole number", () => t("a whole number")],
@@ -13,6 +18,7 @@ const RULES = [
   ["a colour such as #ff8800", () => t("a colour such as #ff8800")],
 ];
 
+/** @type {Rewording[]} */
 const MESSAGES = [
   [
     '"{label}" must be {rule}, not "{given}"',
@@ -140,10 +146,17 @@ const MESSAGES = [
   ["{node} failed: {cause}", (found) => t("{node} failed: {cause}", found)],
 ];
 
-// A message that is not known stays as it is.
+/**
+ * A message that is not known stays as it is.
+ * @param {string} message
+ */
 export const plainWords = (message) => reworded(message, MESSAGES);
 
-// A value is sent under its key, and a refusal starts with that. `fields` have a `key` and a `label`.
+/**
+ * A value is sent under its key, and a refusal starts with that. `fields` have a `key` and a `label`.
+ * @param {string} message
+ * @param {{ key: string, label: string }[]} fields
+ */
 export function withLabel(message, fields) {
   const field = fields.find(({ key }) => message.startsWith(`"${key}"`));
   return field ? message.replace(field.key, () => field.label) : message;
@@ -158,6 +171,7 @@ function reworded(message, known) {
   return message;
 }
 
+/** @param {Record<string, string>} blanks */
 function refusedByComfyUI({ causes }) {
   const withoutFile = /give a file for the field "(?<label>.*?)":/.exec(causes);
   if (withoutFile) return t("Choose a file for “{label}”.", withoutFile.groups);

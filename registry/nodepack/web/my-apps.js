@@ -6,9 +6,14 @@ import { get, post, query, url } from "./requests.js";
 import { markApps } from "./versions.js";
 import { button, card } from "./widgets.js";
 
+/** @param {LocalApp} app */
 export const thumbnailOf = (app) =>
   app.has_thumbnail ? url(`/apps/${app.id}/thumbnail?${query({ at: app.updatedAt })}`) : undefined;
 
+/**
+ * @param {object} _
+ * @param {Here} here
+ */
 export async function myAppsView(_, here) {
   const { apps } = await get("/apps", here.signal);
   const forAll = (path) => async () => {

@@ -37,6 +37,7 @@ export function createNavigation(sections, onmove) {
     left.set(shown, { top: body.scrollTop, focus });
   }
 
+  /** @type {(place: Place, returning: boolean) => Promise<void>} */
   async function show(place, returning) {
     noteSpot();
     const hadFocus = body.contains(document.activeElement);
@@ -44,7 +45,8 @@ export function createNavigation(sections, onmove) {
     const key = placeKey(place);
     const spot = (returning && left.get(key)) || { top: 0, focus: sameView && left.get(shown)?.focus };
     leaving?.abort();
-    const { signal } = (leaving = new AbortController());
+    leaving = new AbortController();
+    const { signal } = leaving;
     state.section = sectionOf(place.view);
     state.last = { ...state.last, [state.section]: place };
     save();
@@ -63,9 +65,9 @@ export function createNavigation(sections, onmove) {
     if (signal.aborted) return;
     fill(body, content).scrollTop = spot.top;
     if (hadFocus && (body.contains(document.activeElement) || document.activeElement === document.body)) {
-      const again = [...body.querySelectorAll("button, input, select, summary")].find(
-        (one) => spot.focus && keyOf(one) === spot.focus,
-      );
+      /** @type {NodeListOf<HTMLElement>} */
+      const controls = body.querySelectorAll("button, input, select, summary");
+      const again = [...controls].find((one) => spot.focus && keyOf(one) === spot.focus);
       (again ?? body).focus({ preventScroll: true });
     }
     shown = key;
@@ -79,7 +81,10 @@ export function createNavigation(sections, onmove) {
     return [back, note(sentence(error.message), "error"), button(t("Try again"), here.reload)];
   }
 
-  // An action that ends after its view was left does not pull the user back.
+  /**
+   * An action that ends after its view was left does not pull the user back.
+   * @returns {Here}
+   */
   function placeOf(place, signal, returning) {
     const move = (isReturn) => async (view, params) => {
       if (signal.aborted) return;

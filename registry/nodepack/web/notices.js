@@ -8,7 +8,12 @@ import { plainWords } from "./messages.js";
 export const noticeBar = h("div", { class: "notices" });
 const keyed = new Map();
 
-// One with a `key` replaces the last of that key, and stays until it is closed.
+/**
+ * One with a `key` replaces the last of that key, and stays until it is closed.
+ * @param {Content} content
+ * @param {NoteKind} [kind]
+ * @param {{ key?: string, onclose?: () => void, closable?: boolean }} [options]
+ */
 export function say(content, kind = "info", { key, onclose, closable = true } = {}) {
   const close = h("button", { type: "button", class: "plain", "aria-label": t("Close"), onclick }, "✕");
   const notice = note([h("div", { class: "stack" }, content), closable && close], kind);
@@ -24,9 +29,16 @@ export function say(content, kind = "info", { key, onclose, closable = true } = 
   return notice;
 }
 
-export const warn = (warnings) => warnings.forEach((warning) => say(plainWords(warning), "warning"));
+/** @param {string[]} warnings */
+export function warn(warnings) {
+  for (const warning of warnings) say(plainWords(warning), "warning");
+}
 
-// `retry` is called if the error was for want of the user's code, once that is given.
+/**
+ * `retry` is called if the error was for want of the user's code, once that is given.
+ * @param {RequestError} error
+ * @param {() => void} [retry]
+ */
 export function complain(error, retry) {
   if (error.name === "AbortError") return;
   if (!error.needsCode) return say(sentence(error.message), "error");

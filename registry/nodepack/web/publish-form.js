@@ -6,9 +6,13 @@ import { publish, publishingOf } from "./publish-progress.js";
 import { ask } from "./registry-requests.js";
 import { get, query } from "./requests.js";
 import { actionBar, backLink, button } from "./widgets.js";
-import { bringUpToDate, following, isBehind, lookalikeQuestion, watchFollowing } from "./workflow-link.js";
+import { bringUpToDate, isBehind, lookalikeQuestion, watchWorkflowLink, workflowLinkOf } from "./workflow-link.js";
 
-// Whether what is here is published. What only the registry knows is added when it answers.
+/**
+ * Whether what is here is published. What only the registry knows is added when it answers.
+ * @param {LocalApp} app
+ * @param {Here} here
+ */
 export function publishedLine(app, here) {
   const element = stack();
   const offer = row(button(t("Publish the changes"), () => here.go("publishView", { id: app.id })));
@@ -44,7 +48,11 @@ export function publishedLine(app, here) {
   return element;
 }
 
-// The form starts from what is published, and sends only what differs from that.
+/**
+ * The form starts from what is published, and sends only what differs from that.
+ * @param {{ id: string, into?: string }} params
+ * @param {Here} here
+ */
 export async function publishView({ id, into }, here) {
   const [app, status, target, { tasks, unused }] = await Promise.all([
     get(`/apps/${id}`, here.signal),
@@ -82,10 +90,10 @@ export async function publishView({ id, into }, here) {
     behind.hidden = !isBehind(found);
     fill(doubt, lookalikeQuestion(app, found, here));
   }
-  await watchFollowing(id, here, show, complain);
+  await watchWorkflowLink(id, here, show, complain);
 
   async function start() {
-    const warnings = newest.checked && isBehind(await following(id)) ? await bringUpToDate(id) : [];
+    const warnings = newest.checked && isBehind(await workflowLinkOf(id)) ? await bringUpToDate(id) : [];
     if (warnings.length)
       say(
         warnings.map((warning) => h("p", {}, sentence(warning))),
@@ -109,6 +117,7 @@ export async function publishView({ id, into }, here) {
   ];
 }
 
+/** @param {LocalApp} app */
 function publishForm(app, { listing, links, files, public_samples }, tasks, status, typed) {
   const { data } = typed;
   const line = (key, label, value, more = {}) => labelled(label, bound(h("input", { value, ...more }), typed, key));

@@ -10,12 +10,19 @@ import { button, progressBars } from "./widgets.js";
 const unseen = () => remembered("publishing"); // names by app id, until the outcome is closed
 const watched = new Map();
 
-export const resumePublishing = () => Object.entries(unseen().data).forEach(([id, name]) => name && watch(id, name));
+export function resumePublishing() {
+  for (const [id, name] of Object.entries(unseen().data)) if (name) watch(id, name);
+}
 
 // Resolves when the publish of that app ends, if one is under way.
 export const publishingOf = (id) => watched.get(id);
 
-// Says whether the registry now has it.
+/**
+ * Says whether the registry now has it.
+ * @param {LocalApp} app
+ * @param {object} body
+ * @param {number} versionBefore
+ */
 export async function publish(app, body, versionBefore) {
   await post(`/apps/${app.id}/publishing`, body);
   unseen().data[app.id] = app.name;
@@ -53,14 +60,17 @@ async function follow(id, name) {
     unseen().save();
   }
   if (state.version) remembered(`publish/${id}`).clear();
-  say(
-    outcome(state, name, remembered(`publish/${id}`).data.versionBefore),
-    state.version ? (state.warnings.length || state.gaps.length ? "warning" : "info") : "error",
-    { key, onclose },
-  );
+  const { versionBefore } = remembered(`publish/${id}`).data;
+  say(outcome(state, name, versionBefore), kindOfOutcome(state), { key, onclose });
   return Boolean(state.version);
 }
 
+function kindOfOutcome(state) {
+  if (!state.version) return "error";
+  return state.warnings.length || state.gaps.length ? "warning" : "info";
+}
+
+/** @param {ProgressStep[]} progress */
 function currentStep(progress) {
   const last = progress.at(-1);
   if (!last || last.done === last.total) return { activity: t("Waiting for the registry") };

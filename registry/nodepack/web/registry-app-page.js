@@ -11,7 +11,11 @@ import { post, query } from "./requests.js";
 import { creditsNote } from "./run-form.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
-// `version` is one that a link has named. It is pinned, as on the command line.
+/**
+ * `version` is one that a link has named. It is pinned, as on the command line.
+ * @param {{ id: string, search?: object, registry?: string, version?: number, showsNsfw?: boolean }} params
+ * @param {Here} here
+ */
 export async function listingView(params, here) {
   const { id, search, registry, version, showsNsfw } = params;
   const from = query({ registry });
@@ -85,6 +89,7 @@ export async function listingView(params, here) {
   ];
 }
 
+/** @param {RegistryApp} app */
 function needs(app) {
   const { models, node_packs: packs } = app.requirements;
   const classes = app.missing?.node_classes ?? [];

@@ -12,16 +12,24 @@ function lane(width) {
       signal.throwIfAborted();
       return await work();
     } finally {
-      waiting.length ? waiting.shift()() : (width += 1);
+      const wakeNext = waiting.shift();
+      if (wakeNext) wakeNext();
+      else width += 1;
     }
   };
 }
 
 const [answers, pictures] = [lane(2), lane(2)];
 
+/** @type {(path: string, signal: AbortSignal) => Promise<Json>} */
 export const ask = (path, signal) => answers(() => get(path, signal), signal);
 
-// It loads when it comes into sight, and gives up when its view is left.
+/**
+ * It loads when it comes into sight, and gives up when its view is left.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {Attributes} [attributes]
+ */
 export function registryPicture(path, signal, attributes = {}) {
   const image = h("img", { alt: "", ...attributes });
   // An `img` cannot send the code that a private registry's pictures need.

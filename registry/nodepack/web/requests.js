@@ -5,17 +5,30 @@ import { remembered } from "./browser-storage.js";
 import { pause } from "./dom.js";
 import { t } from "./language.js";
 
+/** @param {string} path */
 export const url = (path) => api.apiURL(`/comfy_apps${path}`);
 
+/**
+ * Returns a query string of the values that are not empty.
+ * @param {Record<string, Json>} values
+ */
 export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 
-// Every request carries the user's code, once this browser has been given it.
+/**
+ * Every request carries the user's code, once this browser has been given it.
+ * @param {string} path
+ * @param {RequestInit} options
+ */
 export function request(path, options) {
   const headers = { "X-Comfy-Apps-Code": remembered("code").data.code ?? "" };
   return api.fetchApi(`/comfy_apps${path}`, { headers, ...options });
 }
 
-// An error has a `status` if the pack answered, and `needsCode` if it wants the user's code.
+/**
+ * An error has a `status` if the pack answered, and `needsCode` if it wants the user's code.
+ * @returns {Promise<Json>}
+ * @throws {RequestError}
+ */
 async function call(method, path, body, signal) {
   const reply = await request(path, { method, body: body && JSON.stringify(body), signal }).catch((error) => {
     throw signal?.aborted ? error : new Error(t("ComfyUI does not answer."));
@@ -33,11 +46,21 @@ async function call(method, path, body, signal) {
   return answer;
 }
 
+/** @type {(path: string, signal?: AbortSignal) => Promise<Json>} */
 export const get = (path, signal) => call("GET", path, undefined, signal);
+
+/** @type {(path: string, body?: object, signal?: AbortSignal) => Promise<Json>} */
 export const post = (path, body = {}, signal) => call("POST", path, body, signal);
+
+/** @type {(path: string) => Promise<Json>} */
 export const remove = (path) => call("DELETE", path);
 
-// Calls `step` until it returns true. A failure is told to `ontrouble`, and so is its end, as null.
+/**
+ * Calls `step` until it returns true. A failure is told to `ontrouble`, and so is its end, as null.
+ * @param {() => Promise<boolean>} step
+ * @param {AbortSignal | null} signal
+ * @param {(error: RequestError | null) => void} [ontrouble]
+ */
 export async function poll(step, signal, ontrouble = () => {}) {
   for (let wait = 150; !signal?.aborted; wait = Math.min(wait * 1.5, 1000)) {
     try {

@@ -4,11 +4,13 @@ import { remembered, typedValues } from "./browser-storage.js";
 import { confirm, listen, login } from "./comfyui-frontend.js";
 import { facts, fill, h, muted, note, row, sentence } from "./dom.js";
 import { offerAsExample } from "./examples.js";
-import { locale, t } from "./language.js";
+import { locale, t, withUnit } from "./language.js";
 import { plainWords, withLabel } from "./messages.js";
 import { post, remove, url } from "./requests.js";
+import { asText } from "./typed-values.js";
 import { button } from "./widgets.js";
 
+/** @param {Run} run */
 export const isOver = (run) => !["pending", "running"].includes(run.state);
 
 // Only these are listened to, since a run's events go to one listener, and the command line may be that.
@@ -29,7 +31,13 @@ const states = () => ({
   lost: t("Lost"),
 });
 
-// `app` is given on its own page. `onchange` is told whether a run was added, or else deleted.
+/**
+ * `app` is given on its own page. `onchange` is told whether a run was added, or else deleted.
+ * @param {Run} first
+ * @param {Here} here
+ * @param {(isAdded: boolean) => unknown} onchange
+ * @param {LocalApp} [app]
+ */
 export function runCard(first, here, onchange, app) {
   const path = `/runs/${first.id}`;
   const element = h("article", { class: "run stack", "data-run": first.id });
@@ -71,6 +79,7 @@ export function runCard(first, here, onchange, app) {
     await remove(path);
     await onchange(false);
   }
+  /** @param {Run} run */
   function outcome(run) {
     const picture = app?.fields.find((field) => field.upload && field.kind === "image");
     const before = picture && (run.values.find(({ key }) => key === picture.key)?.value ?? picture.value);
@@ -88,19 +97,14 @@ export function runCard(first, here, onchange, app) {
       row(button(t("Run again"), again), button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") })),
     ];
   }
+  /** @param {Run} run */
   function update(run) {
     if (run.state === state) return;
     state = run.state;
     if (isOver(run)) stop();
     const title = app ? run.item : button(run.app_name, () => here.go("appView", { id: run.app_id }), "plain");
     const when = new Date(run.started_at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
-    const took =
-      run.ended_at &&
-      ((run.ended_at - run.started_at) / 1000).toLocaleString(locale(), {
-        style: "unit",
-        unit: "second",
-        maximumFractionDigits: 1,
-      });
+    const took = run.ended_at && withUnit((run.ended_at - run.started_at) / 1000, "second");
     const hadFocus = document.activeElement === cancel;
     fill(
       element,
@@ -117,9 +121,13 @@ export function runCard(first, here, onchange, app) {
 
 const valueUsed = ({ label, value, masked }) => [
   h("dt", {}, label),
-  h("dd", {}, masked ? t("(not kept)") : typeof value === "string" ? value : JSON.stringify(value)),
+  h("dd", {}, masked ? t("(not kept)") : asText(value)),
 ];
 
+/**
+ * @param {RunOutput} output
+ * @param {string} src
+ */
 function output({ kind, medium, text, filename }, src) {
   if (kind === "text") return h("pre", {}, text);
   const onerror = ({ target }) =>

@@ -15,6 +15,10 @@ const MOST_RUNS = 100;
 export const creditsNote = () =>
   note(t("It uses partner nodes, so each run spends credits of your Comfy account."), "warning");
 
+/**
+ * @param {LocalApp} app
+ * @param {Here} here
+ */
 export async function runForm(app, here) {
   const typed = typedInto(app);
   const count = h("input", { type: "number", min: 1, max: MOST_RUNS, value: 1, required: true });
@@ -30,7 +34,7 @@ export async function runForm(app, here) {
   async function run() {
     if (!count.reportValidity()) return;
     await uploadsDone();
-    const given = app.fields.map((field) => [field.key, valueOf(field)]).filter(([, value]) => value !== undefined);
+    const given = app.fields.map((field) => [field.key, valueToSend(field)]).filter(([, value]) => value !== undefined);
     const [values, each] = [false, true].map((several) =>
       Object.fromEntries(given.filter(([, value]) => Array.isArray(value) === several)),
     );
@@ -50,10 +54,12 @@ export async function runForm(app, here) {
   const boxOf = (field) => form.querySelector(`[data-field="${CSS.escape(field.key)}"]`);
   function focusOn(field) {
     boxOf(field).closest("details")?.setAttribute("open", "");
-    boxOf(field).querySelector("input, select, textarea").focus();
+    /** @type {HTMLElement} */
+    const input = boxOf(field).querySelector("input, select, textarea");
+    input.focus();
     boxOf(field).scrollIntoView({ block: "center" }); // or the refusal above could cover it
   }
-  function valueOf(field) {
+  function valueToSend(field) {
     const value = typed.values[field.key];
     if (value !== undefined || !field.required) return value;
     if (moves(field)) return undefined;

@@ -5,7 +5,12 @@ import { t } from "./language.js";
 import { poll } from "./requests.js";
 import { isOver, runCard } from "./run-card.js";
 
-// `load` gives the runs to show, newest first. `onend` hears of each that ends while it is shown.
+/**
+ * `load` gives the runs to show, newest first. `onend` hears of each that ends while it is shown.
+ * @param {(signal: AbortSignal) => Promise<Run[]>} load
+ * @param {Here} here
+ * @param {{ app?: LocalApp, onend?: (run: Run, card: HTMLElement) => void, onchange?: (isAdded: boolean) => unknown }} [options]
+ */
 export function runList(load, here, { app, onend, onchange } = {}) {
   const [list, trouble, cards] = [h("div", { class: "stack" }), h("div"), new Map()];
   let watching;
@@ -30,8 +35,11 @@ export function runList(load, here, { app, onend, onchange } = {}) {
   // It resolves after the first answer, or the first failure.
   function refresh() {
     watching?.abort();
-    const signal = AbortSignal.any([here.signal, (watching = new AbortController()).signal]);
-    return new Promise((resolve) => poll(() => step(signal).finally(resolve), signal, ontrouble).then(resolve));
+    watching = new AbortController();
+    const signal = AbortSignal.any([here.signal, watching.signal]);
+    return new Promise((resolve) =>
+      poll(() => step(signal).finally(() => resolve(null)), signal, ontrouble).then(resolve),
+    );
   }
 
   return { elements: [trouble, list], refresh };

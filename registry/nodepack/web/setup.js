@@ -9,6 +9,10 @@ const questions = () => ({
   "node-packs": t("Also node packs, which run code on this computer"),
 });
 
+/**
+ * @param {{ id: string }} params
+ * @param {Here} here
+ */
 export async function setupView({ id }, here) {
   const path = `/apps/${id}/setup`;
   const [body, steps] = [stack(), stack()];

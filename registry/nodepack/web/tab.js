@@ -28,9 +28,9 @@ export function createTab() {
   const links = Object.keys(SECTIONS).map((name) =>
     h("button", { type: "button", name, onclick: () => navigation.open(name) }),
   );
-  const navigation = createNavigation(SECTIONS, (section) =>
-    links.forEach((link) => (link.ariaCurrent = link.name === section)),
-  );
+  const navigation = createNavigation(SECTIONS, (section) => {
+    for (const link of links) link.ariaCurrent = String(link.name === section);
+  });
   const menu = h("nav", {}, links);
   // ComfyUI has shortcuts on plain keys, such as Delete and Space, which are not meant for its canvas here.
   const onkeydown = (event) => event.ctrlKey || event.metaKey || event.stopPropagation();
@@ -40,7 +40,8 @@ export function createTab() {
   function speak() {
     const titles = { mine: t("My apps"), explore: t("Explore"), history: t("History"), settings: t("Settings") };
     for (const link of links) link.textContent = titles[link.name];
-    [element.lang, menu.ariaLabel] = [locale(), t("App Shelf")];
+    element.lang = locale();
+    menu.ariaLabel = t("App Shelf");
     navigation.resume();
   }
 

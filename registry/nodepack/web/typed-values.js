@@ -11,7 +11,7 @@ import { button } from "./widgets.js";
 const LONGEST_SHOWN = 200;
 
 const replacedDefaults = (appId) => remembered(`defaults/${appId}`);
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const hasDefault = (field) => !moves(field) && !startsEmpty(field);
 
 export function giveValue(appId, key, value) {
@@ -30,7 +30,10 @@ function saveTyped(appId) {
   replacedDefaults(appId).save();
 }
 
-// `values` is what the form shows and a run gets. Call `changed` with each key that is set in it.
+/**
+ * `values` is what the form shows and a run gets. Call `changed` with each key that is set in it.
+ * @param {LocalApp} app
+ */
 export function typedInto(app) {
   const typed = typedValues(app.id);
   const replaced = replacedDefaults(app.id);

@@ -6,7 +6,11 @@ import { get, post, query } from "./requests.js";
 import { creditsNote } from "./run-form.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
-// A view is shown without waiting for the registry. `show` gets each app's id and its mark.
+/**
+ * A view is shown without waiting for the registry. `show` gets each app's id and its mark.
+ * @param {Here} here
+ * @param {(id: string, mark: string) => void} show
+ */
 export async function markApps(here, show) {
   const { standings } = await ask("/standings", here.signal).catch(() => ({ standings: {} }));
   for (const [id, { mark, latest }] of Object.entries(standings)) {
@@ -19,7 +23,11 @@ export async function markApps(here, show) {
   }
 }
 
-// The question before another version replaces the installed one. Choosing a version by its number pins it.
+/**
+ * The question before another version replaces the installed one. Choosing a version by its number pins it.
+ * @param {{ id: string, chosen?: number }} params
+ * @param {Here} here
+ */
 export async function versionView({ id, chosen }, here) {
   const path = `/apps/${id}`;
   const [app, news] = await Promise.all([

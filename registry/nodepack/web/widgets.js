@@ -4,7 +4,13 @@ import { clearNotices, complain } from "./notices.js";
 
 const PICTURE_SIDE = 768;
 
-// While its action runs it ignores presses. It is not disabled, which would take the keyboard's focus from it.
+/**
+ * While its action runs it ignores presses. It is not disabled, which would take the keyboard's focus from it.
+ * @param {Content} label
+ * @param {() => unknown} action
+ * @param {string} [kind] Its class, such as "primary" or "danger".
+ * @param {Attributes} [more]
+ */
 export function button(label, action, kind = "", more = {}) {
   async function onclick() {
     if (element.ariaDisabled === "true") return;
@@ -22,6 +28,12 @@ export function button(label, action, kind = "", more = {}) {
   return element;
 }
 
+/**
+ * @param {Here} here
+ * @param {string} view
+ * @param {object} [params]
+ * @param {string} [label]
+ */
 export const backLink = (here, view, params, label = t("Back")) =>
   h(
     "div",
@@ -29,7 +41,10 @@ export const backLink = (here, view, params, label = t("Back")) =>
     button(`‹ ${label}`, () => here.back(view, params), "plain"),
   );
 
-// A view's main actions, which stay in sight on a long form.
+/**
+ * A view's main actions, which stay in sight on a long form.
+ * @param {...Content} children
+ */
 export const actionBar = (...children) => h("div", { class: "actions" }, children);
 
 // `picture` is an `img`, or nothing.
@@ -47,13 +62,18 @@ export function card(id, name, line, picture, onclick) {
   );
 }
 
+/** @param {ProgressStep[]} steps */
 export const progressBars = (steps) =>
   steps.map(({ activity, done, total }) => [
     h("small", {}, activity, total > 0 && `: ${t("{done} of {total}", { done: size(done), total: size(total) })}`),
     h("progress", { "aria-label": activity, max: total, value: total && done }),
   ]);
 
-// It is shrunk at once, so that it can be remembered with the rest of the form, as `thumbnail_b64`.
+/**
+ * It is shrunk at once, so that it can be remembered with the rest of the form, as `thumbnail_b64`.
+ * @param {Pick<Remembered, "data" | "save">} entry
+ * @param {string} [current] The address of the picture that the app has.
+ */
 export function pictureChooser({ data, save }, current) {
   const shown = h("div");
   const show = () =>

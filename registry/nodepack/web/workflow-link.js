@@ -9,19 +9,25 @@ import { button } from "./widgets.js";
 
 const MOST_LOOKALIKES = 5;
 
-// As the server finds it, and also `unsaved` if it has changes in a workflow tab that is not in front.
-export async function following(id, signal) {
+/**
+ * As the server finds it, and also `unsaved` if it has changes in a workflow tab that is not in front.
+ * @param {string} id
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<WorkflowLink>}
+ */
+export async function workflowLinkOf(id, signal) {
   const found = await post(`/apps/${id}/following`, canvas(), signal);
   return !found.is_open && unsavedFiles().includes(found.path) ? { ...found, state: "unsaved" } : found;
 }
 
+/** @param {WorkflowLink} link */
 export const isBehind = ({ state }) => ["changed", "unsaved"].includes(state);
 
 export const takeCanvas = async (id) => (await post(`/apps/${id}/renew`, await withPrompt(canvas()))).warnings;
 
 // Returns warnings, which name what could not be kept.
 export async function bringUpToDate(id) {
-  const { is_open, state, path } = await following(id);
+  const { is_open, state, path } = await workflowLinkOf(id);
   if (is_open) return takeCanvas(id);
   if (state === "unsaved")
     throw new Error(t("{path} has changes that are not saved. Save it, or bring it to the front.", { path }));
@@ -36,11 +42,18 @@ export async function announceUpdate(warnings, shown) {
   warn(warnings);
 }
 
-// Calls `show` now, and whenever the canvas changes.
-export function watchFollowing(id, here, show, onerror) {
+/**
+ * Calls `show` now, and whenever the canvas changes.
+ * @param {string} id
+ * @param {Here} here
+ * @param {(link: WorkflowLink) => void} show
+ * @param {(error: RequestError) => Json} onerror
+ */
+export function watchWorkflowLink(id, here, show, onerror) {
   let latest;
   async function check() {
-    const asked = (latest = following(id, here.signal));
+    const asked = workflowLinkOf(id, here.signal);
+    latest = asked;
     const found = await asked.catch(onerror);
     if (found && asked === latest) show(found);
   }
@@ -48,7 +61,11 @@ export function watchFollowing(id, here, show, onerror) {
   return check();
 }
 
-export function followingLine(app, here) {
+/**
+ * @param {LocalApp} app
+ * @param {Here} here
+ */
+export function workflowLinkLine(app, here) {
   const element = h("div", { class: "stack" }, h("p", {}, t("Looking for its workflow…")));
   const update = button(
     t("Bring up to date"),
@@ -64,11 +81,16 @@ export function followingLine(app, here) {
     const actions = [canUpdate && update, found.can_undo && undo].filter(Boolean);
     fill(element, h("p", {}, describe(found)), lookalikeQuestion(app, found, here), actions.length > 0 && row(actions));
   }
-  watchFollowing(app.id, here, show, (error) => void fill(element, h("p", {}, sentence(error.message))));
+  watchWorkflowLink(app.id, here, show, (error) => void fill(element, h("p", {}, sentence(error.message))));
   return [element, overridesNote(app, here)];
 }
 
-// Only the user can tell a renamed and changed workflow from another that began as the same template.
+/**
+ * Only the user can tell a renamed and changed workflow from another that began as the same template.
+ * @param {LocalApp} app
+ * @param {WorkflowLink} link
+ * @param {Here} here
+ */
 export function lookalikeQuestion(app, { lookalikes, canvas_is_alike }, here) {
   const files = lookalikes
     .slice(0, MOST_LOOKALIKES)
@@ -119,6 +141,7 @@ function overridesNote(app, here) {
   return element;
 }
 
+/** @param {WorkflowLink} link */
 function describe({ path, state, is_open }) {
   if (state === "gone")
     return path ? t("It followed {path}, which is gone.", { path }) : t("It follows no saved workflow.");
@@ -134,6 +157,10 @@ function describe({ path, state, is_open }) {
   return `${which} ${how[state]}`;
 }
 
+/**
+ * @param {LocalApp} app
+ * @param {Here} here
+ */
 export async function followCanvas(app, here) {
   const question = t("“{name}” gets the graph that is on the canvas, and follows that workflow from now on.", app);
   if (await confirm(t("Follow the open workflow"), question))

@@ -1,12 +1,16 @@
 // Star, Share and Send report.
-const [star, share, report, trouble] = ["star", "share", "report", "trouble"].map((id) => document.getElementById(id));
+const star = document.forms.namedItem("star");
+const report = document.forms.namedItem("report");
+const share = document.getElementById("share");
+const trouble = document.getElementById("trouble");
 
 // In place, so that one Back still leaves the page.
 star.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (star.ariaBusy) return;
   star.ariaBusy = "true";
-  const sent = fetch(star.action, { method: "POST", body: new URLSearchParams(new FormData(star)) });
+  const fields = [...new FormData(star)].map(([name, value]) => [name, String(value)]);
+  const sent = fetch(star.action, { method: "POST", body: new URLSearchParams(fields) });
   const page = new DOMParser().parseFromString(await sent.then((reply) => reply.text()).catch(() => ""), "text/html");
   star.ariaBusy = null;
   const next = page.getElementById("star");
@@ -20,7 +24,9 @@ const label = share.querySelector("span");
 const usualLabel = label.textContent;
 share.hidden = false;
 share.addEventListener("click", async () => {
-  const url = document.querySelector("link[rel=canonical]").href;
+  /** @type {HTMLLinkElement} */
+  const canonical = document.querySelector("link[rel=canonical]");
+  const url = canonical.href;
   if (navigator.share) return navigator.share({ title: document.querySelector("h1").textContent, url }).catch(() => {});
   // Plain HTTP has neither sharing nor a clipboard.
   if (
@@ -34,5 +40,6 @@ share.addEventListener("click", async () => {
   setTimeout(() => (label.textContent = usualLabel), 2000);
 });
 
-const { reason } = report.elements;
+/** @type {HTMLTextAreaElement} */
+const reason = report.querySelector("[name=reason]");
 reason.addEventListener("input", () => reason.setCustomValidity(reason.value.trim() ? "" : reason.dataset.empty));

@@ -1,5 +1,7 @@
 // The Copy button beside a command.
-for (const button of document.querySelectorAll("[data-copy]")) {
+/** @type {NodeListOf<HTMLElement>} */
+const buttons = document.querySelectorAll("[data-copy]");
+for (const button of buttons) {
   const code = button.previousElementSibling;
   const label = button.textContent;
   button.hidden = false;

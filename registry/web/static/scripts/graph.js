@@ -1,9 +1,13 @@
 // Moves and zooms the readable part of the graph, and frames that part on the map.
-const [pan, map, frame, zoom] = ["pan", "map", "frame", "zoom"].map((id) => document.getElementById(id));
+const pan = document.getElementById("pan");
+const map = document.getElementById("map");
+const frame = document.getElementById("frame");
+const zoom = document.getElementById("zoom");
 const picture = pan.querySelector("img");
 const [width, height] = ["width", "height"].map((name) => Number(picture.getAttribute(name)));
 const READABLE = 0.7; // the smallest scale at which a node's text can be read
-const [LARGEST, STEP] = [1.5, 1.4];
+const LARGEST = 1.5;
+const STEP = 1.4;
 let scale = 1;
 
 const fitting = (box) => Math.min(box.clientWidth / width, box.clientHeight / height);
@@ -13,8 +17,8 @@ function show({ x, y }, wanted = scale) {
   scale = Math.min(Math.max(wanted, smallest()), LARGEST);
   Object.assign(picture.style, { width: `${width * scale}px`, height: `${height * scale}px` });
   pan.scrollTo(x * scale - pan.clientWidth / 2, y * scale - pan.clientHeight / 2);
-  zoom.firstElementChild.ariaDisabled = scale === smallest();
-  zoom.lastElementChild.ariaDisabled = scale === LARGEST;
+  zoom.firstElementChild.ariaDisabled = String(scale === smallest());
+  zoom.lastElementChild.ariaDisabled = String(scale === LARGEST);
   drawFrame();
 }
 
@@ -53,18 +57,22 @@ picture.addEventListener("pointermove", ({ pointerType, buttons, movementX, move
   if (pointerType === "mouse" && buttons === 1) pan.scrollBy(-movementX, -movementY);
 });
 
-for (const button of zoom.children) {
+for (const button of zoom.querySelectorAll("button")) {
   button.addEventListener("click", () => {
     const { x, y, wide, high } = visible();
-    show({ x: x + wide / 2, y: y + high / 2 }, scale * STEP ** button.dataset.by);
+    show({ x: x + wide / 2, y: y + high / 2 }, scale * STEP ** Number(button.dataset.by));
   });
 }
 
+/** @param {HTMLElement} node */
+const pointOf = (node) => ({ x: Number(node.dataset.x), y: Number(node.dataset.y) });
+
+/** @type {NodeListOf<HTMLElement>} */
 const nodes = document.querySelectorAll("[data-x]");
 for (const node of nodes) {
   node.addEventListener("click", (event) => {
     event.preventDefault();
-    showReadably(node.dataset);
+    showReadably(pointOf(node));
     pan.focus({ preventScroll: true });
     pan.scrollIntoView({ block: "nearest" });
   });
@@ -72,7 +80,8 @@ for (const node of nodes) {
 
 // It opens where the most nodes of the root graph are in view.
 function busiest() {
-  const points = [...document.querySelectorAll(".nodes:first-child [data-x]")].map(({ dataset }) => dataset);
+  const rootNodes = [...nodes].filter((node) => node.closest(".nodes:first-child"));
+  const points = rootNodes.map(pointOf);
   const [reachX, reachY] = [pan.clientWidth / READABLE / 2, pan.clientHeight / READABLE / 2];
   const around = (a) => points.filter((b) => Math.abs(a.x - b.x) < reachX && Math.abs(a.y - b.y) < reachY);
   const most = points.map(around).reduce((best, group) => (group.length > best.length ? group : best), []);
@@ -80,5 +89,6 @@ function busiest() {
   return { x: middle(most.map(({ x }) => x)), y: middle(most.map(({ y }) => y)) };
 }
 
-frame.hidden = zoom.hidden = false;
+frame.hidden = false;
+zoom.hidden = false;
 show(busiest(), Math.max(smallest(), READABLE));

@@ -1,5 +1,7 @@
 // Loads more results in place. History keeps how far the list went, never its cards, which may be gone by then.
-const [results, more, trouble] = ["results", "more", "trouble"].map((id) => document.getElementById(id));
+const results = document.getElementById("results");
+const more = document.getElementById("more");
+const trouble = document.getElementById("trouble");
 const address = (card) => card.querySelector("a").getAttribute("href");
 let pages = 0;
 
@@ -26,7 +28,8 @@ async function loadNext() {
 const remember = () => history.replaceState({ pages, top: scrollY }, "");
 
 more?.addEventListener("click", async (event) => {
-  if (!event.target.closest("a") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const target = /** @type {Element} */ (event.target);
+  if (!target.closest("a") || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   (await loadNext())?.[0]?.querySelector("a").focus({ preventScroll: true });
   remember();
@@ -35,7 +38,8 @@ results?.addEventListener("click", remember);
 
 const left = history.state;
 if (results && left?.pages) {
-  if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
+  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  if (navigation?.type === "back_forward") {
     while (pages < left.pages && (await loadNext()));
     scrollTo(0, left.top);
   }

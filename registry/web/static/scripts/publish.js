@@ -1,11 +1,21 @@
 // Previews the chosen files and publishes them without leaving the page, which would drop them.
-const [form, preview, answer, sending, namesake] = ["publish", "preview", "answer", "sending", "namesake"].map((id) =>
-  document.getElementById(id),
-);
-const { files, examples, app, name, hide_workflow: hides, shows_source: showsSource } = form.elements;
-const kept = [...form.querySelectorAll("[data-kept]")]; // the registry fills these in, until they are edited
+const form = document.forms.namedItem("publish");
+const preview = document.getElementById("preview");
+const answer = document.getElementById("answer");
+const sending = document.getElementById("sending");
+const namesake = document.getElementById("namesake");
+const inputNamed = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+const files = inputNamed("files");
+const examples = inputNamed("examples");
+const name = inputNamed("name");
+const hides = inputNamed("hide_workflow");
+const showsSource = inputNamed("shows_source");
+const app = /** @type {HTMLSelectElement} */ (form.elements.namedItem("app"));
+// The registry fills these in, until they are edited.
+const kept = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[data-kept]")]);
 const edited = new Set();
-const replaced = [...form.querySelectorAll(".replaces")];
+/** @type {NodeListOf<HTMLElement>} */
+const replaced = form.querySelectorAll(".replaces");
 let request = null;
 let isPublishing = false;
 
@@ -21,7 +31,8 @@ function alertOf(text) {
 // Gives the page that answered, or else null. Only XMLHttpRequest tells how far an upload has got.
 function send(url, body) {
   request?.abort();
-  const mine = (request = new XMLHttpRequest());
+  const mine = new XMLHttpRequest();
+  request = mine;
   const progress = sending.querySelector("progress");
   progress.removeAttribute("value");
   sending.hidden = false;
@@ -53,7 +64,7 @@ function contents() {
 }
 
 function isTooLarge(chosen) {
-  return chosen.reduce((sum, file) => sum + file.size, 0) > form.dataset.mostBytes;
+  return chosen.reduce((sum, file) => sum + file.size, 0) > Number(form.dataset.mostBytes);
 }
 
 function warnOfNamesake() {
@@ -65,7 +76,7 @@ function warnOfNamesake() {
 function showWhatIsReplaced() {
   for (const note of replaced) {
     const published = note.lastElementChild.textContent;
-    note.hidden = !published || published.trim() === form.elements[note.dataset.field].value.trim();
+    note.hidden = !published || published.trim() === inputNamed(note.dataset.field).value.trim();
   }
 }
 
@@ -83,7 +94,7 @@ function fillInFrom(page) {
 }
 
 // Without files there is nothing to preview, but the chosen app's values are still filled in.
-async function showPreview({ target } = {}) {
+async function showPreview({ target } = { target: null }) {
   if (isPublishing) return;
   request?.abort();
   const body = contents();
@@ -97,7 +108,7 @@ async function showPreview({ target } = {}) {
   if (page?.status !== 200) return preview.append(troubleIn(page));
   fillInFrom(page);
   preview.append(...page.getElementById("preview").children);
-  for (const link of preview.querySelectorAll("a:not([href^='#'])")) link.target = "_blank";
+  for (const link of preview.querySelectorAll("a:not([href^='#'])")) link.setAttribute("target", "_blank");
   warnOfNamesake();
 }
 
@@ -136,7 +147,7 @@ form.addEventListener("submit", async (event) => {
   answer.firstElementChild?.scrollIntoView({ block: "nearest" });
 });
 form.addEventListener("input", ({ target }) => {
-  if (kept.includes(target) || target === showsSource) edited.add(nameOf(target));
+  if (kept.some((field) => field === target) || target === showsSource) edited.add(nameOf(target));
   if (target === app && !edited.has(showsSource.name)) showsSource.checked = !app.value;
   showWhatIsReplaced();
   warnOfNamesake();

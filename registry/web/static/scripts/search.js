@@ -1,4 +1,5 @@
 // Suggestions while a visitor types.
+/** @type {HTMLInputElement} */
 const box = document.querySelector(".search input[type=search]");
 const offers = Object.assign(document.createElement("datalist"), { id: "suggestions" });
 box.after(offers);

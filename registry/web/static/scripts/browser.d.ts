@@ -1,0 +1,5 @@
+// What only some browsers have, and TypeScript therefore leaves out.
+
+interface Navigator {
+  connection?: { saveData: boolean };
+}
