@@ -101,7 +101,7 @@ async def _inspect(call: Call, app_id: str, given: AppsArguments) -> Json:
         "registry_url": client.url,
         "version": download.version,
         "spends_credits": content.needs.credits,
-        "vram_gb": content.vram_gb,
+        "vram_gb": content.deps.vram_gb,
         "requirements": content.needs.as_json(),
         "missing": lacks and lacks.as_json(),
     }

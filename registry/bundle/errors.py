@@ -1,5 +1,8 @@
+"""The errors that every part of the project raises."""
+
+
 class AppError(Exception):
-    """A failure whose text is one sentence for the user. Every error of this project is one."""
+    """An AppError is a failure whose text is one sentence for the user. Every error of this project is one."""
 
 
 class InvalidApp(AppError):

@@ -1,4 +1,4 @@
-"""Readers for single fields. Each takes an untrusted value and the name to blame."""
+"""Reads single fields. Each reader takes an untrusted value, and the name to blame for it."""
 
 import re
 import unicodedata
@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from .errors import InvalidApp
-from .jsonio import SURROGATE, Json
+from .jsonio import Json
 from .limits import MAX_VERSION
+from .surrogates import mend_surrogates
 
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+DIGEST = re.compile("[0-9a-f]{64}")
 CREATOR_KEY = re.compile(r"[0-9a-f]{64}")
 
 # Controls, and the direction overrides that make text read as something else.
@@ -18,8 +20,8 @@ _BREAK = re.compile("[\t\n\u2028\u2029]+")
 
 
 def printable(value: str) -> str:
-    """Text that Postgres, XML and a terminal all take as text."""
-    return _CONTROL.sub("", SURROGATE.sub("\ufffd", value))
+    """Return text that Postgres, XML and a terminal all take as text."""
+    return _CONTROL.sub("", mend_surrogates(value))
 
 
 def one_line(value: str) -> str:
@@ -27,28 +29,29 @@ def one_line(value: str) -> str:
 
 
 def caseless(name: str) -> str:
-    """For comparing names. macOS spells a file name's accents as separate characters."""
+    """Return a name as names are compared. macOS spells a file name's accents as separate characters."""
     return unicodedata.normalize("NFC", name.casefold())
 
 
 def distinct(names: Iterable[str]) -> list[str]:
-    """The names in order, with a number added to each repeat: `text`, `text_2`."""
+    """Return the names in order, with a number added to each repeat: `text`, `text_2`."""
     wanted = list(names)
-    reserved, last = set(wanted), dict[str, int]()
+    reserved = set(wanted)
+    last_number: dict[str, int] = {}
     result = []
     for name in wanted:
         candidate = name
-        while name in last and candidate in reserved:
-            last[name] += 1
-            candidate = f"{name}_{last[name]}"
-        last.setdefault(name, 1)
+        while name in last_number and candidate in reserved:
+            last_number[name] += 1
+            candidate = f"{name}_{last_number[name]}"
+        last_number.setdefault(name, 1)
         reserved.add(candidate)
         result.append(candidate)
     return result
 
 
 def excerpt(value: Any, limit: int = 60) -> str:
-    """A user's value, short enough to stand in a sentence."""
+    """Return a user's value, short enough to stand in a sentence."""
     shown = one_line(str(value)[: limit + 1])
     return shown if len(shown) <= limit else shown[:limit] + "…"
 

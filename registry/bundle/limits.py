@@ -1,3 +1,5 @@
+"""Every limit on an app and on the files that go with it."""
+
 MIB = 1024 * 1024
 
 # Past these, input is refused.

@@ -1,4 +1,4 @@
-"""What an app takes and makes. A form's `kind` has no word for audio or 3D, so those are told by `medium`."""
+"""Tells which media a node takes and makes. A form's `kind` has no word for audio or 3D, so those are a `medium`."""
 
 import re
 from typing import Literal
@@ -17,7 +17,7 @@ _LOADED = {loader.partition(".")[0]: medium for loader, medium in _TAKEN.items()
 
 
 def file_taken(class_type: str, widget: str) -> str | None:
-    """image, video, audio or 3d."""
+    """Return "image", "video", "audio" or "3d" for an input that is known to take such a file."""
     return _TAKEN.get(f"{class_type}.{widget}")
 
 
@@ -26,10 +26,16 @@ def medium_loaded(class_type: str) -> str | None:
 
 
 def as_medium(name: object) -> Medium | None:
-    return "audio" if name == "audio" else "3d" if name == "3d" else None
+    if name == "audio":
+        return "audio"
+    if name == "3d":
+        return "3d"
+    return None
 
 
 def medium_made(class_type: str) -> Medium | None:
     if re.search("3D|GLB|Mesh|Splat|PointCloud", class_type):
         return "3d"
-    return "audio" if "Audio" in class_type and "Video" not in class_type else None
+    if "Audio" in class_type and "Video" not in class_type:
+        return "audio"
+    return None

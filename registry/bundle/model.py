@@ -1,17 +1,15 @@
-"""The typed app. `validate.check_app` makes one; `as_json` gives each part as it is stored and sent."""
+"""The types of an app. `validate.check_app` makes one, and `as_json` gives each part as it is stored and sent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from .dependencies.deps import read_needs
+from .dependencies.deps import Deps
+from .dependencies.from_graphs import read_needs
 from .dependencies.requirements import Needs
-from .dependencies.samples import Sample, read_samples
-from .fields import is_number
 from .jsonio import Json
-from .limits import MAX_MODEL_BYTES, MAX_VRAM_GB
 from .media_kinds import Medium, as_medium, file_taken, medium_made
 from .translations import Translations
 
@@ -31,7 +29,7 @@ class _OnNode(_Part):
 
     @property
     def node(self) -> str:
-        """Its node's key in the prompt."""
+        """The key of its node in the prompt."""
         return str(self.node_id)
 
 
@@ -58,7 +56,7 @@ class FormInput(_OnNode):
 
     @property
     def key(self) -> str:
-        """What a run's values call it, whatever its label."""
+        """The name of this input among a run's values, whatever its label."""
         return f"{self.node_id}.{self.widget}"
 
 
@@ -92,51 +90,39 @@ class Manifest(_Part):
 
 @dataclass(frozen=True)
 class CheckedApp:
-    """The graphs stay JSON, since they are ComfyUI's. A hidden app has no workflow."""
+    """A checked app has passed the validator. Its graphs stay JSON, since they are ComfyUI's."""
 
     manifest: Manifest
     prompt: Json
-    workflow: Json | None
+    workflow: Json | None  # None for a hidden app
     warnings: list[str] = field(default_factory=list, compare=False)
+
+    @property
+    def deps(self) -> Deps:
+        return Deps(self.manifest.deps)
 
     @cached_property
     def needs(self) -> Needs:
-        return read_needs(self.manifest.deps, self.prompt)
+        return read_needs(self.deps, self.prompt)
 
     @property
-    def vram_gb(self) -> float | None:
-        """As its creator states it. It is never guessed."""
-        stated = self.manifest.deps.get("vram_gb")
-        return stated if is_number(stated) and 0 < stated <= MAX_VRAM_GB else None  # type: ignore[operator]
-
-    @property
-    def stated_size(self) -> int | None:
-        """Of all its models together, for when their own sizes are unknown."""
-        stated = self.manifest.deps.get("download_size")
-        return stated if type(stated) is int and 0 < stated <= MAX_MODEL_BYTES else None
-
-    @cached_property
-    def samples(self) -> list[Sample]:
-        return read_samples(self.manifest.deps)
+    def marks(self) -> set[str]:
+        """The marks of what its author set by hand, which `local.packing.edits` explains."""
+        return set(self.manifest.edited or ())
 
     @cached_property
     def form(self) -> Form:
-        """The manifest's, with the media that only the nodes tell in an older app or one of the panel's."""
+        """The manifest's form, with the media that only the nodes tell in an older app or one of the panel's."""
         stored = self.manifest.form
-
-        def class_of(item: _OnNode) -> str:
-            return str(self.prompt[item.node]["class_type"])
-
-        inputs = [
-            item.model_copy(update={"medium": item.medium or as_medium(file_taken(class_of(item), item.widget))})
-            for item in stored.inputs
-        ]
-        outputs = [
-            item.model_copy(update={"medium": item.medium or medium_made(class_of(item))})
-            if item.kind != "text"
-            else item
-            for item in stored.outputs
-        ]
+        inputs = []
+        for item in stored.inputs:
+            medium = item.medium or as_medium(file_taken(self.class_of(item), item.widget))
+            inputs.append(item.model_copy(update={"medium": medium}))
+        outputs = []
+        for output in stored.outputs:
+            if output.kind != "text" and not output.medium:
+                output = output.model_copy(update={"medium": medium_made(self.class_of(output))})
+            outputs.append(output)
         return stored.model_copy(update={"inputs": inputs, "outputs": outputs})
 
     @cached_property
@@ -144,5 +130,32 @@ class CheckedApp:
         """The form's inputs, by key."""
         return {item.key: item for item in reversed(self.form.inputs)}
 
+    def class_of(self, item: FormInput | FormOutput) -> str:
+        return str(self.prompt[item.node]["class_type"])
+
     def value_of(self, item: FormInput) -> Any:
         return self.prompt[item.node]["inputs"][item.widget]
+
+    def has_content_of(self, other: "CheckedApp") -> bool:
+        """Return whether the two differ in nothing that is a reason for a new version."""
+        return self._essence() == other._essence()
+
+    def _essence(self) -> Self:
+        return self.with_deps(self.deps.with_comfyui_version(None)).with_manifest(edited=None)
+
+    def with_manifest(self, **changes: object) -> Self:
+        """Return a copy with these fields of the manifest changed. They are not checked."""
+        return replace(self, manifest=self.manifest.model_copy(update=changes))
+
+    def with_inputs(self, inputs: list[FormInput]) -> Self:
+        return self.with_manifest(form=self.manifest.form.model_copy(update={"inputs": inputs}))
+
+    def with_deps(self, deps: Deps) -> Self:
+        return self.with_manifest(deps=deps.stored)
+
+    def with_marks(self, marks: set[str]) -> Self:
+        return self.with_manifest(edited=sorted(marks))
+
+    def without_workflow(self) -> Self:
+        """Return the app as a hidden one. Its `deps` keep what the workflow knew of its models and packs."""
+        return replace(self.with_manifest(hide_workflow=True), workflow=None)

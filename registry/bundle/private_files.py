@@ -20,7 +20,7 @@ def without_private_files(app: CheckedApp) -> CheckedApp:
     for node in _saved_nodes(workflow):
         _forget_choices(node)
         _forget_preview(node)
-    return replace(app, manifest=app.manifest.model_copy(update={"form": form}), workflow=workflow)
+    return replace(app.with_manifest(form=form), workflow=workflow)
 
 
 def without_file_lists(form: Form, prompt: Json) -> Form:
@@ -43,8 +43,10 @@ def _names_files(choices: list[Any]) -> bool:
 
 def _saved_nodes(workflow: Json | None) -> list[Json]:
     groups = member(member(workflow, "extra"), "groupNodes")
-    grouped = [node for name in groups for node in objects(member(groups, name).get("nodes"))]
-    return [*all_nodes(workflow), *grouped]
+    nodes = all_nodes(workflow)
+    for name in groups:
+        nodes += objects(member(groups, name).get("nodes"))
+    return nodes
 
 
 def _forget_choices(node: Json) -> None:

@@ -1,9 +1,10 @@
-"""An app as the Python API hands it out: in plain dicts, which programs may read, change and hand back."""
+"""The Python API hands an app out in plain dicts, which programs may read, change and hand back."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .dependencies.deps import read_needs
+from .dependencies.deps import Deps
+from .dependencies.from_graphs import read_needs
 from .dependencies.requirements import Requirements
 from .jsonio import Json
 from .model import CheckedApp
@@ -12,7 +13,7 @@ from .validate import check_app, shorten
 
 @dataclass(frozen=True)
 class Bundle:
-    """An app: its manifest, API prompt and, unless hidden, UI workflow. Make one with `make_bundle`."""
+    """A bundle is an app's manifest, API prompt and, unless hidden, UI workflow. Make one with `make_bundle`."""
 
     manifest: Json
     prompt: Json
@@ -21,7 +22,7 @@ class Bundle:
 
     @property
     def requirements(self) -> Requirements:
-        return read_needs(self.manifest["deps"], self.prompt).as_json()
+        return read_needs(Deps(self.manifest["deps"]), self.prompt).as_json()
 
 
 def make_bundle(manifest: Any, prompt: Any, workflow: Any = None) -> Bundle:
@@ -34,5 +35,6 @@ def as_bundle(app: CheckedApp) -> Bundle:
 
 
 def checked(bundle: Bundle) -> CheckedApp:
+    """Check a bundle again, since a program may have changed it."""
     app = check_app(bundle.manifest, bundle.prompt, bundle.workflow)
     return replace(app, warnings=shorten(bundle.warnings + app.warnings))

@@ -1,4 +1,4 @@
-"""An app's name and description in other languages."""
+"""Checks an app's name and description in other languages."""
 
 import re
 from typing import Any
@@ -12,19 +12,26 @@ Translations = dict[str, dict[str, str]]  # by language, then `name` or `descrip
 
 
 def check_translations(sent: Any) -> Translations | None:
-    if len(given := fields.mapping(sent, "translations")) > MAX_LANGUAGES:
+    given = fields.mapping(sent, "translations")
+    if len(given) > MAX_LANGUAGES:
         raise InvalidApp(f"translations has more than {MAX_LANGUAGES} languages")
-    checked = {language: texts for language in sorted(given) if (texts := _texts(language, given[language]))}
+    checked = {}
+    for language in sorted(given):
+        texts = _check_texts(language, given[language])
+        if texts:
+            checked[language] = texts
     if len(jsonio.dumps(checked)) > MAX_TRANSLATION_BYTES:
         raise InvalidApp(f"translations is larger than {MAX_TRANSLATION_BYTES // 1024} KiB")
     return checked or None
 
 
-def _texts(language: str, sent: Any) -> dict[str, str]:
+def _check_texts(language: str, sent: Any) -> dict[str, str]:
     if not LANGUAGE.fullmatch(language):
         raise InvalidApp(f'"{fields.excerpt(language)}" in translations is not a language code such as ru or zh-TW')
-    given = fields.mapping(sent, where := f"translations.{language}")
-    if unknown := sorted(given.keys() - {"name", "description"}):
+    where = f"translations.{language}"
+    given = fields.mapping(sent, where)
+    unknown = sorted(given.keys() - {"name", "description"})
+    if unknown:
         raise InvalidApp(f'{where} can have a name and a description, but no "{fields.excerpt(unknown[0])}"')
     texts = {
         "name": fields.line(given.get("name"), f"{where}.name", MAX_NAME),

@@ -3,7 +3,8 @@
 from typing import Any
 
 from . import fields, jsonio
-from .dependencies.deps import fill_deps
+from .dependencies.deps import Deps
+from .dependencies.from_graphs import complete_deps
 from .errors import InvalidApp, TooLarge
 from .form import check_form, named_ids
 from .graphs.prompt import check_prompt
@@ -31,27 +32,36 @@ def check_app(manifest: Any, prompt: Any, workflow: Any = None) -> CheckedApp:
     warnings: list[str] = []
     sent = fields.mapping(manifest, "the manifest")
     app_id = fields.app_id(sent.get("id"))
-    if not (name := fields.line(sent.get("name"), "the app name", MAX_NAME)):
+    name = fields.line(sent.get("name"), "the app name", MAX_NAME)
+    if not name:
         raise InvalidApp("the app name is required")
     description = fields.text(sent.get("description"), "the description", MAX_DESCRIPTION)
     hidden = fields.flag(sent.get("hideWorkflow"), "hide_workflow")
-    nodes, graph = check_prompt(prompt, warnings), check_workflow(workflow, hidden)
+    nodes = check_prompt(prompt, warnings)
+    graph = check_workflow(workflow, hidden)
     form = fields.mapping(sent.get("appMode"), "the form (app mode)")
     ids = new_ids(nodes, named_ids(form) | node_ids(graph))
-    pricing(sent.get("pricing_json"))
+    check_pricing(sent.get("pricing_json"))
+    checked_form = check_form(form, nodes, ids, warnings)
+    deps = complete_deps(Deps(fields.mapping(sent.get("deps"), "deps")), nodes, graph)
     checked = Manifest(
         id=app_id,
         name=name,
         description=description,
         hide_workflow=hidden,
-        form=check_form(form, nodes, ids, warnings),
-        deps=fill_deps(fields.mapping(sent.get("deps"), "deps"), nodes, graph),
+        form=checked_form,
+        deps=deps.stored,
         pricing_json=sent.get("pricing_json"),
         hosted_only=fields.optional_flag(sent.get("hosted_only"), "hosted_only"),
         translations=check_translations(sent.get("translations")),
-        edited=_edited(sent.get("edited")),
+        edited=_check_marks(sent.get("edited")),
     )
     return CheckedApp(checked, renumber(nodes, ids), graph, shorten(warnings))
+
+
+def check_again(app: CheckedApp) -> CheckedApp:
+    """Check an app whose parts were changed. The result has only the warnings of this check."""
+    return check_app(app.manifest.as_json(), app.prompt, app.workflow)
 
 
 def parse_bundle(raw: bytes) -> CheckedApp:
@@ -62,7 +72,7 @@ def parse_bundle(raw: bytes) -> CheckedApp:
 
 
 def encode_bundle(app: CheckedApp) -> bytes:
-    """The bytes that are stored and served. They are within every limit that an importer applies."""
+    """Return the bytes that are stored and served. They are within every limit that an importer applies."""
     document: Json = {"format": FORMAT, "manifest": app.manifest.as_json(), "prompt": app.prompt}
     if app.workflow is not None:
         document["workflow"] = app.workflow
@@ -73,8 +83,8 @@ def encode_bundle(app: CheckedApp) -> bytes:
     return raw
 
 
-def pricing(pricing_json: Any) -> str | None:
-    """`pricing_json` as strict JSON text that can stand inside any reply."""
+def check_pricing(pricing_json: Any) -> str | None:
+    """Return `pricing_json` as strict JSON text that can stand inside any reply."""
     if pricing_json is None:
         return None
     if not isinstance(pricing_json, str) or len(pricing_json) > MAX_PRICING:
@@ -85,14 +95,18 @@ def pricing(pricing_json: Any) -> str | None:
 
 
 def shorten(warnings: list[str]) -> list[str]:
+    """Return the distinct warnings, and past a limit only the number of the rest."""
     distinct = list(dict.fromkeys(warnings))
     if len(distinct) <= MAX_WARNINGS:
         return distinct
     return [*distinct[: MAX_WARNINGS - 1], f"There are {len(distinct) - MAX_WARNINGS + 1:,} more warnings."]
 
 
-def _edited(sent: Any) -> list[str] | None:
-    """Only packing writes it, so anything else under that name is dropped like any unknown key."""
+def _check_marks(sent: Any) -> list[str] | None:
+    """Only packing writes `edited`, so anything else under that name is dropped like any unknown key."""
     if not isinstance(sent, list):
         return None
     return sorted({fields.line(mark, "", MAX_EDIT) for mark in sent[:MAX_EDITS] if isinstance(mark, str)})
+
+
+pricing = check_pricing  # SHIM

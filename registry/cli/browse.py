@@ -111,7 +111,7 @@ def _describe(app: App, content: CheckedApp) -> None:
     output.say(app.name, "bold")
     output.say(f"{app.slug}@{app.version} by {app.creator} · {app.stars} stars · {app.runs} runs · {app.id}")
     flags = ["NSFW" * app.nsfw, "workflow hidden" * app.hide_workflow, app.license, ", ".join(app.tags)]
-    flags += [", ".join(app.tasks), f"needs {content.vram_gb:g} GB of VRAM" if content.vram_gb else None]
+    flags += [", ".join(app.tasks), f"needs {content.deps.vram_gb:g} GB of VRAM" if content.deps.vram_gb else None]
     output.say(" · ".join(filter(None, flags)), "dim")
     if app.description:
         output.say(f"{app.description}\n")

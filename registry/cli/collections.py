@@ -12,6 +12,7 @@ from ..local import ComfyUI
 from ..local.collections import layout, publisher
 from ..local.collections.record import RECORD, read_record
 from ..local.store.folder import read_json
+from ..protocol.publish_options import PublishOptions
 from . import options, output
 
 
@@ -46,7 +47,8 @@ async def publish_all(
     had_record = read_record(folder)
     async with RegistryClient() as client, ComfyUI() as comfyui:
         transport_of(client).on_wait = lambda wait: output.say(f"Waiting {wait} s for a rate limit…", stderr=True)
-        run = publisher.publish_all(client, folder, members, chosen_ids, creator_name, license, definitions, comfyui)
+        shared = PublishOptions(creator_name=creator_name, license=license)
+        run = publisher.publish_all(client, folder, members, chosen_ids, shared, definitions, comfyui)
         async for outcome in run:
             outcomes.append(outcome)
             what = outcome.reason or f"{outcome.slug}@{outcome.version}"

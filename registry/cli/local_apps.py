@@ -13,6 +13,7 @@ from ..client.refs import split_version
 from ..local import AppStore, Conflict, LocalApp, find_update
 from ..local.store import app_folders, versions
 from ..local.store.folder import is_from_registry, stated_version, with_facts
+from ..local.store.state import AppState
 from . import dependencies, options, output
 
 
@@ -104,7 +105,7 @@ async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
 async def _update(store: AppStore, client: RegistryClient, app: LocalApp, yes: bool, stderr: bool) -> Json:
     if (download := await find_update(client, app)) is None:
         if app.pinned:
-            app_folders.change(store.root, app.id, state={"pinned": False})
+            app_folders.change(store.root, app.id, state=AppState(pinned=False))
         return {"status": "current"}
     title, news = f"{download.app.slug}@{download.version}", await versions.news(app, download)
     if news.changelogs or news.inputs:

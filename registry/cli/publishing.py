@@ -8,10 +8,10 @@ import click
 
 from ..client import RegistryClient
 from ..local import ComfyUI
-from ..local.packing.draft import Told
 from ..local.packing.pack import make_draft, read_picture, save_folder
 from ..local.publishing import publish
 from ..local.store.folder import read_json
+from ..protocol.publish_options import PublishOptions
 from . import options, output
 from .examples import pairs_option
 
@@ -51,7 +51,8 @@ async def pack_folder(
 
     Into an earlier pack of the same app, it keeps what was edited there.
     """
-    given, saved = Told(thumbnail=read_picture(thumbnail), **told), read_json(object_info) if object_info else None
+    given = PublishOptions(thumbnail=read_picture(thumbnail), **told)
+    saved = read_json(object_info) if object_info else None
     async with ComfyUI() as comfyui:
         draft, definitions = await make_draft(sources, given, saved, comfyui)
     app = save_folder(draft, out, definitions).app

@@ -4,7 +4,6 @@ That folder wins, since the panel reads it, and since on a rented machine it is 
 """
 
 import uuid
-from dataclasses import replace
 from pathlib import Path
 
 from ..bundle import jsonio
@@ -13,6 +12,7 @@ from ..disk import write_file
 from .history import database
 from .store import app_folders, atomic_dir, home, lock
 from .store.folder import LocalApp, is_from_registry, read_checked, read_json
+from .store.state import AppState
 
 # The ids of the terminal's apps that were copied, so that one which is removed afterwards stays removed.
 _TAKEN_OVER = ".comfy-apps-taken-over.json"
@@ -62,16 +62,15 @@ def _copy_app(app: LocalApp, folder: Path) -> list[str]:
         return []
     twin = app_folders.get(folder, app.id)
     if app.disabled and not twin.disabled:
-        app_folders.change(folder, twin.id, state={"disabled": True})
+        app_folders.change(folder, twin.id, state=AppState(disabled=True))
     content = read_checked(app)
     if content == read_checked(twin):
         if app.pinned and not twin.pinned:
-            app_folders.change(folder, twin.id, state={"pinned": True})
+            app_folders.change(folder, twin.id, state=AppState(pinned=True))
         return []
     if is_from_registry(app):
         return [f"\"{twin.name}\" is in both folders. The tab's is used, and the terminal's stays in {app.path}."]
     # This may be its only copy, so it comes along as an app of its own.
     name = f"{app.name} (from the terminal)"
-    manifest = content.manifest.model_copy(update={"id": str(uuid.uuid4()), "name": name})
-    app_folders.put(folder, replace(content, manifest=manifest), app.thumbnail())
+    app_folders.put(folder, content.with_manifest(id=str(uuid.uuid4()), name=name), app.thumbnail())
     return [f'"{app.name}" differs between the terminal and the tab. The terminal\'s is now "{name}".']

@@ -9,8 +9,8 @@ import pytest
 
 from registry.client import AppError
 from registry.local.packing.assemble import assemble
-from registry.local.packing.draft import Told
 from registry.local.packing.sources import Sources
+from registry.protocol.publish_options import PublishOptions
 from tests.support.fake_comfyui import definitions
 
 
@@ -50,7 +50,7 @@ def long_way_round(reroutes, count):
 
 
 def packed(workflow):
-    return assemble(Sources(workflow=workflow), Told(), definitions())
+    return assemble(Sources(workflow=workflow), PublishOptions(), definitions())
 
 
 COSTLY = {

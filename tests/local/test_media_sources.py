@@ -9,9 +9,9 @@ from PIL import ExifTags, Image
 
 from registry.client import AppError
 from registry.local import pack
-from registry.local.packing.draft import Told
 from registry.local.packing.pack import make_draft
 from registry.local.packing.sources import read_uploads
+from registry.protocol.publish_options import PublishOptions
 from tests.support.builders import opened, picture
 from tests.support.comfyui import painter, saved_workflow
 
@@ -63,7 +63,7 @@ async def test_a_damaged_form_in_an_output_is_named_and_can_be_done_without(tmp_
     made = recording(tmp_path / "made.flac", OWN_TAGS | {"comfy_apps_form": '{"appMode": {"inp'})
     with pytest.raises(AppError, match="the form in the output"):
         await pack(made)
-    draft, _ = await make_draft([made], Told(reset_form=True), None, None)
+    draft, _ = await make_draft([made], PublishOptions(reset_form=True), None, None)
     assert draft.app.prompt == PROMPT
 
 

@@ -250,7 +250,9 @@ def test_a_pack_is_known_by_its_project_its_repository_or_its_folder(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert [installed_packs.describe(name, Folders({"custom_nodes": [str(tmp_path)]}, True)) for name in "abc"] == [
+    assert [
+        installed_packs.describe(name, Folders({"custom_nodes": [str(tmp_path)]}, True)).stored for name in "abc"
+    ] == [
         {"pack": "kj", "version": "1.2.3"},
         {"pack": "ada/nodes", "version": "2" * 40},
         {"pack": "c", "guess": True},

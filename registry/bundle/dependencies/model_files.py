@@ -1,4 +1,4 @@
-"""Which inputs of a prompt name a model, and where ComfyUI looks for it."""
+"""Finds the inputs of a prompt that name a model, and knows where ComfyUI looks for it."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Any
 from .. import fields
 from ..jsonio import Json
 from ..limits import MAX_IDENTIFIER
-from .requirements import Model, Use, file_name, with_slashes
+from .requirements import Model, ModelUse, file_name, with_slashes
 
 MODEL_SUFFIX = re.compile(r"\.(safetensors|sft|ckpt|pt|pt2|pth|bin|gguf|onnx|engine|pkl)$", re.IGNORECASE)
 _FREE_TEXT = re.compile(r"text|.*prompt|string.*|filename_prefix")
@@ -44,35 +44,47 @@ def is_model_file(value: Any) -> bool:
     )
 
 
-def model_uses(prompt: Json) -> Iterator[Use]:
+def model_uses(prompt: Json) -> Iterator[ModelUse]:
     for node_id, node in prompt.items():
         for widget, value in node["inputs"].items():
-            # LoRA stacks keep each file in an object, beside a switch.
-            nested = isinstance(value, dict) and value.get("on") is not False
-            for name, text in value.items() if nested else [(widget, value)]:
+            # A LoRA stack keeps each file in an object, beside a switch.
+            is_active_row = isinstance(value, dict) and value.get("on") is not False
+            named_values = value if is_active_row else {widget: value}
+            for name, text in named_values.items():
                 if is_model_file(text) and not _FREE_TEXT.fullmatch(name):
-                    yield Use(node_id, node["class_type"], widget, text)
+                    yield ModelUse(node_id, node["class_type"], widget, text)
 
 
 def models_in_text(prompt: Json) -> list[Model]:
-    """`embedding:name` and `<lora:name:1>`, which need no ending. A run goes on without them, with another result."""
-    texts = [text for node in prompt.values() for text in node["inputs"].values() if isinstance(text, str)]
-    found = (
-        Model(name, folder)
-        for text in texts
-        if "embedding:" in text or "<lora:" in text
-        for folder, pattern in _IN_TEXT.items()
-        for match in pattern.finditer(text)
-        if (name := fields.one_line(match[1]))
-    )
-    return list(dict.fromkeys(islice(found, _MOST_IN_TEXT)))
+    """Return the models named by `embedding:name` and `<lora:name:1>`, which need no ending.
+
+    A run goes on without them, with another result.
+    """
+    first_mentions = islice(_mentions(prompt), _MOST_IN_TEXT)
+    return list(dict.fromkeys(first_mentions))
+
+
+def _mentions(prompt: Json) -> Iterator[Model]:
+    for node in prompt.values():
+        for text in node["inputs"].values():
+            if isinstance(text, str) and ("embedding:" in text or "<lora:" in text):
+                yield from _mentions_in(text)
+
+
+def _mentions_in(text: str) -> Iterator[Model]:
+    for folder, pattern in _IN_TEXT.items():
+        for mention in pattern.finditer(text):
+            name = fields.one_line(mention[1])
+            if name:
+                yield Model(name, folder)
 
 
 def goes_by(path: str, name: str) -> bool:
-    """Whether a model's file is the one that is named, which in text may be without ending or subfolder."""
+    """Return whether a model's file is the one that is named, which in text may be without ending or subfolder."""
     if MODEL_SUFFIX.search(name):
         return with_slashes(path) == with_slashes(name)
-    return with_slashes(name) in (bare := MODEL_SUFFIX.sub("", with_slashes(path)), file_name(bare))
+    without_ending = MODEL_SUFFIX.sub("", with_slashes(path))
+    return with_slashes(name) in (without_ending, file_name(without_ending))
 
 
 def usual_folder(class_type: str, widget: str) -> str | None:

@@ -1,4 +1,4 @@
-"""What an app needs: models, node packs and node classes."""
+"""The types for what an app needs: models, node packs and node classes."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ class RequiredModel(TypedDict):
     name: str
     directory: str | None
     url: str | None
-    sha256: NotRequired[str | None]  # the first release sends neither
+    sha256: NotRequired[str | None]  # release 0.1 stored neither
     size: NotRequired[int | None]
 
 
@@ -34,7 +34,7 @@ class RequiredPack(TypedDict):
 
 
 class Requirements(TypedDict):
-    """`Needs` as the API and the public `.requirements` give them."""
+    """Requirements are `Needs` in the shape that the API and the public `.requirements` have."""
 
     models: list[RequiredModel]
     node_packs: list[RequiredPack]
@@ -42,8 +42,8 @@ class Requirements(TypedDict):
 
 
 @dataclass(frozen=True)
-class Use:
-    """An input of the prompt that names a model."""
+class ModelUse:
+    """A use is an input of the prompt that names a model."""
 
     node: str
     class_type: str
@@ -58,7 +58,7 @@ class Model:
     links: tuple[str, ...] = ()
     sha256: str | None = None
     size: int | None = None
-    uses: tuple[Use, ...] = ()  # none if the creator only listed it, or the prompt is not at hand
+    uses: tuple[ModelUse, ...] = ()  # none if the creator only listed it, or the prompt is not at hand
 
     @property
     def link(self) -> str | None:
@@ -67,7 +67,7 @@ class Model:
 
 @dataclass(frozen=True)
 class NodePack:
-    """It has an id in Comfy's registry, or else an `owner/name` repository."""
+    """A node pack has an id in Comfy's registry, or else an `owner/name` repository."""
 
     registry_id: str | None = None
     repository: str | None = None
@@ -76,7 +76,9 @@ class NodePack:
 
     @classmethod
     def named(cls, name: str, version: str | None = None, classes: Iterable[str] = ()) -> Self:
-        return cls(None if "/" in name else name, name if "/" in name else None, version, tuple(classes))
+        if "/" in name:
+            return cls(repository=name, version=version, classes=tuple(classes))
+        return cls(registry_id=name, version=version, classes=tuple(classes))
 
     @property
     def page(self) -> str:
@@ -98,7 +100,7 @@ class Needs:
 
     @property
     def download_size(self) -> int | None:
-        """Of its models, in bytes. None if that of any is unknown."""
+        """The size of all its models in bytes, or None if that of any is unknown."""
         sizes = [model.size for model in self.models if model.size is not None]
         return sum(sizes) if len(sizes) == len(self.models) else None
 
@@ -108,37 +110,36 @@ class Needs:
 
     @classmethod
     def from_json(cls, listed: Requirements, credits: bool = False) -> Self:
-        return cls(
-            [
-                Model(item["name"], item["directory"], links, item.get("sha256"), item.get("size"))
-                for item in listed["models"]
-                for links in [(file_link(item["url"]),) if item["url"] else ()]
-            ],
-            [NodePack.named(item["name"], item["version"], item.get("classes", ())) for item in listed["node_packs"]],
-            list(listed["node_classes"]),
-            credits,
-        )
+        models = []
+        for item in listed["models"]:
+            links = (file_link(item["url"]),) if item["url"] else ()
+            models.append(Model(item["name"], item["directory"], links, item.get("sha256"), item.get("size")))
+        packs = [
+            NodePack.named(item["name"], item["version"], item.get("classes", ())) for item in listed["node_packs"]
+        ]
+        return cls(models, packs, list(listed["node_classes"]), credits)
 
     def as_json(self) -> Requirements:
         return Requirements(
-            models=[
-                RequiredModel(
-                    name=model.path, directory=model.folder, url=model.link, sha256=model.sha256, size=model.size
-                )
-                for model in self.models
-            ],
+            models=[_required_model(model) for model in self.models],
             node_packs=[_required_pack(pack) for pack in self.node_packs],
             node_classes=list(self.node_classes),
         )
 
 
+def _required_model(model: Model) -> RequiredModel:
+    return RequiredModel(name=model.path, directory=model.folder, url=model.link, sha256=model.sha256, size=model.size)
+
+
 def _required_pack(pack: NodePack) -> RequiredPack:
-    listed = RequiredPack(name=pack.name, version=pack.version)
-    return {**listed, "classes": list(pack.classes)} if pack.classes else listed
+    required = RequiredPack(name=pack.name, version=pack.version)
+    if pack.classes:
+        required["classes"] = list(pack.classes)
+    return required
 
 
 def file_link(url: str) -> str:
-    """A link that was copied from the address bar leads to a page about the file."""
+    """Return the link to a file itself. One that was copied from the address bar leads to a page about it."""
     for page, file in _PAGES:
         url = page.sub(file, url)
     return url
@@ -150,3 +151,6 @@ def file_name(path: str) -> str:
 
 def with_slashes(path: str) -> str:
     return path.replace("\\", "/")
+
+
+Use = ModelUse  # SHIM

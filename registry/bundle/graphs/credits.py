@@ -54,11 +54,12 @@ NOTICE = "It uses partner nodes, so each run spends credits of your Comfy accoun
 
 
 def spends_credits(prompt: Json) -> bool:
-    return any(
-        str(member(prompt, key).get("class_type")) in _PARTNER_NODES or member(node, "_meta").get("partner") is True
-        for key, node in prompt.items()
-    )
+    return any(_is_partner_node(member(prompt, node_id)) for node_id in prompt)
 
 
-def mark(node: Json) -> None:
+def _is_partner_node(node: Json) -> bool:
+    return str(node.get("class_type")) in _PARTNER_NODES or member(node, "_meta").get("partner") is True
+
+
+def mark_as_partner_node(node: Json) -> None:
     node["_meta"] = {**member(node, "_meta"), "partner": True}

@@ -1,4 +1,4 @@
-"""What the canvas does to an input each time that it queues. Noted in a node's `_meta`, it outlasts hiding."""
+"""Records what the canvas does to an input each time that it queues. In a node's `_meta`, that outlasts hiding."""
 
 from dataclasses import asdict, dataclass
 
@@ -21,15 +21,20 @@ class Behaviour:
 
 
 def behaviour(node: Json, widget: str) -> Behaviour:
-    noted = member(member(member(node, "_meta"), "each_run"), widget)
-    control, shared, text = (
-        v if isinstance(v := noted.get(key), str) else None for key in ("control", "shared", "text")
+    recorded = member(member(member(node, "_meta"), "each_run"), widget)
+    texts = {key: value for key, value in recorded.items() if isinstance(value, str)}
+    return Behaviour(
+        control=texts.get("control"),
+        shared=texts.get("shared"),
+        dynamic=recorded.get("dynamic") is True,
+        text=texts.get("text"),
     )
-    return Behaviour(control, shared, noted.get("dynamic") is True, text)
 
 
-def note(node: Json, widget: str, new: Behaviour) -> None:
-    if new != behaviour(node, widget):
-        meta = member(node, "_meta")
-        noted = {key: value for key, value in asdict(new).items() if value}
-        node["_meta"] = {**meta, "each_run": {**member(meta, "each_run"), widget: noted}}
+def set_behaviour(node: Json, widget: str, new: Behaviour) -> None:
+    if new == behaviour(node, widget):
+        return
+    meta = member(node, "_meta")
+    recorded = {key: value for key, value in asdict(new).items() if value}
+    by_widget = member(meta, "each_run") | {widget: recorded}
+    node["_meta"] = meta | {"each_run": by_widget}

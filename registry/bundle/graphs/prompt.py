@@ -1,4 +1,4 @@
-"""The API prompt: what counts as a node and as a link."""
+"""Checks an API prompt, and says what counts as a node and as a link in it."""
 
 import re
 from typing import Any
@@ -15,8 +15,12 @@ def is_link(value: Any) -> bool:
     return isinstance(value, list) and len(value) == 2 and isinstance(value[0], str) and type(value[1]) is int
 
 
+def looks_like_a_node(value: Any) -> bool:
+    return isinstance(value, dict) and ("class_type" in value or "inputs" in value)
+
+
 def check_prompt(raw: Any, warnings: list[str]) -> Json:
-    """The prompt's nodes, under their original ids."""
+    """Return the prompt's nodes, under their original ids."""
     if not isinstance(raw, dict):
         raise InvalidApp("prompt is required, as an object in ComfyUI's API format")
     if isinstance(raw.get("nodes"), list):
@@ -25,7 +29,7 @@ def check_prompt(raw: Any, warnings: list[str]) -> Json:
         raise InvalidApp(f"prompt has more than {MAX_NODES:,} nodes")
     prompt = {}
     for key, value in raw.items():
-        if _NODE_ID.fullmatch(key) or (isinstance(value, dict) and value.keys() & {"class_type", "inputs"}):
+        if _NODE_ID.fullmatch(key) or looks_like_a_node(value):
             prompt[key] = _check_node(excerpt(key), value)
         else:
             warnings.append(f'The prompt\'s key "{excerpt(key)}" is not a node and was dropped.')
@@ -53,15 +57,22 @@ def _check_node(node_id: str, node: Any) -> Json:
 
 
 def _broken_links(prompt: Json) -> list[str]:
-    problems = []
+    warnings = []
     for node_id, node in prompt.items():
+        path = member(node, "_meta").get("path")
+        canvas_id = path if isinstance(path, str) else node_id
         for name, value in node["inputs"].items():
-            if is_link(value) and value[0] not in prompt:
-                problem = f"links to node {excerpt(value[0])}, which is not in the prompt"
-            elif isinstance(value, list) and len(value) == 2 and type(value[0]) is int and str(value[0]) in prompt:
-                problem = "looks like a link with a number for its node id, where ComfyUI needs a string"
-            else:
-                continue
-            on_canvas = path if isinstance(path := member(node, "_meta").get("path"), str) else node_id
-            problems.append(f'Input "{excerpt(name)}" of node {excerpt(on_canvas)} {problem}.')
-    return problems
+            problem = _link_problem(value, prompt)
+            if problem:
+                warnings.append(f'Input "{excerpt(name)}" of node {excerpt(canvas_id)} {problem}.')
+    return warnings
+
+
+def _link_problem(value: Any, prompt: Json) -> str | None:
+    if not isinstance(value, list) or len(value) != 2:
+        return None
+    if is_link(value) and value[0] not in prompt:
+        return f"links to node {excerpt(value[0])}, which is not in the prompt"
+    if type(value[0]) is int and str(value[0]) in prompt:
+        return "looks like a link with a number for its node id, where ComfyUI needs a string"
+    return None

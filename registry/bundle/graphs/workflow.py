@@ -1,10 +1,12 @@
-"""The UI graph, which is stored unchanged and only read for annotations."""
+"""Checks and walks a workflow, which is the graph as ComfyUI's canvas saves it."""
 
 from typing import Any
 
 from ..errors import InvalidApp
 from ..jsonio import Json, member, objects
 from ..limits import MAX_WORKFLOW_NODES
+
+_LINK_FIELDS = ("id", "origin_id", "origin_slot", "target_id", "target_slot", "type")
 
 
 def check_workflow(raw: Any, hidden: bool) -> Json | None:
@@ -22,15 +24,21 @@ def check_workflow(raw: Any, hidden: bool) -> Json | None:
 
 
 def subgraphs(graph: Json) -> list[Json]:
-    """Every subgraph definition, including those defined inside another."""
+    """Return every subgraph definition, including those defined inside another."""
     own = objects(member(graph, "definitions").get("subgraphs"))
-    return [*own, *(nested for subgraph in own for nested in subgraphs(subgraph))]
+    nested = []
+    for subgraph in own:
+        nested += subgraphs(subgraph)
+    return own + nested
 
 
 def all_nodes(workflow: Json | None) -> list[Json]:
     if workflow is None:
         return []
-    return [node for graph in (workflow, *subgraphs(workflow)) for node in objects(graph.get("nodes"))]
+    nodes = objects(workflow.get("nodes"))
+    for subgraph in subgraphs(workflow):
+        nodes += objects(subgraph.get("nodes"))
+    return nodes
 
 
 def node_ids(workflow: Json | None) -> set[str]:
@@ -38,11 +46,14 @@ def node_ids(workflow: Json | None) -> set[str]:
 
 
 def links(graph: Json) -> list[Json]:
-    """A graph's links as objects. The root graph saves them as arrays, subgraphs as objects."""
-    names = ("id", "origin_id", "origin_slot", "target_id", "target_slot", "type")
+    """Return a graph's links as objects. The root graph saves them as arrays, and subgraphs as objects."""
     saved = graph.get("links")
-    return [
-        link if isinstance(link, dict) else dict(zip(names, link, strict=False))
-        for link in (saved if isinstance(saved, list) else [])
-        if isinstance(link, dict | list)
-    ]
+    if not isinstance(saved, list):
+        return []
+    result = []
+    for link in saved:
+        if isinstance(link, dict):
+            result.append(link)
+        elif isinstance(link, list):
+            result.append(dict(zip(_LINK_FIELDS, link, strict=False)))
+    return result

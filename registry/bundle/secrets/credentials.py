@@ -47,6 +47,9 @@ _ASSIGNED = re.compile(
 )
 # Read from a name's end: the rest of it, a URL's `?` or `&`, and the word before.
 _BACKWARDS = re.compile(r"(?P<start>[A-Za-z0-9_-]*)(?P<lead>[?&]?)(?: (?P<word>[A-Za-z]+))?")
+_SIGNING_PARAMETER = re.compile(r"key|auth|sig|[\w-]*signature", re.IGNORECASE)
+# Without quotes, a word is as likely prose, and a call or a dotted name is code.
+_PROSE_OR_CODE = re.compile(r"[^\W\d]+\W?|[\w.]+[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+\)?")
 _BEARER = re.compile(r"bearer ([\w.+/%~-]{16,512})", re.IGNORECASE | re.ASCII)
 _BASIC = re.compile(r"basic ([A-Za-z0-9+/]{8,512}+)", re.IGNORECASE)
 _COOKIE = re.compile(r"cookie\\?[\"']?: ?([^\n]{16,1024})", re.IGNORECASE)
@@ -61,7 +64,7 @@ _LONGEST_VALUE = 4096
 
 
 def credential_in(text: str, field: str) -> str | None:
-    """What kind of credential `text`, the value of `field`, holds."""
+    """Return, in words, the kind of credential that `text` holds. `field` is the name that it goes by."""
     if len(text) < 6:
         return None
     if is_credential(text, names.kind_of(field)):
@@ -69,22 +72,20 @@ def credential_in(text: str, field: str) -> str | None:
     if len(text) < 12:
         return None
     text = _BLOB.sub(" ", text)
-    for token in _TOKEN.finditer(text):
-        # A provider's prefix is strong evidence; only words after it, or a stand-in, clear it.
-        cleared = _STAND_IN.search(token[0]) or _WORDS.fullmatch(token[0]) or _MODEL_ENDING.match(text, token.end())
-        if token.lastindex and not cleared:
-            return _KINDS[token.lastindex - 1]
+    provider = _provider_token_in(text)
+    if provider:
+        return provider
     if _PRIVATE_KEY.search(text):
         return "a private key"
     if any(map(_assigns_a_credential, _ASSIGNED.finditer(text))) or _has_a_header(text):
         return "a credential"
-    if any(is_password(found[1] or found[2], shortest=4) for found in _LOGIN.finditer(text)):
+    if any(is_password(login[1] or login[2], shortest=4) for login in _LOGIN.finditer(text)):
         return "a password in a URL or a command"
     return None
 
 
 def is_credential(value: str, kind: names.Kind | None) -> bool:
-    """For a value under a name of this kind. It may be one of several, or have a remark after it."""
+    """Judge a value under a name of this kind. It may be one of several, or have a remark after it."""
     if kind is None:
         return False
     value = _BLOB.sub(" ", value[:_LONGEST_VALUE])
@@ -93,33 +94,50 @@ def is_credential(value: str, kind: names.Kind | None) -> bool:
     return any(map(looks_random, re.split(r"[\s,;\"'=]+", value)))
 
 
-def _assigns_a_credential(found: re.Match[str]) -> bool:
-    value, spaced = found["value"], not found["joint"].strip(" \\\"']")
-    if len(value) < 16 and names.kind_of(found["end"]) != "password":
+def _provider_token_in(text: str) -> str | None:
+    """A provider's prefix is strong evidence. Only a stand-in, plain words or a model's ending clear it."""
+    for token in _TOKEN.finditer(text):
+        if _STAND_IN.search(token[0]) or _WORDS.fullmatch(token[0]) or _MODEL_ENDING.match(text, token.end()):
+            continue
+        if token.lastindex:
+            return _KINDS[token.lastindex - 1]
+    return None
+
+
+def _assigns_a_credential(assignment: re.Match[str]) -> bool:
+    value = assignment["value"]
+    if len(value) < 16 and names.kind_of(assignment["end"]) != "password":
         return False
-    before = _BACKWARDS.match(found.string[max(found.start() - 48, 0) : found.start()][::-1])
+
+    preceding = assignment.string[max(assignment.start() - 48, 0) : assignment.start()]
+    before = _BACKWARDS.match(preceding[::-1])
     assert before is not None  # it can be empty
-    name = before["start"][::-1] + found["end"]
-    if spaced and not name.startswith("--"):
+    name = before["start"][::-1] + assignment["end"]
+    previous_word = (before["word"] or "")[::-1]
+    is_flag = name.startswith("--")
+    is_joined_by_a_space = not assignment["joint"].strip(" \\\"'")
+    if is_joined_by_a_space and not is_flag:
         return False
-    if before["lead"] and re.fullmatch(r"key|auth|sig|[\w-]*signature", name, re.IGNORECASE):
+    if before["lead"] and _SIGNING_PARAMETER.fullmatch(name):
         return looks_random(value)
+
     kind = names.kind_of(name)
+    if kind is None:
+        return False
     if kind == "bare key":
-        return (name.startswith("--") or names.names_a_sort_of_key((before["word"] or "")[::-1])) and looks_random(
-            value
-        )
-    # Unquoted, a word is as likely prose, and a call or a dotted name is code.
-    literal = found["quote"] or not re.fullmatch(r"[^\W\d]+\W?|[\w.]+[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+\)?", value)
-    return bool(kind == "password" and literal and is_password(value)) or (kind is not None and looks_random(value))
+        return (is_flag or names.names_a_sort_of_key(previous_word)) and looks_random(value)
+    is_literal = assignment["quote"] or not _PROSE_OR_CODE.fullmatch(value)
+    if kind == "password" and is_literal and is_password(value):
+        return True
+    return looks_random(value)
 
 
 def _has_a_header(text: str) -> bool:
-    return (
-        any(looks_random(found[1]) for found in _BEARER.finditer(text))
-        or any("=" in found[1] and is_credential(found[1], "key") for found in _COOKIE.finditer(text))
-        or any(_is_a_login(found[1]) for found in _BASIC.finditer(text))
-    )
+    if any(looks_random(bearer[1]) for bearer in _BEARER.finditer(text)):
+        return True
+    if any("=" in cookie[1] and is_credential(cookie[1], "key") for cookie in _COOKIE.finditer(text)):
+        return True
+    return any(_is_a_login(basic[1]) for basic in _BASIC.finditer(text))
 
 
 def _is_a_login(encoded: str) -> bool:
@@ -127,4 +145,6 @@ def _is_a_login(encoded: str) -> bool:
         user, colon, password = base64.b64decode(encoded + "==").decode("ascii").partition(":")
     except ValueError:
         return False
-    return bool(colon) and (user + password).isprintable() and (is_password(password, 4) or looks_random(user))
+    if not colon or not (user + password).isprintable():
+        return False
+    return is_password(password, shortest=4) or looks_random(user)

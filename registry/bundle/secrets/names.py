@@ -1,4 +1,4 @@
-"""Whether a name, of a field or a variable, says that its value is a credential."""
+"""Judges whether the name of a field or a variable says that its value is a credential."""
 
 import re
 from functools import lru_cache
@@ -47,8 +47,10 @@ def _kind_of(name: str) -> Kind | None:
     words = [word.lower() for word in _WORD.findall(name)]
     if words and words[0] in _SWITCHES:
         return None
-    for place in reversed(range(len(words))):
-        word, before, after = words[place], words[place - 1] if place else "", words[place + 1 :]
+    for position in reversed(range(len(words))):
+        word = words[position]
+        before = words[position - 1] if position else ""
+        after = words[position + 1 :]
         if _ABOUT.intersection(after):
             return None
         if word in _PASSWORDS or word.endswith("password"):
@@ -58,8 +60,16 @@ def _kind_of(name: str) -> Kind | None:
         if word in ("key", "keys") and before in _KEYS_THAT_UNLOCK:
             return "key"
         if word == "key" and not after:
-            return None if before in _KEYS_THAT_LOOK_UP else "key" if before else "bare key"
+            return _kind_of_key(before)
     return None
+
+
+def _kind_of_key(word_before: str) -> Kind | None:
+    if not word_before:
+        return "bare key"
+    if word_before in _KEYS_THAT_LOOK_UP:
+        return None
+    return "key"
 
 
 def kind_of_title(title: str) -> Kind | None:

@@ -1,6 +1,6 @@
-"""Finds what a creator would not want published, and says where without repeating it.
+"""Finds what a creator would not want published, and says where it is without repeating it.
 
-Only publishing asks. What is stored or installed already is never scanned again, so stricter rules lock nothing out.
+Only a publish is scanned. What is stored or installed never is, so stricter rules lock nothing out.
 """
 
 import re
@@ -11,17 +11,20 @@ from typing import Any
 
 from ..errors import InvalidApp
 from ..fields import excerpt
-from ..graphs.node_names import NodeName, name_in_prompt, name_in_workflow, unfolded, with_paths
-from ..jsonio import Json, member, objects
+from ..graphs.node_names import NodeName, name_in_prompt, name_in_workflow, unfolded_nodes, with_paths
+from ..jsonio import Json, member
 from ..limits import MAX_WARNINGS
-from . import suspects as wiring
 from .credentials import credential_in, is_credential
+from .suspects import form_labels, suspects_in_prompt, suspects_in_workflow
 
 _HOME_PATH = re.compile(r"(?:[A-Za-z]:[\\/]{1,2}Users[\\/]|(?<![\w.])/(?:Users|home)/)[^\\/]")
+_LONGEST_NAME = 600  # more than a message shows of one
 
 
 @dataclass(frozen=True, slots=True)
 class _Place:
+    """A place is where a text stands in an app."""
+
     part: str
     node_id: Any = None
     node: Json | None = None
@@ -32,108 +35,155 @@ class _Place:
 
 
 def check_secrets(parts: Json, creator_key: str | None = None) -> list[str]:
-    """Refuse a credential in any of the named `parts`. Returns warnings about personal paths."""
-    app, homes = _App(parts), dict[tuple[Any, ...], tuple[_Place, str]]()
-    kind_in = cache(credential_in)  # most keys and values recur from node to node
+    """Refuse a credential in any of the named `parts`. Return warnings about personal paths."""
+    app = _UncheckedApp(parts)
+    home_paths: dict[tuple[Any, ...], tuple[_Place, str]] = {}
+    cached_credential_in = cache(credential_in)  # most keys and values recur from node to node
     for part, value in parts.items():
-        for place, field, text in _strings(value, _Place(part)):
-            kind = "your creator key" if creator_key and creator_key in text else kind_in(text, field)
+        for place, field, text in _texts(value, part):
+            if creator_key and creator_key in text:
+                raise app.refusal(place, text, "your creator key")
+            kind = cached_credential_in(text, field)
             if kind:
                 raise app.refusal(place, text, kind)
-            if len(homes) < MAX_WARNINGS and ("Users" in text or "/home/" in text) and _HOME_PATH.search(text):
-                homes[part, id(place.node), place.path] = place, text
-    for part, suspects in (
-        ("prompt", wiring.in_prompt(app.prompt, app.form)),
-        ("workflow", wiring.in_workflow(app.workflow, app.prompt)),
-    ):
-        for found in suspects:
-            if is_credential(found.value, found.kind):
-                raise app.refusal(_Place(part, found.node_id, found.node, (found.field,)), found.value, "a credential")
-    return [
-        f"In {app.describe(*home)} is a path in a home folder, which can show a user name." for home in homes.values()
-    ]
+            if len(home_paths) < MAX_WARNINGS and _has_home_path(text):
+                home_paths[part, id(place.node), place.path] = place, text
+
+    suspects_by_part = {
+        "prompt": suspects_in_prompt(app.prompt, app.form),
+        "workflow": suspects_in_workflow(app.workflow, app.prompt),
+    }
+    for part, suspects in suspects_by_part.items():
+        for suspect in suspects:
+            if is_credential(suspect.value, suspect.kind):
+                place = _Place(part, suspect.node_id, suspect.node, (suspect.field,))
+                raise app.refusal(place, suspect.value, "a credential")
+
+    places = [app.describe(place, text) for place, text in home_paths.values()]
+    return [f"In {place} is a path in a home folder, which can show a user name." for place in places]
 
 
-def _strings(root: Any, start: _Place) -> Iterator[tuple[_Place, str, str]]:
-    """Every key and text value that is long enough to matter, with its place and the name that it goes by."""
+def _has_home_path(text: str) -> bool:
+    if "Users" not in text and "/home/" not in text:  # which is much quicker than the pattern
+        return False
+    return bool(_HOME_PATH.search(text))
+
+
+def _texts(root: Any, part: str) -> Iterator[tuple[_Place, str, str]]:
+    """Yield every key and text that is long enough to matter, with its place and the name that it goes by."""
 
     def walk(value: Any, place: _Place, name: str, is_node: bool = False) -> Iterator[tuple[_Place, str, str]]:
         if isinstance(value, str):
             yield place, name, value
         elif isinstance(value, list):
             for index, item in enumerate(value):
-                if _may_hold_one(item):
+                if _may_hold_a_secret(item):
                     yield from walk(item, place.then(str(index)), name, is_node=name == "nodes")
         elif isinstance(value, dict):
             if is_node or "nodeId" in value:
-                place = _Place(place.part, value.get("nodeId", value.get("id")), value)
+                place = _Place(part, value.get("nodeId", value.get("id")), value)
             for key, item in value.items():
-                if _may_hold_one(key):
+                if _may_hold_a_secret(key):
                     yield place, "", key
-                if not _may_hold_one(item):
+                if not _may_hold_a_secret(item):
                     continue
-                if value is root and start.part == "prompt":
-                    yield from walk(item, _Place("prompt", key, item if isinstance(item, dict) else {}), key)
-                elif key == "default" and isinstance(widget := value.get("widget"), str):
-                    yield from walk(item, place.then(widget, key), widget)
+                if value is root and part == "prompt":
+                    node = item if isinstance(item, dict) else {}
+                    yield from walk(item, _Place(part, key, node), key)
+                elif key == "default" and isinstance(value.get("widget"), str):
+                    yield from walk(item, place.then(value["widget"], key), value["widget"])
+                elif key == "__value__":  # which only wraps a list
+                    yield from walk(item, place.then(key), name)
                 else:
-                    yield from walk(item, place.then(key), name if key == "__value__" else key)
+                    yield from walk(item, place.then(key), key)
 
-    return walk(root, start, "")
-
-
-def _may_hold_one(value: Any) -> bool:
-    return len(value) >= 6 if isinstance(value, str) else isinstance(value, list | dict) and bool(value)
+    return walk(root, _Place(part), "")
 
 
-class _App:
-    """The unchecked parts, as far as they are needed to name a place."""
+def _may_hold_a_secret(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) >= 6
+    return isinstance(value, list | dict) and bool(value)
+
+
+class _UncheckedApp:
+    """This holds an app's parts as they were sent, and names places in them."""
 
     def __init__(self, parts: Json) -> None:
-        self.prompt, self.workflow, manifest = (member(parts, part) for part in ("prompt", "workflow", "manifest"))
+        self.prompt = member(parts, "prompt")
+        self.workflow = member(parts, "workflow")
+        manifest = member(parts, "manifest")
         self.form = member(manifest, "app_mode") or member(manifest, "appMode")
 
-    def refusal(self, place: _Place, text: str, kind: str) -> InvalidApp:
+    def refusal(self, place: _Place, secret: str, kind: str) -> InvalidApp:
         return InvalidApp(
-            f"{self.describe(place, text)} holds what looks like {kind}: "
+            f"{self.describe(place, secret)} holds what looks like {kind}: "
             "remove it and publish again, and replace it if it was ever shared"
         )
 
-    def describe(self, place: _Place, text: str) -> str:
-        def safe(name: str) -> str:
-            start = name[:600]  # more than is shown, and bounded however long the name is
-            repeats = start == text[:600] or (len(text) <= 600 and any(w in start for w in text.split() if len(w) > 5))
-            return "…" if repeats or credential_in(start, "") else excerpt(start)
-
-        steps = place.path[1:] if place.part == "prompt" and place.path[:1] == ("inputs",) else place.path
+    def describe(self, place: _Place, secret: str) -> str:
         words = [f"the {place.part}"]
         if place.node is not None:
-            name = self._name(place, place.node)
-            class_type = None if name.class_type == "unknown" else safe(name.class_type)
-            called = f'"{safe(name.title)}" ({class_type or "?"})' if name.title else class_type
-            words += filter(None, [called and f"in {called}", name.id and f"node {safe(name.id)}"])
+            words += _describe_node(self._name_of(place, place.node), secret)
+        steps = place.path
+        if place.part == "prompt" and steps[:1] == ("inputs",):
+            steps = steps[1:]
         if steps:
-            label = self._labels.get((str(place.node_id), steps[0])) if place.part != "workflow" else None
-            on_form = f' ("{safe(label)}" on the form)' if isinstance(label, str) and label != steps[0] else ""
-            words.append(f'field "{".".join(map(safe, steps[:6]))}"{on_form}')
-        return ", ".join(words) + ("," if len(words) > 1 else "")
+            words.append(self._describe_field(place, steps, secret))
+        if len(words) == 1:
+            return words[0]
+        return ", ".join(words) + ","
 
-    def _name(self, place: _Place, node: Json) -> NodeName:
+    def _describe_field(self, place: _Place, steps: tuple[str, ...], secret: str) -> str:
+        path = ".".join(_safe(step, secret) for step in steps[:6])
+        label = self._labels.get((str(place.node_id), steps[0]))
+        if place.part != "workflow" and isinstance(label, str) and label != steps[0]:
+            return f'field "{path}" ("{_safe(label, secret)}" on the form)'
+        return f'field "{path}"'
+
+    def _name_of(self, place: _Place, node: Json) -> NodeName:
         node_id = str(place.node_id)
         if place.part == "workflow":
             return name_in_workflow(self._paths.get(id(node), node_id), node)
-        name = name_in_prompt(node_id, member(self._noted, node_id))
-        return replace(name, id=node_id) if name.id is None and name.class_type == "unknown" else name
+        name = name_in_prompt(node_id, member(self._prompt_with_paths, node_id))
+        if name.id is None and name.class_type == "unknown":
+            return replace(name, id=node_id)
+        return name
 
     @cached_property
-    def _noted(self) -> Json:
+    def _prompt_with_paths(self) -> Json:
         return with_paths(self.prompt, self.workflow)
 
     @cached_property
     def _paths(self) -> dict[int, str]:
-        return {id(node): path for path, node in reversed(list(unfolded(self.workflow)))}
+        """The first path of each saved node, by the node's identity."""
+        paths: dict[int, str] = {}
+        for path, node in unfolded_nodes(self.workflow):
+            paths.setdefault(id(node), path)
+        return paths
 
     @cached_property
     def _labels(self) -> dict[tuple[str, str], Any]:
-        inputs = objects(self.form.get("inputs"))
-        return {(str(item.get("nodeId")), str(item.get("widget"))): item.get("label") for item in inputs}
+        return form_labels(self.form)
+
+
+def _describe_node(name: NodeName, secret: str) -> list[str]:
+    words = []
+    class_type = "" if name.class_type == "unknown" else _safe(name.class_type, secret)
+    if name.title:
+        words.append(f'in "{_safe(name.title, secret)}" ({class_type or "?"})')
+    elif class_type:
+        words.append(f"in {class_type}")
+    if name.id:
+        words.append(f"node {_safe(name.id, secret)}")
+    return words
+
+
+def _safe(name: str, secret: str) -> str:
+    """Return a name for a message, or an ellipsis if it would repeat this secret or show another."""
+    start = name[:_LONGEST_NAME]
+    if start == secret[:_LONGEST_NAME] or credential_in(start, ""):
+        return "…"
+    if len(secret) <= _LONGEST_NAME and any(len(word) > 5 and word in start for word in secret.split()):
+        return "…"
+    return excerpt(start)

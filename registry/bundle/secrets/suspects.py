@@ -1,10 +1,10 @@
-"""Finds the names that a value has by where it stands in a graph.
+"""Finds the values that stand where a credential would, by following a graph's links and titles.
 
 A workflow saves a node's values as a bare list, and a key is often typed into one node and wired into another.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,11 +17,12 @@ from .names import Kind
 
 _Node = TypeVar("_Node", bound=Hashable)
 _TEXT_INPUTS = ("value", "text", "string", "prompt")
+_LINKS_BY_NAME = ("SetNode", "GetNode")
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """A value that stands where a credential of this kind would."""
+    """A suspect is a value that stands where a credential of this kind would."""
 
     node_id: str
     node: Json
@@ -30,119 +31,176 @@ class Suspect:
     kind: Kind
 
 
-def in_prompt(prompt: Json, form: Json) -> Iterator[Suspect]:
-    """Values that are wired into a credential's input, or whose node's title or form label says that they are one."""
+@dataclass(frozen=True)
+class _WidgetNames:
+    names: list[str]
+    first_credential: str | None
+
+    @classmethod
+    def of(cls, listed: list[str]) -> "_WidgetNames":
+        return cls(listed, next(filter(_kind_of_input, listed), None))
+
+
+def suspects_in_prompt(prompt: Json, form: Json) -> Iterator[Suspect]:
+    """Yield the values that are wired into a credential's input, or that a title or a form's label calls one."""
     inputs = {node_id: member(node, "inputs") for node_id, node in prompt.items() if isinstance(node, dict)}
+    feeders = {}
+    for node_id, values in inputs.items():
+        feeders[node_id] = [(name, value[0]) for name, value in values.items() if is_link(value) and value[0] in inputs]
+    wired_kinds = _kinds_upstream(feeders)
+    labels = form_labels(form)
 
-    def feeding(node_id: str) -> Iterator[tuple[str, str]]:
-        return ((name, value[0]) for name, value in inputs[node_id].items() if is_link(value) and value[0] in inputs)
-
-    kinds = _upstream([(source, name) for node_id in inputs for name, source in feeding(node_id)], feeding)
-    labels = {
-        (str(item.get("nodeId")), str(item.get("widget"))): item.get("label") for item in objects(form.get("inputs"))
-    }
     for node_id, values in inputs.items():
         node = prompt[node_id]
-        of_node = kinds.get(node_id) or _kind_by_title(member(node, "_meta").get("title"), node.get("class_type"))
+        title = member(node, "_meta").get("title")
+        node_kind = wired_kinds.get(node_id) or _kind_by_title(title, node.get("class_type"))
         for name, value in values.items():
-            kind = _plain_kind(labels.get((node_id, name))) or (of_node if name in _TEXT_INPUTS else of_node and "key")
-            if kind and isinstance(value, str):
+            if not isinstance(value, str):
+                continue
+            kind = _kind_in_prose(labels.get((node_id, name)))
+            if kind is None and node_kind:
+                kind = node_kind if name in _TEXT_INPUTS else "key"
+            if kind:
                 yield Suspect(node_id, node, name, value, kind)
 
 
-def in_workflow(workflow: Json, prompt: Json) -> Iterator[Suspect]:
-    """The same for saved nodes, which includes those that are bypassed or muted and so not in the prompt."""
-    by_class = {
-        str(node.get("class_type")): _Widgets.named([k for k, v in member(node, "inputs").items() if not is_link(v)])
-        for node in prompt.values()
-        if isinstance(node, dict)
-    }
-    by_class |= {
-        str(graph.get("id")): _Widgets.named([str(item.get("name")) for item in objects(graph.get("inputs"))])
-        for graph in subgraphs(workflow)
-    }
+def suspects_in_workflow(workflow: Json, prompt: Json) -> Iterator[Suspect]:
+    """Yield the same for saved nodes, which include those that are bypassed or muted and so not in the prompt."""
+    widgets_by_type = _widgets_by_type(workflow, prompt)
     for graph in (workflow, *subgraphs(workflow)):
-        nodes, wired = objects(graph.get("nodes")), _wired_in(graph)
-        for place, node in enumerate(nodes):
-            saved, node_id = node.get("widgets_values"), str(node.get("id"))
-            saved = list(saved.values()) if isinstance(saved, dict) else saved if isinstance(saved, list) else [saved]
-            values = [(n, value) for n, value in enumerate(saved) if not (n and value in CONTROLS)]
-            texts = sum(isinstance(value, str) for _, value in values)
-            of_node = wired.get(place) or _kind_by_title(node.get("title"), node.get("type"))
-            known = [_own_widgets(node), by_class.get(str(node.get("type")), _Widgets([], None))]
-            exact = next((widgets.names for widgets in known if len(widgets.names) == len(values)), None)
-            # Where the values cannot be paired with the names, any of them could be the credential.
-            doubt = None if exact else next((widgets.telling for widgets in known if widgets.telling), None)
-            for order, (position, value) in enumerate(values):
-                field = exact[order] if exact else doubt or f"widgets_values.{position}"
-                kind = _kind(field) if exact else "key" if doubt else None
-                if (kind := kind or (of_node if texts == 1 else of_node and "key")) and isinstance(value, str):
-                    yield Suspect(node_id, node, field, value, kind)
+        wired_kinds = _wired_kinds(graph)
+        for position, node in enumerate(objects(graph.get("nodes"))):
+            node_kind = wired_kinds.get(position) or _kind_by_title(node.get("title"), node.get("type"))
+            of_its_type = widgets_by_type.get(str(node.get("type")), _WidgetNames([], None))
+            yield from _suspects_in_saved_node(node, node_kind, [_own_widgets(node), of_its_type])
 
 
-@dataclass(frozen=True)
-class _Widgets:
-    names: list[str]
-    telling: str | None  # the first that is a credential's
-
-    @classmethod
-    def named(cls, listed: list[str]) -> "_Widgets":
-        return cls(listed, next(filter(_kind, listed), None))
+def form_labels(form: Json) -> dict[tuple[str, str], Any]:
+    """Return an unchecked form's labels, by node id and widget."""
+    labels = {}
+    for item in objects(form.get("inputs")):
+        labels[str(item.get("nodeId")), str(item.get("widget"))] = item.get("label")
+    return labels
 
 
-def _own_widgets(node: Json) -> _Widgets:
+def _suspects_in_saved_node(node: Json, node_kind: Kind | None, name_lists: list[_WidgetNames]) -> Iterator[Suspect]:
+    values = _saved_values(node)
+    has_one_text = sum(isinstance(value, str) for _, value in values) == 1
+    exact_names = next((listed.names for listed in name_lists if len(listed.names) == len(values)), None)
+    # Where the values cannot be paired with the names, any of them could be the credential.
+    doubtful_name = next((listed.first_credential for listed in name_lists if listed.first_credential), None)
+
+    for order, (position, value) in enumerate(values):
+        if not isinstance(value, str):
+            continue
+        kind: Kind | None = None
+        field = f"widgets_values.{position}"
+        if exact_names:
+            field = exact_names[order]
+            kind = _kind_of_input(field)
+        elif doubtful_name:
+            field = doubtful_name
+            kind = "key"
+        if kind is None and node_kind:
+            kind = node_kind if has_one_text else "key"
+        if kind:
+            yield Suspect(str(node.get("id")), node, field, value, kind)
+
+
+def _saved_values(node: Json) -> list[tuple[int, Any]]:
+    """Return a node's saved values with their positions, less the controls that follow seeds."""
+    saved = node.get("widgets_values")
+    if isinstance(saved, dict):
+        saved = list(saved.values())
+    elif not isinstance(saved, list):
+        saved = [saved]
+    return [(position, value) for position, value in enumerate(saved) if position == 0 or value not in CONTROLS]
+
+
+def _widgets_by_type(workflow: Json, prompt: Json) -> dict[str, _WidgetNames]:
+    by_type = {}
+    for node in prompt.values():
+        if isinstance(node, dict):
+            unlinked = [name for name, value in member(node, "inputs").items() if not is_link(value)]
+            by_type[str(node.get("class_type"))] = _WidgetNames.of(unlinked)
+    for graph in subgraphs(workflow):
+        inputs = [str(item.get("name")) for item in objects(graph.get("inputs"))]
+        by_type[str(graph.get("id"))] = _WidgetNames.of(inputs)
+    return by_type
+
+
+def _own_widgets(node: Json) -> _WidgetNames:
     """Newer frontends list a node's widgets among its inputs, and a subgraph's instance lists those it promotes."""
     proxies = member(node, "properties").get("proxyWidgets")
     if isinstance(proxies, list):
-        return _Widgets.named([str(proxy[-1]) for proxy in proxies if isinstance(proxy, list) and proxy])
-    return _Widgets.named([str(slot.get("name")) for slot in objects(node.get("inputs")) if "widget" in slot])
+        return _WidgetNames.of([str(proxy[-1]) for proxy in proxies if isinstance(proxy, list) and proxy])
+    return _WidgetNames.of([str(slot.get("name")) for slot in objects(node.get("inputs")) if "widget" in slot])
 
 
-def _wired_in(graph: Json) -> dict[int, Kind]:
-    """By their place in the graph's list, the nodes that feed a credential's input."""
+def _wired_kinds(graph: Json) -> dict[int, Kind]:
+    """Return the nodes that feed a credential's input, by their position in the graph's list."""
     nodes = objects(graph.get("nodes"))
-    places = {str(node.get("id")): place for place, node in enumerate(nodes)}
-    origins = {str(link.get("id")): places.get(str(link.get("origin_id"))) for link in links(graph)}
-    feeders: dict[Hashable, list[tuple[str, Hashable]]] = defaultdict(list)
-    for place, node in enumerate(nodes):
+    positions = {str(node.get("id")): position for position, node in enumerate(nodes)}
+    origins = {str(link.get("id")): positions.get(str(link.get("origin_id"))) for link in links(graph)}
+    # A Set and its Gets are joined through their name, which stands here as if it were a node.
+    feeders: dict[int | str, list[tuple[str, int | str]]] = defaultdict(list)
+    for position, node in enumerate(nodes):
         for slot in objects(node.get("inputs")):
-            if (origin := origins.get(str(slot.get("link")))) is not None:
-                feeders[place].append((str(slot.get("name")), origin))
+            origin = origins.get(str(slot.get("link")))
+            if origin is not None:
+                feeders[position].append((str(slot.get("name")), origin))
         saved = node.get("widgets_values")
-        if node.get("type") in ("SetNode", "GetNode") and isinstance(saved, list) and saved:  # a link by name
-            target, source = (place, str(saved[0])) if node["type"] == "GetNode" else (str(saved[0]), place)
-            feeders[target].append(("", source))
-    fed = [(source, name) for sources in feeders.values() for name, source in sources]
-    kinds = _upstream(fed, lambda place: feeders.get(place, ()))
-    passing_on = ("SetNode", "GetNode")
-    return {p: kind for p, kind in kinds.items() if isinstance(p, int) and nodes[p].get("type") not in passing_on}
+        if not isinstance(saved, list) or not saved:
+            continue
+        if node.get("type") == "GetNode":
+            feeders[position].append(("", str(saved[0])))
+        elif node.get("type") == "SetNode":
+            feeders[str(saved[0])].append(("", position))
+
+    kinds = {}
+    for source, kind in _kinds_upstream(feeders).items():
+        if isinstance(source, int) and nodes[source].get("type") not in _LINKS_BY_NAME:
+            kinds[source] = kind
+    return kinds
 
 
-def _upstream(
-    fed: list[tuple[_Node, str]], feeding: Callable[[_Node], Iterable[tuple[str, _Node]]]
-) -> dict[_Node, Kind]:
-    """Every node from which a link leads, by any way, to one of the `fed` inputs that has a credential's name."""
-    pending = [(source, kind) for source, name in fed if (kind := _kind(name))]
+def _kinds_upstream(feeders: Mapping[_Node, list[tuple[str, _Node]]]) -> dict[_Node, Kind]:
+    """Return every node from which links lead to an input that has a credential's name.
+
+    `feeders` has, for each node, the name of each linked input and the node that feeds it.
+    """
+    pending = []
+    for linked_inputs in feeders.values():
+        for name, source in linked_inputs:
+            input_kind = _kind_of_input(name)
+            if input_kind:
+                pending.append((source, input_kind))
     kinds: dict[_Node, Kind] = {}
     while pending:
         node, kind = pending.pop()
         if node not in kinds:
             kinds[node] = kind
-            pending += [(source, kind) for _, source in feeding(node)]
+            pending.extend((source, kind) for _, source in feeders.get(node, ()))
     return kinds
 
 
 def _kind_by_title(title: Any, class_type: Any) -> Kind | None:
-    """A note about keys, or a node that uses a password, holds other words too."""
+    """A note about keys, or a node that uses a password, holds other words too. There only a random value counts."""
+    kind = _kind_in_prose(title)
     if class_type in ("Note", "MarkdownNote"):
-        return "key" if _plain_kind(title) else None
-    return _plain_kind(title) or (_plain_kind(class_type) and "key")
+        return "key" if kind else None
+    if kind is None and _kind_in_prose(class_type):
+        return "key"
+    return kind
 
 
-def _plain_kind(title: Any) -> Kind | None:
+def _kind_in_prose(title: Any) -> Kind | None:
     return names.kind_of_title(title) if isinstance(title, str) else None
 
 
-def _kind(name: Any) -> Kind | None:
-    kind = names.kind_of(name) if isinstance(name, str) else None
+def _kind_of_input(name: str) -> Kind | None:
+    kind = names.kind_of(name)
     return None if kind == "bare key" else kind
+
+
+in_prompt = suspects_in_prompt  # SHIM

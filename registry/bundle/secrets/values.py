@@ -1,4 +1,4 @@
-"""Whether a value could be a real key or password, and not a stand-in for one."""
+"""Judges whether a value could be a real key or password, and not a stand-in for one."""
 
 import re
 
@@ -43,5 +43,8 @@ def _stands_in(value: str) -> bool:
 
 
 def _is_mixed(run: str) -> bool:
-    """Letters with digits inside, or more changes of case than words have."""
-    return bool(re.search(r"\d[A-Za-z]", run)) or 5 * len(re.findall(r"[a-z][A-Z]", run)) > len(run)
+    """Return whether a run has digits among its letters, or more changes of case than words have."""
+    if re.search(r"\d[A-Za-z]", run):
+        return True
+    changes_of_case = len(re.findall(r"[a-z][A-Z]", run))
+    return 5 * changes_of_case > len(run)

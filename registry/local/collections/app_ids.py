@@ -15,10 +15,10 @@ from ...bundle import fields
 from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...client import App, RegistryClient
 from ..packing.draft import Draft
-from ..packing.ids import are_related, id_of_path
+from ..packing.ids import id_of_path
 from ..publishing import find_existing, receipts
-from ..publishing.find_existing import Earlier
-from .record import RECORD, Entry, read_record, record_key, write_record
+from ..publishing.find_existing import PublishedApp
+from .record import RECORD, RecordEntry, read_record, record_key, write_record
 
 
 @dataclass
@@ -26,25 +26,25 @@ class Matcher:
     client: RegistryClient
     key: str
     folder: Path
-    record: dict[str, Entry]
+    record: dict[str, RecordEntry]
     own: dict[str, App]
     known: dict[str, receipts.Receipt]
     path_ids: dict[str, str]  # by path, the id that each file has in a collection that was published without a record
     chosen: dict[str, str]
     taken: dict[str, str] = field(default_factory=dict)  # the paths of the apps so far, by id
-    downloads: dict[str, Earlier] = field(default_factory=dict)
+    downloads: dict[str, PublishedApp] = field(default_factory=dict)
 
-    async def match(self, path: str, draft: Draft) -> tuple[Earlier | None, Draft]:
-        """The app that the file at `path` updates, if any, and its draft with the id that it is to have."""
+    async def match(self, path: str, draft: Draft) -> tuple[PublishedApp | None, Draft]:
+        """Return the app that the file at `path` updates, if any, and its draft with the id that it is to have."""
         path = record_key(path)
         app_id = self.chosen.get(path) or await self._id_of(path, draft)
         first = self.taken.setdefault(app_id, path)
         if first != path:
             raise InvalidApp(f"it has the same id as {first}")
         await asyncio.to_thread(self._keep, path, app_id)
-        found = await self._published(app_id) if app_id in self.own else None
+        published = await self._published(app_id) if app_id in self.own else None
         self.downloads.pop(app_id, None)
-        return found, draft.with_manifest(id=app_id)
+        return published, draft.with_manifest(id=app_id)
 
     async def _id_of(self, path: str, draft: Draft) -> str:
         has_manifest = "id" in draft.origin.manifest
@@ -56,13 +56,13 @@ class Matcher:
             return await self._id_in_manifest(path, draft)
         doubtful = None
         for card in self._candidates(path, draft):
-            found = await self._published(card.id)
-            if found.app and found.app.prompt == draft.app.prompt:
+            published = await self._published(card.id)
+            if published.has_prompt_of(draft):
                 return card.id
             is_of_this_path = card.id == self.path_ids[path]
-            if is_of_this_path and found.receipt and draft.origin.files in found.receipt.files:
+            if is_of_this_path and published.receipt and draft.origin.files in published.receipt.files:
                 return card.id
-            is_alike = found.app is None or are_related(found.app.prompt, draft.app.prompt)
+            is_alike = published.app is None or published.is_related_to(draft)
             if is_alike and (is_of_this_path or card.id in self._recorded().values()):
                 doubtful = doubtful or card
         if doubtful:
@@ -74,36 +74,34 @@ class Matcher:
         app_id = draft.app.manifest.id
         if app_id not in self.own or app_id in self._recorded().values():
             return app_id
-        found = await self._published(app_id)
-        is_from_here = found.receipt and receipts.source_of(draft.origin) in found.receipt.sources
-        if is_from_here or (found.app and found.app.prompt == draft.app.prompt):
+        published = await self._published(app_id)
+        if published.came_from_source_of(draft) or published.has_prompt_of(draft):
             return app_id
-        raise _question(path, found.card)
+        raise _question(path, published.card)
 
     def _candidates(self, path: str, draft: Draft) -> list[App]:
-        """The app of that path; those whose files are gone, as after a rename; and those of that name."""
+        """Return the app of that path; those whose files are gone, as after a rename; and those of that name."""
         recorded = self._recorded()
         of_other_files = {recorded.get(other, path_id) for other, path_id in self.path_ids.items() if other != path}
         orphans = [app_id for other, app_id in recorded.items() if other not in self.path_ids]
-        name = fields.caseless(draft.app.manifest.name)
-        namesakes = [card.id for card in self.own.values() if fields.caseless(card.name) == name]
+        namesakes = [card.id for card in find_existing.named(self.own.values(), draft.app.manifest.name)]
         ids = dict.fromkeys([self.path_ids[path], *orphans, *namesakes])
         free = [app_id for app_id in ids if app_id not in of_other_files and app_id not in self.taken]
         return [self.own[app_id] for app_id in free if app_id in self.own]
 
-    async def _published(self, app_id: str) -> Earlier:
+    async def _published(self, app_id: str) -> PublishedApp:
         if app_id not in self.downloads:
-            self.downloads[app_id] = await find_existing.of_card(self.client, self.key, self.own[app_id], self.known)
+            self.downloads[app_id] = await find_existing.load(self.client, self.key, self.own[app_id], self.known)
         return self.downloads[app_id]
 
     def _recorded(self) -> dict[str, str]:
         return {path: entry.id for path, entry in self.record.items()}
 
     def _keep(self, path: str, app_id: str) -> None:
-        """Before the upload, so that a run which is cut short makes no second app."""
+        """Record an app before its upload, so that a run which is cut short makes no second app."""
         if path in self.record and self.record[path].id == app_id:
             return
-        entry = next((entry for entry in self.record.values() if entry.id == app_id), Entry(id=app_id))
+        entry = next((entry for entry in self.record.values() if entry.id == app_id), RecordEntry(id=app_id))
         record = {other: its_entry for other, its_entry in self.record.items() if its_entry is not entry}
         record[path] = entry
         try:
@@ -114,7 +112,7 @@ class Matcher:
         self.record = record
 
     def note_examples(self, path: str, ids: list[str]) -> set[str]:
-        """Records a file's examples, and returns all that it has ever had."""
+        """Record a file's examples, and return all that it has ever had."""
         entry = self.record[record_key(path)]
         if not set(ids) <= set(entry.examples):
             entry.examples = sorted({*entry.examples, *ids})

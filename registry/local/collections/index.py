@@ -1,4 +1,4 @@
-"""A collection's `index.json`, in the format of ComfyUI's official templates, and its translations."""
+"""Reads a collection's `index.json`, in the format of ComfyUI's official templates, and its translations."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ INDEX = "index.json"
 _HOUSE_NAME = "ComfyUI"  # which says no more than the creator's name does
 
 
-class Template(BaseModel):
+class IndexEntry(BaseModel):
     name: str
     title: str | None = None
     description: str | None = None
@@ -32,36 +32,43 @@ class Template(BaseModel):
         return self.variant in ("compareSlider", "hoverDissolve")
 
     def credited(self, description: str) -> str:
-        author = f"— {self.username}" if self.username not in (None, "", _HOUSE_NAME) else None
-        return "\n\n".join(filter(None, [description, self.tutorial, author]))
+        """Return a description with the link to the tutorial and the author's name."""
+        paragraphs = [description, self.tutorial]
+        if self.username and self.username != _HOUSE_NAME:
+            paragraphs.append(f"— {self.username}")
+        return "\n\n".join(filter(None, paragraphs))
 
 
 class _Category(BaseModel):
-    templates: list[Template]
+    templates: list[IndexEntry]
 
 
-def read_index(folder: Path) -> dict[str, Template] | None:
-    """By name. None if the folder has no index."""
+def read_index(folder: Path) -> dict[str, IndexEntry] | None:
+    """Return the index's entries by name, or None if the folder has no index."""
     if not (folder / INDEX).is_file():
         return None
     templates = _read(folder / INDEX)
     for path in sorted(folder.glob("index.*.json")):
         language = path.name.split(".", 1)[1].removesuffix(".json")
-        if LANGUAGE.fullmatch(language) and language != "mcp":  # which is the official index for agents
-            for name, other in _read(path).items():
-                if name in templates and (texts := _differing(templates[name], other)):
-                    templates[name].translations[language] = texts
+        if not LANGUAGE.fullmatch(language) or language == "mcp":  # which is the official index for agents
+            continue
+        for name, translated in _read(path).items():
+            texts = _translated_texts(templates[name], translated) if name in templates else {}
+            if texts:
+                templates[name].translations[language] = texts
     return templates
 
 
-def _differing(original: Template, other: Template) -> dict[str, str]:
-    texts = {"name": other.title} if other.title and other.title != original.title else {}
+def _translated_texts(original: IndexEntry, other: IndexEntry) -> dict[str, str]:
+    texts = {}
+    if other.title and other.title != original.title:
+        texts["name"] = other.title
     if other.description and other.description != original.description:
         texts["description"] = original.credited(other.description)
     return texts
 
 
-def _read(path: Path) -> dict[str, Template]:
+def _read(path: Path) -> dict[str, IndexEntry]:
     try:
         categories = TypeAdapter(list[_Category]).validate_python(jsonio.loads(read_file(path), str(path)))
     except ValidationError as error:
@@ -70,4 +77,7 @@ def _read(path: Path) -> dict[str, Template]:
         raise InvalidApp(
             f"{path} is not a list of categories with templates: at {where}, {first['msg'].lower()}"
         ) from None
-    return {template.name: template for category in categories for template in category.templates}
+    templates = {}
+    for category in categories:
+        templates.update({template.name: template for template in category.templates})
+    return templates

@@ -1,4 +1,4 @@
-"""Which files of a collection are apps, and which are their examples."""
+"""Tells which files of a collection are apps, and which are their examples."""
 
 import re
 from collections import defaultdict
@@ -10,53 +10,61 @@ from pathlib import Path
 from ...media import recordings
 from ..packing.ids import file_title
 from ..store.folder import PROMPT
-from .index import Template, read_index
+from .index import IndexEntry, read_index
 from .record import RECORD
 
 _MEDIA = {".png", ".jpg", ".jpeg", ".webp", ".gif", *chain(*recordings.SUFFIXES.values())}
 _NUMBERED = re.compile(r"(.+)-([0-9]{1,2})")
-_OF_THE_INDEX = re.compile(r"index([._].+)?\.json")
+_INDEX_FILE = re.compile(r"index([._].+)?\.json")
 
 
 @dataclass(frozen=True)
 class Member:
+    """A member is one app of a collection."""
+
     path: str  # from the collection's folder, without its ending
     sources: list[Path]  # none if the index names a file that is not there
     examples: list[Path]
-    template: Template | None = None
+    template: IndexEntry | None = None
 
 
 def find(folder: Path) -> list[Member]:
-    """The most used come last, so that they lead a new registry's lists."""
+    """Return a collection's members. The most used come last, so that they lead a new registry's lists."""
     index = read_index(folder)
-    members = {member.path: member for member in _members(folder, folder, index)}
+    members = {member.path: member for member in _members_in(folder, folder, index)}
     for name, template in (index or {}).items():
-        members[name] = replace(members.get(name, Member(name, [], [])), template=template)
+        member = members.get(name, Member(name, [], []))
+        members[name] = replace(member, template=template)
     return sorted(members.values(), key=lambda member: (member.template.usage if member.template else 0, member.path))
 
 
-def _members(root: Path, folder: Path, index: dict[str, Template] | None) -> Iterator[Member]:
-    has_index = index is not None
-    sources, media = defaultdict[str, list[Path]](list), set[Path]()
-    for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))):
-        if path.name == RECORD:
+def _members_in(root: Path, folder: Path, index: dict[str, IndexEntry] | None) -> Iterator[Member]:
+    sources: dict[str, list[Path]] = defaultdict(list)
+    media = []
+    for path in sorted(folder.iterdir()):
+        if path.name == RECORD or path.name.startswith((".", "__MACOSX")):
             continue
         if (path / PROMPT).is_file():
             sources[path.name].append(path)
         elif path.is_dir() and not path.is_symlink():
-            yield from _members(root, path, index)
-        elif path.suffix.lower() == ".json" and not (has_index and _OF_THE_INDEX.fullmatch(path.name)):
-            is_listed = path.relative_to(root).with_suffix("").as_posix() in (index or {})
-            sources[path.stem if is_listed else file_title(path.name)].append(path)
+            yield from _members_in(root, path, index)
         elif path.suffix.lower() in _MEDIA:
-            media.add(path)
-    examples = defaultdict[str, list[Path]](list)
+            media.append(path)
+        elif path.suffix.lower() == ".json" and (index is None or not _INDEX_FILE.fullmatch(path.name)):
+            is_in_index = path.relative_to(root).with_suffix("").as_posix() in (index or {})
+            title = path.stem if is_in_index else file_title(path.name)
+            sources[title].append(path)
+
+    workflow_titles = set(sources)
+    examples: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(media, key=lambda path: (len(path.stem), path.name)):
-        numbered = _NUMBERED.fullmatch(path.stem)
-        is_beside = numbered and path.stem not in sources and any(s not in media for s in sources.get(numbered[1], []))
-        title = numbered[1] if numbered and is_beside else path.stem
-        if title in sources or not has_index:  # an indexed collection's other pictures are logos and inputs
-            sources.setdefault(title, [path])
-            examples[title].append(path)
+        title = path.stem
+        numbered = _NUMBERED.fullmatch(title)
+        if numbered and title not in sources and numbered[1] in workflow_titles:
+            title = numbered[1]
+        if title not in sources and index is not None:  # an indexed collection's other pictures are logos and inputs
+            continue
+        sources.setdefault(title, [path])
+        examples[title].append(path)
     for title, paths in sources.items():
         yield Member((folder / title).relative_to(root).as_posix(), paths, examples[title])

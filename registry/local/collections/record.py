@@ -14,23 +14,23 @@ from ..store.folder import read_json
 RECORD = "comfy-apps.collection.json"
 
 
-class Entry(BaseModel):
+class RecordEntry(BaseModel):
     id: Annotated[str, StringConstraints(pattern=f"^{fields.UUID.pattern}$", to_lower=True)]
     examples: list[str] = []  # the ids of all that its files have ever been, as against those added by hand
 
 
 class _Record(BaseModel):
     format: Literal[1]
-    apps: dict[str, Entry]
+    apps: dict[str, RecordEntry]
 
 
 def record_key(path: str) -> str:
-    """A member's path as every system spells it."""
+    """Return a member's path as every system spells it."""
     return unicodedata.normalize("NFC", fields.printable(path))
 
 
-def read_record(folder: Path) -> dict[str, Entry]:
-    """The entries, by path."""
+def read_record(folder: Path) -> dict[str, RecordEntry]:
+    """Return the entries, by path."""
     file = folder / RECORD
     if not file.exists():
         return {}
@@ -43,6 +43,6 @@ def read_record(folder: Path) -> dict[str, Entry]:
     return {record_key(path): entry for path, entry in record.apps.items()}
 
 
-def write_record(folder: Path, entries: dict[str, Entry]) -> None:
+def write_record(folder: Path, entries: dict[str, RecordEntry]) -> None:
     record = _Record(format=1, apps=dict(sorted(entries.items())))
     write_file(folder / RECORD, jsonio.dumps(record.model_dump(exclude_defaults=True), indent=1) + b"\n")

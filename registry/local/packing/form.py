@@ -1,6 +1,7 @@
 """Makes the run form: from App Mode if the workflow has one, and otherwise from what people usually change."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from ...bundle.dependencies.model_files import is_model_file
@@ -13,146 +14,88 @@ from ...bundle.graphs.workflow import node_ids
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.media_kinds import as_medium, file_taken, medium_made
-from ...bundle.model import Form, FormInput, FormOutput, InputKind, OutputKind
+from ...bundle.model import Form, FormInput, FormOutput, InputKind
 from ...comfyui.definitions import Spec, custom_choices, node_specs, runnable_choices
 from ...comfyui.workflows.app_mode import AppMode, Pick
 from .labels import labels_for
 
-# In the form's order, after the input files.
-_USUAL = (
+# These are the usual inputs in the form's order. Input files come before them all.
+_USUAL_INPUTS = (
     re.compile(r"text(_[gl])?|(positive_|negative_|user_)?prompt|tags|lyrics|t5xxl|clip_l"),
     re.compile(r"width|height|length|seconds"),
     re.compile(r"seed|noise_seed"),
     re.compile(r"steps|cfg|guidance|denoise|sampler_name|scheduler"),
 )
+_FILE_RANK = -1
+_TEXT_RANK = 0
 _MOST_GUESSES = 24
 _RARELY_CHANGED = re.compile(
     r"steps|cfg|guidance|sampler_name|scheduler|shift|filename_prefix|(ckpt|unet|clip|vae)_name\d?|weight_dtype"
 )
 
 
+@dataclass(frozen=True)
+class _Guess:
+    rank: int
+    is_negative_prompt: bool  # which comes after the other texts
+    pick: Pick
+
+
 def make_form(prompt: Json, workflow: Json | None, object_info: Json, warnings: list[str]) -> Form:
-    """The form for the prompt as the validator renumbers it."""
-    prompt, ids = _as_on_the_canvas(prompt, workflow)
+    """Return the form for the prompt, with the node ids that the validator will give it."""
+    prompt, numbers = _as_on_the_canvas(prompt, workflow)
     app_mode = AppMode(workflow or {}, prompt)
-    chosen, outputs = app_mode.inputs(warnings), app_mode.outputs(warnings)
+    chosen_inputs = app_mode.inputs(warnings)
+    chosen_outputs = app_mode.outputs(warnings)
     titles = app_mode.titles() if workflow else titles_in_prompt(prompt, object_info)
+    picks = chosen_inputs or _usual_inputs(prompt, object_info, titles)
+    output_ids = chosen_outputs or _usual_outputs(prompt, object_info)
     return Form(
-        inputs=_describe(chosen or _usual_inputs(prompt, object_info, titles), prompt, ids, object_info),
-        outputs=[
-            output_of(ids[node_id], prompt[node_id]["class_type"])
-            for node_id in outputs or _usual_outputs(prompt, object_info)
-        ],
-        from_app_mode=bool(chosen or outputs),
+        inputs=_form_inputs(picks, prompt, numbers, object_info),
+        outputs=[output_of(numbers[node_id], prompt[node_id]["class_type"]) for node_id in output_ids],
+        from_app_mode=bool(chosen_inputs or chosen_outputs),
     )
 
 
 def other_inputs(prompt: Json, workflow: Json | None, object_info: Json, form: Form) -> list[FormInput]:
-    """Every input that could be on the form and is not."""
-    prompt, ids = _as_on_the_canvas(prompt, workflow)
-    taken = {(item.node_id, item.widget) for item in form.inputs}
+    """Return every input that could be on the form and is not."""
+    prompt, numbers = _as_on_the_canvas(prompt, workflow)
+    on_form = {(item.node_id, item.widget) for item in form.inputs}
     titles = AppMode(workflow, prompt).titles() if workflow else titles_in_prompt(prompt, object_info)
-    picks = [
-        Pick(node_id, widget, titles.get(node_id))
-        for node_id, node in prompt.items()
-        for widget, value in node["inputs"].items()
-        if isinstance(value, str | int | float) and (ids[node_id], widget) not in taken
-    ]
-    return _describe(picks, prompt, ids, object_info)
-
-
-def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[str, int]]:
-    """The prompt under paths such as "74:49", even if it has been renumbered, and the number of each."""
-    paths = assigned_paths(prompt, workflow)
-    original = {node_id: paths[node_id][0] if node_id in paths else node_id for node_id in prompt}
-    numbers = new_ids(prompt, node_ids(workflow))
-    return renumber(prompt, original), {original[old]: int(new) for old, new in numbers.items()}
-
-
-def _describe(picks: list[Pick], prompt: Json, ids: dict[str, int], object_info: Json) -> list[FormInput]:
-    distinct = list({(pick.node_id, pick.widget): pick for pick in picks}.values())
-    inputs, files = [], []
-    for pick in distinct:
-        node = prompt[pick.node_id]
-        spec, value = node_specs(object_info, node).get(pick.widget), node["inputs"][pick.widget]
-        kind = input_kind(node["class_type"], pick.widget, value, spec)
-        choices = spec and runnable_choices(spec, node, as_it_is=True)  # the panel changes nothing but the choice
-        if own := custom_choices(node, pick.widget):
-            kind, choices = "combo", own
-        files.append(upload_kind(node["class_type"], pick.widget, spec))
-        is_rare = _RARELY_CHANGED.fullmatch(pick.role or pick.widget) or (spec and spec.options.get("advanced"))
-        inputs.append(
-            FormInput(
-                node_id=ids[pick.node_id],
-                widget=pick.widget,
-                label=pick.widget,
-                kind=kind,
-                # The choices of a model or a file are the creator's own files, and nobody else's business.
-                choices=choices[:MAX_CHOICES] if choices and kind == "combo" else None,
-                default=value,
-                node_type=node["class_type"],
-                seed_behavior=behaviour(node, pick.widget).control if kind == "seed" else None,
-                medium=as_medium(files[-1]),
-                advanced=True if is_rare else None,
-                **(_bounds(spec) if spec and kind in ("number", "seed") else {}),
-            )
-        )
-    labels = labels_for(distinct, files, prompt)
-    return [item.model_copy(update={"label": label}) for item, label in zip(inputs, labels, strict=True)]
-
-
-def _bounds(spec: Spec) -> Json:
-    declared = {name: spec.options[name] for name in ("min", "max", "step") if is_number(spec.options.get(name))}
-    return {"step": 1, **declared} if spec.type == "INT" else declared
+    picks = []
+    for node_id, node in prompt.items():
+        for widget, value in node["inputs"].items():
+            if _is_settable(value) and (numbers[node_id], widget) not in on_form:
+                picks.append(Pick(node_id, widget, titles.get(node_id)))
+    return _form_inputs(picks, prompt, numbers, object_info)
 
 
 def upload_kind(class_type: str, widget: str, spec: Spec | None) -> str | None:
+    """Return the kind of file that an input takes, if it takes one."""
     return file_taken(class_type, widget) or (spec.upload if spec else None)
 
 
 def input_kind(class_type: str, widget: str, value: Any, spec: Spec | None) -> InputKind:
-    if upload := upload_kind(class_type, widget, spec):
-        return "image" if upload == "image" else "video" if upload == "video" else "text"
+    upload = upload_kind(class_type, widget, spec)
+    if upload == "image":
+        return "image"
+    if upload == "video":
+        return "video"
+    if upload:  # the panel has no kind for other files
+        return "text"
     if isinstance(value, bool):
         return "toggle"
-    if is_model_file(value) or (spec and any(map(is_model_file, spec.choices or ()))):
+    choices = spec.choices if spec else None
+    declared_type = spec.type if spec else None
+    if is_model_file(value) or any(map(is_model_file, choices or ())):
         return "model"
-    if spec and spec.choices:
+    if choices:
         return "combo"
-    if is_number(value) or (spec and spec.type in ("INT", "FLOAT")):
+    if is_number(value) or declared_type in ("INT", "FLOAT"):
         return "seed" if is_seed(widget) else "number"
-    return "color" if (spec and spec.type == "COLOR") or re.fullmatch("#[0-9a-fA-F]{6}", str(value)) else "text"
-
-
-def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> list[Pick]:
-    fed: dict[str, list[str]] = {}
-    for node in prompt.values():
-        for name, value in node["inputs"].items():
-            if is_link(value):
-                fed.setdefault(value[0], []).append(name)
-    ranked = []
-    for node_id, node in prompt.items():
-        specs = node_specs(object_info, node)
-        for widget, value in node["inputs"].items():
-            # A primitive counts as the input that it feeds.
-            is_primitive = node["class_type"].startswith("Primitive") and widget == "value"
-            role = fed.get(node_id, [widget])[0] if is_primitive else widget
-            is_file = upload_kind(node["class_type"], widget, specs.get(widget))
-            rank = -1 if is_file else next((n for n, names in enumerate(_USUAL) if names.fullmatch(role)), None)
-            if is_primitive and "Multiline" in node["class_type"] and rank is None:
-                rank, role = 0, "text"
-            if rank is not None and isinstance(value, str | int | float):
-                is_negative = fed.get(node_id, [""])[0] == "negative"
-                ranked.append((rank, rank == 0 and is_negative, Pick(node_id, widget, titles.get(node_id), role=role)))
-    return [pick for *_, pick in sorted(ranked, key=lambda item: item[:2])[:_MOST_GUESSES]]
-
-
-def _usual_outputs(prompt: Json, object_info: Json) -> list[str]:
-    def shows(class_type: str) -> bool:
-        return bool(member(object_info, class_type).get("output_node") or re.search("Preview|Show", class_type))
-
-    saves = [node_id for node_id, node in prompt.items() if is_saver(node["class_type"])]
-    return (saves or [node_id for node_id, node in prompt.items() if shows(node["class_type"])])[:_MOST_GUESSES]
+    if declared_type == "COLOR" or re.fullmatch("#[0-9a-fA-F]{6}", str(value)):
+        return "color"
+    return "text"
 
 
 def is_saver(class_type: str) -> bool:
@@ -160,25 +103,128 @@ def is_saver(class_type: str) -> bool:
 
 
 def output_of(node_id: int, class_type: str) -> FormOutput:
-    kind = _output_kind(class_type)
-    return FormOutput(node_id=node_id, kind=kind, medium=None if kind == "text" else medium_made(class_type))
-
-
-def _output_kind(class_type: str) -> OutputKind:
     if re.search("Video|WEBM|Animated", class_type):
-        return "video"
-    return "text" if re.search("Text|String|Any", class_type) else "images"
+        return FormOutput(node_id=node_id, kind="video", medium=medium_made(class_type))
+    if re.search("Text|String|Any", class_type):
+        return FormOutput(node_id=node_id, kind="text")
+    return FormOutput(node_id=node_id, kind="images", medium=medium_made(class_type))
 
 
 def titles_in_prompt(prompt: Json, object_info: Json) -> dict[str, str]:
-    """A prompt has a title on every node, so those that only restate the class are not the author's."""
-
-    def letters(text: str) -> list[str]:
-        return sorted(re.sub(r"\(prompt\)|[\W_]", "", text.lower()))
-
+    """Return the titles that the author set. A prompt has one on every node, and most only restate the class."""
     titles = {}
     for node_id, node in prompt.items():
-        title, usual = member(node, "_meta").get("title"), member(object_info, node["class_type"]).get("display_name")
-        if isinstance(title, str) and title != usual and letters(title) != letters(node["class_type"]):
+        title = member(node, "_meta").get("title")
+        usual_title = member(object_info, node["class_type"]).get("display_name")
+        if isinstance(title, str) and title != usual_title and _letters(title) != _letters(node["class_type"]):
             titles[node_id] = title
     return titles
+
+
+def _letters(text: str) -> list[str]:
+    return sorted(re.sub(r"\(prompt\)|[\W_]", "", text.lower()))
+
+
+def _is_settable(value: Any) -> bool:
+    return isinstance(value, str | int | float)
+
+
+def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[str, int]]:
+    """Return the prompt under paths such as "74:49", even if it has been renumbered, and the number of each."""
+    canvas_ids = {node_id: node_id for node_id in prompt}
+    for number, (path, _) in assigned_paths(prompt, workflow).items():
+        canvas_ids[number] = path
+    numbers = {canvas_ids[old]: int(new) for old, new in new_ids(prompt, node_ids(workflow)).items()}
+    return renumber(prompt, canvas_ids), numbers
+
+
+def _form_inputs(picks: list[Pick], prompt: Json, numbers: dict[str, int], object_info: Json) -> list[FormInput]:
+    picks = list({(pick.node_id, pick.widget): pick for pick in picks}.values())
+    inputs = []
+    file_kinds = []
+    for pick in picks:
+        node = prompt[pick.node_id]
+        spec = node_specs(object_info, node).get(pick.widget)
+        inputs.append(_form_input(pick, node, numbers[pick.node_id], spec))
+        file_kinds.append(upload_kind(node["class_type"], pick.widget, spec))
+    labels = labels_for(picks, file_kinds, prompt)
+    return [item.model_copy(update={"label": label}) for item, label in zip(inputs, labels, strict=True)]
+
+
+def _form_input(pick: Pick, node: Json, number: int, spec: Spec | None) -> FormInput:
+    value = node["inputs"][pick.widget]
+    kind = input_kind(node["class_type"], pick.widget, value, spec)
+    choices: list[Any] | None = custom_choices(node, pick.widget)
+    if choices:
+        kind = "combo"
+    elif spec and kind == "combo":  # the choices of a model or a file are the creator's own files
+        choices = runnable_choices(spec, node, as_it_is=True)  # the panel changes nothing but the choice
+    is_advanced = _RARELY_CHANGED.fullmatch(pick.role or pick.widget) or (spec and spec.options.get("advanced"))
+    bounds = _bounds(spec) if spec and kind in ("number", "seed") else {}
+    return FormInput(
+        node_id=number,
+        widget=pick.widget,
+        label=pick.widget,
+        kind=kind,
+        choices=choices[:MAX_CHOICES] if choices else None,
+        default=value,
+        node_type=node["class_type"],
+        seed_behavior=behaviour(node, pick.widget).control if kind == "seed" else None,
+        medium=as_medium(upload_kind(node["class_type"], pick.widget, spec)),
+        advanced=bool(is_advanced) or None,
+        **bounds,
+    )
+
+
+def _bounds(spec: Spec) -> Json:
+    bounds = {name: spec.options[name] for name in ("min", "max", "step") if is_number(spec.options.get(name))}
+    if spec.type == "INT":
+        bounds.setdefault("step", 1)
+    return bounds
+
+
+def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> list[Pick]:
+    first_fed_input: dict[str, str] = {}
+    for node in prompt.values():
+        for name, value in node["inputs"].items():
+            if is_link(value):
+                first_fed_input.setdefault(value[0], name)
+
+    guesses = []
+    for node_id, node in prompt.items():
+        specs = node_specs(object_info, node)
+        feeds = first_fed_input.get(node_id)
+        for widget, value in node["inputs"].items():
+            rank, role = _rank(node["class_type"], widget, specs.get(widget), feeds)
+            if rank is not None and _is_settable(value):
+                pick = Pick(node_id, widget, titles.get(node_id), role=role)
+                guesses.append(_Guess(rank, rank == _TEXT_RANK and feeds == "negative", pick))
+    guesses.sort(key=lambda guess: (guess.rank, guess.is_negative_prompt))
+    return [guess.pick for guess in guesses[:_MOST_GUESSES]]
+
+
+def _rank(class_type: str, widget: str, spec: Spec | None, feeds: str | None) -> tuple[int | None, str]:
+    """Return an input's place among the usual ones, if it has one, and the name that it counts as."""
+    is_primitive = class_type.startswith("Primitive") and widget == "value"
+    role = feeds if is_primitive and feeds is not None else widget
+    if upload_kind(class_type, widget, spec):
+        return _FILE_RANK, role
+    for rank, names in enumerate(_USUAL_INPUTS):
+        if names.fullmatch(role):
+            return rank, role
+    if is_primitive and "Multiline" in class_type:
+        return _TEXT_RANK, "text"
+    return None, role
+
+
+def _usual_outputs(prompt: Json, object_info: Json) -> list[str]:
+    """Return the nodes that save, or without any, those that show."""
+    saving = []
+    showing = []
+    for node_id, node in prompt.items():
+        class_type = node["class_type"]
+        if is_saver(class_type):
+            saving.append(node_id)
+        elif member(object_info, class_type).get("output_node") or re.search("Preview|Show", class_type):
+            showing.append(node_id)
+    return (saving or showing)[:_MOST_GUESSES]

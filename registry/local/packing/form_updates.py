@@ -1,11 +1,8 @@
 """Carries what an author did to a form over to the form of a newer source."""
 
 import copy
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-
-from pydantic import ValidationError
 
 from ...bundle.fields import excerpt
 from ...bundle.graphs.each_run import behaviour
@@ -13,27 +10,20 @@ from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp, Form, FormInput, FormOutput
 from ..store.defaults import set_default, typed_value
+from ..store.state import EditedInput, FormMemory
 from . import edits
-from .draft import EditedInput, FormMemory
 from .form import is_saver, output_of
 
 
 @dataclass(frozen=True)
 class MergedForm:
-    """The new form, the prompt with its edited defaults, and the marks that still apply."""
+    """This is the new form, the prompt with its edited defaults, and the marks that still apply."""
 
     form: Form
     prompt: Json
     marks: set[str]
     memory: FormMemory
     warnings: list[str]
-
-
-def memory_in(state: Json) -> FormMemory:
-    """The memory in an app's `comfy-apps.json`."""
-    with suppress(ValidationError):  # it is our own record, but anyone can edit it
-        return FormMemory.model_validate(state.get("form_memory"))
-    return FormMemory()
 
 
 def merge_form(earlier: CheckedApp, marks: set[str], memory: FormMemory, app: CheckedApp) -> MergedForm:
@@ -77,7 +67,7 @@ def merge_form(earlier: CheckedApp, marks: set[str], memory: FormMemory, app: Ch
 
 
 def _edited_inputs(earlier: CheckedApp, marks: set[str], memory: FormMemory) -> list[EditedInput]:
-    """The earlier form's inputs, with those that were absent from its source back in their places."""
+    """Return the earlier form's inputs, with those that were absent from its source back in their places."""
     found = []
     for item in earlier.manifest.form.inputs:
         node = earlier.prompt[item.node]
@@ -104,7 +94,7 @@ def _is_in(prompt: Json, edited: EditedInput) -> bool:
 
 
 def _override_default(node: Json, edited: EditedInput) -> list[str]:
-    """Sets the author's default in the node. Returns a warning if that hides another value."""
+    """Set the author's default in the node. Return a warning if that hides another value."""
     widget = edited.field.widget
     in_workflow = typed_value(node, widget)
     default: Any = edited.field.default
@@ -127,14 +117,15 @@ def _with_changes(generated: FormInput, edited: EditedInput, prompt: Json) -> Fo
 
 
 def _merge_outputs(earlier: CheckedApp, marks: set[str], app: CheckedApp) -> tuple[list[FormOutput], set[str]]:
-    """The outputs that count, with their marks.
+    """Return the outputs that count, with their marks.
 
     Beside `outputs`, a mark such as `9:added` or `9:removed` keeps a choice while its node is bypassed.
     """
     old = {item.node: item for item in earlier.manifest.form.outputs}
     made = {item.node: item for item in app.manifest.form.outputs}
-    added = {mark.removesuffix(":added") for mark in marks if _is_of_a_node(mark) and mark.endswith(":added")}
-    removed = {mark.removesuffix(":removed") for mark in marks if _is_of_a_node(mark) and mark.endswith(":removed")}
+    output_marks = {mark for mark in marks if _is_of_a_node(mark)}
+    added = edits.keys_marked(output_marks, "added")
+    removed = edits.keys_marked(output_marks, "removed")
     is_edited = "outputs" in marks and bool(old)
     if "outputs" in marks and not old:  # a form that names none shows every output
         return [], {"outputs"}

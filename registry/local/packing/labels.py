@@ -1,8 +1,7 @@
-"""A form's labels: in words, and no two alike."""
+"""Gives a form's inputs labels that are words, and of which no two are alike."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 
 from ...bundle.fields import caseless
 from ...bundle.graphs.prompt import is_link
@@ -30,82 +29,120 @@ _NAMES = {
     "vae_name": "VAE",
 }
 _CAPITALS = {"bpm", "cfg", "fps", "url", "vae", "x", "y", "z"}
-_SAY_NOTHING = ("", "Image", "Images", "Audio", "Video", "Value", "Text", "String", "Input", "Source", "Pixels")
+_VAGUE = ("", "Image", "Images", "Audio", "Video", "Value", "Text", "String", "Input", "Source", "Pixels")
 _PLUMBING = re.compile(r"Samples|Sigmas|Noise|Model|Guider|Sampler|Conditioning|String .|.*[Ll]atent.*")
 
 
-def in_words(name: str) -> str:
-    """Of an identifier, such as `first_frame`. What an author wrote as words stays."""
+def labels_for(picks: list[Pick], file_kinds: list[str | None], prompt: Json) -> list[str]:
+    """Return a label for each pick. `file_kinds` has the medium of each that takes a file."""
+    first_link = _first_links(prompt)
+    picks_on_node = Counter(pick.node_id for pick in picks)
+    labels = []
+    routes = []
+    for pick, file_kind in zip(picks, file_kinds, strict=True):
+        route = _route_from(pick.node_id, first_link)
+        class_type = prompt[pick.node_id]["class_type"]
+        label = _label(pick, file_kind, route, class_type, is_alone=picks_on_node[pick.node_id] == 1)
+        # What a sampler's settings feed says nothing to a person, so those are numbered.
+        route_helps = file_kind or "prompt" in caseless(label) or label in _VAGUE
+        labels.append(label)
+        routes.append(route if route_helps else [""] * _FURTHEST)
+    return _numbered(_told_apart(labels, routes))
+
+
+def _in_words(name: str) -> str:
+    """Return an identifier such as `first_frame` as words. What an author wrote as words stays."""
     if not re.fullmatch(r"[a-z0-9_.]{1,60}", name):
         return name
-    last = name.rpartition(".")[2] or name
-    words = " ".join(word.upper() if word in _CAPITALS else word for word in re.findall(r"[a-z]+|\d+", last))
-    return _NAMES.get(last) or words[:1].upper() + words[1:] or name
+    last_part = name.rpartition(".")[2] or name
+    if last_part in _NAMES:
+        return _NAMES[last_part]
+    words = " ".join(word.upper() if word in _CAPITALS else word for word in re.findall(r"[a-z]+|\d+", last_part))
+    if not words:
+        return name
+    return words[0].upper() + words[1:]
 
 
-def labels_for(picks: list[Pick], files: list[str | None], prompt: Json) -> list[str]:
-    """`files` has the medium of each input that takes a file."""
-    feeds: dict[str, tuple[str, str]] = {}
+def _first_links(prompt: Json) -> dict[str, tuple[str, str]]:
+    """Return, for each node, the first node and input that it feeds."""
+    links: dict[str, tuple[str, str]] = {}
     for node_id, node in prompt.items():
+        if node["class_type"] == "ConditioningZeroOut":  # it passes on nothing
+            continue
         for name, value in node["inputs"].items():
-            if is_link(value) and node["class_type"] != "ConditioningZeroOut":  # it passes on nothing
-                feeds.setdefault(value[0], (node_id, name))
-
-    def way_on(node_id: str) -> Iterator[str]:
-        for _ in range(_FURTHEST):
-            node_id, name = feeds.get(node_id, ("", ""))
-            yield in_words(name)[:60]
-
-    ways, on_node = [list(way_on(pick.node_id)) for pick in picks], Counter(pick.node_id for pick in picks)
-    labels = [
-        _label(pick, file, way, prompt[pick.node_id]["class_type"], on_node[pick.node_id] == 1)
-        for pick, file, way in zip(picks, files, ways, strict=True)
-    ]
-    # What a sampler's settings feed says nothing to a person, so those are numbered.
-    for place, (file, label) in enumerate(zip(files, labels, strict=True)):
-        if not (file or "prompt" in caseless(label) or label in _SAY_NOTHING):
-            ways[place] = [""] * _FURTHEST
-    return _numbered(_told_apart(labels, ways))
+            if is_link(value):
+                links.setdefault(value[0], (node_id, name))
+    return links
 
 
-def _label(pick: Pick, file: str | None, way: list[str], class_type: str, is_alone: bool) -> str:
+def _route_from(node_id: str, first_link: dict[str, tuple[str, str]]) -> list[str]:
+    """Return the names of the inputs that a node's output passes through, with "" past the end."""
+    route = []
+    for _ in range(_FURTHEST):
+        node_id, name = first_link.get(node_id, ("", ""))
+        route.append(_in_words(name)[:60])
+    return route
+
+
+def _label(pick: Pick, file_kind: str | None, route: list[str], class_type: str, is_alone: bool) -> str:
     if pick.title and is_alone:
-        return in_words(re.sub(r"^CLIP Text Encode \((.+)\)$", lambda found: found[1].capitalize(), pick.title))
+        stock_title = re.fullmatch(r"CLIP Text Encode \((.+)\)", pick.title)
+        return _in_words(stock_title[1].capitalize() if stock_title else pick.title)
     if pick.label:
-        return in_words(str(pick.label))
-    own = in_words(file if file and pick.widget == "file" else pick.widget)
-    if own == "Text" or (own in _SAY_NOTHING and class_type.startswith("Primitive")):
-        side = next((name for name in way if name in (_NAMES["positive"], _NAMES["negative"])), None)
-        own = side if side and way[0] in (side, "Text", "Conditioning") else (own == "Value" and way[0]) or own
-    return f"{pick.title}: {own}" if pick.title else own
+        return _in_words(str(pick.label))
+    label = _in_words(file_kind if file_kind and pick.widget == "file" else pick.widget)
+    if label == "Text" or (label in _VAGUE and class_type.startswith("Primitive")):
+        label = _by_its_use(label, route)
+    return f"{pick.title}: {label}" if pick.title else label
 
 
-def _told_apart(labels: list[str], ways: list[list[str]]) -> list[str]:
-    """By the nearest inputs that their nodes feed and that differ, as in "First frame" or "Prompt (Style)"."""
-    alike, result = defaultdict(list), list(labels)
-    for place, label in enumerate(labels):
-        alike[caseless(label)].append(place)
-    for places in (places for places in alike.values() if len(places) > 1):
-        steps = zip(*(ways[place] for place in places), strict=True)
-        telling = (names for names in steps if all(names) and not any(map(_PLUMBING.fullmatch, names)))
-        names = max(telling, key=lambda names: len(set(names)), default=())
-        if len(set(names)) > 1:
-            for place, name in zip(places, names, strict=True):
-                says_it_all = caseless(labels[place]) in caseless(name) or labels[place] in _SAY_NOTHING
-                if name not in _SAY_NOTHING:
-                    result[place] = name if says_it_all else f"{labels[place]} ({name})"
+def _by_its_use(vague_label: str, route: list[str]) -> str:
+    side = next((name for name in route if name in (_NAMES["positive"], _NAMES["negative"])), None)
+    if side and route[0] in (side, "Text", "Conditioning"):
+        return side
+    if vague_label == "Value" and route[0]:
+        return route[0]
+    return vague_label
+
+
+def _told_apart(labels: list[str], routes: list[list[str]]) -> list[str]:
+    """Tell equal labels apart by the inputs that their nodes feed, as in "First frame" or "Prompt (Style)"."""
+    indexes_by_label = defaultdict(list)
+    for index, label in enumerate(labels):
+        indexes_by_label[caseless(label)].append(index)
+    result = list(labels)
+    for indexes in indexes_by_label.values():
+        names = _most_distinct_step([routes[index] for index in indexes])
+        if len(set(names)) < 2:
+            continue
+        for index, name in zip(indexes, names, strict=True):
+            label = labels[index]
+            if name in _VAGUE:
+                continue
+            says_it_all = caseless(label) in caseless(name) or label in _VAGUE
+            result[index] = name if says_it_all else f"{label} ({name})"
     return result
 
 
+def _most_distinct_step(routes: list[list[str]]) -> tuple[str, ...]:
+    """Return the routes' names at the nearest step where most of them differ and none is mere plumbing."""
+    steps = zip(*routes, strict=True)
+    meaningful = [names for names in steps if all(names) and not any(map(_PLUMBING.fullmatch, names))]
+    return max(meaningful, key=lambda names: len(set(names)), default=())
+
+
 def _numbered(labels: list[str]) -> list[str]:
-    written, last = {caseless(label) for label in labels}, dict[str, int]()
+    taken = {caseless(label) for label in labels}
+    last_number: dict[str, int] = {}
     result = []
     for label in labels:
-        candidate, key = label, caseless(label)
-        while key in last and caseless(candidate) in written:
-            last[key] += 1
-            candidate = f"{label[:110]} ({last[key]})" if label[-1:].isdigit() else f"{label[:110]} {last[key]}"
-        last.setdefault(key, 1)
-        written.add(caseless(candidate))
+        key = caseless(label)
+        candidate = label
+        while key in last_number and caseless(candidate) in taken:
+            last_number[key] += 1
+            number = f"({last_number[key]})" if label[-1:].isdigit() else last_number[key]
+            candidate = f"{label[:110]} {number}"
+        last_number.setdefault(key, 1)
+        taken.add(caseless(candidate))
         result.append(candidate)
     return result

@@ -10,17 +10,21 @@ from ...bundle.jsonio import Json, member, objects
 from ...bundle.limits import MAX_FORM_FIELDS, MAX_WARNINGS
 from ...bundle.model import Form, FormInput, FormOutput, Manifest
 
-_OF_A_FOLDER = ("version", "createdAt", "updatedAt", "source", "published", "tags", "tasks", "license", "nsfw")
+_FOLDER_KEYS = ("version", "createdAt", "updatedAt", "source", "published", "tags", "tasks", "license", "nsfw")
 
 
 def unknown_keys(manifest: Json) -> list[str]:
+    """Return a warning for each key that has no effect."""
     form = member(manifest, "appMode")
-    parts = [("manifest.json", manifest, [*_keys(Manifest), *_OF_A_FOLDER]), ("appMode", form, _keys(Form))]
-    for part, model in (("input", FormInput), ("output", FormOutput)):
-        for place, item in enumerate(objects(form.get(f"{part}s"))[:MAX_FORM_FIELDS], 1):
-            parts.append((f"form {part} {place}", item, _keys(model)))
-    unknown = [(where, key, known) for where, part, known in parts for key in part if key not in known]
-    return [_warning(*found) for found in unknown[:MAX_WARNINGS]]
+    parts = [("manifest.json", manifest, [*_keys(Manifest), *_FOLDER_KEYS]), ("appMode", form, _keys(Form))]
+    for kind, model in (("input", FormInput), ("output", FormOutput)):
+        entries = objects(form.get(f"{kind}s"))[:MAX_FORM_FIELDS]
+        for number, entry in enumerate(entries, 1):
+            parts.append((f"form {kind} {number}", entry, _keys(model)))
+    unknown = []
+    for where, part, known in parts:
+        unknown += [(where, key, known) for key in part if key not in known]
+    return [_warning(where, key, known) for where, key, known in unknown[:MAX_WARNINGS]]
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

@@ -3,8 +3,6 @@
 It stands beside the workflow and not in it, or it would outlive later changes on the canvas.
 """
 
-from dataclasses import replace
-
 from ...bundle import fields, jsonio
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
@@ -14,23 +12,25 @@ KEY = "comfy_apps_form"
 
 
 def to_embed(app: CheckedApp) -> Json:
-    """As part of a manifest. The defaults are left out, since the output's own values take their place."""
+    """Return the form as part of a manifest. It has no defaults, since the output's own values take their place."""
+    form = without_file_lists(app.manifest.form, app.prompt)
     marks = app.manifest.edited
+    if marks:
+        marks = [mark for mark in marks if not mark.endswith(":default")]
     return {
-        "appMode": without_file_lists(app.manifest.form, app.prompt).model_dump(
-            by_alias=True, exclude_none=True, exclude={"inputs": {"__all__": {"default"}}}
-        ),
-        "edited": marks and [mark for mark in marks if not mark.endswith(":default")],
+        "appMode": form.model_dump(by_alias=True, exclude_none=True, exclude={"inputs": {"__all__": {"default"}}}),
+        "edited": marks,
     }
 
 
 def read(embedded: Json | str | None) -> Json:
     what = "the form in the output"
-    value = jsonio.loads(embedded.encode(errors="replace"), what) if isinstance(embedded, str) else embedded
-    return fields.mapping(value, what)
+    if isinstance(embedded, str):
+        embedded = jsonio.loads(embedded.encode(errors="replace"), what)
+    return fields.mapping(embedded, what)
 
 
 def with_defaults(app: CheckedApp) -> CheckedApp:
-    form = app.manifest.form
-    inputs = [item.model_copy(update={"default": app.value_of(item)}) for item in form.inputs]
-    return replace(app, manifest=app.manifest.model_copy(update={"form": form.model_copy(update={"inputs": inputs})}))
+    """Return the app with the prompt's values as its form's defaults."""
+    inputs = [item.model_copy(update={"default": app.value_of(item)}) for item in app.manifest.form.inputs]
+    return app.with_inputs(inputs)

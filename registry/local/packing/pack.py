@@ -1,8 +1,8 @@
-"""From ComfyUI's files to a bundle, and to a folder that holds it."""
+"""Packs ComfyUI's files into a bundle, and saves that as a folder."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...bundle.errors import Conflict, InvalidApp
@@ -11,13 +11,14 @@ from ...bundle.jsonio import Json
 from ...bundle.public import Bundle, as_bundle, checked
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...disk import long_path
+from ...protocol.publish_options import PublishOptions
 from ..store import atomic_dir
-from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, beyond_the_bundle, read_file, read_state, state_file
+from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, local_keys_of, read_file, read_state
+from ..store.state import AppState, PackRecord
 from .assemble import assemble
-from .draft import Draft, Origin, Told
-from .form_updates import memory_in
+from .draft import Draft, Origin
 from .ids import are_related
-from .sources import AsPacked, digest, read_sources
+from .sources import digest, read_sources
 from .updates import update
 
 
@@ -25,11 +26,12 @@ from .updates import update
 class Packed:
     bundle: Bundle
     thumbnail: bytes | None
-    _origin: Origin = field(default=Origin(), compare=False, repr=False)
+    _origin: Origin = field(default_factory=Origin, compare=False, repr=False)
 
     def save(self, folder: Path | str) -> list[str]:
-        """Write a bundle folder, or update an earlier pack of this same app, whose edits stay. Returns warnings."""
-        return save_folder(Draft(checked(self.bundle), self.thumbnail, self._origin), Path(folder)).app.warnings
+        """Write a bundle folder, or update an earlier pack of this same app, whose edits stay. Return warnings."""
+        draft = Draft(checked(self.bundle), self.thumbnail, self._origin)
+        return save_folder(draft, Path(folder)).app.warnings
 
 
 async def pack(
@@ -47,8 +49,15 @@ async def pack(
 
     `object_info`, or else `comfyui`, gives the form its choices and bounds; a workflow alone needs one of them.
     """
-    told = Told(name, description, app_id, creator_name, hide_workflow or None, read_picture(thumbnail))
-    draft, _ = await make_draft(sources, told, object_info, comfyui)
+    options = PublishOptions(
+        name=name,
+        description=description,
+        app_id=app_id,
+        creator_name=creator_name,
+        hide_workflow=hide_workflow or None,
+        thumbnail=read_picture(thumbnail),
+    )
+    draft, _ = await make_draft(sources, options, object_info, comfyui)
     return Packed(as_bundle(draft.app), draft.thumbnail, draft.origin)
 
 
@@ -57,59 +66,79 @@ def read_picture(path: Path | str | None) -> bytes | None:
 
 
 async def make_draft(
-    sources: Sequence[Path | str], told: Told, object_info: Json | None, comfyui: ComfyUI | None
+    paths: Sequence[Path | str], options: PublishOptions, object_info: Json | None, comfyui: ComfyUI | None
 ) -> tuple[Draft, Json | None]:
-    """The draft, and the node definitions that it was made with."""
-    if not sources:
+    """Return the draft of these files, and the node definitions that it was made with."""
+    if not paths:
         raise InvalidApp("there is nothing to pack")
-    found = await asyncio.to_thread(read_sources, [long_path(Path(source)) for source in sources])
-    needs_a_form = told.reset_form or "appMode" not in (found.manifest or {})
-    if object_info is None and comfyui and (found.prompt is None or needs_a_form):
+    sources = await asyncio.to_thread(read_sources, [long_path(Path(path)) for path in paths])
+    needs_a_prompt = sources.prompt is None
+    needs_a_form = options.reset_form or "appMode" not in (sources.manifest or {})
+    if object_info is None and comfyui and (needs_a_prompt or needs_a_form):
         try:
             object_info = await comfyui.object_info()
         except ComfyUIError as error:
-            if found.prompt is None:
+            if needs_a_prompt:
                 raise ComfyUIError(
                     "a workflow alone needs ComfyUI's node definitions: start ComfyUI, give --object-info, or add "
                     f"the prompt from Export (API) ({error})"
                 ) from None
-    return await asyncio.to_thread(assemble, found, told, object_info), object_info
+    draft = await asyncio.to_thread(assemble, sources, options, object_info)
+    return draft, object_info
 
 
 def save_folder(draft: Draft, folder: Path, object_info: Json | None = None) -> Draft:
-    """Returns what was saved."""
-    folder, extra = long_path(folder.resolve()), beyond_the_bundle(draft.origin.manifest)
+    """Save a draft as a folder, or as an update of the same app there. Return what was saved."""
+    folder = long_path(folder.resolve())
+    local_keys = local_keys_of(draft.origin.manifest)
     if not folder.exists():
-        atomic_dir.create_folder(folder, _files(draft, extra, {}, None))
+        atomic_dir.create_folder(folder, _files(draft, local_keys, AppState(), None))
         return draft
-    picture = None
+
+    state = read_state(folder)
+    earlier_picture = None
     if any(folder.iterdir()):
-        earlier = assemble(read_sources([folder]), Told(), object_info) if (folder / MANIFEST).exists() else None
-        if earlier is None or not _is_same_app(earlier, draft):
-            raise Conflict(f"{folder} already holds something else: give a new folder")
-        draft = update(earlier.app, draft, object_info, memory_in(read_state(folder)))
-        picture = earlier.origin.picture
-        extra = beyond_the_bundle(earlier.origin.manifest) | extra
-    atomic_dir.replace_files(folder, _files(draft, extra, read_state(folder), picture))
+        earlier = _earlier_pack(folder, draft, object_info)
+        draft = update(earlier.app, draft, object_info, state.form_memory)
+        earlier_picture = earlier.origin.picture
+        local_keys = local_keys_of(earlier.origin.manifest) | local_keys
+    atomic_dir.replace_files(folder, _files(draft, local_keys, state, earlier_picture))
     return draft
 
 
+def _earlier_pack(folder: Path, draft: Draft, object_info: Json | None) -> Draft:
+    if (folder / MANIFEST).exists():
+        earlier = assemble(read_sources([folder]), PublishOptions(), object_info)
+        if _is_same_app(earlier, draft):
+            return earlier
+    raise Conflict(f"{folder} already holds something else: give a new folder")
+
+
 def _is_same_app(earlier: Draft, draft: Draft) -> bool:
-    old, new, origin = earlier.app.manifest, draft.app.manifest, draft.origin
-    if origin.told.app_id or "id" in origin.manifest or not origin.files:
-        return old.id == new.id
-    named_alike = old.id == new.id or caseless(old.name) == caseless(new.name)
-    if named_alike and not origin.named_after_file:
-        return True
-    return (named_alike or origin.files == earlier.origin.files) and are_related(earlier.app.prompt, draft.app.prompt)
-
-
-def _files(draft: Draft, extra: Json, state: Json, picture: str | None) -> atomic_dir.Files:
-    """`picture` is the digest of a thumbnail that is there already."""
+    old = earlier.app.manifest
+    new = draft.app.manifest
     origin = draft.origin
-    picture = digest(draft.thumbnail) if draft.thumbnail else picture
-    named_after_file = origin.named_after_file and draft.app.manifest.name == origin.name
-    packed = AsPacked(draft.app.manifest.as_json(), picture, origin.files, named_after_file)
-    state = state | {"packed": asdict(packed), "form_memory": draft.memory.model_dump()}
-    files = {**app_files(draft.app, extra), STATE: state_file(state)}
-    return files | ({THUMBNAIL: draft.thumbnail} if draft.thumbnail else {})
+    if draft.options.app_id or "id" in origin.manifest or not origin.files:
+        return old.id == new.id
+    has_same_name = old.id == new.id or caseless(old.name) == caseless(new.name)
+    if has_same_name and not origin.named_after_file:
+        return True
+    # Many files are called "api.json", so a file's name or path is not enough.
+    has_same_files = origin.files == earlier.origin.files
+    return (has_same_name or has_same_files) and are_related(earlier.app.prompt, draft.app.prompt)
+
+
+def _files(draft: Draft, local_keys: Json, state: AppState, earlier_picture: str | None) -> atomic_dir.Files:
+    """`earlier_picture` is the digest of a thumbnail that is in the folder already."""
+    origin = draft.origin
+    record = PackRecord(
+        manifest=draft.app.manifest.as_json(),
+        picture=digest(draft.thumbnail) if draft.thumbnail else earlier_picture,
+        files=origin.files,
+        named_after_file=origin.named_after_file and draft.app.manifest.name == origin.name,
+    )
+    files = app_files(draft.app, local_keys)
+    files[STATE] = state.changed_by(AppState(packed=record, form_memory=draft.memory)).as_file()
+    if draft.thumbnail:
+        files[THUMBNAIL] = draft.thumbnail
+    return files

@@ -14,22 +14,26 @@ from ...bundle.validate import check_app
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
 from ...comfyui.workflows import notes
+from ...protocol.publish_options import PublishOptions
 from ..store import app_folders, lock
 from ..store.app_store import AppStore
 from ..store.folder import PREVIOUS, LocalApp, read_json, read_state, require_made_here
+from ..store.state import AppState, WorkflowFingerprint
 from . import edits, workflow_link
 from .assemble import assemble
-from .draft import Told
-from .fingerprints import Trace, followed_by, trace_of
-from .form_updates import memory_in
+from .fingerprints import (
+    fingerprint_of,
+    followed_by,
+    have_same_content,
+)
 from .ids import file_title
-from .sources import Sources
+from .sources import AppSources
 from .updates import update
-from .workflow_link import Canvas, Saved, WorkflowLink
+from .workflow_link import Canvas, SavedWorkflows, WorkflowLink
 
 
 @dataclass(frozen=True)
-class Report:
+class WorkflowReport:
     workflow: str
     status: Literal["created", "refreshed", "unchanged", "skipped", "failed"]
     detail: str
@@ -38,9 +42,9 @@ class Report:
 _UNSAVED = "it is open with changes that are not saved: save it first"
 
 
-async def extract_all(store: AppStore, comfyui: ComfyUI, unsaved: Collection[str] = ()) -> list[Report]:
-    """An app of each saved workflow that has a `title` note and no app yet. `unsaved` are open and changed."""
-    links = await workflow_link.find_links(store, Saved(comfyui))
+async def extract_all(store: AppStore, comfyui: ComfyUI, unsaved: Collection[str] = ()) -> list[WorkflowReport]:
+    """Make an app of each saved workflow that has a `title` note and no app yet. `unsaved` are open and changed."""
+    links = await workflow_link.find_links(store, SavedWorkflows(comfyui))
     object_info = await comfyui.object_info()
     reports = []
     for path in await files.saved_workflows(comfyui):
@@ -48,34 +52,35 @@ async def extract_all(store: AppStore, comfyui: ComfyUI, unsaved: Collection[str
             workflow = await files.saved_workflow(comfyui, path)
             report = await asyncio.to_thread(_extract, store, links, path, workflow, object_info, path in unsaved)
         except AppError as error:
-            report = Report(path, "failed", str(error))
+            report = WorkflowReport(path, "failed", str(error))
         reports.append(report)
     return reports
 
 
 async def refresh(
     store: AppStore, comfyui: ComfyUI, only: LocalApp | None = None, unsaved: Collection[str] = ()
-) -> list[Report]:
+) -> list[WorkflowReport]:
     """Update each app that was made here, or the `only` one, from the saved workflow that it follows."""
-    links = await workflow_link.find_links(store, Saved(comfyui), only)
+    links = await workflow_link.find_links(store, SavedWorkflows(comfyui), only)
     object_info = await comfyui.object_info()
     reports = []
     for link in links:
         try:
             reports.append(await _refresh(store, comfyui, link, object_info, link.app.saved_workflow in unsaved))
         except AppError as error:
-            reports.append(Report(link.app.saved_workflow or link.app.name, "failed", str(error)))
+            reports.append(WorkflowReport(link.app.saved_workflow or link.app.name, "failed", str(error)))
     return reports
 
 
-def renew(store: AppStore, app_id: str, found: Sources, object_info: Json, record: Json) -> list[str]:
-    """Give an app new graphs, and keep what its author chose. Returns warnings, which name what could not be kept."""
+def renew(store: AppStore, app_id: str, sources: AppSources, object_info: Json, state: AppState) -> list[str]:
+    """Give an app new graphs, and keep what its author chose. Return warnings, which name what could not be kept."""
     with lock.writing(store.root):
         stored = require_made_here(store.get(app_id))
         earlier = edits.as_authored(stored, object_info)
-        told = Told(app_id=app_id, hide_workflow=earlier.manifest.hide_workflow)
-        draft = update(earlier, assemble(found, told, object_info), object_info, memory_in(read_state(stored.path)))
-        state = record | {"form_memory": draft.memory.model_dump()}
+        options = PublishOptions(app_id=app_id, hide_workflow=earlier.manifest.hide_workflow)
+        draft = assemble(sources, options, object_info)
+        draft = update(earlier, draft, object_info, read_state(stored.path).form_memory)
+        state = state.changed_by(AppState(form_memory=draft.memory))
         # An update that changes nothing must not take the place of the last one that did.
         previous = None if draft.app == earlier else _snapshot(stored, earlier)
         app_folders.change(store.root, app_id, draft.app, state=state, previous=previous)
@@ -83,19 +88,18 @@ def renew(store: AppStore, app_id: str, found: Sources, object_info: Json, recor
 
 
 async def renew_from_canvas(store: AppStore, comfyui: ComfyUI, app_id: str, canvas: Canvas) -> list[str]:
-    """From now on the app follows that workflow."""
-    record, found = (
-        await workflow_link.record_of(canvas, comfyui),
-        Sources(prompt=canvas.prompt, workflow=canvas.workflow),
-    )
-    return await asyncio.to_thread(renew, store, app_id, found, await workflow_link.classes_of(canvas, comfyui), record)
+    """Update an app from the open workflow, which it follows from now on."""
+    state = await workflow_link.state_for_canvas(canvas, comfyui)
+    object_info = await workflow_link.classes_of(canvas, comfyui)
+    sources = AppSources(prompt=canvas.prompt, workflow=canvas.workflow)
+    return await asyncio.to_thread(renew, store, app_id, sources, object_info, state)
 
 
 async def renew_from_file(store: AppStore, comfyui: ComfyUI, app_id: str, path: str, object_info: Json) -> list[str]:
-    """From now on the app follows that saved workflow."""
+    """Update an app from a saved workflow, which it follows from now on."""
     workflow = await files.saved_workflow(comfyui, path)
-    record = workflow_link.record(path, await asyncio.to_thread(trace_of, workflow))
-    return await asyncio.to_thread(renew, store, app_id, _sources(path, workflow), object_info, record)
+    state = workflow_link.state_for(path, await asyncio.to_thread(fingerprint_of, workflow))
+    return await asyncio.to_thread(renew, store, app_id, _sources(path, workflow), object_info, state)
 
 
 def can_undo(app: LocalApp) -> bool:
@@ -111,7 +115,9 @@ def undo(store: AppStore, app_id: str) -> None:
         before = read_json(stored.path / PREVIOUS)
         app = check_app(before.get("manifest"), before.get("prompt"), before.get("workflow"))
         undone = _snapshot(stored, edits.as_authored(stored, {}))
-        app_folders.change(store.root, app_id, app, state=member(before, "state"), previous=undone)
+        app_folders.change(
+            store.root, app_id, app, state=AppState.model_validate(member(before, "state")), previous=undone
+        )
 
 
 def _snapshot(stored: LocalApp, content: CheckedApp) -> Json:
@@ -120,34 +126,34 @@ def _snapshot(stored: LocalApp, content: CheckedApp) -> Json:
         "manifest": content.manifest.as_json(),
         "prompt": content.prompt,
         "workflow": content.workflow,
-        "state": {name: state.get(name) for name in ("saved_workflow", "follows", "form_memory")},
+        "state": state.model_dump(include={"saved_workflow", "follows", "form_memory"}),
     }
 
 
-def _sources(path: str, workflow: Json) -> Sources:
-    return Sources(workflow=workflow, file_title=file_title(PurePosixPath(path).name))
+def _sources(path: str, workflow: Json) -> AppSources:
+    return AppSources(workflow=workflow, file_title=file_title(PurePosixPath(path).name))
 
 
 def _extract(
     store: AppStore, links: list[WorkflowLink], path: str, workflow: Json, object_info: Json, is_unsaved: bool
-) -> Report:
+) -> WorkflowReport:
     if not notes.note(workflow, "title"):
-        return Report(path, "skipped", "it has no Markdown note titled title")
-    trace = trace_of(workflow)
+        return WorkflowReport(path, "skipped", "it has no Markdown note titled title")
+    fingerprint = fingerprint_of(workflow)
     with lock.writing(store.root):
-        if reason := _why_not_new(store, links, path, trace):
-            return Report(path, "skipped", reason)
+        if reason := _why_not_new(store, links, path, fingerprint):
+            return WorkflowReport(path, "skipped", reason)
         if is_unsaved:
             raise Conflict(_UNSAVED)
-        draft = assemble(_sources(path, workflow), Told(app_id=str(uuid.uuid4())), object_info)
+        draft = assemble(_sources(path, workflow), PublishOptions(app_id=str(uuid.uuid4())), object_info)
         # Two saved workflows with one title are two apps, but an app without a file may well be of this one.
         if not all(app.saved_workflow for app in app_folders.made_here_as(store.root, draft.app.manifest.name)):
             raise Conflict(f'there is already an app called "{draft.app.manifest.name}"')
-        app = app_folders.put(store.root, draft.app, None, state=workflow_link.record(path, trace))
-    return Report(path, "created", " ".join([f'"{app.name}".', *draft.app.warnings]))
+        app = app_folders.put(store.root, draft.app, None, state=workflow_link.state_for(path, fingerprint))
+    return WorkflowReport(path, "created", " ".join([f'"{app.name}".', *draft.app.warnings]))
 
 
-def _why_not_new(store: AppStore, links: list[WorkflowLink], path: str, trace: Trace) -> str | None:
+def _why_not_new(store: AppStore, links: list[WorkflowLink], path: str, fingerprint: WorkflowFingerprint) -> str | None:
     lost = {link.app.id: link for link in links if link.file is None}
     apps = store.apps()
     for app in apps:
@@ -155,7 +161,7 @@ def _why_not_new(store: AppStore, links: list[WorkflowLink], path: str, trace: T
             return f'it already has the app "{app.name}"'
     for app in apps:
         followed = followed_by(app)
-        if followed and followed.has_content_of(trace):
+        if followed and have_same_content(followed, fingerprint):
             return f'it is the same as the workflow of the app "{app.name}"'
         if app.id in lost and path in lost[app.id].lookalikes:
             return f'it may be the workflow of "{app.name}": say so on that page, or create a new app from the canvas'
@@ -164,22 +170,22 @@ def _why_not_new(store: AppStore, links: list[WorkflowLink], path: str, trace: T
 
 async def _refresh(
     store: AppStore, comfyui: ComfyUI, link: WorkflowLink, object_info: Json, is_unsaved: bool
-) -> Report:
+) -> WorkflowReport:
     app = link.app
     path = app.saved_workflow
     if link.lookalikes:
         advice = f'{link.lookalikes[0]} may be the workflow of "{app.name}" now: open the app to choose'
-        return Report(path or app.name, "skipped", advice)
+        return WorkflowReport(path or app.name, "skipped", advice)
     if not path:
-        return Report(app.name, "skipped", "it was not made of a saved workflow")
+        return WorkflowReport(app.name, "skipped", "it was not made of a saved workflow")
     if is_unsaved:
         raise Conflict(_UNSAVED)
     state = workflow_link.state_of_file(link)
     if state == "gone":
         raise NotFound("the saved workflow is gone: it was deleted or renamed")
     if state == "ahead":
-        return Report(path, "skipped", "the app has changes from the canvas that this file does not")
+        return WorkflowReport(path, "skipped", "the app has changes from the canvas that this file does not")
     if state == "same":
-        return Report(path, "unchanged", "")
+        return WorkflowReport(path, "unchanged", "")
     warnings = await renew_from_file(store, comfyui, app.id, path, object_info)
-    return Report(path, "refreshed", " ".join(warnings))
+    return WorkflowReport(path, "refreshed", " ".join(warnings))

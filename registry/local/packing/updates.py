@@ -1,111 +1,108 @@
-"""An update changes only what it is told to. What the author edited stays, and the rest follows the new source."""
+"""The one rule of an update: what the author edited stays, and the rest follows the new source.
+
+It holds for a registry, for a packed folder and for the tab's Bring up to date.
+"""
 
 from dataclasses import replace
 
-from ...bundle.dependencies.deps import fill_deps, read_model
+from ...bundle.dependencies.deps import Deps, ModelEntry
+from ...bundle.dependencies.from_graphs import complete_deps
 from ...bundle.dependencies.model_files import model_uses, models_in_text
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...bundle.private_files import without_private_files
-from ...bundle.validate import check_app, shorten
+from ...bundle.validate import check_again, shorten
+from ..store.state import FormMemory
 from . import edits
-from .draft import Draft, FormMemory, hidden
+from .draft import Draft
 from .form_updates import merge_form
 
 
 def update(
     earlier: CheckedApp, draft: Draft, object_info: Json | None = None, memory: FormMemory | None = None
 ) -> Draft:
-    """`draft` as the next version of `earlier`. Without a thumbnail of its own, the earlier one is to stay."""
-    old, new, origin, warnings = earlier.manifest, draft.app.manifest, draft.origin, list[str]()
-    marks, own = edits.recorded_or_guessed(earlier, object_info or {}), draft.marks
-    stays = {
-        "name": "name" in marks or origin.named_after_file,
-        "description": "description" in marks or not new.description,
-    }
-    changes: Json = {name: getattr(old, name) for name, kept in stays.items() if kept and name not in own}
-    carried, prompt = marks & {"name", "description", "thumbnail"}, draft.app.prompt
-    if not origin.manifest:  # a manifest speaks for itself
-        changes |= {"pricing_json": old.pricing_json, "hosted_only": old.hosted_only}
-        changes["translations"] = old.translations if origin.told.translations is None else new.translations
-    if "deps" in marks:
-        changes["deps"] = _deps(earlier, draft)
-        carried.add("deps")
-    if memory is None or origin.told.reset_form:
+    """Return `draft` as the next version of `earlier`. If it has no thumbnail, the earlier one is to stay."""
+    warnings = list(draft.app.warnings)
+    earlier_marks = edits.recorded_or_guessed(earlier, object_info or {})
+    marks = draft.marks | (earlier_marks & {"name", "description", "thumbnail", "deps"})
+    app = _with_kept_texts(earlier, earlier_marks, draft)
+    if "deps" in earlier_marks:
+        app = app.with_deps(merge_deps(earlier, draft))
+
+    if memory is None or draft.options.reset_form:
         memory = FormMemory()
-    if not origin.has_own_form and not origin.told.reset_form:
-        merged = merge_form(earlier, marks, memory, draft.app)
-        changes["form"] = merged.form
-        prompt = merged.prompt
+    if not draft.origin.has_own_form and not draft.options.reset_form:
+        merged = merge_form(earlier, earlier_marks, memory, draft.app)
+        app = replace(app.with_manifest(form=merged.form), prompt=merged.prompt)
         memory = merged.memory
-        carried |= merged.marks
+        marks |= merged.marks
         warnings += merged.warnings
-    manifest = new.model_copy(update={**changes, "id": old.id, "edited": sorted(own | carried)})
-    app = without_private_files(check_app(manifest.as_json(), prompt, draft.app.workflow))
-    if stays_hidden(old.hide_workflow, draft, warnings):
-        app = hidden(app)
-    app = replace(app, warnings=shorten(draft.app.warnings + warnings + app.warnings))
-    return Draft(app, None if "thumbnail" in marks - own else draft.thumbnail, origin, memory)
+
+    app = without_private_files(check_again(app.with_marks(marks)))
+    if stays_hidden(earlier.manifest.hide_workflow, draft, warnings):
+        app = app.without_workflow()
+    app = replace(app, warnings=shorten(warnings + app.warnings))
+    keeps_thumbnail = "thumbnail" in earlier_marks and "thumbnail" not in draft.marks
+    return Draft(app, None if keeps_thumbnail else draft.thumbnail, draft.origin, memory)
 
 
 def stays_hidden(was_hidden: bool, draft: Draft, warnings: list[str]) -> bool:
     """Showing a graph cannot be undone, nor can withdrawing the versions that showed it. So neither is assumed."""
-    origin, shows = draft.origin, draft.app.workflow is not None
-    if origin.told.hide_workflow is not None:
+    if draft.options.hide_workflow is not None:
         return False
-    if not was_hidden and not shows and not origin.manifest.get("hideWorkflow"):
+    has_workflow = draft.app.workflow is not None
+    if not was_hidden and not has_workflow and not draft.origin.manifest.get("hideWorkflow"):
         raise InvalidApp("the app has a workflow and this update has none: add it, or hide it (--hide-workflow)")
-    if was_hidden and shows:
+    if was_hidden and has_workflow:
         warnings.append("The workflow stays hidden, as it was before. --no-hide-workflow shows it.")
     return was_hidden
 
 
-def _deps(earlier: CheckedApp, draft: Draft) -> Json:
-    """The author's entries over the new ones, less those that only the earlier graphs called for."""
-    old = earlier.manifest.deps
-    new = draft.app.manifest.deps
-    if draft.origin.manifest:  # which lists its own packs, but not the models and links that were given at a publish
-        return new | {"models": _models(earlier, draft)}
-    derived = [None, *fill_deps({}, earlier.prompt, earlier.workflow)["customNodes"]]
-    own_packs = [entry for entry in old["customNodes"] if _unpinned(entry) not in derived]
-    return {
-        **{key: value for key, value in old.items() if key != "nodePacks"},
-        "models": _models(earlier, draft),
-        "customNodes": _packs(own_packs, new["customNodes"]),
-    }
+def merge_deps(earlier: CheckedApp, draft: Draft) -> Deps:
+    """Return the author's entries over the new ones, less those that only the earlier graphs called for."""
+    models = _merge_models(earlier, draft)
+    if draft.origin.manifest:  # it lists its own packs, but not the models and links that were given at a publish
+        return draft.app.deps.with_models(models)
+    derived = complete_deps(Deps({}), earlier.prompt, earlier.workflow).custom_nodes
+    # Each publish pins the packs anew, so a pinned entry is not the author's.
+    by_hand = [pack for pack in earlier.deps.custom_nodes if not pack.is_pinned and pack not in derived]
+    named = {pack.name for pack in by_hand}
+    new_packs = [pack for pack in draft.app.deps.custom_nodes if pack.name not in named]
+    return earlier.deps.with_models(models).with_packs(by_hand + new_packs, [])
 
 
-def _models(earlier: CheckedApp, draft: Draft) -> list[object]:
-    used = {use.value for use in model_uses(earlier.prompt)} | {named.path for named in models_in_text(earlier.prompt)}
-    unmatched = {_place_of(entry): entry for entry in earlier.manifest.deps["models"]}
-    is_edited_anew = "deps" in draft.marks
-    models = []
-    for entry in draft.app.manifest.deps["models"]:
-        path, folder = _place_of(entry)
-        namesake = next((place for place in unmatched if place[0] == path), (path, folder))
-        own = unmatched.pop((path, folder), None) or unmatched.pop(namesake, None)
-        models.append(_overlaid(own, entry) if own and is_edited_anew else _overlaid(entry, own))
-    return models + [entry for (path, _), entry in unmatched.items() if path not in used]
+def _with_kept_texts(earlier: CheckedApp, earlier_marks: set[str], draft: Draft) -> CheckedApp:
+    """Return the draft's app with the earlier id, and with each earlier text that the draft does not speak of."""
+    old = earlier.manifest
+    app = draft.app.with_manifest(id=old.id)
+    if "name" not in draft.marks and ("name" in earlier_marks or draft.origin.named_after_file):
+        app = app.with_manifest(name=old.name)
+    if "description" not in draft.marks and ("description" in earlier_marks or not app.manifest.description):
+        app = app.with_manifest(description=old.description)
+    if draft.origin.manifest:  # which speaks for the rest itself
+        return app
+    if draft.options.translations is None:
+        app = app.with_manifest(translations=old.translations)
+    return app.with_manifest(pricing_json=old.pricing_json, hosted_only=old.hosted_only)
 
 
-def _place_of(entry: object) -> tuple[str, str | None]:
-    model = read_model(entry)
-    return model.path, model.folder
+def _merge_models(earlier: CheckedApp, draft: Draft) -> list[ModelEntry]:
+    unmatched = {(entry.model.path, entry.model.folder): entry for entry in earlier.deps.models}
+    merged = []
+    for entry in draft.app.deps.models:
+        place = (entry.model.path, entry.model.folder)
+        if place not in unmatched:  # then one of that path in another folder will do
+            place = next((other for other in unmatched if other[0] == place[0]), place)
+        earlier_entry = unmatched.pop(place, None)
+        if earlier_entry is None:
+            merged.append(entry)
+        elif "deps" in draft.marks:  # the author has edited them again
+            merged.append(earlier_entry.overlaid_with(entry))
+        else:
+            merged.append(entry.overlaid_with(earlier_entry))
 
-
-def _unpinned(entry: object) -> object:
-    """Publishing pins the packs anew, so a pinned entry is not the author's."""
-    return None if isinstance(entry, dict) and "classes" in entry else entry
-
-
-def _overlaid(below: object, above: object) -> object:
-    """An entry may be a bare name, which adds nothing."""
-    if isinstance(below, dict) and isinstance(above, dict):
-        return below | above
-    return above if isinstance(above, dict) else below
-
-
-def _packs(own: list[object], found: list[Json]) -> list[object]:
-    named = {entry.get("pack") for entry in own if isinstance(entry, dict) and isinstance(entry.get("pack"), str)}
-    return [*own, *(entry for entry in found if entry["pack"] not in named)]
+    were_in_use = {use.value for use in model_uses(earlier.prompt)}
+    were_in_use.update(model.path for model in models_in_text(earlier.prompt))
+    added_by_hand = [entry for entry in unmatched.values() if entry.model.path not in were_in_use]
+    return merged + added_by_hand

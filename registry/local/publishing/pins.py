@@ -1,17 +1,12 @@
-"""Records in `deps` what the creator's ComfyUI knows of an app's models and packs, so that others get the same."""
+"""Pins an app's models and packs: records in `deps` what the creator's ComfyUI has, so that others get the same."""
 
 import asyncio
-import copy
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
 
-from ...bundle.dependencies.deps import pack_entries, packs_of_classes, read_model
+from ...bundle.dependencies.deps import Deps, ModelEntry, PackEntry
+from ...bundle.dependencies.from_graphs import packs_of_classes
 from ...bundle.dependencies.model_files import goes_by, is_model_file
-from ...bundle.dependencies.requirements import Model, file_name, with_slashes
-from ...bundle.errors import InvalidApp
-from ...bundle.fields import excerpt
-from ...bundle.jsonio import Json, objects
+from ...bundle.dependencies.requirements import Model, file_name
 from ...bundle.model import CheckedApp
 from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
@@ -21,115 +16,115 @@ from ..setup import digests, substitutes
 from . import installed_packs
 
 
-def with_models(deps: Json, given: Mapping[str, str | None]) -> Json:
-    """Each names a model of the app, or a further one as `<folder>/<file>`, and may give its link.
-
-    An empty link withdraws the earlier one, and with it a model that the graph does not name.
-    """
-    entries = [entry if isinstance(entry, dict) else {"name": entry} for entry in copy.deepcopy(deps["models"])]
-    for name, url in given.items():
-        if url and not read_model({"name": name, "url": url}).links:
-            raise InvalidApp(f'the link for "{excerpt(name)}" is not an http or https URL')
-        named = [entry for entry in entries if with_slashes(name) in _names_of(read_model(entry))]
-        folder, _, path = with_slashes(name).partition("/")
-        if len(named) > 1:
-            raise InvalidApp(f'several models are called "{excerpt(name)}": name one as <folder>/<file>')
-        if not named and not is_model_file(path):
-            raise InvalidApp(
-                f'the app has no model "{excerpt(name)}": add one as <folder>/<file>, as in loras/a.safetensors'
-            )
-        if not named:
-            entries += (named := [{"name": path, "directory": folder}])
-        if url:
-            named[0]["url"] = url
-        elif url == "":
-            entries.remove(named[0])  # the validator lists it again if the prompt needs it
-    return deps | {"models": entries} if given else deps
+def carry_over(app: CheckedApp, latest: CheckedApp) -> Deps:
+    """Return the app's deps with the latest version's pins, in case there is no ComfyUI to ask."""
+    pinned_models = [model for model in latest.needs.models if model.sha256]
+    deps = app.deps.with_models(_with_earlier_pin(entry, pinned_models) for entry in app.deps.models)
+    for pack in latest.deps.packs:
+        if pack.is_pinned and pack.name:
+            still_used = [name for name in pack.classes if name in app.needs.node_classes]
+            deps = _pin_pack(deps, app, pack, still_used, overwrite=False)
+    if deps.comfyui_version is None and latest.deps.comfyui_version:
+        deps = deps.with_comfyui_version(latest.deps.comfyui_version)
+    return deps
 
 
-def without_models(app: CheckedApp, paths: set[str]) -> CheckedApp:
-    deps = app.manifest.deps
-    models = [entry for entry in deps["models"] if read_model(entry).path not in paths]
-    return replace(app, manifest=app.manifest.model_copy(update={"deps": deps | {"models": models}}))
+async def pin(app: CheckedApp, comfyui: ComfyUI, progress: Progress | None, warnings: list[str]) -> Deps:
+    """Return the app's deps with the digests of this ComfyUI's models, the versions of its packs, and its own."""
+    places = await folders.read(comfyui)
+    needed = {(model.path, model.folder): model for model in app.needs.models}
+    entries = []
+    for entry in app.deps.models:
+        model = needed.get((entry.model.path, entry.model.folder))
+        if model and entry.is_object:
+            entry = await _pin_model(entry, model, comfyui, places, progress, warnings)
+        entries.append(entry)
+    deps = app.deps.with_models(entries)
+
+    for folder_name, classes in (await _classes_by_pack_folder(app, comfyui)).items():
+        pack = await asyncio.to_thread(installed_packs.describe, folder_name, places)
+        deps = _pin_pack(deps, app, pack, classes, overwrite=True)
+    version = await folders.version(comfyui)
+    return deps.with_comfyui_version(version) if version else deps
 
 
-def _names_of(model: Model) -> set[str]:
-    return {with_slashes(model.path), file_name(model.path), with_slashes(f"{model.folder}/{model.path}")}
-
-
-def carried(app: CheckedApp, earlier: CheckedApp) -> Json:
-    """The earlier version's pins for all that is still needed, in case there is no ComfyUI to ask."""
-    deps, old = copy.deepcopy(app.manifest.deps), earlier.manifest.deps
-    for entry in objects(deps["models"]):
-        model = read_model(entry)
-        for pinned in earlier.needs.models:
-            if (
-                pinned.sha256
-                and not model.sha256
-                and goes_by(pinned.path, model.path)
-                and model.folder in (None, pinned.folder)
-            ):
-                entry |= {"name": pinned.path, "directory": pinned.folder, "sha256": pinned.sha256, "size": pinned.size}
-    for entry in pack_entries(old):
-        if isinstance(listed := entry.get("classes"), list) and isinstance(entry.get("pack"), str):
-            _pin_pack(deps, app, entry, [name for name in listed if name in app.needs.node_classes], overwrite=False)
-    return ({"comfyui": old["comfyui"]} if "comfyui" in old else {}) | deps
-
-
-async def pinned(app: CheckedApp, comfyui: ComfyUI, progress: Progress | None, warnings: list[str]) -> Json:
-    deps, places = copy.deepcopy(app.manifest.deps), await folders.read(comfyui)
-    models = {(model.path, model.folder): model for model in app.needs.models}
-    for entry in objects(deps["models"]):
-        if model := models.get(((own := read_model(entry)).path, own.folder)):
-            entry |= await _pin_model(model, comfyui, places, progress, warnings)
-    by_folder = defaultdict(list)
-    for name, definition in (await comfyui.object_info(app.needs.node_classes)).items():
-        if (module := str(definition.get("python_module"))).startswith(
-            "custom_nodes."
-        ) and name in app.needs.node_classes:
-            by_folder[module.removeprefix("custom_nodes.")].append(name)
-    for folder, classes in by_folder.items():
-        _pin_pack(deps, app, await asyncio.to_thread(installed_packs.describe, folder, places), classes, overwrite=True)
-    return deps | ({"comfyui": version} if (version := await folders.version(comfyui)) else {})
+def _with_earlier_pin(entry: ModelEntry, pinned_models: list[Model]) -> ModelEntry:
+    model = entry.model
+    if model.sha256 or not entry.is_object:
+        return entry
+    for pinned in pinned_models:
+        if pinned.sha256 and goes_by(pinned.path, model.path) and model.folder in (None, pinned.folder):
+            entry = entry.with_place(pinned.path, pinned.folder).with_digest(pinned.sha256, pinned.size)
+    return entry
 
 
 async def _pin_model(
-    model: Model, comfyui: ComfyUI, places: Folders, progress: Progress | None, warnings: list[str]
-) -> Json:
-    known = substitutes.folder_of(model, places)
-    for folder in [known] if known else places.of_models:
+    entry: ModelEntry, model: Model, comfyui: ComfyUI, places: Folders, progress: Progress | None, warnings: list[str]
+) -> ModelEntry:
+    known_folder = substitutes.folder_of(model, places)
+    for folder in [known_folder] if known_folder else places.of_models:
         listed = [name for name in await folders.listed(comfyui, folder) if goes_by(name, model.path)]
-        name = model.path if is_model_file(model.path) or not listed else listed[0]
-        if file := places.file(folder, name):
+        name = model.path
+        if listed and not is_model_file(name):  # a text may name a model without its ending
+            name = listed[0]
+        file = places.file(folder, name)
+        if file:
             digest = await digests.of_file(file, progress)
             if model.link and model.sha256 not in (None, digest):
                 warnings.append(f"Your {model.path} is another file than before: check that its link has this one.")
-            return {"name": name, "directory": folder, "sha256": digest, "size": file.stat().st_size}
-        if listed:
-            return {"name": name, "directory": folder}
-    return {}
+            return entry.with_place(name, folder).with_digest(digest, file.stat().st_size)
+        if listed:  # on a ComfyUI whose disk is not this machine's
+            return entry.with_place(name, folder)
+    return entry
 
 
-def _pin_pack(deps: Json, app: CheckedApp, found: Json, classes: list[str], overwrite: bool) -> None:
-    """Into the entry that the app has for those classes, if it has one."""
+async def _classes_by_pack_folder(app: CheckedApp, comfyui: ComfyUI) -> dict[str, list[str]]:
+    classes = defaultdict(list)
+    object_info = await comfyui.object_info(app.needs.node_classes)
+    for name, definition in object_info.items():
+        module = str(definition.get("python_module"))
+        if module.startswith("custom_nodes.") and name in app.needs.node_classes:
+            classes[module.removeprefix("custom_nodes.")].append(name)
+    return classes
+
+
+def _pin_pack(deps: Deps, app: CheckedApp, pack: PackEntry, classes: list[str], overwrite: bool) -> Deps:
+    """Record that `pack` has these classes, in the entry that the app has for them or else in a new one."""
+    if not classes:
+        return deps
     in_workflow = packs_of_classes(app.workflow)
-    names = {file_name(name).lower() for name in (found["pack"], *filter(None, map(in_workflow.get, classes)))}
-    entry = next(
-        (
-            entry
-            for entry in pack_entries(deps)
-            if file_name(str(entry.get("pack"))).lower() in names or entry.get("classes") == sorted(classes)
-        ),
-        None,
-    )
-    if not classes or (entry and "classes" in entry and not overwrite):
-        return
-    if entry is None:
-        has_only_names = deps["customNodes"] and not objects(deps["customNodes"])  # as the panel's apps have
-        deps.setdefault("nodePacks" if has_only_names or "nodePacks" in deps else "customNodes", []).append(entry := {})
-    if "pack" not in entry or entry.get("guess"):
-        entry.clear()
-        entry |= found
-    elif overwrite and "guess" not in found and ("/" in found["pack"]) == ("/" in str(entry["pack"])):
-        entry |= {key: value for key, value in found.items() if key != "pack"}
-    entry["classes"] = sorted(classes)
+    names = [pack.name, *(in_workflow[name] for name in classes if name in in_workflow)]
+    short_names = {_short_name(name) for name in names}
+
+    custom_nodes = deps.custom_nodes
+    node_packs = deps.node_packs
+    for entries in (node_packs, custom_nodes):
+        for index, entry in enumerate(entries):
+            is_that_pack = _short_name(entry.name) in short_names or entry.classes == sorted(classes)
+            if entry.is_object and is_that_pack:
+                entries[index] = _merged_pack(entry, pack, classes, overwrite)
+                return deps.with_packs(custom_nodes, node_packs)
+
+    has_only_class_names = custom_nodes and not any(entry.is_object for entry in custom_nodes)  # as from the panel
+    if has_only_class_names or node_packs:
+        node_packs.append(pack.with_classes(classes))
+    else:
+        custom_nodes.append(pack.with_classes(classes))
+    return deps.with_packs(custom_nodes, node_packs)
+
+
+def _merged_pack(entry: PackEntry, pack: PackEntry, classes: list[str], overwrite: bool) -> PackEntry:
+    if entry.is_pinned and not overwrite:
+        return entry
+    if not entry.name or entry.is_guess:
+        return pack.with_classes(classes)
+    # A registry's version number means nothing for a repository, nor a commit for the registry.
+    is_named_alike = ("/" in pack.name) == ("/" in entry.name)
+    if overwrite and is_named_alike and not pack.is_guess:
+        entry = entry.with_release_of(pack)
+    return entry.with_classes(classes)
+
+
+def _short_name(pack_name: str) -> str:
+    """A pack's folder, its registry id and its repository's last part are usually the same, but for case."""
+    return file_name(pack_name).lower()

@@ -15,7 +15,8 @@ from ...client.refs import split_version
 from ...client.transport import transport_of
 from ...protocol.replies import Promoted
 
-KEY_VARIABLE, TOKEN_VARIABLE = "COMFY_APPS_TO_KEY", "COMFY_APPS_TO_TOKEN"
+KEY_VARIABLE = "COMFY_APPS_TO_KEY"
+TOKEN_VARIABLE = "COMFY_APPS_TO_TOKEN"
 _UPLOAD_SECONDS = 300
 
 
@@ -35,12 +36,15 @@ async def promote(source: RegistryClient, target: RegistryClient, ref: str, shar
     """Each step can be repeated, so one that was cut short is finished by promoting again."""
     if identity.registry_label(source.url) == identity.registry_label(target.url):
         raise InvalidApp(f"{target.url} is the registry that it comes from: give another with --to")
-    card, warnings = await source.get(ref), list[str]()
-    version = await _chosen(source, card, split_version(ref)[1] or card.version)
+    warnings: list[str] = []
+    card = await source.get(ref)
+    _, wanted_version = split_version(ref)
+    version = await _find_version(source, card, wanted_version or card.version)
     raw = await fetch_bundle(transport_of(source), card.id, version.version, version.sha256)
     app = await asyncio.to_thread(check_bundle, raw, card.id)
     key = await _key_for(target, card, shared_key, warnings)
-    reply = await _send(target, key, card, version, raw, await _picture(source, card))
+    picture = await fetch_picture(transport_of(source), card.id) if card.has_thumbnail else None
+    reply = await _send(target, key, card, version, raw, picture)
     try:
         changed = await _copy_samples(source, target, app, key, warnings)
         there = await target.get(card.id)
@@ -54,28 +58,33 @@ async def promote(source: RegistryClient, target: RegistryClient, ref: str, shar
     )
 
 
-async def _chosen(source: RegistryClient, card: App, number: int) -> Version:
+async def _find_version(source: RegistryClient, card: App, number: int) -> Version:
     if card.sha256 is None:
         raise InvalidApp(f"{source.url} keeps no versions: install the app, and publish its folder")
     version = next((one for one in await source.versions(card.id) if one.version == number), None)
     if version is None:
         raise RegistryError(f"{card.slug} has no version {number}: its latest is {card.version}", 404)
-    if version.yanked or version.withdrawn:
-        raise Conflict(f"{card.slug}@{number} is {'withdrawn' if version.withdrawn else 'yanked'}")
+    if version.withdrawn:
+        raise Conflict(f"{card.slug}@{number} is withdrawn")
+    if version.yanked:
+        raise Conflict(f"{card.slug}@{number} is yanked")
     return version
 
 
 async def _key_for(target: RegistryClient, card: App, shared_key: bool, warnings: list[str]) -> str:
     """A registry could act with a key on any other that knows it, so a shared one goes only where the user says."""
-    if given := os.environ.get(KEY_VARIABLE):
+    given = os.environ.get(KEY_VARIABLE)
+    if given:
         return identity.checked_key(given, KEY_VARIABLE)
     if shared_key:
         return identity.creator_key(target.url)
-    if own := identity.own_key(target.url):
-        return own
+    own_key = identity.own_key(target.url)
+    if own_key:
+        return own_key
     if identity.existing_key(target.url):
         # A key of its own would take the shared one's place there, and with it the user's apps.
-        if (await target.search(handle=card.handle, nsfw=True, limit=1)).apps:
+        under_this_handle = await target.search(handle=card.handle, nsfw=True, limit=1)
+        if under_this_handle.apps:
             raise Conflict(
                 f"you have no key for {target.url} alone, and {card.handle} has apps there: give --shared-key if "
                 f"they are under the key that you use everywhere, or else set {KEY_VARIABLE}"
@@ -86,22 +95,27 @@ async def _key_for(target: RegistryClient, card: App, shared_key: bool, warnings
     return identity.make_own_key(target.url)
 
 
-async def _picture(source: RegistryClient, card: App) -> bytes | None:
-    return await fetch_picture(transport_of(source), card.id) if card.has_thumbnail else None
-
-
 async def _send(
     target: RegistryClient, key: str, card: App, version: Version, raw: bytes, picture: bytes | None
 ) -> Promoted:
-    body = {"creator_name": card.creator, "nsfw": card.nsfw, "tags": card.tags, "license": card.license or ""}
-    body |= {"changelog": version.changelog, **({"tasks": card.tasks} if version.version == card.version else {})}
-    files = {"bundle_b64": raw, "thumbnail_b64": picture}
-    sent = jsonio.dumps(body | {name: base64.b64encode(data).decode() for name, data in files.items() if data})
-    transport, path = transport_of(target), f"/v1/apps/{fields.app_id(card.id)}/versions/{version.version}"
+    body = {
+        "creator_name": card.creator,
+        "nsfw": card.nsfw,
+        "tags": card.tags,
+        "license": card.license or "",
+        "changelog": version.changelog,
+        "bundle_b64": base64.b64encode(raw).decode(),
+    }
+    if version.version == card.version:  # the card has only the latest version's tasks
+        body["tasks"] = card.tasks
+    if picture:
+        body["thumbnail_b64"] = base64.b64encode(picture).decode()
+    transport = transport_of(target)
+    path = f"/v1/apps/{fields.app_id(card.id)}/versions/{version.version}"
     try:
-        reply = await transport.fetch("POST", path, sent, key=key, seconds=_UPLOAD_SECONDS)
+        reply = await transport.fetch("POST", path, jsonio.dumps(body), key=key, seconds=_UPLOAD_SECONDS)
     except RegistryError as error:
-        if error.status == 404:
+        if error.status == 404:  # as on the Worker
             raise RegistryError(f"{target.url} is an older registry, which cannot take a version as it is") from None
         raise
     return transport.read(Promoted, transport.parse(reply))
@@ -110,8 +124,9 @@ async def _send(
 async def _copy_samples(
     source: RegistryClient, target: RegistryClient, app: CheckedApp, key: str, warnings: list[str]
 ) -> bool:
-    app_id, changed = app.manifest.id, False
-    for sample in app.samples:
+    app_id = app.manifest.id
+    changed = False
+    for sample in app.deps.samples:
         if await has_sample(target, app_id, sample):
             continue
         if await has_sample(source, app_id, sample):
@@ -124,13 +139,17 @@ async def _copy_samples(
 
 async def _copy_examples(source: RegistryClient, target: RegistryClient, card: App, there: App, key: str) -> bool:
     """An app without any leaves those of the other registry alone."""
-    held = {example.id for example in there.examples}
+    if not card.examples:
+        return False
+    already_there = {example.id for example in there.examples}
 
-    async def ready(one: examples.Ready) -> examples.Ready:
-        if one.id in held:
-            return one
-        raw = await examples.fetch_example(transport_of(source), card.id, one.id)
+    async def with_content(example: examples.Ready) -> examples.Ready:
+        if example.id in already_there:
+            return example
+        raw = await examples.fetch_example(transport_of(source), card.id, example.id)
         return await asyncio.to_thread(examples.ready, raw, "an example")
 
-    wanted = [[await ready(one) for one in group] for group in examples.held(card.examples)]
-    return bool(wanted) and await examples.send(transport_of(target), card.id, wanted, key)
+    groups = []
+    for group in examples.held(card.examples):
+        groups.append([await with_content(example) for example in group])
+    return await examples.send(transport_of(target), card.id, groups, key)

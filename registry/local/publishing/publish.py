@@ -1,4 +1,4 @@
-"""The one way to publish: with this user's key, and as an update where it is one."""
+"""The one way to publish from this machine: with this user's key, and as an update where it is one."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -12,29 +12,31 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CREATOR_NAME
 from ...bundle.model import CheckedApp
 from ...bundle.public import as_bundle
-from ...bundle.validate import check_app
+from ...bundle.validate import check_again
 from ...client import App, RegistryClient, RegistryError, identity
 from ...client.transport import SECONDS, Progress
 from ...comfyui import jobs
 from ...comfyui.connection import ComfyUI
 from ...media.thumbnail import make_thumbnail
-from ...protocol.publish_request import Extras, read_extras
+from ...protocol.publish_options import PublishOptions
+from ...protocol.publish_request import ListingChanges, read_listing
 from ..packing import updates
-from ..packing.draft import Draft, Told, hidden
+from ..packing.draft import Draft
 from ..packing.pack import make_draft, read_picture
 from ..packing.sources import digest
-from . import dependencies, example_files, find_existing, idle_credentials, pins, receipts, samples
-from .example_files import Entry
-from .find_existing import Earlier
+from . import dependencies, example_files, find_existing, idle_credentials, receipts, samples
+from .example_files import ExampleFiles
+from .find_existing import PublishedApp
 
-_MAY_HAVE_ARRIVED = (None, 409, 502, 504)
+_MAY_HAVE_ARRIVED = (None, 409, 502, 504)  # the statuses after which an upload may be on the registry all the same
 
 
 @dataclass(frozen=True)
 class Publication:
-    """`changed` is False if the registry had it all already, so that no version was made.
+    """A publication is the outcome of a publish.
 
-    `gaps` say what a stranger could not get.
+    `changed` is False if the registry had it all already, so that no version was made. `gaps` say what a stranger
+    could not get.
     """
 
     id: str
@@ -45,6 +47,18 @@ class Publication:
     changed: bool
     gaps: list[str] = field(default_factory=list)
     new_examples: bool = False
+
+
+@dataclass(frozen=True)
+class Publisher:
+    """A publisher has what a publish works with: the registry, the key, and what is known of a ComfyUI."""
+
+    client: RegistryClient
+    key: str
+    object_info: Json | None = None
+    comfyui: ComfyUI | None = None
+    progress: Progress | None = None  # of the upload
+    hashing: jobs.Progress | None = None  # of reading the models
 
 
 async def publish(
@@ -69,179 +83,233 @@ async def publish(
     hashing: jobs.Progress | None = None,
     tasks: Sequence[str] | None = None,
     vram_gb: float | None = None,
-    examples: Sequence[Entry] = (),
+    examples: Sequence[ExampleFiles] = (),
 ) -> Publication:
     """Publish whatever `pack` takes. If it updates one of your apps, all that is None stays as it was.
 
     `comfyui` also pins its models and packs. `models` gives links by name, or adds a model as `<folder>/<file>`.
     `examples` are added to those that it has. Each is a file, or a pair of a before and an after.
     """
-    creator = fields.line(creator_name, "the creator name", MAX_CREATOR_NAME) or None
-    told = Told(name, description, app_id, creator, hide_workflow, read_picture(thumbnail), reset_form)
-    shown = await asyncio.to_thread(example_files.read, examples)
-    draft, object_info = await make_draft(sources, told, object_info, comfyui)
-    key = await asyncio.to_thread(identity.creator_key, client.url)
-    found, draft = await find_existing.find(client, key, draft)
-    if shown and found and found.card.status in (None, "live"):  # too many are refused before a version is made
-        example_files.added(await example_files.of_app(client, found.card.id), shown)
-    given = {"tags": None if tags is None else list(tags), "license": license, "nsfw": nsfw, "changelog": changelog}
-    given["tasks"] = None if tasks is None else list(tasks)
-    said = dependencies.Said(models or {}, with_samples, vram_gb)
-    result, app = await release(client, key, found, draft, given, said, object_info, comfyui, progress, hashing)
-    try:
-        has_new = bool(shown) and await example_files.change(client, result.id, add=shown, progress=progress)
-    except AppError as error:
-        raise RegistryError(
-            f"{result.slug}@{result.version} is published, but without its new examples: {error}"
-        ) from error
-    return replace(result, gaps=await dependencies.gaps(app, client.url), new_examples=has_new)
+    options = PublishOptions(
+        app_id=app_id,
+        creator_name=creator_name,
+        name=name,
+        description=description,
+        thumbnail=read_picture(thumbnail),
+        hide_workflow=hide_workflow,
+        reset_form=reset_form,
+        tags=tags,
+        tasks=tasks,
+        license=license,
+        changelog=changelog,
+        nsfw=nsfw,
+        models=models or {},
+        with_samples=with_samples,
+        vram_gb=vram_gb,
+    )
+    return await publish_files(
+        client,
+        sources,
+        options,
+        examples=examples,
+        object_info=object_info,
+        comfyui=comfyui,
+        progress=progress,
+        hashing=hashing,
+    )
 
 
-async def release(
+async def publish_files(
     client: RegistryClient,
-    key: str,
-    found: Earlier | None,
-    draft: Draft,
-    given: Json,
-    said: dependencies.Said,
-    object_info: Json | None,
-    comfyui: ComfyUI | None,
+    paths: Sequence[Path | str],
+    options: PublishOptions,
+    *,
+    examples: Sequence[ExampleFiles] = (),
+    object_info: Json | None = None,
+    comfyui: ComfyUI | None = None,
     progress: Progress | None = None,
     hashing: jobs.Progress | None = None,
+) -> Publication:
+    """Pack these files, find the app that they update, and publish them. Every front end calls this."""
+    creator_name = fields.line(options.creator_name, "the creator name", MAX_CREATOR_NAME)
+    options = replace(options, creator_name=creator_name or None)
+    new_examples = await asyncio.to_thread(example_files.read, examples)
+    draft, object_info = await make_draft(paths, options, object_info, comfyui)
+    key = await asyncio.to_thread(identity.creator_key, client.url)
+    published, draft = await find_existing.find(client, key, draft)
+    if new_examples and published and published.is_listed:  # so that too many are refused before a version is made
+        await example_files.require_room(client, published.card.id, new_examples)
+
+    publisher = Publisher(client, key, object_info, comfyui, progress, hashing)
+    result, app = await publish_draft(publisher, draft, published)
+    if new_examples:
+        try:
+            changed = await example_files.change(client, result.id, add=new_examples, progress=progress)
+        except AppError as error:
+            title = f"{result.slug}@{result.version}"
+            raise RegistryError(f"{title} is published, but without its new examples: {error}") from error
+        result = replace(result, new_examples=changed)
+    return replace(result, gaps=await dependencies.gaps(app, client.url))
+
+
+async def publish_draft(
+    publisher: Publisher, draft: Draft, published: PublishedApp | None
 ) -> tuple[Publication, CheckedApp]:
-    """Make a version unless the registry has it all. `given` is what goes beside the bundle."""
-    extras = _extras(draft, given, found)
-    if found:
-        draft = await asyncio.to_thread(_as_update, found, draft, object_info)
-    draft = draft.with_warnings(*await idle_credentials.check(draft.app, object_info, comfyui))
-    draft, files = await dependencies.settle(draft, found.app if found else None, said, comfyui, hashing)
-    if found and said.with_samples is False:
-        draft = draft.with_warnings(*await samples.withdraw(client, found.card, key))
-    if found and await _has_it_all(client, found, draft, extras):
-        result = _as_listed(found.card, draft, changed=False)
+    """Make a version of a draft, unless the registry has it all. `published` is the app that it updates."""
+    client = publisher.client
+    listing = _listing(draft, published)
+    if published:
+        draft = await asyncio.to_thread(_as_update, published, draft, publisher.object_info)
+    draft = draft.with_warnings(*await idle_credentials.check(draft.app, publisher.object_info, publisher.comfyui))
+    latest = published.app if published else None
+    draft, sample_files = await dependencies.settle(draft, latest, publisher.comfyui, publisher.hashing)
+    if published and draft.options.with_samples is False:
+        draft = draft.with_warnings(*await samples.withdraw(client, published.card, publisher.key))
+
+    if published and await _is_published_already(client, published, draft, listing):
+        result = _as_listed(published.card, draft, changed=False)
     else:
-        result = await _upload_once(client, key, draft, extras, found.card.version if found else 0, progress)
+        result = await _upload_once(publisher, draft, listing, published.card.version if published else 0)
     with suppress(OSError):  # the publish has happened, even if the config folder is read-only
-        await asyncio.to_thread(_remember, client.url, result, draft, found)
-    await samples.upload(client, result.id, key, files)
+        await asyncio.to_thread(_remember, client.url, result, draft, published)
+    await samples.upload(client, result.id, publisher.key, sample_files)
     return result, draft.app
 
 
 def page_of(client: RegistryClient, result: Publication | App) -> str | None:
-    return f"{client.url}/apps/{result.slug}" if result.sha256 else None  # the Worker has no pages
+    """Return the address of an app's page. The Worker has no pages, and sends no digests."""
+    return f"{client.url}/apps/{result.slug}" if result.sha256 else None
 
 
-def _extras(draft: Draft, given: Json, found: Earlier | None) -> Extras:
-    """What goes beside the bundle: as given, or else as the folder's manifest newly says."""
-    origin = draft.origin
-    stale = receipts.unchanged_in(origin, found.receipt if found else None)
-    said = {key: origin.manifest.get(key) for key in {"tags", "tasks", "license", "nsfw", "version"} - stale}
-    creator = origin.told.creator_name or (found.card.creator if found else identity.creator_name())
-    return read_extras(said | {key: value for key, value in given.items() if value is not None}, creator)
+def _listing(draft: Draft, published: PublishedApp | None) -> ListingChanges:
+    """Return what goes beside the bundle: as the options say, or else as the folder's manifest newly says."""
+    options = draft.options
+    unchanged = receipts.unchanged_in(draft.origin, published.receipt if published else None)
+    keys = {"tags", "tasks", "license", "nsfw", "version"} - unchanged
+    listing = {key: draft.origin.manifest.get(key) for key in keys}
+    listing.update(options.listing())
+    creator_name = options.creator_name or (published.card.creator if published else identity.creator_name())
+    return read_listing(listing, creator_name)
 
 
-def _as_update(found: Earlier, draft: Draft, object_info: Json | None) -> Draft:
-    origin, card = draft.origin, found.card
-    if found.receipt and found.receipt.said_by == receipts.source_of(origin):
-        silent = {part for part in ("name", "description", "thumbnail") if getattr(origin.told, part) is None}
-        stale = receipts.unchanged_in(origin, found.receipt) & silent
-        # It wins where it has changed since; where it has not, whatever was published since stays.
-        edited = {
-            part for part in silent - stale if origin.manifest.get(part) is not None and "createdAt" in origin.manifest
-        }
-        stale |= receipts.unchanged_in(origin, found.receipt) & {"deps"}
-        draft = draft.with_manifest(edited=sorted(draft.marks - stale | edited))
+def _as_update(published: PublishedApp, draft: Draft, object_info: Json | None) -> Draft:
+    card = published.card
+    receipt = published.receipt
+    draft = draft.with_app(draft.app.with_marks(receipts.fresh_marks(draft, receipt)))
     if card.thumbnail_chosen and "thumbnail" not in draft.marks:
         draft = replace(draft, thumbnail=None)
-    if found.app:
-        published = pins.without_models(found.app, receipts.withdrawn_models(origin, found.receipt))
-        memory = found.receipt.form_memory if found.receipt else None
-        return updates.update(published, draft, object_info, memory)
+    if published.app is None:
+        return _as_update_of_card(card, draft)
+    withdrawn = receipts.withdrawn_models(draft.origin, receipt)
+    models = [entry for entry in published.app.deps.models if entry.model.path not in withdrawn]
+    latest = published.app.with_deps(published.app.deps.with_models(models))
+    return updates.update(latest, draft, object_info, receipt.form_memory if receipt else None)
+
+
+def _as_update_of_card(card: App, draft: Draft) -> Draft:
+    """Keep what the card tells, for an app whose latest version the registry does not give out."""
     kept = {part: getattr(card, part) for part in ("name", "description") if part not in draft.marks}
-    draft, notes = draft.with_manifest(id=card.id, **kept), list[str]()
-    if updates.stays_hidden(card.hide_workflow, draft, notes):
-        draft = replace(draft, app=hidden(draft.app))
-    if not origin.has_own_form:
-        notes.append("The registry does not give out the earlier version, so edits to its form were not kept.")
-    return draft.with_warnings(*notes)
+    draft = draft.with_manifest(id=card.id, **kept)
+    warnings: list[str] = []
+    if updates.stays_hidden(card.hide_workflow, draft, warnings):
+        draft = draft.with_app(draft.app.without_workflow())
+    if not draft.origin.has_own_form:
+        warnings.append("The registry does not give out the earlier version, so edits to its form were not kept.")
+    return draft.with_warnings(*warnings)
 
 
-async def _has_it_all(client: RegistryClient, found: Earlier, draft: Draft, extras: Extras) -> bool:
-    card, app = found.card, draft.app
-    if found.app is None or card.status not in (None, "live") or extras.version > card.version:
+async def _is_published_already(
+    client: RegistryClient, published: PublishedApp, draft: Draft, listing: ListingChanges
+) -> bool:
+    card = published.card
+    if published.app is None or not published.is_listed:
         return False
-    # As the registry would store it.
-    sent = await asyncio.to_thread(check_app, app.manifest.as_json(), app.prompt, app.workflow)
-    listing = [(extras.creator_name, card.creator), (extras.tags, card.tags), (extras.nsfw, card.nsfw)]
-    listing += [(extras.license, card.license or ""), (extras.tasks, card.tasks)]
-    if extras.nsfw is not None and card.marked_nsfw:  # which hides what its creator has said
+    as_it_would_be_stored = await asyncio.to_thread(check_again, draft.app)
+    if not as_it_would_be_stored.has_content_of(published.app):
         return False
-    if dependencies.unstamped(sent) != dependencies.unstamped(found.app) or any(
-        new not in (None, old) for new, old in listing
-    ):
+    if listing.changes(await _current_listing(client, card, listing)):
         return False
-    if extras.changelog and card.sha256:
+    return draft.thumbnail is None or await asyncio.to_thread(_has_thumbnail, published, draft.thumbnail)
+
+
+async def _current_listing(client: RegistryClient, card: App, wanted: ListingChanges) -> ListingChanges:
+    changelog = wanted.changelog  # on the Worker, which keeps none, it is no reason for a version
+    if changelog and card.sha256:
         changelogs = {version.version: version.changelog for version in await client.versions(card.id)}
-        if changelogs.get(card.version) != extras.changelog:
-            return False
-    return draft.thumbnail is None or await asyncio.to_thread(_has_thumbnail, found, draft.thumbnail)
+        changelog = changelogs.get(card.version, "")
+    return ListingChanges(
+        creator_name=card.creator,
+        version=card.version,
+        nsfw=None if card.marked_nsfw else card.nsfw,  # a moderator's mark hides what its creator has said
+        tags=card.tags,
+        tasks=card.tasks,
+        license=card.license or "",
+        changelog=changelog,
+    )
 
 
-def _has_thumbnail(found: Earlier, thumbnail: bytes) -> bool:
-    receipt = found.receipt
-    is_as_sent = receipt and (receipt.version, receipt.thumbnail) == (found.card.version, digest(thumbnail))
-    if is_as_sent and not found.card.thumbnail_chosen:
+def _has_thumbnail(published: PublishedApp, thumbnail: bytes) -> bool:
+    card = published.card
+    receipt = published.receipt
+    was_sent = receipt and receipt.version == card.version and receipt.thumbnail == digest(thumbnail)
+    if was_sent and not card.thumbnail_chosen:
         return True
     # The client encodes it again on the way, and so does the registry.
     sent = make_thumbnail(thumbnail)
-    return found.thumbnail in (sent, make_thumbnail(sent))
+    return published.thumbnail in (sent, make_thumbnail(sent))
 
 
 def _as_listed(card: App, draft: Draft, changed: bool) -> Publication:
     return Publication(card.id, card.slug, card.version, card.sha256, draft.app.warnings, changed)
 
 
-async def _upload_once(
-    client: RegistryClient, key: str, draft: Draft, extras: Extras, latest: int, progress: Progress | None
-) -> Publication:
+async def _upload_once(publisher: Publisher, draft: Draft, listing: ListingChanges, latest: int) -> Publication:
     """A reply can be lost, and an earlier attempt can arrive late. Neither may make a second version."""
     try:
-        return await _upload(client, key, draft, replace(extras, after_version=latest), progress)
+        return await _upload(publisher, draft, replace(listing, after_version=latest))
     except RegistryError as error:
         if error.status not in _MAY_HAVE_ARRIVED:
             raise
-        with suppress(RegistryError, TimeoutError):
-            async with asyncio.timeout(SECONDS):
-                card = (await find_existing.own_apps(client, key, [draft.app.manifest.id])).get(draft.app.manifest.id)
-                now = card and card.version > latest and await find_existing.of_card(client, key, card, {})
-                if now and await _has_it_all(client, now, draft, extras):
-                    return _as_listed(now.card, draft, changed=True)
+        arrived = await _card_if_arrived(publisher, draft, listing, latest)
+        if arrived:
+            return _as_listed(arrived, draft, changed=True)
         if error.status != 409:
             raise
-    return await _upload(client, key, draft, extras, progress)  # another version came between, as it may
+    return await _upload(publisher, draft, listing)  # another version came between, as it may
 
 
-async def _upload(
-    client: RegistryClient, key: str, draft: Draft, extras: Extras, progress: Progress | None
-) -> Publication:
-    reply = await client.publish(
+async def _card_if_arrived(publisher: Publisher, draft: Draft, listing: ListingChanges, latest: int) -> App | None:
+    client = publisher.client
+    with suppress(RegistryError, TimeoutError):
+        async with asyncio.timeout(SECONDS):
+            card = await find_existing.own_app(client, publisher.key, draft.app.manifest.id)
+            if card is None or card.version <= latest:
+                return None
+            published = await find_existing.load(client, publisher.key, card, {})
+            if await _is_published_already(client, published, draft, listing):
+                return card
+    return None
+
+
+async def _upload(publisher: Publisher, draft: Draft, listing: ListingChanges) -> Publication:
+    reply = await publisher.client.publish(
         as_bundle(draft.app),
-        creator_key=key,
-        creator_name=extras.creator_name,
+        creator_key=publisher.key,
+        creator_name=listing.creator_name,
         thumbnail=draft.thumbnail,
-        tags=extras.tags,
-        tasks=extras.tasks,
-        license=extras.license,
-        changelog=extras.changelog,
-        nsfw=extras.nsfw,
-        version=extras.version,
-        progress=progress,
-        after_version=extras.after_version,
+        tags=listing.tags,
+        tasks=listing.tasks,
+        license=listing.license,
+        changelog=listing.changelog,
+        nsfw=listing.nsfw,
+        version=listing.version,
+        after_version=listing.after_version,
+        progress=publisher.progress,
     )
     return Publication(reply.id, reply.slug, reply.version, reply.sha256, reply.warnings, changed=True)
 
 
-def _remember(registry: str, result: Publication, draft: Draft, found: Earlier | None) -> None:
-    receipts.keep(registry, draft, result.version, found.receipt if found else None)
-    if name := draft.origin.told.creator_name:
-        identity.remember_creator_name(name)
+def _remember(registry: str, result: Publication, draft: Draft, published: PublishedApp | None) -> None:
+    receipts.keep(registry, draft, result.version, published.receipt if published else None)
+    if draft.options.creator_name:
+        identity.remember_creator_name(draft.options.creator_name)

@@ -37,7 +37,7 @@ class InputFile:
 
 
 def of_app(app: CheckedApp, object_info: Json) -> list[InputFile]:
-    samples, found = {sample.value: sample for sample in app.samples}, []
+    samples, found = {sample.value: sample for sample in app.deps.samples}, []
     for node_id in needed_nodes(app.prompt, object_info):
         specs = node_specs(object_info, node := app.prompt[node_id])
         for widget, value in node["inputs"].items():

@@ -1,6 +1,6 @@
 """The plan for the node classes that ComfyUI lacks: the packs that have them."""
 
-from ...bundle.dependencies.deps import pack_entries, packs_of_classes
+from ...bundle.dependencies.from_graphs import packs_of_classes
 from ...bundle.dependencies.requirements import Needs, NodePack
 from ...bundle.model import CheckedApp
 from ...comfyui import manager
@@ -15,7 +15,7 @@ def unexplained(app: CheckedApp, lacks: Needs) -> list[str]:
 
 
 def items(app: CheckedApp, lacks: Needs, answers: dict[str, list[PackSource]]) -> list[PlanItem]:
-    by_folder = {entry.get("pack") for entry in pack_entries(app.manifest.deps) if entry.get("guess") is True}
+    by_folder = {pack.name for pack in app.deps.packs if pack.is_guess}
     found = {pack.name.lower(): _item(pack, "this app", pack.name in by_folder) for pack in lacks.node_packs}
     unknown = []
     for name in lacks.node_classes:

@@ -81,12 +81,12 @@ async def _input_item(comfyui: ComfyUI, file: InputFile) -> PlanItem:
 
 
 def _on_versions(app: CheckedApp, here: str | None) -> list[str]:
-    made_with = app.manifest.deps.get("comfyui")
+    made_with = app.deps.comfyui_version
 
     def numbers(version: str) -> list[int]:
         return list(map(int, re.findall("[0-9]{1,9}", version[:40])))
 
-    if isinstance(made_with, str) and here and numbers(made_with) > numbers(here):
+    if made_with and here and numbers(made_with) > numbers(here):
         return [
             f"The app was made with ComfyUI {excerpt(made_with)}, and this is {here}: a node may come with an update."
         ]

@@ -1,4 +1,4 @@
-"""Finds and changes the apps in one folder. Each change happens whole or not at all."""
+"""Finds and changes the apps under one root folder. Each change happens whole or not at all."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound
-from ...bundle.jsonio import Json, member
+from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...client.refs import split_version
 from . import atomic_dir, lock
@@ -18,23 +18,24 @@ from .folder import (
     WORKFLOW,
     LocalApp,
     app_files,
-    beyond_the_bundle,
     is_from_registry,
+    local_keys_of,
     manifest_file,
     read_app,
     read_state,
-    state_file,
     stated_version,
 )
+from .state import AppState
 
 
 def apps(root: Path) -> list[LocalApp]:
-    found = []
+    """Return the apps by name. A folder without a readable manifest is passed over."""
+    readable = []
     with lock.reading(root):
         for manifest in root.glob(f"*/{MANIFEST}"):
             with suppress(AppError):
-                found.append(read_app(manifest.parent))
-    return sorted(found, key=lambda app: (app.name.casefold(), app.id))
+                readable.append(read_app(manifest.parent))
+    return sorted(readable, key=lambda app: (app.name.casefold(), app.id))
 
 
 def has(root: Path, app_id: str) -> bool:
@@ -43,31 +44,35 @@ def has(root: Path, app_id: str) -> bool:
 
 
 def matching(root: Path, name: str) -> list[LocalApp]:
-    """By id, or else by slug, or else by name."""
+    """Return the apps that have this id, or else this slug, or else this name."""
     if fields.UUID.fullmatch(name):
         with lock.reading(root):
             return [read_app(root / name.lower())] if has(root, name) else []
     listed = apps(root)
     by_slug = [app for app in listed if app.slug == name.lower()]
-    return by_slug or [app for app in listed if fields.caseless(app.name) == fields.caseless(name)]
+    return by_slug or _named(listed, name)
 
 
 def get(root: Path, ref: str) -> LocalApp:
-    matches = matching(root, ref)
-    name, version = (ref, None) if matches else split_version(ref)
-    matches = matches or matching(root, name)
+    name = ref
+    version = None
+    matches = matching(root, name)
+    if not matches:  # only now, since a name may itself end in something like "@2"
+        name, version = split_version(ref)
+        matches = matching(root, name)
     if not matches:
         raise NotFound(f'no app "{fields.excerpt(name)}" is installed in {root}')
     if len(matches) > 1:
         ids = ", ".join(app.id for app in matches)
         raise InvalidApp(f'several apps are called "{fields.excerpt(name)}": name one by its id ({ids})')
-    if version is not None and version != (have := stated_version(matches[0])):
-        raise NotFound(f"version {have} of that app is installed, not {version}")
-    return matches[0]
+    [app] = matches
+    if version is not None and version != stated_version(app):
+        raise NotFound(f"version {stated_version(app)} of that app is installed, not {version}")
+    return app
 
 
 def made_here_as(root: Path, name: str) -> list[LocalApp]:
-    return [a for a in apps(root) if fields.caseless(a.name) == fields.caseless(name) and not is_from_registry(a)]
+    return [app for app in _named(apps(root), name) if not is_from_registry(app)]
 
 
 def require_free_name(root: Path, name: str) -> None:
@@ -81,18 +86,29 @@ def put(
     thumbnail: bytes | None,
     *,
     local: Json | None = None,
-    state: Json | None = None,
+    state: AppState | None = None,
     replacing: bool = False,
 ) -> LocalApp:
     """Store an app under its id. `local` holds manifest keys that a bundle does not have."""
+    app_id = app.manifest.id
     with lock.writing(root):
-        if has(root, app_id := app.manifest.id):
+        if has(root, app_id):
             if not replacing:
                 raise Conflict("app id already exists")
             return change(root, app_id, app, thumbnail, local=local, state=state)
         now = _now()
-        extra = {"version": 1, "source": {}, "published": None, **(local or {}), "createdAt": now, "updatedAt": now}
-        files = {**app_files(app, extra), THUMBNAIL: thumbnail, STATE: _state_file(state, app) if state else None}
+        local_keys = {
+            "version": 1,
+            "source": {},
+            "published": None,
+            **(local or {}),
+            "createdAt": now,
+            "updatedAt": now,
+        }
+        files = app_files(app, local_keys)
+        files[THUMBNAIL] = thumbnail
+        if state:
+            files[STATE] = _with_pack_record(state, app).as_file()
         atomic_dir.create_folder(root / app_id, files)
         return read_app(root / app_id)
 
@@ -104,46 +120,58 @@ def change(
     thumbnail: bytes | None = None,
     *,
     local: Json | None = None,
-    state: Json | None = None,
+    state: AppState | None = None,
     previous: Json | None = None,
 ) -> LocalApp:
-    """Replace the parts that are given."""
+    """Replace the parts that are given. `previous` is what an undo would restore."""
     with lock.writing(root):
-        app, extra = get(root, ref), {**(local or {}), "updatedAt": _now()}
+        app = get(root, ref)
+        local_keys = {**(local or {}), "updatedAt": _now()}
         files: dict[str, bytes | None] = {}
         if content:
-            files = app_files(content, beyond_the_bundle(app.manifest) | extra)
+            files = app_files(content, local_keys_of(app.manifest) | local_keys)
         elif local:
-            files = {MANIFEST: manifest_file(app.manifest | extra)}
+            files[MANIFEST] = manifest_file(app.manifest | local_keys)
         if thumbnail is not None:
             files[THUMBNAIL] = thumbnail
+
+        hides_its_workflow = content and content.workflow is None and (app.path / WORKFLOW).exists()
         if previous is not None:
             files[PREVIOUS] = jsonio.dumps(previous)
-        elif content and content.workflow is None and (app.path / WORKFLOW).exists():
-            files[PREVIOUS] = None  # hiding a workflow deletes every copy of it
-        known = read_state(app.path) | (state or {})
-        if state or (content and "packed" in known):
-            files[STATE] = _state_file(known, content)
+        elif hides_its_workflow:  # which deletes every copy of it
+            files[PREVIOUS] = None
+
+        new_state = read_state(app.path).changed_by(state or AppState())
+        if content:
+            new_state = _with_pack_record(new_state, content)
+        if state or (content and new_state.packed):
+            files[STATE] = new_state.as_file()
         atomic_dir.change_folder(app.path, files)
         return read_app(app.path)
 
 
 def remove(root: Path, ref: str) -> LocalApp:
     with lock.writing(root):
-        atomic_dir.delete_folder((app := get(root, ref)).path)
+        app = get(root, ref)
+        atomic_dir.delete_folder(app.path)
     return app
 
 
 def publication(app_id: str, slug: str, version: int) -> Json:
-    """The manifest key with which the panel knows that an app is on a registry."""
+    """Return the manifest key by which the panel knows that an app is on a registry."""
     return {"published": {"registryId": app_id, "slug": slug, "publishedVersion": version}}
 
 
-def _state_file(state: Json, content: CheckedApp | None) -> bytes:
-    """A record of the manifest as it was written follows our own changes, so that only edits by hand differ from it."""
-    if content and "packed" in state:
-        state = state | {"packed": member(state, "packed") | {"manifest": content.manifest.as_json()}}
-    return state_file(state)
+def _named(listed: list[LocalApp], name: str) -> list[LocalApp]:
+    return [app for app in listed if fields.caseless(app.name) == fields.caseless(name)]
+
+
+def _with_pack_record(state: AppState, content: CheckedApp) -> AppState:
+    """A record of the manifest follows our own changes, so that only edits by hand differ from it."""
+    if state.packed is None:
+        return state
+    packed = state.packed.model_copy(update={"manifest": content.manifest.as_json()})
+    return state.changed_by(AppState(packed=packed))
 
 
 def _now() -> str:

@@ -1,3 +1,5 @@
+"""The public face of a folder of apps."""
+
 import os
 from pathlib import Path
 
@@ -6,10 +8,11 @@ from ...client import Download
 from ...disk import long_path
 from . import app_folders, home
 from .folder import LocalApp
+from .state import AppState
 
 
 class AppStore:
-    """The apps in one folder: `root`, or else COMFYUI_MCP_APPS_DIR, or else the one that terminal and tab share.
+    """A store is a folder of apps: `root`, or else COMFYUI_MCP_APPS_DIR, or else the usual one.
 
     Its methods block on the disk. Each change happens whole or not at all, whatever other processes do.
     """
@@ -19,11 +22,11 @@ class AppStore:
         self.root = long_path(Path(given or home.default_folder()).expanduser())
 
     def apps(self) -> list[LocalApp]:
-        """By name. A folder without a readable manifest is passed over."""
+        """Return the apps by name. A folder without a readable manifest is passed over."""
         return app_folders.apps(self.root)
 
     def get(self, ref: str) -> LocalApp:
-        """By id, slug or name, optionally with the `@version` that it must be at."""
+        """Return an app by its id, slug or name, optionally with the `@version` that it must be at."""
         return app_folders.get(self.root, ref)
 
     def add(self, bundle: Bundle, thumbnail: bytes | None = None) -> LocalApp:
@@ -38,14 +41,12 @@ class AppStore:
             "source": {"type": "registry", "workflowUuid": None, "registryId": app.manifest.id},
             **app_folders.publication(app.manifest.id, download.app.slug, download.version),
         }
-        state = {"registry": download.registry, "version": download.version, "sha256": download.sha256}
-        return app_folders.put(
-            self.root, app, download.thumbnail, local=local, state=state | {"pinned": pin}, replacing=upgrade
-        )
+        state = AppState(registry=download.registry, version=download.version, sha256=download.sha256, pinned=pin)
+        return app_folders.put(self.root, app, download.thumbnail, local=local, state=state, replacing=upgrade)
 
     def remove(self, ref: str) -> LocalApp:
         return app_folders.remove(self.root, ref)
 
     def set_disabled(self, ref: str, disabled: bool) -> LocalApp:
         """A disabled app is hidden from agents."""
-        return app_folders.change(self.root, ref, state={"disabled": disabled})
+        return app_folders.change(self.root, ref, state=AppState(disabled=disabled))

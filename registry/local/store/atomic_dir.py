@@ -20,7 +20,8 @@ _ABANDONED_SECONDS = 600
 def create_folder(target: Path, files: Files) -> None:
     target = long_path(target)
     with _workspace(target.parent) as workspace:
-        (draft := workspace / "new").mkdir()
+        draft = workspace / "new"
+        draft.mkdir()
         _write_files(draft, files)
         try:
             _move(draft, target)
@@ -38,7 +39,7 @@ def copy_folder(source: Path, target: Path) -> None:
 
 
 def change_folder(target: Path, files: Files) -> None:
-    """Files that are not named stay as they are."""
+    """Change these files of a folder. The others stay as they are."""
     target = long_path(target)
     with _workspace(target.parent) as workspace:
         draft = workspace / "new"
@@ -49,17 +50,18 @@ def change_folder(target: Path, files: Files) -> None:
 
 
 def put_folder(target: Path, files: Files) -> None:
-    """Just these files, in place of whatever is there."""
+    """Write a folder of just these files, in place of whatever is there."""
     target = long_path(target)
     with _workspace(target.parent) as workspace:
-        _write_files(draft := workspace / "new", files)
+        draft = workspace / "new"
+        _write_files(draft, files)
         if target.exists():
             _set_aside(target, workspace / f"old-{target.name}")
         _move(draft, target)
 
 
 def replace_files(target: Path, files: Files) -> None:
-    """For a folder of the user's own, which may be their working directory and so must stay where it is."""
+    """Change files in a folder of the user's own, which may be their working directory and so must not move."""
     target = long_path(target)
     _require_closed(target / name for name in files)
     with _workspace(target) as workspace:
@@ -120,7 +122,9 @@ def _set_aside(folder: Path, place: Path) -> None:
 
 def _require_closed(paths: Iterable[Path]) -> None:
     """Finds an open file before anything has changed: Windows refuses even to give it the name that it has."""
-    for path in filter(Path.is_file, paths) if WINDOWS else ():
+    if not WINDOWS:
+        return
+    for path in filter(Path.is_file, paths):
         with _unless_in_use(path):
             move(path, path)
 
@@ -147,7 +151,8 @@ def _move(draft: Path, target: Path) -> None:
 def _workspace(root: Path) -> Iterator[Path]:
     root.mkdir(parents=True, exist_ok=True)
     # Not mkdtemp: on Windows, what is made in its folder would stay closed to other users after the move.
-    (workspace := root / f"{_PREFIX}{secrets.token_hex(4)}").mkdir()
+    workspace = root / f"{_PREFIX}{secrets.token_hex(4)}"
+    workspace.mkdir()
     try:
         yield workspace
     finally:
@@ -162,5 +167,6 @@ def _clear(workspace: Path) -> None:
 
 def _put_back(workspace: Path) -> None:
     for old in workspace.glob("old-*"):
-        if not (home := workspace.parent / old.name.removeprefix("old-")).exists():
+        home = workspace.parent / old.name.removeprefix("old-")
+        if not home.exists():
             move(old, home)

@@ -1,19 +1,17 @@
-"""From a registry to the local store. Dependencies are never installed."""
+"""Installs apps from a registry into the local store. Their dependencies are never installed here."""
 
 import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from ...bundle.dependencies.requirements import Needs
-from ...bundle.errors import AppError, InvalidApp
+from ...bundle.errors import InvalidApp
 from ...bundle.fields import one_line
-from ...bundle.public import checked
 from ...client import Download, NotAllowed, RegistryClient, RegistryError
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...disk import long_path
 from . import app_folders
 from .app_store import AppStore
-from .folder import MANIFEST, LocalApp, is_from_registry, read_app, read_checked
+from .folder import MANIFEST, LocalApp, is_from_registry, read_app
 
 
 async def install(client: RegistryClient, store: AppStore, ref: str) -> LocalApp:
@@ -24,9 +22,10 @@ async def install(client: RegistryClient, store: AppStore, ref: str) -> LocalApp
 async def import_app(
     client: RegistryClient, store: AppStore, app_id: str, slug: str | None, version: int | None
 ) -> tuple[LocalApp, Download]:
-    """As the panel's importer does: `slug` and `version` are recorded as given, even if only the latest is kept."""
+    """Install as the panel's importer does, which records `slug` and `version` as they are given."""
+    ref = f"{app_id}@{version}" if version else app_id
     try:
-        download = await client.download(f"{app_id}@{version}" if version else app_id)
+        download = await client.download(ref)
     except RegistryError as error:
         if error.status != 404 or not version:
             raise
@@ -40,13 +39,14 @@ async def import_app(
 
 
 def origin_of(client: RegistryClient, app: LocalApp) -> RegistryClient:
+    """Return a client for the registry that an app was installed from."""
     if not is_from_registry(app):
         raise InvalidApp(f'"{app.name}" was made here, not installed from a registry')
     return client.at(app.registry or client.url)
 
 
 async def find_update(client: RegistryClient, app: LocalApp) -> Download | None:
-    """The version to move to, for `AppStore.install(upgrade=True)`, or None if the app is at the latest.
+    """Return the version to move to, for `AppStore.install(upgrade=True)`, or None if the app is at the latest.
 
     It asks the registry that the app came from, which must be on `client`'s allowlist.
     """
@@ -58,25 +58,15 @@ async def find_update(client: RegistryClient, app: LocalApp) -> Download | None:
         return await origin.download(app.id)
 
 
-def new_needs(app: LocalApp, update: Download) -> Needs:
-    """The models and packs that an update needs and the installed version did not, with all its classes."""
-    new = checked(update.bundle).needs
-    try:
-        old = read_checked(app).needs
-    except AppError:  # a damaged app is one that an update should mend
-        old = new
-    had = {(model.path, model.folder, model.link) for model in old.models}
-    models = [model for model in new.models if (model.path, model.folder, model.link) not in had]
-    return Needs(models, [pack for pack in new.node_packs if pack not in old.node_packs], new.node_classes)
-
-
 def app_or_folder(store: AppStore, ref: str) -> LocalApp:
-    """A stored app, or else a folder, which anyone may have written: its registry counts only if it is allowed."""
+    """Return a stored app, or else a folder. Anyone may have written that, so its registry must be an allowed one."""
     folder = long_path(Path(ref))
     if not (folder / MANIFEST).is_file() or app_folders.matching(store.root, ref):
         return store.get(ref)
     app = read_app(folder)
+    if not app.registry:
+        return app
     try:
-        return replace(app, registry=app.registry and require_allowed(app.registry, base_url(own_registry())))
+        return replace(app, registry=require_allowed(app.registry, base_url(own_registry())))
     except NotAllowed:
         return replace(app, registry=None)

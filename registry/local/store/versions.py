@@ -1,4 +1,4 @@
-"""How an installed app stands to its registry's versions, and what another version would change."""
+"""Tells how an installed app stands to its registry's versions, and what another version would change."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,17 +9,18 @@ from typing import Literal
 from ...bundle.dependencies.requirements import Needs
 from ...bundle.errors import AppError, Conflict
 from ...bundle.fields import excerpt
-from ...bundle.model import CheckedApp, FormInput
+from ...bundle.model import CheckedApp
 from ...bundle.public import checked
 from ...client import Download, RegistryClient, RegistryError, Version
 from ...client.client import other_registry
 from . import app_folders
 from .app_store import AppStore
 from .folder import LocalApp, is_from_registry, read_checked
-from .installs import new_needs, origin_of
+from .installs import origin_of
 
-_SECONDS, _AT_ONCE = 3, 8  # a list of apps does not wait long for its marks
-_COMPARED = {
+_STATUS_SECONDS = 3  # a list of apps does not wait long for its marks
+_REQUESTS_AT_ONCE = 8
+_ATTRIBUTES_IN_WORDS = {
     "label": "label",
     "takes": "kind",
     "default": "default",
@@ -30,16 +31,18 @@ _COMPARED = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class VersionStatus:
     mark: Literal["current", "update", "yanked", "removed"]
     latest: int | None = None
 
 
 @dataclass(frozen=True)
-class News:
+class VersionChanges:
+    """These are the differences between an installed version and another."""
+
     versions: list[Version]  # all that the registry has
     changelogs: dict[int, str]  # of the versions that it gains, oldest first
-    needs: Needs  # those that it did not have
+    needs: Needs  # the models and packs that are new, with all the node classes
     inputs: list[str]  # a sentence for each that changes
 
     @property
@@ -47,44 +50,41 @@ class News:
         return bool(self.needs.models or self.needs.node_packs or self.needs.credits)
 
 
-async def standings(client: RegistryClient, apps: Sequence[LocalApp]) -> dict[str, Standing]:
-    """By id, for those apps whose registry answers in time."""
-    found, turns = dict[str, Standing](), asyncio.Semaphore(_AT_ONCE)
+async def version_statuses(client: RegistryClient, apps: Sequence[LocalApp]) -> dict[str, VersionStatus]:
+    """Return each app's status by its id, for those whose registry answers in time."""
+    statuses: dict[str, VersionStatus] = {}
+    turns = asyncio.Semaphore(_REQUESTS_AT_ONCE)
 
     async def ask(app: LocalApp) -> None:
         with suppress(AppError):
             async with turns, origin_of(client, app) as origin:
-                found[app.id] = await _standing(origin, app)
+                statuses[app.id] = await _status(origin, app)
 
     with suppress(TimeoutError):
-        async with asyncio.timeout(_SECONDS):
+        async with asyncio.timeout(_STATUS_SECONDS):
             await asyncio.gather(*(ask(app) for app in apps if app.registry))
-    return found
+    return statuses
 
 
-async def history(origin: RegistryClient, app_id: str) -> list[Version]:
-    """Newest first. The Worker keeps none."""
-    try:
-        return await origin.versions(app_id)
-    except RegistryError as error:
-        if error.status != 404:
-            raise
-        return []
-
-
-async def news(app: LocalApp, download: Download) -> News:
+async def version_changes(app: LocalApp, download: Download) -> VersionChanges:
     async with other_registry(download.registry) as origin:
-        listed = await history(origin, app.id)
-    gained = [one for one in listed if (app.version or 0) < one.version <= download.version]
-    inputs = []
-    with suppress(AppError):  # a damaged app is one that another version should mend
-        inputs = _changed_inputs(await asyncio.to_thread(read_checked, app), checked(download.bundle))
-    changelogs = {one.version: one.changelog for one in reversed(gained) if one.changelog}
-    return News(listed, changelogs, await asyncio.to_thread(new_needs, app, download), inputs)
+        versions = await _list_versions(origin, app.id)
+    changelogs = {}
+    for version in reversed(versions):
+        is_gained = (app.version or 0) < version.version <= download.version
+        if is_gained and version.changelog:
+            changelogs[version.version] = version.changelog
+
+    new = await asyncio.to_thread(checked, download.bundle)
+    try:
+        old = await asyncio.to_thread(read_checked, app)
+    except AppError:  # a damaged app is one that another version should mend
+        old = new
+    return VersionChanges(versions, changelogs, _new_needs(old.needs, new.needs), _changed_inputs(old, new))
 
 
 def replaced_by(store: AppStore, download: Download) -> LocalApp | None:
-    """The installed app that a chosen version would replace. Only a version of the same app can."""
+    """Return the installed app that a chosen version would replace. Only a version of the same app can."""
     for app in app_folders.matching(store.root, download.app.id):
         if not is_from_registry(app):
             raise Conflict(f'app id already exists: "{app.name}" was made here, so no version is installed over it')
@@ -94,29 +94,54 @@ def replaced_by(store: AppStore, download: Download) -> LocalApp | None:
     return None
 
 
-async def _standing(origin: RegistryClient, app: LocalApp) -> Standing:
+async def _list_versions(origin: RegistryClient, app_id: str) -> list[Version]:
+    """Return the versions, newest first. The Worker keeps none."""
+    try:
+        return await origin.versions(app_id)
+    except RegistryError as error:
+        if error.status != 404:
+            raise
+        return []
+
+
+async def _status(origin: RegistryClient, app: LocalApp) -> VersionStatus:
     try:
         card = await origin.get(app.id)
     except RegistryError as error:
         if error.status != 404:
             raise
-        return Standing("removed")
+        return VersionStatus("removed")
     if card.version == app.version:
-        return Standing("current", card.version)
-    own = next((one for one in await history(origin, app.id) if one.version == app.version), None)
-    return Standing(
-        "update" if own is None else "removed" if own.withdrawn else "yanked" if own.yanked else "update", card.version
-    )
+        return VersionStatus("current", card.version)
+    for version in await _list_versions(origin, app.id):
+        if version.version == app.version and version.withdrawn:
+            return VersionStatus("removed", card.version)
+        if version.version == app.version and version.yanked:
+            return VersionStatus("yanked", card.version)
+    return VersionStatus("update", card.version)
+
+
+def _new_needs(old: Needs, new: Needs) -> Needs:
+    had = {(model.path, model.folder, model.link) for model in old.models}
+    models = [model for model in new.models if (model.path, model.folder, model.link) not in had]
+    packs = [pack for pack in new.node_packs if pack not in old.node_packs]
+    return Needs(models, packs, new.node_classes)
 
 
 def _changed_inputs(old: CheckedApp, new: CheckedApp) -> list[str]:
-    def told(item: FormInput, what: str) -> str:
-        return f'"{excerpt(item.label)}" {what}'
-
-    changes = [told(item, "is gone") for key, item in old.fields.items() if key not in new.fields]
+    sentences = [f'"{excerpt(item.label)}" is gone' for key, item in old.fields.items() if key not in new.fields]
     for key, item in new.fields.items():
-        if (was := old.fields.get(key)) is None:
-            changes.append(told(item, "is new"))
-        elif differing := [word for name, word in _COMPARED.items() if getattr(was, name) != getattr(item, name)]:
-            changes.append(told(was, f"changes its {', '.join(differing)}"))
-    return changes
+        before = old.fields.get(key)
+        if before is None:
+            sentences.append(f'"{excerpt(item.label)}" is new')
+            continue
+        changed = [word for name, word in _ATTRIBUTES_IN_WORDS.items() if getattr(before, name) != getattr(item, name)]
+        if changed:
+            sentences.append(f'"{excerpt(before.label)}" changes its {", ".join(changed)}')
+    return sentences
+
+
+Standing = VersionStatus  # SHIM
+News = VersionChanges  # SHIM
+standings = version_statuses  # SHIM
+news = version_changes  # SHIM

@@ -14,13 +14,13 @@ from ...bundle.model import FormInput
 from ...comfyui.jobs import node_titles
 from ...local import form_editor
 from ...local.packing import canvas, saved_workflows, workflow_link
-from ...local.packing.draft import Told
 from ...local.packing.fingerprints import trace_of
 from ...local.packing.sources import Sources
 from ...local.packing.workflow_link import Canvas, Saved
 from ...local.runs.prepare import own_classes
 from ...local.store.folder import read_checked, require_made_here
 from ...media.thumbnail import decode_thumbnail
+from ...protocol.publish_options import PublishOptions
 from .handlers import app_of, body_of, comfyui_of, guarded, id_of, store_of
 from .tab import APP, PREFIX, shown_input
 
@@ -66,7 +66,9 @@ async def create_app(request: web.Request) -> Json:
             canvas.create,
             store_of(request),
             Sources(prompt=opened.prompt, workflow=opened.workflow),
-            Told(body.get("name"), body.get("description"), hide_workflow=hide, thumbnail=picture),
+            PublishOptions(
+                name=body.get("name"), description=body.get("description"), hide_workflow=hide, thumbnail=picture
+            ),
             fields.sequence(body.get("inputs"), "inputs", MAX_FORM_FIELDS),
             await workflow_link.classes_of(opened, comfyui),
             await workflow_link.record_of(opened, comfyui),

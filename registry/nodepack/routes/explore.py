@@ -100,8 +100,8 @@ def _card_of_version(latest: App, app: CheckedApp, version: int) -> App:
         "name": app.manifest.name,
         "description": app.manifest.description,
         "translations": app.manifest.translations,
-        "vram_gb": app.vram_gb,
-        "download_size": app.stated_size,
+        "vram_gb": app.deps.vram_gb,
+        "download_size": app.deps.download_size,
         "license": None,
     }
     return latest.model_copy(update=own_facts)

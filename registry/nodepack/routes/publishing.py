@@ -41,7 +41,7 @@ async def show_target(request: web.Request) -> Json:
     given_links = publish_status.given_links(content, target.published)
     unlinked = [model.path for model in await dependencies.without_source(content, client.url)]
     linked = {model.path for model in target.published.needs.models if model.link} if target.published else set()
-    names = {sample.sha256: sample.value for sample in target.published.samples} if target.published else {}
+    names = {sample.sha256: sample.value for sample in target.published.deps.samples} if target.published else {}
     return {
         "id": target.id,
         "listing": card and card.model_dump(),

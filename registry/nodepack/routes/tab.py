@@ -142,7 +142,7 @@ def shown_input(app: CheckedApp, name: str, item: FormInput, object_info: Json) 
         "kind": target.kind,
         "upload": target.upload,
         "is_credential": bool(kind_of_title(item.label) or kind_of_title(item.widget)),
-        "has_sample": bool(target.upload) and any(sample.value == value for sample in app.samples),
+        "has_sample": bool(target.upload) and any(sample.value == value for sample in app.deps.samples),
         "value": str(value) if fields.is_number(value) else value,
         "control": dynamic_inputs.control_of(app, item.node, item.widget),
         "choices": item.choices if target.choices is None else target.choices,

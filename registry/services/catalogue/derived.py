@@ -32,11 +32,15 @@ def derive(app: CheckedApp, raw: bytes) -> Derived:
     form = app.form.as_json()
     detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": app.needs.as_json()}
     detail |= {"spends_credits": True} if app.needs.credits else {}
-    detail |= {"vram_gb": app.vram_gb} if app.vram_gb else {}
+    detail |= {"vram_gb": app.deps.vram_gb} if app.deps.vram_gb else {}
     manifest = app.manifest
     detail |= {"translations": manifest.translations} if manifest.translations else {}
     found = _derive(manifest.name, manifest.description, pricing(manifest.pricing_json), detail, app.workflow, raw)
-    return replace(found, download_size=app.stated_size) if app.stated_size and not found.download_size else found
+    return (
+        replace(found, download_size=app.deps.download_size)
+        if app.deps.download_size and not found.download_size
+        else found
+    )
 
 
 def derive_refused(stored: Outdated, raw: bytes) -> Derived:

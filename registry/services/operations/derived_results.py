@@ -75,7 +75,7 @@ async def _derive_again(registry: Registry, version: Outdated) -> _Fresh | None:
 def _derive(version: Outdated, raw: bytes) -> _Fresh:
     try:
         app = parse_bundle(raw)
-        return _Fresh(derived.derive(app, raw), claims_of(app), app.samples)
+        return _Fresh(derived.derive(app, raw), claims_of(app), app.deps.samples)
     except InvalidApp:  # the rules have become stricter
         return _Fresh(derived.derive_refused(version, raw))
 

@@ -12,9 +12,10 @@ from ...bundle.public import as_bundle
 from ...bundle.validate import check_app, parse_bundle, shorten
 from ...local.packing import updates
 from ...local.packing.assemble import assemble
-from ...local.packing.draft import Draft, Origin, Told, hidden
+from ...local.packing.draft import Draft
 from ...local.packing.sources import Sources, is_output, read_uploads
 from ...local.publishing import dependencies
+from ...protocol.publish_options import PublishOptions
 from ...protocol.publish_request import check_parts, request_parts
 from ..accounts.owners import key_in
 from ..search.language import app_terms
@@ -37,7 +38,7 @@ def pack(key_hash: str, wishes: Wishes, sizes: list[tuple[str, int]], joined: by
     thumbnail = blob_of(draft.thumbnail) if draft.thumbnail else None
     warnings = shorten(draft.app.warnings + request.warnings)
     submission = Submission(
-        key_hash, request.extras, release_of(request.app), thumbnail, warnings, lists_again=bool(files)
+        key_hash, request.listing, release_of(request.app), thumbnail, warnings, lists_again=bool(files)
     )
     return Packed(submission, [name for name, raw in files if is_output(raw)])
 
@@ -48,7 +49,11 @@ def _draft(found: Sources, wishes: Wishes, latest_bundle: bytes) -> Draft:
     earlier, hides = parse_bundle(latest_bundle) if latest_bundle else None, wishes.hide_workflow
     if hides is None and earlier and earlier.manifest.hide_workflow:
         hides = True
-    draft = assemble(found, Told(wishes.name, wishes.description, wishes.app_id, hide_workflow=hides), None)
+    draft = assemble(
+        found,
+        PublishOptions(name=wishes.name, description=wishes.description, app_id=wishes.app_id, hide_workflow=hides),
+        None,
+    )
     if earlier is None:
         return draft
     updated = dependencies.carry(updates.update(earlier, draft), earlier)
@@ -64,7 +69,7 @@ def _edited(latest: CheckedApp, wishes: Wishes) -> Draft:
     if wishes.hide_workflow is False and latest.workflow is None:
         raise InvalidApp("the registry does not have this app's workflow: to show it, choose a file that holds it")
     if wishes.hide_workflow:
-        return replace(draft, app=hidden(draft.app))
+        return replace(draft, app=draft.app.without_workflow())
     return draft
 
 
@@ -83,19 +88,12 @@ def keep_omitted(submission: Submission, size: int, joined: bytes) -> Submission
     if "app_mode" in omitted:
         draft = draft.with_manifest(form=_form_that_fits(earlier, app, warnings))
     if "deps" in omitted:
-        draft = dependencies.carry(draft.with_manifest(deps=_deps_that_fit(earlier, app)), earlier)
+        draft = dependencies.carry(draft.with_app(draft.app.with_deps(updates.merge_deps(earlier, draft))), earlier)
     kept = check_app(draft.app.manifest.as_json(), app.prompt, app.workflow)
     if "hide_workflow" in omitted and earlier.manifest.hide_workflow:
-        kept = hidden(kept)
+        kept = kept.without_workflow()
         warnings.append("The workflow stays hidden, as it was before. To show it, send hide_workflow as false.")
     return replace(submission, release=release_of(kept), warnings=shorten(warnings))
-
-
-def _deps_that_fit(earlier: CheckedApp, app: CheckedApp) -> jsonio.Json:
-    """The earlier models and packs with their links, as an update keeps those that were set by hand."""
-    set_by_hand = Draft(earlier, None).with_manifest(edited=["deps"]).app
-    origin = Origin(Told(hide_workflow=app.manifest.hide_workflow))
-    return updates.update(set_by_hand, Draft(app, None, origin)).app.manifest.deps
 
 
 def _form_that_fits(earlier: CheckedApp, app: CheckedApp, warnings: list[str]) -> Form:

@@ -52,7 +52,9 @@ def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
         hosted_only=bool(manifest.hosted_only),
         derived=derive(app, raw),
     )
-    return Release(manifest.id, blob_of(raw), blocklist.node_names(app.needs), contents, claims_of(app), app.samples)
+    return Release(
+        manifest.id, blob_of(raw), blocklist.node_names(app.needs), contents, claims_of(app), app.deps.samples
+    )
 
 
 async def take_turn(transaction: Connection, app_id: str) -> apps.AppRow | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ...bundle.dependencies.deps import packs_of_classes
+from ...bundle.dependencies.from_graphs import packs_of_classes
 from ...bundle.dependencies.requirements import Model
 from ...bundle.limits import MAX_DEPENDENCIES
 from ...bundle.model import CheckedApp

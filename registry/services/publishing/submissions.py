@@ -67,10 +67,10 @@ async def check(registry: Registry, body: Source, sender: str = "") -> Submissio
 
 def _check(body: bytes) -> Submission:
     request = parse_request(body)
-    app_terms.check_tasks(request.extras.tasks or [])
+    app_terms.check_tasks(request.listing.tasks or [])
     thumbnail = None if request.thumbnail is None else blob_of(make_thumbnail(request.thumbnail))
     key_hash = hash_of(request.creator_key)
-    return Submission(key_hash, request.extras, release_of(request.app), thumbnail, request.warnings, request.omitted)
+    return Submission(key_hash, request.listing, release_of(request.app), thumbnail, request.warnings, request.omitted)
 
 
 async def check_exact(registry: Registry, key: str, app_id: str, version: int, body: Source, sender: str) -> Submission:
@@ -79,7 +79,7 @@ async def check_exact(registry: Registry, key: str, app_id: str, version: int, b
 
 def _check_exact(key: str, app_id: str, version: int, body: bytes) -> Submission:
     request, raw = parse_exact(body, key, app_id, version)
-    release, extras = release_of(request.app, raw), request.extras
+    release, extras = release_of(request.app, raw), request.listing
     app_terms.check_tasks(extras.tasks or [])
     if release.contents.derived and extras.tasks == release.contents.derived.tasks:
         extras = replace(extras, tasks=[])  # the other registry found them too, so they go on following the app
