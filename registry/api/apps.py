@@ -101,7 +101,7 @@ async def remove_thumbnail(request: Request, app_id: AppId) -> replies.Ok:
 # It reads its own query, to spare a dependency.
 @get("/apps/{id:str}/versions", opt={"asked": VersionsQuery}, responses=statuses(304, 400))
 async def list_versions(request: Request, id: IdInPath) -> Response[replies.Versions]:
-    """The versions, newest first. A reply that lacks some, or their changelogs, has `next_before`."""
+    """The versions, newest first. A reply that lacks some has `next_before`."""
     app_id = details.app_id(id)
     before = VersionsQuery.model_validate(request.query_params).before
     return await cacheable(request, Content(await details.versions_json(request.registry, app_id, before)))

@@ -1,4 +1,4 @@
-"""Access tokens and the scopes of creator keys."""
+"""Access tokens and creator keys have these scopes, and a token is sent in these ways."""
 
 import re
 from typing import Literal

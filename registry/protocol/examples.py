@@ -1,4 +1,4 @@
-"""How examples are addressed and arranged."""
+"""An app's examples have addresses, and an arrangement: their order, and which are a before and an after."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Protocol, Self, TypeVar
@@ -8,12 +8,12 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from ..bundle.dependencies.samples import DIGEST
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_EXAMPLES
-from .openapi_types import DocumentedAs
+from .reply_types import DocumentedAs
 
 Arrangement = list[list[str]]  # each is one example's id, or the ids of a before and an after
 
 
-class _Shown(Protocol):
+class _Arranged(Protocol):
     @property
     def id(self) -> str: ...
 
@@ -21,30 +21,37 @@ class _Shown(Protocol):
     def pair(self) -> str | None: ...
 
 
-_T = TypeVar("_T", bound=_Shown)
+_Example = TypeVar("_Example", bound=_Arranged)
 
 
 def example_path(app_id: str, example_id: str, rendition: str = "") -> str:
-    return f"/v1/apps/{app_id}/examples/{example_id}" + (rendition and f"/{rendition}")
+    path = f"/v1/apps/{app_id}/examples/{example_id}"
+    return f"{path}/{rendition}" if rendition else path
 
 
-def grouped(examples: Sequence[_T]) -> list[list[_T]]:
-    """Each example alone, or a pair together."""
-    found: list[list[_T]] = []
+def grouped(examples: Sequence[_Example]) -> list[list[_Example]]:
+    """Return the examples in groups: each alone, or a before with its after."""
+    groups: list[list[_Example]] = []
     for example in examples:
-        if example.pair == "after" and found:
-            found[-1].append(example)
+        if example.pair == "after" and groups:
+            groups[-1].append(example)
         else:
-            found.append([example])
-    return found
+            groups.append([example])
+    return groups
 
 
-def arrangement_of(examples: Sequence[_Shown]) -> Arrangement:
-    return [[example.id for example in group] for group in grouped(examples)]
+def arrangement_of(examples: Sequence[_Arranged]) -> Arrangement:
+    arrangement = []
+    for group in grouped(examples):
+        arrangement.append([example.id for example in group])
+    return arrangement
 
 
 def with_added(arrangement: Arrangement, ids: list[str]) -> Arrangement:
-    return check_arrangement(arrangement if ids in arrangement else [*arrangement, ids])
+    """Return the arrangement with this group at its end, unless it has the group already."""
+    if ids not in arrangement:
+        arrangement = [*arrangement, ids]
+    return check_arrangement(arrangement)
 
 
 def check_arrangement(value: Any) -> Arrangement:
@@ -60,30 +67,34 @@ def check_count(count: int) -> None:
 
 
 def _is_one_or_a_pair(ids: Any) -> bool:
-    return isinstance(ids, list) and len(ids) in (1, 2) and all(isinstance(i, str) and DIGEST.fullmatch(i) for i in ids)
+    if not isinstance(ids, list) or len(ids) not in (1, 2):
+        return False
+    return all(isinstance(example_id, str) and DIGEST.fullmatch(example_id) for example_id in ids)
 
 
-_Checked = Annotated[Arrangement, BeforeValidator(check_arrangement)]
+_CheckedArrangement = Annotated[Arrangement, BeforeValidator(check_arrangement)]
 
 
 class ExamplesBody(BaseModel):
-    """Either all of an app's examples, or changes that leave its others alone."""
+    """An ExamplesBody gives either all of an app's examples, or changes that leave its others alone."""
 
     examples: Annotated[Arrangement | None, BeforeValidator(check_arrangement), DocumentedAs(Arrangement)] = Field(
         default_factory=lambda: None,
         description="All, in order. Each is a list of one id, or of the ids of a before and an after.",
     )
-    add: _Checked = Field(default=[], description="These go to the end.")
-    remove: _Checked = []
-    first: _Checked = Field(default=[], description="These move to the front, in this order.")
+    add: _CheckedArrangement = Field(default=[], description="These go to the end.")
+    remove: _CheckedArrangement = []
+    first: _CheckedArrangement = Field(default=[], description="These move to the front, in this order.")
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> Self:
-        if not self.model_fields_set or (self.examples is not None and (self.add or self.remove or self.first)):
+        has_both = self.examples is not None and bool(self.add or self.remove or self.first)
+        if has_both or not self.model_fields_set:
             raise InvalidApp("send either examples, or some of add, remove and first")
         return self
 
     def applied_to(self, shown: Arrangement) -> Arrangement:
+        """Return the arrangement that this request makes of the one that is shown."""
         if self.examples is not None:
             return self.examples
         kept = [ids for ids in shown if ids not in self.remove and ids not in self.add]

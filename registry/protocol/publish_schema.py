@@ -1,4 +1,4 @@
-"""A publish and a bundle, as the OpenAPI document states them. `bundle.request.parse_request` is what checks them."""
+"""These types describe a publish and a bundle in the OpenAPI document. `publish_request` is what checks them."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -63,7 +63,7 @@ class Bundle(TypedDict):
 
 
 class ExactBody(TypedDict):
-    """`bundle.exact.parse_exact` checks it. What is omitted is kept, as in a publish."""
+    """An ExactBody holds a bundle to store byte for byte. What is omitted is kept, as in a publish."""
 
     bundle_b64: Annotated[str, Field(description="The bundle's bytes.")]
     creator_name: NotRequired[str]

@@ -1,32 +1,21 @@
-"""Replies. A field that the Worker or an earlier release does not send has a default. Unknown fields are ignored."""
+"""These are the replies of /v1. A field that the Worker does not send has a default, and unknown fields are ignored."""
 
-from contextlib import suppress
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from ..bundle.dependencies.requirements import Needs, Requirements
-from ..bundle.fields import printable
-from ..bundle.model import Form, FormInput, FormOutput
+from . import app_info
 from .access import Access, KeyScope, TokenScope
-from .openapi_types import SOMETIMES, DocumentedAs, always_sent
+from .reply_types import SOMETIMES, Digest, DocumentedAs, Reply, Text
 from .requests import BlockKind
 
-Status = Literal["live", "unpublished", "removed", "banned"]
 ChangeKind = Literal[
     "publish", "yank", "unyank", "withdraw", "remove", "restore", "update", "erase", "withdraw-samples"
 ]
 
-Text = Annotated[str, BeforeValidator(lambda value: printable(value) if isinstance(value, str) else value)]
-Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
 _Time = Annotated[int, Field(ge=0, lt=2**40)]
-_Model = TypeVar("_Model", bound=BaseModel)
-
-
-class Reply(BaseModel):
-    # Built at first use: a command reads few of them, and building all is a fifth of its start.
-    model_config = ConfigDict(json_schema_extra=always_sent, defer_build=True)
 
 
 class Ok(Reply):
@@ -37,102 +26,12 @@ class Error(Reply):
     error: str
 
 
-class Preview(Reply):
-    """For a card. Its addresses are paths from the registry's base."""
-
-    still: Text
-    clip: Text | None = None
-
-
-class Example(Reply):
-    """Its addresses are paths from the registry's base. Audio has no size and no picture."""
-
-    id: Annotated[Digest, Field(description="The SHA-256 of what was uploaded.")]
-    url: Text
-    kind: Annotated[Text, DocumentedAs(Literal["image", "video", "audio"])]
-    width: int | None = None
-    height: int | None = None
-    poster: Annotated[Text | None, Field(description="A WebP of at most 768 pixels.")] = None
-    still: Annotated[Text | None, Field(description="A WebP of at most 400 pixels.")] = None
-    clip: Annotated[Text | None, Field(description="A small silent WebM of its start, if it moves.")] = None
-    pair: Annotated[Text | None, DocumentedAs(Literal["before", "after"] | None)] = None
-
-
 class Uploaded(Ok):
     id: Digest
 
 
-class Card(Reply):
-    id: Text
-    slug: Text
-    name: Text
-    description: Text = ""
-    creator: Text = "anonymous"
-    version: int = 1
-    hide_workflow: bool = False
-    nsfw: bool = False
-    hosted_only: bool = False
-    pricing: Any = None
-    stars: int = 0
-    runs: int = 0
-    score: int = 0
-    created_at: Annotated[int | None, DocumentedAs(int)] = None
-    updated_at: Annotated[int | None, DocumentedAs(int)] = None
-    sha256: Annotated[Digest | None, DocumentedAs(Digest)] = None
-    has_thumbnail: Annotated[bool | None, DocumentedAs(bool)] = None
-    handle: Annotated[Text | None, DocumentedAs(str)] = None
-    tags: list[Text] = []
-    download_size: Annotated[int | None, Field(description="Of its models in bytes, if all are known.")] = None
-    tasks: list[Text] = []
-    preview: Preview | None = None
-
-
-class _Licensed(Card):
-    license: Text | None = None
-
-
-class Detail(_Licensed):
-    inputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormInput])] = None
-    outputs: Annotated[list[dict[str, Any]] | None, DocumentedAs(list[FormOutput])] = None
-    requirements: Annotated[Requirements | None, DocumentedAs(Requirements)] = None
-    spends_credits: Annotated[bool, SOMETIMES, Field(description="It uses partner nodes.")] = False
-    vram_gb: Annotated[float | None, DocumentedAs(float), SOMETIMES, Field(description="If its creator states it.")] = (
-        None
-    )
-    examples: list[Example] = []
-    translations: Annotated[
-        dict[Text, dict[Text, Text]], SOMETIMES, Field(description="`name` and `description`, by language.")
-    ] = {}
-    abridged: Annotated[bool, SOMETIMES, Field(description="Its lists are cut short. The bundle has all.")] = False
-
-    @property
-    def form(self) -> Form:
-        """`inputs` and `outputs`, typed, without any that this program cannot read."""
-        return Form(inputs=_readable(FormInput, self.inputs), outputs=_readable(FormOutput, self.outputs))
-
-    @property
-    def needs(self) -> Needs | None:
-        """`requirements`, typed."""
-        return Needs.from_json(self.requirements, self.spends_credits) if self.requirements else None
-
-
-class _Owned(_Licensed):
-    status: Annotated[Text | None, DocumentedAs(Status)] = None
-    reason: Text | None = None
-    marked_nsfw: Annotated[bool | None, DocumentedAs(bool), Field(description="A moderator has marked it.")] = None
-    thumbnail_chosen: Annotated[bool, SOMETIMES, Field(description="Its creator set or removed it by hand.")] = False
-
-
-class OwnedApp(_Owned):
-    creator_id: str | None
-
-
-class App(_Owned, Detail):
-    """An app's card. `get` adds its form and needs. `own_apps` adds `license`, `status`, `reason`, `marked_nsfw`."""
-
-
 class Understood(Reply):
-    """How a query was read as a wish."""
+    """Understood says how a query was read as a wish."""
 
     tasks: list[Text]
     words: list[Text] = Field(description="Without filler.")
@@ -163,14 +62,14 @@ class Suggestions(Reply):
 
 
 class Page(Reply):
-    apps: Annotated[list[App], DocumentedAs(list[Card])]
+    apps: Annotated[list[app_info.App], DocumentedAs(list[app_info.Card])]
     next_cursor: str | None = None
     corrected_query: Annotated[Text | None, DocumentedAs(str), SOMETIMES] = None
     understood: Annotated[Understood | None, DocumentedAs(Understood), SOMETIMES] = None
 
 
 class DetailReply(Reply):
-    app: Detail
+    app: app_info.Detail
 
 
 class Published(Reply):
@@ -178,7 +77,7 @@ class Published(Reply):
     slug: Text
     version: int
     sha256: Annotated[Digest | None, DocumentedAs(Digest)] = None
-    warnings: list[Text] = []
+    warnings: list[Text] = Field(default=[])
 
 
 class PublishReply(Published, Ok):
@@ -206,7 +105,7 @@ class Version(Reply):
 class Versions(Reply):
     versions: list[Version]
     next_before: Annotated[
-        int | None, DocumentedAs(int), SOMETIMES, Field(description="Versions below it are missing or lack changelogs.")
+        int | None, DocumentedAs(int), SOMETIMES, Field(description="Send it as `before` for the older versions.")
     ] = None
 
 
@@ -239,7 +138,7 @@ class Key(Reply):
 
 
 class Granted(Reply):
-    """What the registry asks for, and the access token that came, if it is valid."""
+    """Granted says what the registry asks for, and describes the access token that came, if it is valid."""
 
     access: Annotated[Text, DocumentedAs(Access)]
     name: Text | None
@@ -265,7 +164,7 @@ class Account(Reply):
 
 
 class OwnApps(Reply):
-    apps: list[OwnedApp]
+    apps: list[app_info.OwnedApp]
     next_cursor: Annotated[str | None, DocumentedAs(str), SOMETIMES] = None
 
 
@@ -274,7 +173,7 @@ class OwnSamples(Reply):
 
 
 class ReportedApp(Reply):
-    app: OwnedApp
+    app: app_info.OwnedApp
     count: int
     reasons: list[str] = Field(description="The first 20 distinct ones, newest first.")
     reason_count: int = Field(description="How many distinct ones there are.")
@@ -311,7 +210,7 @@ class Blocked(Reply):
     kind: BlockKind
     name: str
     reason: str
-    apps: list[OwnedApp]
+    apps: list[app_info.OwnedApp]
 
 
 class Blocklist(Reply):
@@ -332,23 +231,25 @@ class AuditLog(Reply):
 
 
 class MirroredApp(Reply):
+    """A MirroredApp is an app as it is now, with the versions that a change concerns."""
+
     slug: str
-    slugs: list[str] = []
+    slugs: list[str] = Field(default=[])
     creator: str
     handle: str
-    tags: list[str] = []
+    tags: list[str] = Field(default=[])
     tasks: list[str] = Field(default=[], description="Those that its creator has set.")
     license: str = ""
     nsfw: bool
     thumbnail_sha256: str | None = None
-    examples: list[Example] = []
+    examples: list[app_info.Example] = Field(default=[])
     created_at: _Time
     updated_at: _Time
-    versions: list[Version] = []
+    versions: list[Version] = Field(default=[])
 
 
 class Change(Reply):
-    """A mirror needs only `id` and `app`, so a kind that it does not know cannot stop it."""
+    """A Change is one entry of the feed. A mirror needs only `id` and `app`, so an unknown kind cannot stop it."""
 
     seq: int = 0
     kind: Annotated[str, DocumentedAs(ChangeKind)] = "update"
@@ -363,9 +264,8 @@ class Changes(Reply):
     next_cursor: str = Field(pattern=r"^[\w=-]{1,200}$")
 
 
-def _readable(kind: type[_Model], items: list[dict[str, Any]] | None) -> list[_Model]:
-    found = []
-    for item in items or []:
-        with suppress(ValidationError):
-            found.append(kind.model_validate(item))
-    return found
+App = app_info.App  # SHIM
+Example = app_info.Example  # SHIM
+Preview = app_info.Preview  # SHIM
+OwnedApp = app_info.OwnedApp  # SHIM
+Status = app_info.Status  # SHIM

@@ -1,4 +1,4 @@
-"""Request bodies and queries. Making one checks it, and raises `InvalidApp` with the sentence that a client gets."""
+"""These are the bodies and queries of /v1. Making one checks it, and raises `InvalidApp` with the client's sentence."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from ..bundle import fields, limits
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.jsonio import Json
 from .access import KeyScope
-from .openapi_types import DocumentedAs
+from .reply_types import DocumentedAs
 
 BlockKind = Literal["pack", "class"]
 _MAX_KEY_APPS = 100
@@ -18,22 +18,32 @@ STAR_KEY = re.compile(r"[0-9a-zA-Z-]{4,64}")
 
 
 def whole_number(text: str | None, name: str) -> int | None:
-    """From a URL, where an empty value counts as none."""
-    if text and not re.fullmatch("[0-9]{1,18}", text):
+    """Read a number from a URL, where an empty value counts as none."""
+    if not text:
+        return None
+    if not re.fullmatch("[0-9]{1,18}", text):
         raise InvalidApp(f"{name} must be a whole number")
-    return int(text) if text else None
+    return int(text)
 
 
 def version_number(text: str | None) -> int | None:
-    if (value := whole_number(text, "version")) is not None and value >= 2**31:
+    """Read a version's number from a URL. One that is too large for the database names no version."""
+    number = whole_number(text, "version")
+    if number is not None and number >= 2**31:
         raise NotFound("this app has no such version")
-    return value
+    return number
 
 
 def _star_key(value: Any) -> str:
     if not isinstance(value, str) or not STAR_KEY.fullmatch(value):
         raise InvalidApp("a star key of 4 to 64 letters, digits or dashes is required")
     return value
+
+
+def _optional_star_key(value: Any) -> str | None:
+    if value in (None, ""):
+        return None
+    return _star_key(value)
 
 
 def _new_key(value: Any) -> str:
@@ -49,7 +59,9 @@ def key_name(value: Any) -> str:
 
 
 def _optional_text(value: Any, info: ValidationInfo) -> str | None:
-    return None if value is None else fields.text(value, str(info.field_name), limits.MAX_DESCRIPTION)
+    if value is None:
+        return None
+    return fields.text(value, str(info.field_name), limits.MAX_DESCRIPTION)
 
 
 def _remark(value: Any, info: ValidationInfo) -> str:
@@ -57,14 +69,16 @@ def _remark(value: Any, info: ValidationInfo) -> str:
 
 
 def _required_reason(value: Any, info: ValidationInfo) -> str:
-    if not (reason := _remark(value, info)):
+    reason = _remark(value, info)
+    if not reason:
         raise InvalidApp("a reason is required: the owner will see it")
     return reason
 
 
 def _one_of(choices: Any, name: str) -> BeforeValidator:
     def check(value: Any) -> Any:
-        if value not in (allowed := get_args(choices)):
+        allowed = get_args(choices)
+        if value not in allowed:
             raise InvalidApp(f"{name} must be " + " or ".join(f'"{choice}"' for choice in allowed))
         return value
 
@@ -72,9 +86,11 @@ def _one_of(choices: Any, name: str) -> BeforeValidator:
 
 
 def _app_ids(value: Any) -> list[str] | None:
-    if value is not None and not (isinstance(value, list) and 1 <= len(value) <= _MAX_KEY_APPS):
+    if value is None:
+        return None
+    if not isinstance(value, list) or not 1 <= len(value) <= _MAX_KEY_APPS:
         raise InvalidApp(f"apps must be a list of 1 to {_MAX_KEY_APPS} app ids")
-    return value and [fields.app_id(app_id) for app_id in value]
+    return [fields.app_id(app_id) for app_id in value]
 
 
 def _matching(pattern: re.Pattern[str]) -> DocumentedAs:
@@ -90,7 +106,7 @@ _Term = Annotated[str, BeforeValidator(lambda text: fields.printable(text).strip
 
 
 class _Request(BaseModel):
-    """Unknown fields are ignored, as the Worker ignores them."""
+    """A request ignores unknown fields, as the Worker does."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -98,20 +114,22 @@ class _Request(BaseModel):
     @classmethod
     def _known_fields(cls, sent: Mapping[str, Any]) -> Json:
         known = cls.__pydantic_fields__
-        if cls.model_config.get("extra") == "forbid" and (unknown := [name for name in sent if name not in known]):
-            raise InvalidApp(f'"{fields.excerpt(unknown[0], 40)}" is not a field here: use {", ".join(known)}')
+        if cls.model_config.get("extra") == "forbid":
+            for name in sent:
+                if name not in known:
+                    raise InvalidApp(f'"{fields.excerpt(name, 40)}" is not a field here: use {", ".join(known)}')
         # A missing field is read as null, so that its own rule says what is wanted.
         return {name: sent.get(name) for name, field in known.items() if name in sent or field.is_required()}
 
 
 class _StrictRequest(_Request):
-    """For owners and moderators, whose mistyped field would otherwise do what they did not mean."""
+    """A strict request refuses unknown fields, since an owner's or a moderator's typo could do harm."""
 
     model_config = ConfigDict(extra="forbid")
 
 
 class ListQuery(_Request):
-    """Nothing here is an error: what cannot be read is ignored."""
+    """A ListQuery is never wrong: what cannot be read is ignored."""
 
     sort: _Term = Field(
         default="", description="new (the default, also for any unknown value), stars, trending or relevance."
@@ -146,7 +164,7 @@ class VersionsQuery(_Request):
 
 
 class FeedPlace(NamedTuple):
-    """After the change `seq`; or inside it, after that version and so many slugs."""
+    """A FeedPlace is after the change `seq`; or inside it, after that version and so many slugs."""
 
     seq: int
     version: int = 0
@@ -157,11 +175,14 @@ class FeedPlace(NamedTuple):
         return bool(self.version or self.slugs)
 
     def as_cursor(self) -> str:
-        return f"{self.seq}-{self.version}-{self.slugs}" if self.is_inside else str(self.seq)
+        if self.is_inside:
+            return f"{self.seq}-{self.version}-{self.slugs}"
+        return str(self.seq)
 
 
 def _feed_place(cursor: str) -> FeedPlace:
-    if inside := re.fullmatch("([0-9]{1,18})-([0-9]{1,10})-([0-9]{1,9})", cursor):
+    inside = re.fullmatch("([0-9]{1,18})-([0-9]{1,10})-([0-9]{1,9})", cursor)
+    if inside:
         return FeedPlace(*map(int, inside.groups()))
     return FeedPlace(whole_number(cursor, "cursor") or 0)
 
@@ -197,11 +218,7 @@ class StarBody(_Request):
 
 
 class RanBody(_Request):
-    star_key: Annotated[
-        str | None,
-        BeforeValidator(lambda key: None if key in (None, "") else _star_key(key)),
-        DocumentedAs(_StarKey | None),
-    ] = None
+    star_key: Annotated[str | None, BeforeValidator(_optional_star_key), DocumentedAs(_StarKey | None)] = None
 
 
 class ReportBody(_Request):
@@ -223,7 +240,7 @@ class KeyBody(NewKey):
 
 
 class EditBody(_StrictRequest):
-    """What is left out stays as it is."""
+    """An EditBody changes an app's name or description. What is left out stays as it is."""
 
     name: Annotated[str | None, BeforeValidator(_optional_text)] = None
     description: Annotated[str | None, BeforeValidator(_optional_text)] = None

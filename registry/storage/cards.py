@@ -1,22 +1,22 @@
-"""What browsing reads. An app's card is stored as JSON, and goes out unparsed with its counters appended."""
+"""These queries read and write cards. A card is stored as JSON, and goes out unparsed with its counters appended."""
 
-import json
 from typing import Literal, NamedTuple
 
-from ..protocol.replies import Status
+from ..protocol.app_info import Status
 from . import examples
 from .database.connections import Connection, Direct, column, execute, row, rows
+from .versions import read_detail
 
 Order = Literal["created_at", "stars", "score", "popularity"]
 Position = tuple[int, int]  # an app's sort key, then its number
 START: Position = (2**63 - 1, 2**63 - 1)
 
 # Above any detail that today's rules derive. One that earlier rules left may be 16 MiB, and is not sent.
-_MOST_DETAIL_BYTES = 768 * 1024
+_MAX_DETAIL_BYTES = 768 * 1024
 _NO_DETAIL = (
     '{"inputs":[],"outputs":[],"requirements":{"models":[],"node_packs":[],"node_classes":[]},"abridged": true}'
 )
-_DETAIL = f"CASE WHEN octet_length(v.detail) <= {_MOST_DETAIL_BYTES} THEN v.detail ELSE '{_NO_DETAIL}' END AS detail"
+_DETAIL = f"CASE WHEN octet_length(v.detail) <= {_MAX_DETAIL_BYTES} THEN v.detail ELSE '{_NO_DETAIL}' END AS detail"
 _CARD = "convert_to(c.card, 'UTF8') AS card, r.stars, r.runs, r.score"
 _LATEST = "JOIN versions v ON v.app = a.number AND v.version = a.version"
 _JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.number"
@@ -25,7 +25,8 @@ _JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.num
 TASKS = "CASE WHEN a.tasks = '{}' THEN coalesce(v.tasks, '{}') ELSE a.tasks END"
 
 
-def _cards(description: str, pricing: str) -> str:
+def _select_cards(description: str, pricing: str) -> str:
+    """Return SQL that builds each app's Card, without its counters, from these two expressions."""
     return f"""SELECT a.number AS app, CAST(row_to_json(fields) AS text) AS card
     FROM apps a JOIN ranks r ON r.app = a.number {_LATEST}, LATERAL (
         SELECT a.id, a.slug, v.name, {description} AS description, a.creator_name AS creator, a.version,
@@ -36,8 +37,8 @@ def _cards(description: str, pricing: str) -> str:
 
 
 # What the table should hold. A change to it needs a migration that writes every card again.
-FRESH = _cards("v.description", "v.pricing")
-_SHORT = _cards("left(v.description, 300)", "CASE WHEN octet_length(v.pricing) <= 300 THEN v.pricing END")
+FRESH = _select_cards("v.description", "v.pricing")
+_SHORT = _select_cards("left(v.description, 300)", "CASE WHEN octet_length(v.pricing) <= 300 THEN v.pricing END")
 _SHORT_CARD = (
     f"(SELECT convert_to(card, 'UTF8') FROM ({_SHORT}) short WHERE short.app = c.app) AS card, r.stars, r.runs, r.score"
 )
@@ -90,18 +91,20 @@ class PublicSlug(NamedTuple):
 
 
 async def store(transaction: Connection, app: int) -> None:
+    """Write an app's card again from its other rows."""
     sql = f"""INSERT INTO cards (app, card) {FRESH} WHERE a.number = :app
               ON CONFLICT (app) DO UPDATE SET card = excluded.card"""
     await execute(transaction, sql, app=app)
 
 
 def ranked(order: Order, nsfw: bool) -> str:
-    """The condition on `ranks` for listed apps past the position (:key, :app)."""
-    return f"listed {'' if nsfw else 'AND NOT nsfw'} AND ({order}, app) < (:key, :app)"
+    """Return the SQL condition on `ranks` for listed apps past the position (:key, :app)."""
+    visible = "listed" if nsfw else "listed AND NOT nsfw"
+    return f"{visible} AND ({order}, app) < (:key, :app)"
 
 
 async def page(connection: Connection, order: Order, nsfw: bool, after: Position, limit: int) -> list[RankedRow]:
-    """Cards in descending order."""
+    """Return the cards of listed apps in descending order, from after a position."""
     # With the limit written out, Postgres keeps one plan instead of planning each page anew.
     return await rows(
         connection,
@@ -118,15 +121,20 @@ async def page(connection: Connection, order: Order, nsfw: bool, after: Position
 async def by_numbers(connection: Direct, numbers: list[int]) -> dict[int, CardRow]:
     one = f"SELECT r.app AS number, {_CARD} FROM ranks r, cards c WHERE r.app = wanted AND c.app = wanted OFFSET 0"
     sql = f"SELECT one.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) one"
-    return {found.number: found for found in await rows(connection, CardRow, sql, all=numbers)}
+    cards = await rows(connection, CardRow, sql, all=numbers)
+    return {card.number: card for card in cards}
 
 
 async def model_names(connection: Direct, numbers: list[int]) -> list[str]:
-    """Of these apps in turn, but for any whose detail is long."""
+    """Return the names of the models of these apps in turn, but for any app whose detail is long."""
     one = f"SELECT v.detail FROM apps a {_LATEST} WHERE a.number = wanted AND octet_length(v.detail) < 32768 OFFSET 0"
     sql = f"SELECT one.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) one"
-    details = map(json.loads, await column(connection, sql, all=numbers))
-    return [model["name"] for detail in details for model in detail["requirements"]["models"]]
+    names = []
+    for stored in await column(connection, sql, all=numbers):
+        requirements = read_detail(stored).requirements
+        if requirements:
+            names += [model["name"] for model in requirements["models"]]
+    return names
 
 
 async def detail_by_id(connection: Connection, app_id: str) -> DetailRow | None:
@@ -134,13 +142,13 @@ async def detail_by_id(connection: Connection, app_id: str) -> DetailRow | None:
 
 
 async def detail_by_slug(connection: Connection, slug: str) -> DetailRow | None:
-    """By any slug that the app ever had."""
+    """Find a live app by any slug that it ever had."""
     return await _detail(connection, "a.number = (SELECT app FROM slugs WHERE slug = :ref)", slug)
 
 
-async def _detail(connection: Connection, chosen: str, ref: str) -> DetailRow | None:
+async def _detail(connection: Connection, condition: str, ref: str) -> DetailRow | None:
     sql = f"""SELECT {_CARD}, a.license, {_DETAIL}, {examples.SHOWN} AS examples, a.id
-              FROM {_JOINED} {_LATEST} WHERE {chosen} AND a.status = 'live'"""
+              FROM {_JOINED} {_LATEST} WHERE {condition} AND a.status = 'live'"""
     return await row(connection, DetailRow, sql, ref=ref)
 
 
@@ -149,21 +157,22 @@ async def owned_by(connection: Connection, creator_id: str) -> list[OwnedRow]:
 
 
 async def owned(connection: Connection, number: int) -> OwnedRow | None:
-    return next(iter(await _in_any_state(connection, _CARD, "a.number = :wanted", number)), None)
+    cards = await _in_any_state(connection, _CARD, "a.number = :wanted", number)
+    return cards[0] if cards else None
 
 
 async def owned_among(connection: Connection, numbers: list[int]) -> list[OwnedRow]:
-    """For moderators' long lists, so a long description is cut and a long pricing left out."""
+    """Return cards for moderators' long lists, in which a long description is cut and a long pricing left out."""
     return await _in_any_state(connection, _SHORT_CARD, "a.number = ANY(:wanted)", numbers)
 
 
-async def _in_any_state(connection: Connection, card: str, chosen: str, wanted: object) -> list[OwnedRow]:
+async def _in_any_state(connection: Connection, card: str, condition: str, wanted: object) -> list[OwnedRow]:
     return await rows(
         connection,
         OwnedRow,
         f"""SELECT a.number, {card}, a.license, a.status, coalesce(a.takedown_reason, o.ban_reason) AS reason,
                    a.nsfw_marked AS marked_nsfw, a.creator_id
-            FROM {_JOINED} LEFT JOIN creators o ON o.id = a.creator_id WHERE {chosen} ORDER BY a.number DESC""",
+            FROM {_JOINED} LEFT JOIN creators o ON o.id = a.creator_id WHERE {condition} ORDER BY a.number DESC""",
         wanted=wanted,
     )
 
@@ -181,7 +190,7 @@ async def public_slugs(connection: Connection, first: int, last: int) -> list[Pu
 
 
 async def stale(connection: Connection) -> list[str]:
-    """The slugs of apps whose stored card is not what their other rows say."""
+    """Return the slugs of apps whose stored card is not what their other rows say."""
     return await column(
         connection,
         f"""SELECT slug FROM ({FRESH}) fresh FULL JOIN cards USING (app) JOIN apps ON number = app

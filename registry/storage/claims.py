@@ -1,4 +1,4 @@
-"""What apps and the operator's lists claim: that a link has a digest or a file name, or that a pack has a class."""
+"""Apps and the operator's lists make claims: that a link has a digest or a file name, or that a pack has a class."""
 
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ Kind = Literal["digest", "name", "class"]
 Question = Literal["digest", "name", "name without digest", "class"]
 
 ANSWERS = 3
-_OLDEST = 50  # claims that are read for one subject, however many apps make one
+_MAX_CLAIMS_READ = 50  # claims that are read for one subject, however many apps make one
 _CONDITIONS: dict[Question, str] = {
     "digest": "kind = 'digest'",
     "name": "kind = 'name'",
@@ -19,6 +19,8 @@ _CONDITIONS: dict[Question, str] = {
 
 
 class Claim(NamedTuple):
+    """A Claim answers where its subject, which is a digest, a file name or a node class, can be had."""
+
     kind: Kind
     subject: str
     answer: str  # a link or a pack
@@ -28,7 +30,9 @@ class Claim(NamedTuple):
     blocked_as: str | None = None  # the pack, as the blocklist would spell it
 
 
-class Answer(NamedTuple):
+class ClaimAnswer(NamedTuple):
+    """A ClaimAnswer is a claim with the app or list that first made it."""
+
     subject: str
     answer: str
     sha256: str | None
@@ -40,16 +44,24 @@ class Answer(NamedTuple):
 
 
 _COLUMNS = columns_of(Claim)
-_ARRAYS = ", ".join(f"CAST(:{name} AS {'bigint' if name == 'size' else 'text'}[])" for name in Claim._fields)
+_TYPES = dict.fromkeys(Claim._fields, "text") | {"size": "bigint"}
+_ARRAYS = ", ".join(f"CAST(:{name} AS {sql_type}[])" for name, sql_type in _TYPES.items())
 _GIVEN = f"unnest({_ARRAYS}) AS given ({_COLUMNS})"
 
 
 def _arrays(claims: list[Claim]) -> dict[str, list[object]]:
-    return {name: [claim[place] for claim in claims] for place, name in enumerate(Claim._fields)}
+    """Return the claims column by column, as `_GIVEN` takes them."""
+    arrays = {}
+    for name in Claim._fields:
+        arrays[name] = [getattr(claim, name) for claim in claims]
+    return arrays
 
 
 async def add(transaction: Connection, app: int, version: int, claims: list[Claim]) -> None:
-    """Each is as old as the first of this app's versions that made it. None stands before `set_standing`."""
+    """Store a version's claims, which count only after `set_standing`.
+
+    Each is as old as the first of this app's versions that made it.
+    """
     if not claims:
         return
     sql = f"""INSERT INTO claims (app, version, standing, since, {_COLUMNS})
@@ -61,7 +73,7 @@ async def add(transaction: Connection, app: int, version: int, claims: list[Clai
 
 
 async def replace(transaction: Connection, app: int, version: int, claims: list[Claim]) -> None:
-    """For a version that is derived again, perhaps after later ones, whose claims are then older than they knew."""
+    """Replace the claims of a version that was derived again. The same claims of later versions take their age."""
     await execute(transaction, "DELETE FROM claims WHERE app = :app AND version = :version", app=app, version=version)
     await add(transaction, app, version, claims)
     sql = """UPDATE claims later SET since = c.since FROM claims c
@@ -71,14 +83,14 @@ async def replace(transaction: Connection, app: int, version: int, claims: list[
 
 
 async def set_standing(transaction: Connection, app: int, version: int | None) -> None:
-    """Of an app's claims only those of this version count, or none."""
+    """Make only this version's claims count for the app, or none of them."""
     sql = """WITH fallen AS (UPDATE claims SET standing = false WHERE app = :app AND standing AND version <> :version)
              UPDATE claims SET standing = true WHERE app = :app AND version = :version AND NOT standing"""
     await execute(transaction, sql, app=app, version=version or 0)
 
 
 async def add_list(transaction: Connection, name: str, claims: list[Claim]) -> None:
-    """They count as older than any app's."""
+    """Store the claims of an operator's list. They count as older than any app's."""
     sql = f"INSERT INTO claims (list_name, standing, since, {_COLUMNS}) SELECT :name, true, 0, given.* FROM {_GIVEN}"
     await execute(transaction, sql, name=name, **_arrays(claims))
 
@@ -93,7 +105,7 @@ async def list_names(connection: Connection) -> list[str]:
 
 async def answers(
     connection: Connection, question: Question, subjects: set[str], nsfw: bool, most_bytes: int
-) -> list[Answer]:
+) -> list[ClaimAnswer]:
     """Read each subject's first distinct answers, oldest first, each as whoever first gave it.
 
     Every subject's first answer has room before any second one, and short answers before long ones.
@@ -109,7 +121,7 @@ async def answers(
                           SELECT DISTINCT ON ({same}) * FROM (
                               SELECT * FROM claims WHERE standing AND subject = asked AND {_CONDITIONS[question]}
                                   AND (:nsfw OR (SELECT nsfw FROM ranks WHERE ranks.app = claims.app) IS NOT TRUE)
-                              ORDER BY since, id LIMIT {_OLDEST}
+                              ORDER BY since, id LIMIT {_MAX_CLAIMS_READ}
                           ) oldest ORDER BY {same}, since, id
                       ) distinct_answers ORDER BY since, id LIMIT {ANSWERS}
                   ) c
@@ -119,4 +131,4 @@ async def answers(
                      coalesce(c.list_name, (SELECT slug FROM apps WHERE number = c.app)) AS origin_name,
                      total > :most_bytes AS overflows
               FROM summed c WHERE total - bytes <= :most_bytes ORDER BY c.since, c.id"""
-    return await rows(connection, Answer, sql, subjects=list(subjects), nsfw=nsfw, most_bytes=most_bytes)
+    return await rows(connection, ClaimAnswer, sql, subjects=list(subjects), nsfw=nsfw, most_bytes=most_bytes)

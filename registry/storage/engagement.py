@@ -1,4 +1,4 @@
-"""Stars and runs. Each event is one statement that also moves the counters, the score and the chart.
+"""These queries record stars and runs. Each event is one statement that also moves the counters, score and chart.
 
 Every statement here and in `trending` locks in the same order: event, points, ranks, daily.
 """
@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import insert
+from sqlalchemy import Table, insert
 
 from .database import tables
 from .database.connections import Connection, execute, row, rows, scalar
@@ -20,7 +20,7 @@ STAR_POINTS, RUN_POINTS = 3, 1
 
 @dataclass(frozen=True)
 class Cap:
-    """The most that the events from one address may add to one app's score."""
+    """A Cap is the most that the events from one address may add to one app's score."""
 
     address: bytes
     points: int
@@ -33,7 +33,7 @@ class DayTotals(NamedTuple):
 
 
 class Recount(NamedTuple):
-    """What an app is ranked by after an event. All 0 if the event changed nothing."""
+    """A Recount is what an app is ranked by after an event. Its counters are 0 if the event changed nothing."""
 
     number: int
     stars: int
@@ -97,9 +97,9 @@ _UNSTAR = f"""
 
 
 async def star(connection: Connection, app_id: str, key_hash: bytes, now: int, cap: Cap | None) -> Recount | None:
-    """None if there is no such live app, as for `unstar` and `run`."""
+    """Record a star. Like `unstar` and `run`, it returns None if there is no such live app."""
     values = {"event": key_hash, "now": now, "expires_at": now + WINDOW_DAYS * DAY}
-    return await row(connection, Recount, _STAR, **_common(app_id, now, cap), **values)
+    return await row(connection, Recount, _STAR, **_event_parameters(app_id, now, cap), **values)
 
 
 async def unstar(connection: Connection, app_id: str, key_hash: bytes) -> Recount | None:
@@ -108,17 +108,20 @@ async def unstar(connection: Connection, app_id: str, key_hash: bytes) -> Recoun
 
 async def run(connection: Connection, app_id: str, marker: bytes, now: int, cap: Cap | None) -> Recount | None:
     values = {"event": os.urandom(12), "marker": marker, "expires_at": (now // DAY + WINDOW_DAYS) * DAY}
-    return await row(connection, Recount, _RUN, **_common(app_id, now, cap), **values)
+    return await row(connection, Recount, _RUN, **_event_parameters(app_id, now, cap), **values)
 
 
-def _common(app_id: str, now: int, cap: Cap | None) -> dict[str, object]:
-    return {"id": app_id, "day": now // DAY, "address": cap and cap.address, "cap": cap.points if cap else 0}
+def _event_parameters(app_id: str, now: int, cap: Cap | None) -> dict[str, object]:
+    if cap is None:
+        return {"id": app_id, "day": now // DAY, "address": None, "cap": 0}
+    return {"id": app_id, "day": now // DAY, "address": cap.address, "cap": cap.points}
 
 
 async def starred(connection: Connection, app_id: str, key_hash: bytes) -> bool | None:
+    """Return whether this key has starred the app, or None if there is no such live app."""
     sql = f"SELECT EXISTS (SELECT FROM stars WHERE app = number AND key_hash = :key) FROM ({_LIVE}) live"
-    found: bool | None = await scalar(connection, sql, id=app_id, key=key_hash)
-    return found
+    is_starred: bool | None = await scalar(connection, sql, id=app_id, key=key_hash)
+    return is_starred
 
 
 async def daily_totals(connection: Connection, app: int, first_day: int) -> list[DayTotals]:
@@ -133,30 +136,36 @@ async def import_events(
 
     `stars` maps key hashes to times, `runs` holds days and markers, and `more_runs` have no known day.
     """
-    events = [(key, STAR_POINTS, at + WINDOW_DAYS * DAY) for key, at in stars.items()]
+    events = [(key_hash, STAR_POINTS, given_at + WINDOW_DAYS * DAY) for key_hash, given_at in stars.items()]
     events += [(os.urandom(12), RUN_POINTS, (day + WINDOW_DAYS) * DAY) for day, _ in runs]
-    scored = [event for event in events if event[2] > now]
-    star_days = Counter(at // DAY for at in stars.values())
-    run_days = Counter(day for day, _ in runs) + Counter({0: more_runs})
-    for table, new in (
-        (tables.stars, [{"key_hash": key, "created_at": at} for key, at in stars.items()]),
-        (tables.run_marks, [{"day": day, "marker": marker} for day, marker in runs if day >= now // DAY]),
-        (tables.points, [{"event": event, "points": points, "expires_at": at} for event, points, at in scored]),
-        (tables.daily, [{"day": day, "stars": star_days[day], "runs": run_days[day]} for day in star_days | run_days]),
-    ):
-        if new:
-            await transaction.execute(insert(table), [{"app": app, **values} for values in new])
+    unexpired = [(event, points, expires_at) for event, points, expires_at in events if expires_at > now]
+    stars_by_day = Counter(given_at // DAY for given_at in stars.values())
+    runs_by_day = Counter(day for day, _ in runs) + Counter({0: more_runs})
+
+    async def add_rows(table: Table, new_rows: list[dict[str, object]]) -> None:
+        if new_rows:
+            await transaction.execute(insert(table), [{"app": app, **values} for values in new_rows])
+
+    today = now // DAY
+    days = stars_by_day | runs_by_day
+    await add_rows(tables.stars, [{"key_hash": key_hash, "created_at": at} for key_hash, at in stars.items()])
+    await add_rows(tables.run_marks, [{"day": day, "marker": marker} for day, marker in runs if day >= today])
+    await add_rows(
+        tables.points, [{"event": event, "points": points, "expires_at": at} for event, points, at in unexpired]
+    )
+    await add_rows(tables.daily, [{"day": day, "stars": stars_by_day[day], "runs": runs_by_day[day]} for day in days])
     await execute(
         transaction,
         "UPDATE ranks SET stars = :stars, runs = :runs, score = :score WHERE app = :app",
         app=app,
         stars=len(stars),
-        runs=run_days.total(),
-        score=sum(points for _, points, _ in scored),
+        runs=runs_by_day.total(),
+        score=sum(points for _, points, _ in unexpired),
     )
 
 
 async def wrong_counters(connection: Connection) -> list[WrongCounter]:
+    """Return every counter that differs from a fresh count of its events."""
     return await rows(
         connection,
         WrongCounter,

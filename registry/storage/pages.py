@@ -1,4 +1,4 @@
-"""What the site's pages read of an app's latest version, each in one statement."""
+"""These queries read what the site's pages show of an app's latest version, each in one statement."""
 
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ class AppPageRow(NamedTuple):
     tasks: list[str]
     download_size: int | None
     examples: str | None  # for `examples.from_json`
-    translated: str | None  # JSON, of the language that was asked for
+    translated: str | None  # JSON, of the language that was parameters for
     # These three are None until the version is derived by today's rules.
     summary: str | None
     description_html: str | None
@@ -63,14 +63,14 @@ class WorkflowRow(NamedTuple):
 
 
 class TileRow(NamedTuple):
-    """All that an app's card in a grid shows."""
+    """A TileRow has all that an app's card in a grid shows."""
 
     id: str
     card: str
     stars: int
     runs: int
     summary: str | None
-    # In the language that was asked for.
+    # In the language that was parameters for.
     translated_name: str | None
     translated_summary: str | None
     credits: bool
@@ -107,8 +107,8 @@ _TILES = f"""
 
 
 async def app_page(connection: Connection, slug: str, key_hash: bytes, days: range, language: str) -> AppPageRow | None:
-    asked = {"slug": slug, "key": key_hash, "first": days[0], "last": days[-1], "language": language}
-    return await row(connection, AppPageRow, _APP_PAGE, **asked)
+    parameters = {"slug": slug, "key": key_hash, "first": days[0], "last": days[-1], "language": language}
+    return await row(connection, AppPageRow, _APP_PAGE, **parameters)
 
 
 async def workflow(connection: Connection, slug: str) -> WorkflowRow | None:
@@ -118,15 +118,14 @@ async def workflow(connection: Connection, slug: str) -> WorkflowRow | None:
 
 
 async def tiles(connection: Connection, app_ids: list[str], language: str, nsfw: bool) -> list[TileRow]:
-    """Of those that are listed, in the same order."""
-    found = {
-        tile.id: tile for tile in await rows(connection, TileRow, _TILES, ids=app_ids, language=language, nsfw=nsfw)
-    }
-    return [found[app_id] for app_id in app_ids if app_id in found]
+    """Return the tiles of those apps that are listed, in the same order."""
+    tile_rows = await rows(connection, TileRow, _TILES, ids=app_ids, language=language, nsfw=nsfw)
+    by_id = {tile.id: tile for tile in tile_rows}
+    return [by_id[app_id] for app_id in app_ids if app_id in by_id]
 
 
 async def starred_ids(connection: Connection, key_hash: bytes, nsfw: bool, skip: int, limit: int) -> list[str]:
-    """Of listed apps, the latest star first."""
+    """Return the ids of the listed apps that this key has starred, the latest star first."""
     sql = """SELECT a.id FROM stars s JOIN ranks r ON r.app = s.app JOIN apps a ON a.number = s.app
              WHERE s.key_hash = :key AND r.listed AND (:nsfw OR NOT r.nsfw)
              ORDER BY s.created_at DESC, s.app DESC OFFSET :skip LIMIT :limit"""
@@ -134,10 +133,10 @@ async def starred_ids(connection: Connection, key_hash: bytes, nsfw: bool, skip:
 
 
 async def later_handle(connection: Connection, handle: str) -> str | None:
-    """Where this handle's owner has moved its apps. Their other handles stay unconnected with it."""
+    """Return the handle to which this one's owner has moved its apps. Their other handles stay unconnected."""
     sql = """SELECT a.handle FROM handles h, slugs s JOIN apps a ON a.number = s.app
              WHERE h.handle = :handle AND s.slug >= :first AND s.slug < :past AND a.status = 'live'
                AND a.handle <> h.handle AND a.creator_id IS NOT DISTINCT FROM h.creator_id
              ORDER BY a.updated_at DESC, a.number DESC LIMIT 1"""
-    found: str | None = await scalar(connection, sql, handle=handle, first=f"{handle}/", past=f"{handle}0")
-    return found
+    new_handle: str | None = await scalar(connection, sql, handle=handle, first=f"{handle}/", past=f"{handle}0")
+    return new_handle

@@ -1,4 +1,4 @@
-"""Takes aged events out of the scores. Any number of processes may sweep at once."""
+"""The sweep takes aged events out of the scores. Any number of processes may sweep at once."""
 
 from .database.connections import Connection, execute, scalar
 
@@ -30,6 +30,7 @@ async def expire(connection: Connection, now: int) -> int:
 
 
 async def prune_run_marks(connection: Connection, before_day: int) -> int:
+    """Delete one batch of the marks by which a run counts once a day, and say how many were in it."""
     return await execute(
         connection,
         f"""DELETE FROM run_marks WHERE ctid = ANY(ARRAY(

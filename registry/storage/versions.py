@@ -1,27 +1,30 @@
-"""An app's versions."""
+"""These queries store and read an app's versions, each with what was derived from its bundle."""
 
+import json
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict, Unpack
 
 from sqlalchemy import insert, literal_column, update
 
+from ..bundle.jsonio import Json
+from ..protocol.app_info import VersionDetail
 from ..protocol.replies import Version
 from .database import tables
 from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
 
 LAST = 2**31 - 1  # no version has a higher number
 NEXT_ARRIVAL = "(SELECT coalesce(max(seq), 0) + 1 FROM changes)"
-_AT_ONCE = 1_000
+_MAX_PAGE_ROWS = 1_000
 _ROW_BYTES = 200  # of a version as JSON, without its changelog
 _AS_JSON = """(SELECT CAST(row_to_json(fields) AS text) FROM (
-    SELECT version, sha256, size, {} AS changelog, created_at, yanked, withdrawn) fields)"""
+    SELECT version, sha256, size, changelog, created_at, yanked, withdrawn) fields)"""
 
 
 @dataclass(frozen=True)
 class Derived:
-    """What is worked out from a bundle once, so that reading an app need not open it."""
+    """Derived holds what is worked out from a bundle once, so that reading an app need not open it."""
 
-    detail: str
+    detail: str  # a VersionDetail as JSON, which replies include without parsing it
     rules_revision: int
     pricing: str | None
     # None where earlier rules derived the version, or its bundle could not be read within a helper's budget.
@@ -41,7 +44,7 @@ class Derived:
 
 @dataclass(frozen=True)
 class Contents:
-    """What a version's row says of its bundle."""
+    """Contents is what a version's row says of its bundle."""
 
     name: str
     description: str
@@ -65,18 +68,18 @@ class _VersionRow(NamedTuple):
     withdrawn: bool
 
 
-class _Entry(NamedTuple):
+class _VersionJson(NamedTuple):
     entry: str
     more: bool
 
 
-class Listed(NamedTuple):
+class VersionsPage(NamedTuple):
     entries: str  # JSON objects, with commas between them
     last: int | None  # the lowest of them, if there are more below it
 
 
 class BundleRow(NamedTuple):
-    """All None if the app has no such version."""
+    """A BundleRow locates a version's bundle. Its fields are all None if the app has no such version."""
 
     sha256: str | None
     size: int | None
@@ -84,6 +87,8 @@ class BundleRow(NamedTuple):
 
 
 class Outdated(NamedTuple):
+    """An Outdated version was derived by older rules than today's."""
+
     rules_revision: int
     app: int
     version: int
@@ -95,10 +100,26 @@ class Outdated(NamedTuple):
     detail: str
 
 
+def read_detail(stored: str) -> VersionDetail:
+    """Parse a stored detail. It is not validated, since a stricter check must not lock out what is stored."""
+    return VersionDetail.model_construct(**json.loads(stored))
+
+
+def detail_as_json(detail: VersionDetail) -> Json:
+    """Return a detail as it is stored and sent, without the facts that have their default."""
+    facts = {}
+    for name, field in VersionDetail.model_fields.items():
+        value = getattr(detail, name)
+        if value != field.default:
+            facts[name] = value
+    return facts
+
+
 async def add(transaction: Connection, app: int, version: Version, contents: Contents) -> None:
     columns = {"app": app, **version.model_dump(), **vars(contents)}
-    if derived := columns.pop("derived"):
-        columns |= vars(derived)
+    derived = columns.pop("derived")
+    if derived:
+        columns.update(vars(derived))
     await transaction.execute(insert(tables.versions).values(arrival=literal_column(NEXT_ARRIVAL)), columns)
 
 
@@ -112,51 +133,46 @@ async def last_number(connection: Connection, app: int) -> int:
 
 
 async def of_app(connection: Connection, app: int) -> list[Version]:
-    """Newest first."""
+    """Return all of an app's versions, the newest first."""
     sql = f"SELECT {columns_of(_VersionRow)} FROM versions WHERE app = :app ORDER BY version DESC"
-    return [Version(**found._asdict()) for found in await rows(connection, _VersionRow, sql, app=app)]
+    version_rows = await rows(connection, _VersionRow, sql, app=app)
+    return [Version(**version._asdict()) for version in version_rows]
 
 
-def _within(order: str) -> str:
-    """The versions from :first to :last until they fill :room bytes, each with whether `more` follow it."""
+def _page_query(order: str) -> str:
+    """Return SQL for the versions from :first to :last that fill :room bytes, each with whether `more` follow."""
     return f"""SELECT * FROM (
                    SELECT *, lead(version) OVER run IS NOT NULL AS more, row_number() OVER run AS place,
                           sum(octet_length(changelog) + {_ROW_BYTES}) OVER (
                               run ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS used
                    FROM (SELECT {columns_of(_VersionRow)} FROM versions WHERE app = :app
                          AND version BETWEEN CAST(:first AS bigint) AND CAST(:last AS bigint)
-                         ORDER BY version {order} LIMIT {_AT_ONCE + 1}) chosen
+                         ORDER BY version {order} LIMIT {_MAX_PAGE_ROWS + 1}) chosen
                    WINDOW run AS (ORDER BY version {order})
-               ) counted WHERE place <= {_AT_ONCE} AND coalesce(used, 0) < :room"""
+               ) counted WHERE place <= {_MAX_PAGE_ROWS} AND coalesce(used, 0) < :room"""
 
 
 async def oldest(connection: Connection, app: int, first: int, last: int, room: int) -> tuple[list[Version], bool]:
-    """Of those from `first` to `last`, about `room` bytes, oldest first; and whether more follow."""
+    """Return about `room` bytes of the versions from `first` to `last`, oldest first, and whether more follow."""
     if first > last:
         return [], False
-    sql = f"SELECT {_AS_JSON.format('changelog')} AS entry, more FROM ({_within('ASC')}) v ORDER BY version"
-    found = await rows(connection, _Entry, sql, app=app, first=first, last=last, room=room)
-    return [Version.model_validate_json(entry) for entry, _ in found], bool(found) and found[-1].more
+    sql = f"SELECT {_AS_JSON} AS entry, more FROM ({_page_query('ASC')}) v ORDER BY version"
+    page = await rows(connection, _VersionJson, sql, app=app, first=first, last=last, room=room)
+    has_more = bool(page) and page[-1].more
+    return [Version.model_validate_json(version.entry) for version in page], has_more
 
 
-async def newest_json(connection: Connection, app: int, before: int, room: int) -> Listed:
-    """About `room` bytes of versions, newest first. Postgres writes the JSON, since there may be thousands."""
-    sql = f"""SELECT coalesce(string_agg({_AS_JSON.format("changelog")}, ',' ORDER BY version DESC), '') AS entries,
-                     CASE WHEN bool_and(more) THEN min(version) END AS last FROM ({_within("DESC")}) v"""
-    found = await row(connection, Listed, sql, app=app, first=1, last=before - 1, room=room)
-    assert found is not None
-    return found
-
-
-async def json_without_changelogs(connection: Connection, app: int, before: int, limit: int) -> str:
-    """Newest first, with commas between them."""
-    sql = f"""SELECT string_agg({_AS_JSON.format("''")}, ',' ORDER BY version DESC) FROM (
-                  SELECT * FROM versions WHERE app = :app AND version < :before ORDER BY version DESC LIMIT :limit) v"""
-    return str(await scalar(connection, sql, app=app, before=before, limit=limit) or "")
+async def newest_json(connection: Connection, app: int, before: int, room: int) -> VersionsPage:
+    """Return about `room` bytes of versions, newest first. Postgres writes the JSON, as there may be many."""
+    sql = f"""SELECT coalesce(string_agg({_AS_JSON}, ',' ORDER BY version DESC), '') AS entries,
+                     CASE WHEN bool_and(more) THEN min(version) END AS last FROM ({_page_query("DESC")}) v"""
+    page = await row(connection, VersionsPage, sql, app=app, first=1, last=before - 1, room=room)
+    assert page is not None
+    return page
 
 
 async def live_bundle(connection: Connection, app_id: str, version: int | None) -> BundleRow | None:
-    """Of the latest version unless one is named. None if there is no such live app."""
+    """Locate the bundle of a version, by default the latest. Return None if there is no such live app."""
     return await row(
         connection,
         BundleRow,
@@ -169,7 +185,7 @@ async def live_bundle(connection: Connection, app_id: str, version: int | None) 
 
 
 async def withdraw_open(transaction: Connection, app: int, before: int) -> list[int]:
-    """Withdraw the earlier versions that hold a workflow, and name them."""
+    """Withdraw the earlier versions that hold a workflow, and return their numbers."""
     return await column(
         transaction,
         """UPDATE versions SET withdrawn = true
@@ -180,7 +196,7 @@ async def withdraw_open(transaction: Connection, app: int, before: int) -> list[
 
 
 async def next_outdated(connection: Connection, revision: int, after: Outdated | None) -> Outdated | None:
-    """The next version that was derived by rules older than `revision`."""
+    """Return the next version that was derived by rules older than `revision`."""
     return await row(
         connection,
         Outdated,
@@ -198,7 +214,8 @@ async def next_outdated(connection: Connection, revision: int, after: Outdated |
 
 
 async def replace_derived(transaction: Connection, app: int, version: int, derived: Derived) -> bool:
-    """False if another process has already applied these rules or newer ones."""
-    sql = f"""UPDATE versions SET {", ".join(f"{name} = :{name}" for name in vars(derived))}
+    """Store what was derived again. Return False if another process has applied these rules or newer ones."""
+    assignments = ", ".join(f"{name} = :{name}" for name in vars(derived))
+    sql = f"""UPDATE versions SET {assignments}
               WHERE app = :app AND version = :version AND rules_revision < :rules_revision"""
     return await execute(transaction, sql, app=app, version=version, **vars(derived)) == 1

@@ -1,4 +1,4 @@
-"""Parts of pages that follow wholly from their arguments, and are kept once they are rendered."""
+"""Fragments are parts of pages that follow wholly from their arguments, and so are kept once they are rendered."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Sections(NamedTuple):
 
 
 async def cards(registry: Registry, app_ids: list[str], visitor: Visitor) -> list[Markup]:
-    """Of those that the visitor may see."""
+    """Render the cards of those apps that the visitor may see."""
     rows = await app_page.tile_rows(registry, app_ids, visitor.language, visitor.nsfw)
     return [_card(row, visitor.language) for row in rows]
 
@@ -32,11 +32,15 @@ def _card(row: TileRow, language: str) -> Markup:
 
 
 def render_sections(stored_outline: str, download_size: int | None, language: str) -> Sections:
-    """`download_size` is the card's, which a creator may have stated."""
-    app = outline.read(stored_outline)
+    """Render what an app's page shows of its outline. `download_size` is the card's, which a creator may state."""
+    app, stated = outline.read(stored_outline)
     app.download_size = download_size or app.download_size
-    glance, needs, form = (_render(f"app/{name}.html", language, app=app) for name in ("glance", "needs", "form"))
-    return Sections(glance, needs, form, next(iter(app.makes), None))
+    return Sections(
+        glance=_render("app/glance.html", language, app=app, stated=stated),
+        needs=_render("app/needs.html", language, app=app, stated=stated),
+        form=_render("app/form.html", language, app=app, stated=stated),
+        makes=app.makes[0] if app.makes else None,
+    )
 
 
 sections = lru_cache(maxsize=512)(render_sections)

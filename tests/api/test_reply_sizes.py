@@ -53,7 +53,9 @@ def test_many_long_changelogs_and_restorations_make_small_pages_that_lack_nothin
     assert sorted(item["version"] for item in restored) == list(range(1, 151))
 
     reply = site.get(f"/v1/apps/{app_id}/versions")
-    assert len(reply.content) < MIB and [item["version"] for item in reply.json()["versions"]] == [*range(150, 0, -1)]
+    first_page = reply.json()
+    assert len(reply.content) < MIB and 1 < first_page["next_before"] < 150
+    assert [item["version"] for item in first_page["versions"]] == [*range(150, first_page["next_before"] - 1, -1)]
     assert len(site.get("/apps/ada/portrait-studio").content) < 100_000
 
     async def ask():

@@ -9,16 +9,16 @@ import pytest
 
 from registry.services.operations import upkeep
 from registry.services.operations.derived_results import rederive
-from registry.services.search.retries import without_marks
+from registry.services.search.corrections import without_marks
 from registry.storage.database.connections import scalar
 from registry.storage.errors import Unavailable
 from registry.storage.search import matches
-from registry.storage.search.sample import Sample
+from registry.storage.search.sample import LexemeSample
 from registry.storage.search.text import LONG_GRAMS_SINCE
 from tests.support.builders import BOB, node
 from tests.support.site import NOON, bearer
 
-BLIND = Sample(NOON, apps=10**6)  # with it the index is asked for every lexeme, and no other is taken meanwhile
+BLIND = LexemeSample(NOON, apps=10**6)  # with it the index is asked for every lexeme, and no other is taken meanwhile
 
 NAMES = [
     *("Видео из фото", "flux_dev one", "Flux-Dev two", "Flux Dev three", "Flux Schnell", "Wan 2.2", "Wan 2.1"),
@@ -41,7 +41,7 @@ def catalogue(shared_site):
 
 
 def fresh_sample(site):
-    site.registry.search_sample = Sample()
+    site.registry.search_sample = LexemeSample()
     site.call(upkeep.resample)
     return site.registry.search_sample
 

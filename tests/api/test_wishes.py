@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from registry.protocol.app_info import VersionDetail
 from registry.services.search.language import app_terms, parser, vocabulary
 from registry.storage.search import wish_terms
 from tests.support import builders
@@ -202,8 +203,7 @@ def test_a_creators_tasks_stay_until_they_are_left_to_the_registry_again(site):
     ],
 )
 def test_a_word_is_not_taken_for_another_with_its_stem(name, tasks):
-    detail = {"requirements": {"node_classes": []}, "inputs": [], "outputs": []}
-    assert app_terms.of_version(name, "", detail).tasks == tasks
+    assert app_terms.of_version(name, "", VersionDetail()).tasks == tasks
 
 
 def test_a_word_that_is_a_tasks_title_is_not_told_twice(catalogue):

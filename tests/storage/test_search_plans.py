@@ -2,7 +2,7 @@ import pytest
 
 from registry.storage.search.lexemes import All, OneOf, Start
 from registry.storage.search.planner import plan
-from registry.storage.search.sample import Sample
+from registry.storage.search.sample import LexemeSample
 
 
 def apps(first, last):
@@ -17,7 +17,7 @@ HOLDERS = {
     "p:wan 1": apps(0, 200),
     "p:wan 2": apps(200, 400),
 }
-SAMPLE = Sample(0, 100_000, 1_000, HOLDERS, sorted(HOLDERS))
+SAMPLE = LexemeSample(0, 100_000, 1_000, HOLDERS, sorted(HOLDERS))
 WAN = All(["i:wa", Start("p:wan")])
 
 

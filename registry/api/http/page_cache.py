@@ -31,7 +31,7 @@ class _Entry:
 class PageCache:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self.related = related.Memory()
+        self.related = related.CandidateCache()
         self._pages: dict[Hashable, _Entry] = {}
         self._writes, self._expires, self._bytes = 0, 0.0, 0
         self._rendered: dict[Hashable, tuple[object, Content]] = {}

@@ -1,1 +1,1 @@
-"""The listed apps: finding, reading and starring them, and keeping their cards and index in step."""
+"""The catalogue finds, reads and stars the listed apps, and keeps their cards and search index up to date."""

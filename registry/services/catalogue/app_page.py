@@ -1,12 +1,12 @@
-"""What the site's pages show of an app. A version that is not derived yet gets a plainer form of it."""
+"""This module reads what the site's pages show of an app. A version that is not derived yet gets a plainer form."""
 
 import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...protocol.replies import App, Example
+from ...protocol.app_info import App, Example
 from ...storage import examples as stored_examples
-from ...storage import pages
+from ...storage import pages, versions
 from ..context import Registry
 from ..errors import no_such_app
 from . import details, examples
@@ -16,8 +16,8 @@ from .rendering import markdown, outline
 _STARS_A_PAGE = 48
 
 
-class Said(NamedTuple):
-    """A creator's text."""
+class LocalisedText(NamedTuple):
+    """A LocalisedText is a creator's text, in the reader's language if the creator has translated it."""
 
     text: str
     language: str  # empty for the original, whose language nobody has stated
@@ -26,40 +26,43 @@ class Said(NamedTuple):
 @dataclass(frozen=True)
 class AppPage:
     app: pages.AppPageRow
-    name: Said
-    summary: Said
-    description_html: Said
+    name: LocalisedText
+    summary: LocalisedText
+    description_html: LocalisedText
     examples: list[Example]
     days: range  # of its chart
 
 
 @dataclass(frozen=True)
 class Tile:
+    """A Tile is an app's card in a grid."""
+
     app: App
-    name: Said
-    summary: Said
+    name: LocalisedText
+    summary: LocalisedText
     credits: bool
     makes: str | None
 
 
 async def read(registry: Registry, slug: str, star_key: str | None, language: str) -> AppPage:
-    """By any slug that the app ever had."""
+    """Read an app's page, by any slug that the app ever had."""
     days = details.chart_days(registry)
+    star_hash = key_hash(star_key) if star_key else b""
     async with registry.db.autocommit() as connection:
-        app = await pages.app_page(connection, slug, key_hash(star_key) if star_key else b"", days, language)
+        app = await pages.app_page(connection, slug, star_hash, days, language)
     if app is None:
         raise no_such_app()
     if app.description is not None:
         text = markdown.as_typed(app.description)
         app = app._replace(summary=text.summary, description_html=text.html)
     if app.detail is not None:
-        app = app._replace(outline=outline.write(json.loads(app.detail)))
+        app = app._replace(outline=outline.write(versions.read_detail(app.detail)))
     translated = json.loads(app.translated or "{}")
     return AppPage(
         app,
-        _said(app.name, translated.get("name"), language),
-        _said(app.summary, translated.get("summary"), language),
-        _said(app.description_html, translated.get("html"), language),
+        _localised(app.name, translated.get("name"), language),
+        _localised(app.summary, translated.get("summary"), language),
+        _localised(app.description_html, translated.get("html"), language),
         examples.shown(app.id, stored_examples.from_json(app.examples)),
         days,
     )
@@ -74,16 +77,20 @@ async def tile_rows(registry: Registry, app_ids: list[str], language: str, nsfw:
 
 def tile(row: pages.TileRow, language: str) -> Tile:
     app = App.model_validate(json.loads(row.card) | {"stars": row.stars, "runs": row.runs})
-    summary = markdown.summarise(app.description) if row.summary is None else row.summary
-    name = _said(app.name, row.translated_name, language)
-    return Tile(app, name, _said(summary, row.translated_summary, language), bool(row.credits), row.makes)
+    summary = row.summary
+    if summary is None:
+        summary = markdown.summarise(app.description)
+    name = _localised(app.name, row.translated_name, language)
+    return Tile(app, name, _localised(summary, row.translated_summary, language), bool(row.credits), row.makes)
 
 
 async def starred(registry: Registry, star_key: str, nsfw: bool, skip: int) -> tuple[list[str], int | None]:
-    """The ids of a page of them, and how many to skip for the next."""
+    """Return the ids of a page of the apps that this key has starred, and how many to skip for the next page."""
     async with registry.db.autocommit() as connection:
         ids = await pages.starred_ids(connection, key_hash(star_key), nsfw, skip, _STARS_A_PAGE + 1)
-    return ids[:_STARS_A_PAGE], skip + _STARS_A_PAGE if len(ids) > _STARS_A_PAGE else None
+    if len(ids) <= _STARS_A_PAGE:
+        return ids, None
+    return ids[:_STARS_A_PAGE], skip + _STARS_A_PAGE
 
 
 async def later_handle(registry: Registry, handle: str) -> str | None:
@@ -91,5 +98,7 @@ async def later_handle(registry: Registry, handle: str) -> str | None:
         return await pages.later_handle(connection, handle)
 
 
-def _said(original: str | None, translation: str | None, language: str) -> Said:
-    return Said(translation, language) if translation else Said(original or "", "")
+def _localised(original: str | None, translation: str | None, language: str) -> LocalisedText:
+    if translation:
+        return LocalisedText(translation, language)
+    return LocalisedText(original or "", "")

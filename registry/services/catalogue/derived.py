@@ -1,4 +1,4 @@
-"""What is worked out from a bundle when it is stored. All of it runs in a helper process, and is bounded in size."""
+"""This module works out what is stored beside a bundle. It runs in a worker process, and its results are bounded."""
 
 import gzip
 import json
@@ -7,19 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 from ...bundle import jsonio
-from ...bundle.dependencies.requirements import Needs
+from ...bundle.dependencies.requirements import Needs, Requirements
 from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
 from ...bundle.translations import Translations
 from ...bundle.validate import pricing
+from ...protocol.app_info import VersionDetail
+from ...storage import versions
 from ...storage.search import entries
 from ...storage.versions import Derived, Outdated
 from ..search.language import app_terms
 from .rendering import markdown, outline, svg
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator or to
-# `rendering`. `operations.rederiving` then brings the stored versions up to date.
+# `rendering`. `operations.derived_results` then brings the stored versions up to date.
 RULES_REVISION = 7
 
 _FORM_BYTES = MIB // 4
@@ -28,74 +30,94 @@ _PUNCTUATION = re.compile(r"[\s:,]*")
 
 
 def derive(app: CheckedApp, raw: bytes) -> Derived:
-    """`raw` is the bundle as it is stored."""
-    form = app.form.as_json()
-    detail = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": app.needs.as_json()}
-    detail |= {"spends_credits": True} if app.needs.credits else {}
-    detail |= {"vram_gb": app.deps.vram_gb} if app.deps.vram_gb else {}
+    """Derive a version. `raw` is its bundle as it is stored."""
     manifest = app.manifest
-    detail |= {"translations": manifest.translations} if manifest.translations else {}
-    found = _derive(manifest.name, manifest.description, pricing(manifest.pricing_json), detail, app.workflow, raw)
-    return (
-        replace(found, download_size=app.deps.download_size)
-        if app.deps.download_size and not found.download_size
-        else found
+    price = pricing(manifest.pricing_json)
+    derived = _derive(manifest.name, manifest.description, price, _detail_of(app), app.workflow, raw)
+    if app.deps.download_size and not derived.download_size:
+        return replace(derived, download_size=app.deps.download_size)
+    return derived
+
+
+def _detail_of(app: CheckedApp) -> VersionDetail:
+    form = app.form.as_json()
+    return VersionDetail.model_construct(  # the bundle's validator has checked all of this
+        inputs=form["inputs"],
+        outputs=form["outputs"],
+        requirements=app.needs.as_json(),
+        spends_credits=app.needs.credits,
+        translations=app.manifest.translations or {},
+        vram_gb=app.deps.vram_gb,
     )
 
 
 def derive_refused(stored: Outdated, raw: bytes) -> Derived:
-    """For a stored bundle that today's validator refuses, from what its row holds."""
+    """Derive a stored version whose bundle today's validator refuses, from what its row holds."""
     workflow = json.loads(raw).get("workflow")
-    price = stored.pricing and jsonio.dumps(jsonio.strict(json.loads(stored.pricing))).decode()
-    graph = workflow if isinstance(workflow, dict) else None
-    detail = json.loads(stored.detail)
-    detail["requirements"] = Needs.from_json(detail["requirements"]).as_json()  # with today's keys
-    return _derive(stored.name, stored.description, price, detail, graph, raw)
+    if not isinstance(workflow, dict):
+        workflow = None
+    price = stored.pricing
+    if price:
+        price = jsonio.dumps(jsonio.strict(json.loads(price))).decode()
+    detail = versions.read_detail(stored.detail)
+    detail.requirements = _needs(detail).as_json()  # with today's keys
+    return _derive(stored.name, stored.description, price, detail, workflow, raw)
 
 
 def _derive(
-    name: str, description: str, price: str | None, whole_detail: Json, workflow: Json | None, raw: bytes
+    name: str, description: str, price: str | None, whole_detail: VersionDetail, workflow: Json | None, raw: bytes
 ) -> Derived:
-    detail, text = jsonio.strict(_abridged(whole_detail)), markdown.render(description)
-    start, end = (None, None) if workflow is None else workflow_span(raw)
-    meant = app_terms.of_version(name, description, detail)
-    return Derived(
-        tasks=meant.tasks,
-        wish_terms=meant.terms,
-        detail=jsonio.dumps(detail).decode(),
+    stored_detail = jsonio.strict(versions.detail_as_json(_abridged(whole_detail)))
+    detail = VersionDetail.model_construct(**stored_detail)
+    text = markdown.render(description)
+    meaning = app_terms.of_version(name, description, detail)
+    derived = Derived(
+        detail=jsonio.dumps(stored_detail).decode(),
         rules_revision=RULES_REVISION,
         pricing=price,
         search_text=search_text(name, description, whole_detail).as_text(),
         summary=text.summary,
         description_html=text.html,
-        translated=_translated(detail.get("translations", {})),
+        translated=_render_translations(detail.translations),
         outline=outline.write(detail),
-        graph_svgz=None if workflow is None else gzip.compress(svg.draw(workflow), compresslevel=1, mtime=0),
-        workflow_start=start,
-        workflow_end=end,
-        download_size=None
-        if "abridged" in whole_detail
-        else Needs.from_json(whole_detail["requirements"]).download_size,
+        tasks=meaning.tasks,
+        wish_terms=meaning.terms,
+        download_size=None if whole_detail.abridged else _needs(whole_detail).download_size,
     )
+    if workflow is None:
+        return derived
+    start, end = workflow_span(raw)
+    picture = gzip.compress(svg.draw(workflow), compresslevel=1, mtime=0)
+    return replace(derived, graph_svgz=picture, workflow_start=start, workflow_end=end)
 
 
-def _translated(translations: Translations) -> str | None:
-    """As pages show them."""
-    shown: Translations = {}
+def _needs(detail: VersionDetail) -> Needs:
+    return detail.needs or Needs([], [], [])
+
+
+def _render_translations(translations: Translations) -> str | None:
+    """Return the `name`, `summary` and `html` that pages show in each language, as JSON."""
+    if not translations:
+        return None
+    by_language = {}
     for language, texts in translations.items():
-        shown[language] = {"name": texts["name"]} if "name" in texts else {}
+        shown = {}
+        if "name" in texts:
+            shown["name"] = texts["name"]
         if "description" in texts:
-            text = markdown.render(texts["description"])
-            shown[language] |= {"summary": text.summary, "html": text.html}
-    return jsonio.dumps(shown).decode() if shown else None
+            rendered = markdown.render(texts["description"])
+            shown["summary"] = rendered.summary
+            shown["html"] = rendered.html
+        by_language[language] = shown
+    return jsonio.dumps(by_language).decode()
 
 
 def workflow_span(raw: bytes) -> tuple[int, int] | tuple[None, None]:
-    """Where the workflow lies in a valid bundle's bytes, if they are UTF-8, as those of any registry are."""
+    """Return where the workflow lies in a valid bundle's bytes, if they are UTF-8, as any registry's are."""
     if json.detect_encoding(raw) != "utf-8":
         return None, None
     text = raw.decode("latin-1")  # so that a character's position is its byte's
-    read = json.JSONDecoder(object_hook=lambda _: None).raw_decode
+    read_value = json.JSONDecoder(object_hook=lambda _: None).raw_decode
 
     def next_value(position: int) -> int:
         gap = _PUNCTUATION.match(text, position)
@@ -103,38 +125,55 @@ def workflow_span(raw: bytes) -> tuple[int, int] | tuple[None, None]:
         return gap.end()
 
     span: tuple[int, int] | tuple[None, None] = None, None
-    end = text.index("{") + 1
-    while text[start := next_value(end)] != "}":
-        name, end = read(text, start)
-        _, end = read(text, start := next_value(end))
+    name_start = next_value(text.index("{") + 1)
+    while text[name_start] != "}":
+        name, name_end = read_value(text, name_start)
+        value_start = next_value(name_end)
+        _, value_end = read_value(text, value_start)
         if name == "workflow":
-            span = start, end
+            span = (value_start, value_end)
+        name_start = next_value(value_end)
     return span
 
 
-def _abridged(detail: Json) -> Json:
-    inputs = detail["inputs"]
+def _abridged(detail: VersionDetail) -> VersionDetail:
+    """Return the detail with each of its lists cut to a size that a reply can carry."""
+    inputs = detail.inputs or []
     if len(jsonio.dumps(inputs)) > _FORM_BYTES:  # such as an image in base64 as a default
-        inputs = [
-            {name: value for name, value in item.items() if name not in ("default", "choices")} for item in inputs
-        ]
-    needs = {name: _first(items, _LIST_BYTES) for name, items in detail["requirements"].items()}
-    kept = {**detail, "inputs": _first(inputs, _FORM_BYTES), "requirements": needs}
-    whole = len(kept["inputs"]) == len(inputs) and needs == detail["requirements"]
-    return kept if whole else {**kept, "abridged": True}
+        inputs = [_without_values(item) for item in inputs]
+    kept_inputs = _items_that_fit(inputs, _FORM_BYTES)
+
+    requirements = detail.requirements
+    assert requirements is not None  # only the Worker's details lack them
+    kept_requirements = Requirements(
+        models=_items_that_fit(requirements["models"], _LIST_BYTES),
+        node_packs=_items_that_fit(requirements["node_packs"], _LIST_BYTES),
+        node_classes=_items_that_fit(requirements["node_classes"], _LIST_BYTES),
+    )
+    is_cut = len(kept_inputs) < len(inputs) or kept_requirements != requirements
+    return detail.model_copy(
+        update={"inputs": kept_inputs, "requirements": kept_requirements, "abridged": detail.abridged or is_cut}
+    )
 
 
-def _first(items: list[Any], room: int) -> list[Any]:
+def _without_values(form_input: Json) -> Json:
+    return {name: value for name, value in form_input.items() if name not in ("default", "choices")}
+
+
+def _items_that_fit(items: list[Any], room: int) -> list[Any]:
     if len(jsonio.dumps(items)) <= room:
         return items
     for count, item in enumerate(items):
-        if (room := room - len(jsonio.dumps(item)) - 1) < 0:
+        room -= len(jsonio.dumps(item)) + 1
+        if room < 0:
             return items[:count]
     return items
 
 
-def search_text(name: str, description: str, detail: Json) -> entries.Folded:
-    outputs = [output.get("medium") or output["kind"] for output in detail["outputs"]]
-    needs = Needs.from_json(detail["requirements"], "spends_credits" in detail)
-    translated = [text for texts in detail.get("translations", {}).values() for text in texts.values()]
-    return entries.fold_version(name, "\n".join([description, *translated]), outputs, needs)
+def search_text(name: str, description: str, detail: VersionDetail) -> entries.Folded:
+    """Return a version's text in every language, cut up for the search index."""
+    prose = [description]
+    for texts in detail.translations.values():
+        prose.extend(texts.values())
+    outputs = [output.makes for output in detail.form.outputs]
+    return entries.fold_version(name, "\n".join(prose), outputs, _needs(detail))

@@ -1,4 +1,4 @@
-"""Reading one app."""
+"""This module reads one listed app: its detail, versions, bundle and activity. It also reads the sitemap."""
 
 import datetime
 import json
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ...bundle.dependencies.samples import DIGEST
 from ...bundle.errors import NotFound
 from ...bundle.fields import UUID
-from ...protocol.replies import Day, Detail
+from ...protocol.app_info import Detail
+from ...protocol.replies import Day
 from ...storage import apps, cards, engagement, samples, versions
 from ...storage.database.connections import Connection
 from ...storage.examples import of_app
@@ -19,7 +20,6 @@ from . import card_json, examples
 CHART_DAYS = 30
 SITEMAP_SPAN = 10_000
 VERSIONS_BYTES = 512 * 1024
-BARE_VERSIONS = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class StoredBlob:
 
 
 def app_id(text: str) -> str:
-    """An id from a URL. One that is malformed names no app."""
+    """Read an app's id from a URL. One that is malformed names no app."""
     if not UUID.fullmatch(text):
         raise no_such_app()
     return text.lower()
@@ -40,25 +40,27 @@ async def detail(registry: Registry, ref: str) -> Detail:
 
 
 async def detail_json(registry: Registry, ref: str) -> bytes:
-    """A `Detail`, ready to send. By id, or by any slug that the app ever had."""
-    is_slug = SLUG.fullmatch(ref.lower())
-    find, name = (cards.detail_by_slug, ref.lower()) if is_slug else (cards.detail_by_id, app_id(ref))
-    async with registry.db.autocommit() as connection:
-        row = await find(connection, name)
+    """Return a `Detail` as JSON. `ref` is the app's id, or any slug that it ever had."""
+    slug = ref.lower()
+    if SLUG.fullmatch(slug):
+        async with registry.db.autocommit() as connection:
+            row = await cards.detail_by_slug(connection, slug)
+    else:
+        checked_id = app_id(ref)
+        async with registry.db.autocommit() as connection:
+            row = await cards.detail_by_id(connection, checked_id)
     if row is None:
         raise no_such_app()
     return card_json.detail(row)
 
 
 async def versions_json(registry: Registry, app_id: str, before: int | None) -> bytes:
-    """A `Versions`, ready to send."""
+    """Return one page of an app's `Versions` as JSON."""
     async with registry.db.autocommit() as connection:
-        app = (await live_app(connection, app_id)).number
-        entries, last = await versions.newest_json(connection, app, before or versions.LAST + 1, VERSIONS_BYTES)
-        if last and not before:  # released clients ask once, and need each version's digest to install it
-            entries += f",{await versions.json_without_changelogs(connection, app, last, BARE_VERSIONS)}"
-    more = f',"next_before":{last}' if last else ""
-    return f'{{"versions":[{entries}]{more}}}'.encode()
+        app = await live_app(connection, app_id)
+        page = await versions.newest_json(connection, app.number, before or versions.LAST + 1, VERSIONS_BYTES)
+    next_before = f',"next_before":{page.last}' if page.last else ""
+    return f'{{"versions":[{page.entries}]{next_before}}}'.encode()
 
 
 async def bundle(registry: Registry, app_id: str, version: int | None) -> StoredBlob:
@@ -108,22 +110,25 @@ async def example(registry: Registry, app_id: str, example_id: str, rendition: s
 
 
 def chart_days(registry: Registry) -> range:
+    """Return the UTC days that an app's chart shows, counted from 1970."""
     today = registry.now() // engagement.DAY
     return range(today - CHART_DAYS + 1, today + 1)
 
 
 async def activity(registry: Registry, app_id: str) -> list[Day]:
-    """Stars that still stand, and runs, for each recent UTC day, oldest first."""
+    """Return the stars that still stand, and the runs, for each recent UTC day, oldest first."""
     days = chart_days(registry)
     async with registry.db.autocommit() as connection:
         app = await live_app(connection, app_id)
-        totals = {day: counts for day, *counts in await engagement.daily_totals(connection, app.number, days[0])}
+        active_days = await engagement.daily_totals(connection, app.number, days[0])
+    counts = {totals.day: (totals.stars, totals.runs) for totals in active_days}
     epoch = datetime.date(1970, 1, 1)
-    return [
-        Day(day=(epoch + datetime.timedelta(day)).isoformat(), stars=stars, runs=runs)
-        for day in days
-        for stars, runs in [totals.get(day, [0, 0])]
-    ]
+    entries = []
+    for day in days:
+        stars, runs = counts.get(day, (0, 0))
+        date = epoch + datetime.timedelta(day)
+        entries.append(Day(day=date.isoformat(), stars=stars, runs=runs))
+    return entries
 
 
 async def sitemap_count(registry: Registry) -> int:
@@ -132,12 +137,13 @@ async def sitemap_count(registry: Registry) -> int:
 
 
 async def sitemap(registry: Registry, part: int) -> list[cards.PublicSlug]:
-    """The slug and time of update of each public app in one span of app numbers."""
+    """Return the slug and time of update of each public app in one span of app numbers."""
     async with registry.db.autocommit() as connection:
         return await cards.public_slugs(connection, part * SITEMAP_SPAN, (part + 1) * SITEMAP_SPAN - 1)
 
 
 async def live_app(connection: Connection, app_id: str) -> apps.LiveApp:
-    if (app := await apps.find_live(connection, app_id)) is None:
+    app = await apps.find_live(connection, app_id)
+    if app is None:
         raise no_such_app()
     return app

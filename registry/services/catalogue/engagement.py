@@ -1,4 +1,4 @@
-"""Stars, runs and reports."""
+"""This module takes visitors' stars, runs and reports."""
 
 import hashlib
 from collections.abc import AsyncIterator
@@ -19,14 +19,14 @@ _REPEAT_SECONDS = 600
 
 
 async def set_star(registry: Registry, app_id: str, star: StarBody, address: str, starred: bool) -> None:
-    hashed = key_hash(star.star_key)
+    star_hash = key_hash(star.star_key)
     await throttle.admit(registry, "star", address)
     async with _event(registry, app_id, address) as (connection, cap):
         if starred:
-            found = await engagement.star(connection, app_id, hashed, registry.now(), cap)
+            recount = await engagement.star(connection, app_id, star_hash, registry.now(), cap)
         else:
-            found = await engagement.unstar(connection, app_id, hashed)
-    _announce(registry, found)
+            recount = await engagement.unstar(connection, app_id, star_hash)
+    _tell_page_cache(registry, recount)
 
 
 async def is_starred(registry: Registry, app_id: str, star_key: str) -> bool:
@@ -38,15 +38,16 @@ async def is_starred(registry: Registry, app_id: str, star_key: str) -> bool:
 
 
 async def count_run(registry: Registry, app_id: str, run: RanBody, address: str) -> None:
+    """Count a run, once a day for each star key or, without one, for each address."""
     marker = key_hash(run.star_key) if run.star_key else throttle.address_hash(registry, address)
     await throttle.admit(registry, "run", address)
     async with _event(registry, app_id, address) as (connection, cap):
-        found = await engagement.run(connection, app_id, marker, registry.now(), cap)
-    _announce(registry, found)
+        recount = await engagement.run(connection, app_id, marker, registry.now(), cap)
+    _tell_page_cache(registry, recount)
 
 
 async def report(registry: Registry, app_id: str, report: ReportBody, address: str, sender: str = "") -> None:
-    """If it has a `sender`, the same report from them counts once, as when a form is sent twice."""
+    """Store a report. The same one from the same `sender` counts once, as when a form is sent twice."""
     await throttle.admit(registry, "report", address)
     registry.require_writable()
     async with registry.db.transaction() as connection:  # no page shows it, so none is out of date
@@ -60,21 +61,26 @@ async def report(registry: Registry, app_id: str, report: ReportBody, address: s
 async def _event(
     registry: Registry, app_id: str, address: str
 ) -> AsyncIterator[tuple[Connection, engagement.Cap | None]]:
-    capped = registry.settings.rate_limits
+    """Yield a connection for one star or run, and the cap on its address if rate limits are on."""
     registry.require_writable()
-    async with registry.db.transaction() if capped else registry.db.autocommit() as connection:
-        cap = engagement.Cap(throttle.address_hash(registry, address, app_id), POINTS_PER_ADDRESS) if capped else None
-        if cap:  # in turn, or parallel events would each see room under the cap
-            await locks.take(connection, locks.ADDRESS, cap.address.hex())
-        yield connection, cap
+    if not registry.settings.rate_limits:
+        async with registry.db.autocommit() as connection:
+            yield connection, None
+        return
+    cap = engagement.Cap(throttle.address_hash(registry, address, app_id), POINTS_PER_ADDRESS)
+    async with registry.db.transaction() as transaction:
+        # They take turns, or parallel events would each see room under the cap.
+        await locks.take(transaction, locks.ADDRESS, cap.address.hex())
+        yield transaction, cap
 
 
-def _announce(registry: Registry, recount: engagement.Recount | None) -> None:
-    """To the cache of pages, once it is committed."""
+def _tell_page_cache(registry: Registry, recount: engagement.Recount | None) -> None:
+    """Tell the cache of pages of an app's new counters, once they are committed."""
     if recount is None:
         raise no_such_app()
     if len(registry.recounts) >= RECOUNTS_KEPT:
-        registry.recounts, registry.writes = [], registry.writes + 1
+        registry.recounts = []
+        registry.writes += 1  # which empties the cache
     registry.recounts.append(recount)
 
 

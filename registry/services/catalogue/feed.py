@@ -1,4 +1,4 @@
-"""The changes that a mirror follows, in pages of bounded size."""
+"""The feed gives the changes that a mirror follows, in pages of bounded size."""
 
 from ...protocol import replies
 from ...protocol.requests import FeedPlace
@@ -14,15 +14,20 @@ SLUGS_AT_ONCE = 200
 
 
 async def changes_after(registry: Registry, place: FeedPlace) -> replies.Changes:
-    """Each change comes with its app as it is now, so a removed app's past shows nothing of it.
+    """Return a page of changes. Each has its app as it is now, so a removed app's past shows nothing of it.
 
     A change with too many versions or slugs for one page ends its page, and comes again with the next of them.
     """
-    page, room = [], PAGE_BYTES
+    page = []
+    room = PAGE_BYTES
+    last_finished = place.seq - 1 if place.is_inside else place.seq
     async with registry.db.snapshot() as snapshot:
-        for row in await changes.after(snapshot, place.seq - place.is_inside, PAGE):
-            start = place if row.seq == place.seq else FeedPlace(row.seq)
-            app, place = await _app(snapshot, row, start) if row.live else (None, FeedPlace(row.seq))
+        for row in await changes.after(snapshot, last_finished, PAGE):
+            if row.seq != place.seq or not row.live:
+                place = FeedPlace(row.seq)
+            app = None
+            if row.live:
+                app, place = await _mirrored_app(snapshot, row, place)
             change = replies.Change(
                 seq=row.seq, kind=row.kind, id=row.id, version=row.version, created_at=row.changed_at, app=app
             )
@@ -33,10 +38,16 @@ async def changes_after(registry: Registry, place: FeedPlace) -> replies.Changes
     return replies.Changes(changes=page, next_cursor=place.as_cursor())
 
 
-async def _app(snapshot: Connection, row: changes.FeedRow, start: FeedPlace) -> tuple[replies.MirroredApp, FeedPlace]:
-    # While an app was removed a mirror may have skipped any of its versions, so its last restoration has them all.
-    first, last = (1, versions.LAST) if row.is_last_restore else (row.version or 0, row.version or 0)
-    concerned, more = await versions.oldest(snapshot, row.number, max(first, start.version + 1), last, PAGE_BYTES)
+async def _mirrored_app(
+    snapshot: Connection, row: changes.FeedRow, start: FeedPlace
+) -> tuple[replies.MirroredApp, FeedPlace]:
+    """Return a change's app with as much as fits from `start` on, and the place where that ends."""
+    first = last = row.version or 0
+    if row.is_last_restore:  # while the app was removed, a mirror may have skipped any of its versions
+        first = 1
+        last = versions.LAST
+    first = max(first, start.version + 1)
+    concerned, has_more_versions = await versions.oldest(snapshot, row.number, first, last, PAGE_BYTES)
     slugs = row.slugs or await changes.slugs(snapshot, row.number, start.slugs, SLUGS_AT_ONCE + 1)
     app = replies.MirroredApp(
         slug=row.slug,
@@ -53,6 +64,7 @@ async def _app(snapshot: Connection, row: changes.FeedRow, start: FeedPlace) -> 
         updated_at=row.updated_at,
         versions=concerned[::-1],
     )
-    if not more and len(slugs) <= SLUGS_AT_ONCE:
+    if not has_more_versions and len(slugs) <= SLUGS_AT_ONCE:
         return app, FeedPlace(row.seq)
-    return app, FeedPlace(row.seq, concerned[-1].version if concerned else start.version, start.slugs + len(app.slugs))
+    last_sent = concerned[-1].version if concerned else start.version
+    return app, FeedPlace(row.seq, last_sent, start.slugs + len(app.slugs))

@@ -1,10 +1,8 @@
-"""Keeps what browsing reads in step with an app's row, its versions and its creator."""
-
-import json
+"""This module keeps what browsing reads in step with an app's row, its versions and its creator."""
 
 from ...bundle.dependencies.requirements import Needs
-from ...protocol.replies import Status
-from ...storage import apps, cards, claims
+from ...protocol.app_info import Status
+from ...storage import apps, cards, claims, versions
 from ...storage.changes import Change
 from ...storage.database.connections import Connection
 from ...storage.search import entries, wish_terms
@@ -13,25 +11,35 @@ from . import derived
 
 
 async def refresh(transaction: Connection, number: int, index: bool = False) -> list[Change]:
-    """Call after any change to an app, with `index` if its text may differ.
+    """Bring an app's status, rank, card and claims up to date after any change, and with `index` its search rows.
 
-    Returns the removal or restoration that followed, if one did, for the feed.
+    Return the removal or restoration that followed, if one did, for the feed.
     """
     app = await apps.standing(transaction, number)
     status = _status(app)
+    is_live = status == "live"
     await apps.change(transaction, number, status=status, version=app.latest or app.version)
-    await apps.set_rank(transaction, number, listed=status == "live", nsfw=app.nsfw, created_at=app.created_at)
+    await apps.set_rank(transaction, number, listed=is_live, nsfw=app.nsfw, created_at=app.created_at)
     await cards.store(transaction, number)
-    await claims.set_standing(transaction, number, app.latest if status == "live" else None)
-    if index and (folded := _search_text(app)):
-        meant = app_terms.Meaning(app.derived_tasks or [], app.wish_terms or [])
-        tasks, labels = app.tasks or meant.tasks, [app.creator_name, *app.tags]
-        entry = entries.with_labels(folded, app.creator_name, app.handle, app.tags, tasks, app.download_size)
-        await entries.store(transaction, number, entry)
-        await wish_terms.store(transaction, number, tasks, app_terms.of_app(meant, app.tasks, labels))
-    if (status == "live") == (app.status == "live"):
+    await claims.set_standing(transaction, number, app.latest if is_live else None)
+    if index:
+        await _index_for_search(transaction, number, app)
+    was_live = app.status == "live"
+    if is_live == was_live:
         return []
-    return [Change(number, "restore" if status == "live" else "remove")]
+    return [Change(number, "restore" if is_live else "remove")]
+
+
+async def _index_for_search(transaction: Connection, number: int, app: apps.Standing) -> None:
+    folded = _search_text(app)
+    if folded is None:
+        return
+    meaning = app_terms.Meaning(app.derived_tasks or [], app.wish_terms or [])
+    tasks = app.tasks or meaning.tasks
+    entry = entries.with_labels(folded, app.creator_name, app.handle, app.tags, tasks, app.download_size)
+    await entries.store(transaction, number, entry)
+    terms = app_terms.of_app(meaning, app.tasks, [app.creator_name, *app.tags])
+    await wish_terms.store(transaction, number, tasks, terms)
 
 
 def _search_text(app: apps.Standing) -> entries.Folded | None:
@@ -40,10 +48,11 @@ def _search_text(app: apps.Standing) -> entries.Folded | None:
     if not app.detail_start:
         return None
     # It waits to be derived again. If its needs are many, they wait too, for that to fold them in a helper.
-    name, description = app.name or "", app.description or ""
+    name = app.name or ""
+    description = app.description or ""
     if len(app.detail_start) == apps.DETAIL_START_CHARS:
         return entries.fold_version(name, description, [], Needs([], [], []))
-    return derived.search_text(name, description, json.loads(app.detail_start))
+    return derived.search_text(name, description, versions.read_detail(app.detail_start))
 
 
 def _status(app: apps.Standing) -> Status:
@@ -51,4 +60,6 @@ def _status(app: apps.Standing) -> Status:
         return "removed"
     if app.ban_reason is not None:
         return "banned"
-    return "unpublished" if app.unpublished or app.latest is None else "live"
+    if app.unpublished or app.latest is None:
+        return "unpublished"
+    return "live"

@@ -1,4 +1,4 @@
-"""Lists and searches."""
+"""This module answers a ListQuery with a page of cards, from the ranks or from a search."""
 
 import json
 import re
@@ -23,7 +23,11 @@ from . import card_json
 
 ORDERS: dict[str, Order] = {"new": "created_at", "stars": "stars", "trending": "score", "relevance": "popularity"}
 FILTERS = ("creator", "handle", "tag", "model", "node", "output", "task")
-DEFAULT_LIMIT, MAX_LIMIT = 24, 100
+DEFAULT_LIMIT = 24
+MAX_LIMIT = 100
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_DECIMAL = re.compile(r"[0-9]{1,9}(\.[0-9]{0,9})?|\.[0-9]{1,9}")
+_END: Position = (-1, 0)  # below every app
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,9 @@ class _Query:
 
 
 @dataclass(frozen=True)
-class Listing:
+class AppListing:
+    """An AppListing is a page of cards, with a test of whether an app's new counters put it out of date."""
+
     body: bytes  # a `Page`, ready to send
     is_changed_by: Callable[[Recount], bool]
 
@@ -45,59 +51,83 @@ class Listing:
         return Page.model_validate(json.loads(self.body))
 
 
-def _read(asked: ListQuery) -> _Query:
-    sort = asked.sort if asked.sort in ORDERS else "new"
-    limit = int(asked.limit) if re.fullmatch(r"[+-]?[0-9]{1,100}", asked.limit) else DEFAULT_LIMIT
+def _parse_query(request: ListQuery) -> _Query:
+    sort = request.sort if request.sort in ORDERS else "new"
+    limit = int(request.limit) if _INTEGER.fullmatch(request.limit) else DEFAULT_LIMIT
     return _Query(
         sort=sort,
-        words=" ".join(asked.q.split()),
-        filters=_filters(asked),
-        nsfw=asked.nsfw == "1",
+        words=" ".join(request.q.split()),
+        filters=_filters(request),
+        nsfw=request.nsfw == "1",
         limit=min(max(limit, 1), MAX_LIMIT),
-        cursor=cursors.decode(sort, asked.cursor),
+        cursor=cursors.decode(sort, request.cursor),
     )
 
 
-async def page(registry: Registry, asked: ListQuery, address: str) -> Page:
-    return (await listing(registry, asked, address)).page()
+async def page(registry: Registry, request: ListQuery, address: str) -> Page:
+    return (await listing(registry, request, address)).page()
 
 
-async def listing(registry: Registry, asked: ListQuery, address: str) -> Listing:
-    query = _read(asked)
-    if query.words or not query.filters.is_empty:
+async def listing(registry: Registry, request: ListQuery, address: str) -> AppListing:
+    query = _parse_query(request)
+    is_filtered = not query.filters.is_empty
+    if query.words or is_filtered:
         await throttle.admit(registry, "search", address)
-    if conditions.terms(query.words) or not query.filters.is_empty:
-        search = Search(ORDERS[query.sort], query.sort == "relevance", query.filters, query.nsfw, query.limit)
-        found = await results.page(registry, search, query.words, query.cursor)
-        resume = cursors.encode(query.sort, found.resume) if found.resume else None
-        return Listing(card_json.page(found.rows, resume, found.corrected_query, found.understood), lambda _: True)
+    if conditions.terms(query.words) or is_filtered:
+        return await _search(registry, query)
+    return await _browse(registry, query)
+
+
+async def _search(registry: Registry, query: _Query) -> AppListing:
+    search = Search(ORDERS[query.sort], query.sort == "relevance", query.filters, query.nsfw, query.limit)
+    result = await results.page(registry, search, query.words, query.cursor)
+    next_cursor = cursors.encode(query.sort, result.resume) if result.resume else None
+    body = card_json.page(result.rows, next_cursor, result.corrected_query, result.understood)
+    return AppListing(body, is_changed_by=lambda _: True)
+
+
+async def _browse(registry: Registry, query: _Query) -> AppListing:
+    order = ORDERS[query.sort]
     async with registry.db.autocommit() as connection:
-        rows = await cards.page(connection, ORDERS[query.sort], query.nsfw, query.cursor.after, query.limit + 1)
-    last = Cursor(after=(rows[-2].key, rows[-2].number)) if len(rows) > query.limit else None
-    body = card_json.page(rows[: query.limit], cursors.encode(query.sort, last) if last else None)
-    return Listing(body, _watch(rows, ORDERS[query.sort], query.cursor.after, last.after if last else (-1, 0)))
+        rows = await cards.page(connection, order, query.nsfw, query.cursor.after, query.limit + 1)
+    shown = rows[: query.limit]
+    bottom = _END
+    next_cursor = None
+    if len(rows) > len(shown):
+        bottom = (shown[-1].key, shown[-1].number)
+        next_cursor = cursors.encode(query.sort, Cursor(after=bottom))
+    return AppListing(card_json.page(shown, next_cursor), _change_test(rows, order, query.cursor.after, bottom))
 
 
-def _watch(rows: list[RankedRow], order: Order, top: Position, bottom: Position) -> Callable[[Recount], bool]:
+def _change_test(rows: list[RankedRow], order: Order, top: Position, bottom: Position) -> Callable[[Recount], bool]:
     """A page changes with the counters of an app that is on it, or that moves onto it."""
-    read = {row.number for row in rows}
+    numbers = {row.number for row in rows}
     if order == "created_at":
-        return lambda app: app.number in read
-    return lambda app: app.number in read or bottom <= (getattr(app, order), app.number) < top
+        return lambda app: app.number in numbers
+    return lambda app: app.number in numbers or bottom <= (getattr(app, order), app.number) < top
 
 
-def _filters(asked: ListQuery) -> Filters:
-    facets = [_facets(name, value) for name in FILTERS if (value := getattr(asked, name))]
-    facets += [[facet("credits", "0")]] if asked.credits == "0" else []
-    gigabytes = re.fullmatch(r"[0-9]{1,9}(\.[0-9]{0,9})?|\.[0-9]{1,9}", asked.max_gb.replace(",", "."))
-    return Filters(tuple(facets), round(float(gigabytes[0]) * 1e9) if gigabytes else None)
+def _filters(request: ListQuery) -> Filters:
+    facets = []
+    for name in FILTERS:
+        value = getattr(request, name)
+        if value:
+            facets.append(_facets(name, value))
+    if request.credits == "0":
+        facets.append([facet("credits", "0")])
+    gigabytes = request.max_gb.replace(",", ".")
+    max_bytes = round(float(gigabytes) * 1e9) if _DECIMAL.fullmatch(gigabytes) else None
+    return Filters(tuple(facets), max_bytes)
 
 
 def _facets(name: str, value: str) -> list[int]:
+    """Return the facets of which an app must have one to pass this filter."""
     if name == "node":
         return [facet("class", value), facet("pack", value)]
     if name == "model":
         return [facet(name, file_name(value))]
     if name == "tag":
         return tag_facets(value)
-    return [facet(name, "images" if (name, value) == ("output", "image") else value)]
+    if name == "output" and value == "image":
+        return [facet(name, "images")]
+    return [facet(name, value)]

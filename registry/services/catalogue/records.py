@@ -1,10 +1,11 @@
-"""An app in any state, for its creator and for moderators. Whoever calls this has checked that they may see it."""
+"""This module reads an app in any state, for its creator and for moderators. The caller checks that they may see it."""
 
 from dataclasses import dataclass
 
 from ...bundle.errors import NotFound
+from ...protocol.app_info import OwnedApp
 from ...protocol.examples import grouped
-from ...protocol.replies import OwnedApp, Version
+from ...protocol.replies import Version
 from ...storage import apps, cards, engagement, examples, moderation, versions
 from ...storage.database.connections import Connection
 from ...storage.examples import Stored
@@ -16,7 +17,9 @@ from .examples import media_type
 
 
 @dataclass(frozen=True)
-class Record:
+class AppRecord:
+    """An AppRecord has what the dashboard and the moderators' pages show of an app."""
+
     row: apps.AppRow
     card: OwnedApp
     examples: list[Stored]
@@ -28,7 +31,7 @@ class Record:
         return grouped(self.examples)
 
     def file(self, name: str) -> tuple[StoredBlob, str]:
-        """Its `thumbnail`, or a file of its examples by its digest. With the media type."""
+        """Return the app's `thumbnail`, or a file of its examples by its digest, with the media type."""
         if name == "thumbnail" and self.row.thumbnail:
             return StoredBlob(self.row.thumbnail, self.row.thumbnail_size), "image/webp"
         for example in self.examples:
@@ -38,33 +41,51 @@ class Record:
         raise NotFound("this app has no such picture")
 
 
-async def read(registry: Registry, app_id: str) -> Record:
+async def read(registry: Registry, app_id: str) -> AppRecord:
     async with registry.db.snapshot() as snapshot:
-        if (app := await apps.find(snapshot, app_id)) is None:
+        app = await apps.find(snapshot, app_id)
+        if app is None:
             raise no_such_app()
-        if (found := await cards.owned(snapshot, app.number)) is None and not app.erased:
-            raise no_such_app()
-        card = card_json.owned_app(found) if found else _erased(app)
-        return Record(
-            app,
-            card,
-            await examples.of_app(snapshot, app.number),
-            await engagement.daily_totals(snapshot, app.number, details.chart_days(registry)[0]),
-            await moderation.last_detail(snapshot, app_id, "mark-nsfw") if card.marked_nsfw else "",
-        )
+        card = await _card(snapshot, app)
+        app_examples = await examples.of_app(snapshot, app.number)
+        days = await engagement.daily_totals(snapshot, app.number, details.chart_days(registry)[0])
+        nsfw_reason = ""
+        if card.marked_nsfw:
+            nsfw_reason = await moderation.last_detail(snapshot, app_id, "mark-nsfw")
+    return AppRecord(app, card, app_examples, days, nsfw_reason)
+
+
+async def _card(connection: Connection, app: apps.AppRow) -> OwnedApp:
+    row = await cards.owned(connection, app.number)
+    if row is not None:
+        return card_json.owned_app(row)
+    if app.erased:
+        return _erased_card(app)
+    raise no_such_app()
 
 
 async def cards_of(connection: Connection, creator_id: str) -> list[OwnedApp]:
-    """Newest first, and then what is left of erased apps."""
-    kept = map(card_json.owned_app, await cards.owned_by(connection, creator_id))
-    return [*kept, *map(_erased, await apps.erased_of(connection, creator_id))]
+    """Return a creator's apps, newest first, and then what is left of their erased ones."""
+    kept = [card_json.owned_app(row) for row in await cards.owned_by(connection, creator_id)]
+    erased = [_erased_card(app) for app in await apps.erased_of(connection, creator_id)]
+    return kept + erased
 
 
-def _erased(app: apps.AppRow) -> OwnedApp:
-    left = {"id": app.id, "slug": app.slug, "name": app.slug, "version": app.version, "creator_id": app.creator_id}
-    return OwnedApp.model_validate(left | {"status": "removed", "reason": app.takedown_reason})
+def _erased_card(app: apps.AppRow) -> OwnedApp:
+    return OwnedApp(
+        id=app.id,
+        slug=app.slug,
+        name=app.slug,
+        version=app.version,
+        creator_id=app.creator_id,
+        status="removed",
+        reason=app.takedown_reason,
+    )
 
 
-async def versions_of(registry: Registry, record: Record) -> list[Version]:
+async def versions_of(registry: Registry, record: AppRecord) -> list[Version]:
     async with registry.db.autocommit() as connection:
         return await versions.of_app(connection, record.row.number)
+
+
+Record = AppRecord  # SHIM

@@ -1,4 +1,4 @@
-"""Apps to look at next: those for the same task, the most alike first."""
+"""This module chooses the apps to look at next: those for the same task, the most alike first."""
 
 import json
 import time
@@ -13,7 +13,9 @@ from ..errors import RateLimited
 from . import lists
 
 SHOWN = 8
-_CANDIDATES, _SECONDS, _MOST_KEPT = 60, 60, 200
+_CANDIDATES = 60
+_CACHE_SECONDS = 60
+_MAX_CACHED_SEARCHES = 200
 
 
 class _Candidate(NamedTuple):
@@ -21,42 +23,53 @@ class _Candidate(NamedTuple):
     traits: frozenset[str]
 
 
-class _Found(NamedTuple):
+class _CachedSearch(NamedTuple):
     candidates: list[_Candidate]
     writes: int
     expires: float
 
 
 @dataclass
-class Memory:
-    """The latest searches for candidates, each of which costs several pages. It may name apps that are gone."""
+class CandidateCache:
+    """A CandidateCache keeps the latest searches, each of which costs several pages. It may name apps that are gone."""
 
-    found: dict[ListQuery, _Found] = field(default_factory=dict)
+    searches: dict[ListQuery, _CachedSearch] = field(default_factory=dict)
 
 
-async def ids(registry: Registry, memory: Memory, app: AppPageRow, address: str) -> list[str]:
-    """Whoever shows them checks that they are still listed. An app without a task gets its creator's others."""
-    among = {"task": app.tasks[0]} if app.tasks else {"handle": app.handle}
+async def ids(registry: Registry, cache: CandidateCache, app: AppPageRow, address: str) -> list[str]:
+    """Return the ids of related apps, or for an app without a task of its creator's others.
+
+    Whoever shows them checks that they are still listed.
+    """
+    if app.tasks:
+        query = ListQuery(sort="relevance", limit=str(_CANDIDATES), task=app.tasks[0])
+    else:
+        query = ListQuery(sort="relevance", limit=str(_CANDIDATES), handle=app.handle)
     try:
-        found = await _search(registry, memory, ListQuery(sort="relevance", limit=str(_CANDIDATES), **among), address)
+        candidates = await _candidates(registry, cache, query, address)
     except RateLimited:  # the app's own page is no search
         return []
     traits = _traits(app.name, app.tasks, app.tags)
-    others = (other for other in found.candidates if other.id != app.id)
-    return [other.id for other in sorted(others, key=lambda other: -len(other.traits & traits))[:SHOWN]]
+    others = [other for other in candidates if other.id != app.id]
+    others.sort(key=lambda other: len(other.traits & traits), reverse=True)
+    return [other.id for other in others[:SHOWN]]
 
 
-async def _search(registry: Registry, memory: Memory, query: ListQuery, address: str) -> _Found:
-    found, now, writes = memory.found.get(query), time.monotonic(), registry.writes
-    # A new app is missed at once only where there are few.
-    if found and now < found.expires and (found.writes == writes or len(found.candidates) > SHOWN):
-        return found
-    cards = json.loads((await lists.listing(registry, query, address)).body)["apps"]
+async def _candidates(registry: Registry, cache: CandidateCache, query: ListQuery, address: str) -> list[_Candidate]:
+    now = time.monotonic()
+    writes = registry.writes
+    cached = cache.searches.get(query)
+    if cached and now < cached.expires:
+        has_plenty = len(cached.candidates) > SHOWN  # a new app is missed at once only where there are few
+        if has_plenty or cached.writes == writes:
+            return cached.candidates
+    listing = await lists.listing(registry, query, address)
+    cards = json.loads(listing.body)["apps"]
     candidates = [_Candidate(card["id"], _traits(card["name"], card["tasks"], card["tags"])) for card in cards]
-    if len(memory.found) >= _MOST_KEPT:
-        memory.found.clear()
-    memory.found[query] = found = _Found(candidates, writes, now + _SECONDS)
-    return found
+    if len(cache.searches) >= _MAX_CACHED_SEARCHES:
+        cache.searches.clear()
+    cache.searches[query] = _CachedSearch(candidates, writes, now + _CACHE_SECONDS)
+    return candidates
 
 
 def _traits(name: str, tasks: list[str], tags: list[str]) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""Answers where an app's models and node packs can be had, from what listed apps and the operator's lists claim."""
+"""This module says where models and node packs can be had, from what listed apps and the operator's lists claim."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,64 +15,66 @@ from ...storage import claims
 from ...storage.database.connections import Connection
 from ..context import Registry
 
-_MOST_VALUES = 10 * MAX_DEPENDENCIES
+_MAX_JSON_VALUES = 10 * MAX_DEPENDENCIES
 _ANSWERS_BYTES = MIB  # of all the answers in a reply
 
 
 def name_subject(path: str) -> str:
-    """Creators sort one file into different folders, and Windows ignores case."""
+    """Return the subject of claims about a model's name. Creators' folders differ, and Windows ignores case."""
     return fields.caseless(file_name(path))[:MAX_IDENTIFIER]
 
 
 def read_question(raw: bytes) -> SourcesBody:
     try:
-        return SourcesBody.model_validate(jsonio.loads_object(raw, "the request body", _MOST_VALUES))
+        return SourcesBody.model_validate(jsonio.loads_object(raw, "the request body", _MAX_JSON_VALUES))
     except ValidationError as error:
         fault = error.errors()[0]
         raise InvalidApp(f"{'.'.join(map(str, fault['loc']))} is wrong: {fault['msg']}") from None
 
 
-async def answer(registry: Registry, asked: SourcesBody) -> Sources:
-    """The answer takes at most four statements."""
-    models = [(name_subject(model.name), model.sha256) for model in asked.models]
+async def answer(registry: Registry, question: SourcesBody) -> Sources:
+    """Answer a question about a whole app, in at most four statements."""
+    models = [(name_subject(model.name), model.sha256) for model in question.models]
     async with registry.db.autocommit() as connection:
-        reader = _Reader(connection, asked.nsfw)
+        reader = _ClaimReader(connection, question.nsfw)
         by_digest = await reader.read("digest", {digest for _, digest in models if digest})
         # A link that claims another digest than the one asked for is known to be another file.
         unpinned = await reader.read("name without digest", {name for name, digest in models if digest})
         by_name = await reader.read("name", {name for name, digest in models if not digest})
-        by_class = await reader.read("class", set(asked.classes))
+        by_class = await reader.read("class", set(question.classes))
     links = []
     for name, digest in models:
         if digest:
             links.append(_links(by_digest[digest], unpinned[name]))
         else:
             links.append(_links([], by_name[name]))
-    packs = [[_pack(found) for found in by_class[name]] for name in asked.classes]
+    packs = []
+    for name in question.classes:
+        packs.append([_pack(claim) for claim in by_class[name]])
     is_cut = _cut_to_fit([*links, *packs])
     return Sources(models=links, classes=packs, abridged=is_cut or reader.is_cut)
 
 
-class _Reader:
-    """It reads answers by subject, and notes whether any were too large to be read."""
+class _ClaimReader:
+    """A _ClaimReader reads answers by subject, and notes whether any were too large to be read."""
 
     def __init__(self, connection: Connection, nsfw: bool) -> None:
         self._connection = connection
         self._nsfw = nsfw
         self.is_cut = False
 
-    async def read(self, question: claims.Question, subjects: set[str]) -> dict[str, list[claims.Answer]]:
+    async def read(self, question: claims.Question, subjects: set[str]) -> dict[str, list[claims.ClaimAnswer]]:
         by_subject = defaultdict(list)
-        for found in await claims.answers(self._connection, question, subjects, self._nsfw, _ANSWERS_BYTES):
-            if found.overflows:
+        for claim in await claims.answers(self._connection, question, subjects, self._nsfw, _ANSWERS_BYTES):
+            if claim.overflows:
                 self.is_cut = True
             else:
-                by_subject[found.subject].append(found)
+                by_subject[claim.subject].append(claim)
         return by_subject
 
 
 def _cut_to_fit(answer_lists: Sequence[list[ModelSource] | list[PackSource]]) -> bool:
-    """Drop answers until the rest fit, the last and longest first. Says whether any were dropped.
+    """Drop answers until the rest fit, the last and longest first. Return whether any were dropped.
 
     One name can be asked about many times, so a reply can be far larger than what was read for it.
     """
@@ -90,23 +92,24 @@ def _cut_to_fit(answer_lists: Sequence[list[ModelSource] | list[PackSource]]) ->
     return is_cut
 
 
-def _pack(found: claims.Answer) -> PackSource:
-    return PackSource(pack=found.answer, origin=found.origin, origin_name=found.origin_name)
+def _pack(claim: claims.ClaimAnswer) -> PackSource:
+    return PackSource(pack=claim.answer, origin=claim.origin, origin_name=claim.origin_name)
 
 
-def _links(by_digest: list[claims.Answer], by_name: list[claims.Answer]) -> list[ModelSource]:
-    certain = {found.answer for found in by_digest}
-    guesses = [_link(found, "name") for found in by_name if found.answer not in certain]
-    return [*(_link(found, "digest") for found in by_digest), *guesses][: claims.ANSWERS]
+def _links(by_digest: list[claims.ClaimAnswer], by_name: list[claims.ClaimAnswer]) -> list[ModelSource]:
+    certain = {claim.answer for claim in by_digest}
+    guesses = [_link(claim, "name") for claim in by_name if claim.answer not in certain]
+    matches = [_link(claim, "digest") for claim in by_digest]
+    return (matches + guesses)[: claims.ANSWERS]
 
 
-def _link(found: claims.Answer, match: Literal["digest", "name"]) -> ModelSource:
+def _link(claim: claims.ClaimAnswer, match: Literal["digest", "name"]) -> ModelSource:
     return ModelSource(
-        url=found.answer,
+        url=claim.answer,
         match=match,
-        sha256=found.sha256,
-        size=found.size,
-        directory=found.directory,
-        origin=found.origin,
-        origin_name=found.origin_name,
+        sha256=claim.sha256,
+        size=claim.size,
+        directory=claim.directory,
+        origin=claim.origin,
+        origin_name=claim.origin_name,
     )

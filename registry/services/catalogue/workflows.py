@@ -1,4 +1,4 @@
-"""The workflow of an app's latest version, as a file and as a picture."""
+"""This module gives the workflow of an app's latest version, as a file and as a picture."""
 
 import gzip
 from collections.abc import AsyncIterator
@@ -14,6 +14,8 @@ from .rendering import svg
 
 @dataclass(frozen=True)
 class WorkflowFile:
+    """A WorkflowFile is the span of a stored bundle's bytes that holds its workflow."""
+
     slug: str
     bundle: str  # its digest
     start: int
@@ -31,30 +33,33 @@ async def find(registry: Registry, slug: str) -> pages.WorkflowRow:
 
 
 def picture(app: pages.WorkflowRow) -> bytes:
-    """The picture is an SVG."""
+    """Return the workflow's picture as SVG."""
     if not app.graph_svgz:
         return svg.notice("This workflow has not been drawn yet.")
     return gzip.decompress(app.graph_svgz)
 
 
 async def locate(registry: Registry, app: pages.WorkflowRow) -> WorkflowFile:
-    start, end = app.workflow_start, app.workflow_end
+    start = app.workflow_start
+    end = app.workflow_end
     if start is None:  # until the version is derived again
         async with registry.reading:
-            start, end = await registry.offload(derived.workflow_span, await registry.blobs.get(app.sha256))
+            bundle = await registry.blobs.get(app.sha256)
+            start, end = await registry.offload(derived.workflow_span, bundle)
     if start is None or end is None:
         raise NotFound("this app's workflow can be had only in its bundle")
     return WorkflowFile(app.slug, app.sha256, start, end)
 
 
 async def chunks(registry: Registry, file: WorkflowFile) -> AsyncIterator[bytes]:
-    """Opens the bundle before it returns, so that a failure can still become a status code."""
+    """Stream the workflow. The bundle is opened before this returns, so that a failure can still become a status."""
     whole = await registry.blobs.chunks(file.bundle)
 
     async def cut() -> AsyncIterator[bytes]:
         passed = 0
         async for chunk in whole:
-            if part := chunk[max(file.start - passed, 0) : max(file.end - passed, 0)]:
+            part = chunk[max(file.start - passed, 0) : max(file.end - passed, 0)]
+            if part:
                 yield part
             passed += len(chunk)
 

@@ -1,1 +1,1 @@
-"""Finding apps by words, wishes and filters."""
+"""Search finds apps by words, by filters, and by wishes: sentences that say what someone wants to do."""

@@ -1,4 +1,4 @@
-"""Where a list left off. Opaque to clients."""
+"""A cursor says where a list left off. It is opaque to clients."""
 
 import base64
 import re
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...bundle.fields import one_line
 from ...storage.cards import START, Position
 
-_FORM = re.compile(r"([a-z]+) ([0-3]) ([0-9]{1,18}) ([0-9]{1,18}) (.*)")
+_FORMAT = re.compile(r"([a-z]+) ([0-3]) ([0-9]{1,18}) ([0-9]{1,18}) (.*)")
 WISHES = 3  # the tier after those of relevance. Its position is a count of apps.
 
 
@@ -24,11 +24,15 @@ def encode(sort: str, cursor: Cursor) -> str:
 
 
 def decode(sort: str, encoded: str) -> Cursor:
-    """One that is unreadable, or from another sort, starts from the top."""
+    """Read a cursor. One that is unreadable, or from another sort, starts from the top."""
     try:
-        parts = _FORM.fullmatch(base64.urlsafe_b64decode(encoded + "==").decode())
+        text = base64.urlsafe_b64decode(encoded + "==").decode()
     except ValueError:
-        parts = None
-    if parts is None or parts[1] != sort:
         return Cursor()
-    return Cursor(int(parts[2]), (int(parts[3]), int(parts[4])), one_line(parts[5]))
+    match = _FORMAT.fullmatch(text)
+    if match is None:
+        return Cursor()
+    its_sort, tier, key, app, corrected_query = match.groups()
+    if its_sort != sort:
+        return Cursor()
+    return Cursor(int(tier), (int(key), int(app)), one_line(corrected_query))

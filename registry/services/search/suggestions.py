@@ -1,4 +1,4 @@
-"""What to offer while a visitor types, and the tasks to browse by."""
+"""This module suggests what to search for while a visitor types, and lists the tasks to browse by."""
 
 import json
 
@@ -14,7 +14,9 @@ from . import wishes, word_matches
 from .cursors import Cursor
 from .language import vocabulary
 
-_EACH, _APPS_READ, _MOST_CHARS = 4, 20, 100
+_PER_KIND = 4
+_APPS_READ = 20
+_MAX_CHARS = 100
 
 
 def task_name(name: str) -> TaskName:
@@ -22,7 +24,7 @@ def task_name(name: str) -> TaskName:
 
 
 async def tasks(registry: Registry) -> Tasks:
-    """Those that the most popular apps have come first, the commonest leading."""
+    """Return the tasks. Those that the most popular apps have come first, the commonest leading."""
     async with registry.db.autocommit() as connection:
         counts, is_everything = await wish_terms.popular_tasks(connection)
     names = [name for name in vocabulary.tasks() if name in counts or not is_everything]
@@ -33,34 +35,42 @@ async def tasks(registry: Registry) -> Tasks:
 
 
 async def suggest(registry: Registry, typed: str, address: str) -> Suggestions:
-    """Tags and models are those of the best matches, so none comes from an app that is unlisted or NSFW."""
-    if not conditions.terms(typed := " ".join(typed[:_MOST_CHARS].split())):
+    """Suggest tasks, tags, models and apps for the start of a query.
+
+    Tags and models are those of the best matches, so none comes from an app that is unlisted or NSFW.
+    """
+    typed = " ".join(typed[:_MAX_CHARS].split())
+    if not conditions.terms(typed):
         return Suggestions(tasks=[], tags=[], models=[], apps=[])
     await throttle.admit(registry, "search", address)
+    search = word_matches.Search("popularity", by_relevance=True, filters=Filters(), nsfw=False, limit=_APPS_READ)
     async with matches.session(registry.db, registry.search_sample) as session:
-        search = word_matches.Search("popularity", True, Filters(), nsfw=False, limit=_APPS_READ)
-        numbers = (await word_matches.find(session, search, typed, Cursor())).apps
-        rows = await cards.by_numbers(session.snapshot, numbers)
-        models = await cards.model_names(session.snapshot, numbers)
-    found = [json.loads(rows[number].card) for number in numbers if number in rows]
-
-    def fitting(names: list[str]) -> list[str]:
-        return list({fold(name): name for name in names if fold(typed) in fold(name)}.values())[:_EACH]
-
+        hits = await word_matches.find(session, search, typed, Cursor())
+        rows = await cards.by_numbers(session.snapshot, hits.apps)
+        models = await cards.model_names(session.snapshot, hits.apps)
+    best_cards = [json.loads(rows[number].card) for number in hits.apps if number in rows]
+    tags = []
+    for card in best_cards:
+        tags += card["tags"]
     return Suggestions(
-        tasks=list(map(task_name, _tasks_for(typed)[:_EACH])),
-        tags=fitting([tag for card in found for tag in card["tags"]]),
-        models=fitting(list(map(file_name, models))),
-        apps=[SuggestedApp.model_validate(card) for card in found[:_EACH]],
+        tasks=[task_name(name) for name in _tasks_for(typed)[:_PER_KIND]],
+        tags=_names_containing(typed, tags),
+        models=_names_containing(typed, [file_name(model) for model in models]),
+        apps=[SuggestedApp.model_validate(card) for card in best_cards[:_PER_KIND]],
     )
 
 
+def _names_containing(typed: str, names: list[str]) -> list[str]:
+    distinct = {fold(name): name for name in names if fold(typed) in fold(name)}
+    return list(distinct.values())[:_PER_KIND]
+
+
 def _tasks_for(typed: str) -> list[str]:
-    start = f" {fold(typed)}"
-    begun = [
-        name
-        for words in vocabulary.languages().values()
-        for name, phrases in words["tasks"].items()
-        if start in f" {fold(phrases)}"
-    ]
-    return list(dict.fromkeys([*wishes.understand(typed).understood.tasks, *begun]))
+    """Return the tasks that the text wishes for, and then those with a word that starts with it."""
+    names = list(wishes.understand(typed).understood.tasks)
+    word_start = f" {fold(typed)}"
+    for words in vocabulary.languages().values():
+        for name, phrases in words["tasks"].items():
+            if word_start in f" {fold(phrases)}":
+                names.append(name)
+    return list(dict.fromkeys(names))

@@ -1,4 +1,4 @@
-"""The apps in which every word of a query occurs."""
+"""This module finds the apps in which every word of a query occurs."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,8 @@ from .cursors import Cursor
 
 @dataclass(frozen=True)
 class Search:
+    """A Search is all that was asked for but the words."""
+
     order: Order
     by_relevance: bool
     filters: Filters
@@ -18,34 +20,47 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchHits:
     apps: list[int]
     resume: Cursor | None  # None if there are no more
 
 
-async def find(session: matches.Session, search: Search, words: str, cursor: Cursor) -> Found:
-    """A page that would be costly to fill may be short, but is empty only if there are no more."""
-    terms, ranking = conditions.terms(words), matches.Ranking(search.order, search.nsfw)
-    if not (search.by_relevance and terms):
-        return await _in_turn(session, search, [conditions.anywhere(terms, search.filters)], cursor)
+async def find(session: matches.SearchSession, search: Search, words: str, cursor: Cursor) -> SearchHits:
+    """Return a page of matches. One that would be costly to fill may be short, but is empty only at the end."""
+    terms = conditions.terms(words)
+    if not search.by_relevance or not terms:
+        return await _tier_by_tier(session, search, [conditions.anywhere(terms, search.filters)], cursor)
     if cursor == Cursor():
         match = conditions.by_relevance(words, terms, search.filters)
-        if (found := await matches.find_in_tiers(session, match, ranking, search.limit + 1)) is not None:
-            return _page([Cursor(tier, position) for tier, position in found], search.limit)
-    return await _in_turn(session, search, conditions.relevance_tiers(words, terms, search.filters), cursor)
+        ranking = matches.Ranking(search.order, search.nsfw)
+        tiered = await matches.find_in_tiers(session, match, ranking, search.limit + 1)
+        if tiered is not None:
+            return _page([Cursor(tier, position) for tier, position in tiered], search.limit)
+    return await _tier_by_tier(session, search, conditions.relevance_tiers(words, terms, search.filters), cursor)
 
 
-async def _in_turn(session: matches.Session, search: Search, tiers: list[Match], cursor: Cursor) -> Found:
-    hits, ranking = list[Cursor](), matches.Ranking(search.order, search.nsfw)
-    for tier, match in enumerate(tiers):
-        if tier >= cursor.tier and len(hits) <= search.limit:
-            after, wanted = cursor.after if tier == cursor.tier else START, search.limit + 1 - len(hits)
-            found, paused_at = await matches.find(session, match, ranking, after, wanted, bool(hits))
-            hits += [Cursor(tier, position) for position in found]
-            if paused_at:
-                return Found([hit.after[1] for hit in hits], Cursor(tier, paused_at))
+async def _tier_by_tier(
+    session: matches.SearchSession, search: Search, tiers: list[Match], cursor: Cursor
+) -> SearchHits:
+    ranking = matches.Ranking(search.order, search.nsfw)
+    hits: list[Cursor] = []
+    for tier in range(cursor.tier, len(tiers)):
+        wanted = search.limit + 1 - len(hits)
+        if wanted <= 0:
+            break
+        after = cursor.after if tier == cursor.tier else START
+        positions, paused_at = await matches.find(session, tiers[tier], ranking, after, wanted, may_pause=bool(hits))
+        hits += [Cursor(tier, position) for position in positions]
+        if paused_at:
+            return SearchHits(_app_numbers(hits), Cursor(tier, paused_at))
     return _page(hits, search.limit)
 
 
-def _page(hits: list[Cursor], limit: int) -> Found:
-    return Found([hit.after[1] for hit in hits[:limit]], hits[-2] if len(hits) > limit else None)
+def _page(hits: list[Cursor], limit: int) -> SearchHits:
+    """Make a page of hits, of which one past the limit shows that more follow."""
+    resume = hits[-2] if len(hits) > limit else None
+    return SearchHits(_app_numbers(hits[:limit]), resume)
+
+
+def _app_numbers(hits: list[Cursor]) -> list[int]:
+    return [hit.after[1] for hit in hits]

@@ -1,5 +1,6 @@
-"""A query as two conditions: one that the index answers with candidates, and the exact one on their rows."""
+"""A query becomes two conditions: one that the index answers with candidates, and the exact one on their rows."""
 
+import math
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,7 +10,8 @@ from .lexemes import All, Need, OneOf, Start, all_of
 
 MAX_WORDS = 8
 _MAX_TERMS = 24
-_MAX_GRAMS, _MAX_PAIRS = 48, 8
+_MAX_GRAMS = 48
+_MAX_PAIRS = 8
 _MAX_WORD_CHARS = 4_000  # no field is longer
 _SCRIPT_RUN = re.compile(rf"[{text.UNSPACED}]+|[^{text.UNSPACED}]+")
 
@@ -26,6 +28,8 @@ class Filters:
 
 @dataclass
 class Match:
+    """A Match says what to ask the index for, and how to check the candidates that it gives."""
+
     needs: list[Need] = field(default_factory=list)  # in the index, all required
     finer: list[Need] = field(default_factory=list)  # likewise, once every app has its long grams
     checks: list[str] = field(default_factory=list)  # SQL on the search row `s`, all required
@@ -33,28 +37,31 @@ class Match:
     tier: str = "0"  # SQL on `s`: a lower one comes first
 
     def bind(self, value: Any) -> str:
+        """Add a parameter, and return its placeholder for SQL."""
         name = f"p{len(self.params)}"
         self.params[name] = value
         return f":{name}"
 
 
 def terms(query: str) -> list[str]:
-    """The pieces that must each match. Words are split where Chinese or Japanese meets another script."""
-    found = []
+    """Return the pieces that must each match. Words are split where Chinese or Japanese meets another script."""
+    pieces = []
     for word in query.split()[:MAX_WORDS]:
         for folded in text.fold(word[:_MAX_WORD_CHARS]).split():
             runs = _SCRIPT_RUN.findall(folded)
-            found += runs if len(runs) == 1 else [run for run in runs if any(map(str.isalnum, run))]
-    return list(dict.fromkeys(found))[:_MAX_TERMS]
+            if len(runs) > 1:
+                runs = [run for run in runs if any(map(str.isalnum, run))]
+            pieces += runs
+    return list(dict.fromkeys(pieces))[:_MAX_TERMS]
 
 
 def anywhere(query_terms: list[str], filters: Filters) -> Match:
-    """Apps with every term."""
+    """Match the apps that have every term."""
     return _with_terms(_filtered(filters), query_terms)
 
 
 def passing(filters: Filters, except_terms: list[str]) -> Match:
-    """Only its checks can be used."""
+    """Match the apps that pass the filters and do not have all of these terms. Only its checks can be used."""
     match = _filtered(filters)
     if except_terms:
         shown = _with_terms(Match(params=match.params), except_terms)
@@ -66,9 +73,11 @@ def _with_terms(match: Match, query_terms: list[str]) -> Match:
     # First the terms that the index is least sure of: one that fails spares the other checks.
     for term in sorted(query_terms, key=lambda term: (len(text.tokens(term)), len(term)), reverse=True):
         tokens = text.tokens(term)
-        need, check = _prose_need(term, "", len(query_terms)), _prose_check(match, "prose", term)
+        need = _prose_need(term, "", len(query_terms))
+        check = _prose_check(match, "prose", term)
         if tokens:
-            need = OneOf([need, in_parts := _parts_need(tokens)])
+            in_parts = _parts_need(tokens)
+            need = OneOf([need, in_parts])
             match.finer += [OneOf([long, in_parts]) for long in _long_grams(tokens, len(query_terms))]
             check += f" OR strpos(s.parts, {match.bind(text.phrase(tokens)[:-1])}) > 0"
         match.needs.append(need)
@@ -77,22 +86,30 @@ def _with_terms(match: Match, query_terms: list[str]) -> Match:
 
 
 def by_relevance(query: str, query_terms: list[str], filters: Filters) -> Match:
-    """Apps with every term, each with its place among the `relevance_tiers`."""
+    """Match the apps that have every term, each with its place among the `relevance_tiers`."""
     match = anywhere(query_terms, filters)
-    exact, in_name = f"s.facets && {match.bind([_exact_name(query)])}", _name_check(match, query_terms)
+    exact = f"s.facets && {match.bind([_exact_name(query)])}"
+    in_name = _name_check(match, query_terms)
     return replace(match, tier=f"CASE WHEN {exact} THEN 0 WHEN {in_name} THEN 1 ELSE 2 END")
 
 
 def relevance_tiers(query: str, query_terms: list[str], filters: Filters) -> list[Match]:
-    """The matches in three groups that do not overlap: the exact name, other names, the rest."""
+    """Split the matches into three groups that do not overlap: the exact name, other names, and the rest."""
     exact_name = _exact_name(query)
     exact = anywhere(query_terms, replace(filters, facets=(*filters.facets, [exact_name])))
-    exact.needs, exact.finer = [text.facet_lexeme(exact_name)], []  # the others would narrow nothing
-    named, rest = _filtered(filters), anywhere(query_terms, filters)
-    named.needs += [_prose_need(term, "n:", len(query_terms)) for term in query_terms]
-    named.finer += [long for term in query_terms for long in _long_grams(text.tokens(term), len(query_terms))]
-    for match, prefix in ((named, ""), (rest, "NOT ")):
-        match.checks += [f"{prefix}({_name_check(match, query_terms)})", f"NOT s.facets && {match.bind([exact_name])}"]
+    exact.needs = [text.facet_lexeme(exact_name)]  # the others would narrow nothing
+    exact.finer = []
+
+    named = _filtered(filters)
+    for term in query_terms:
+        named.needs.append(_prose_need(term, "n:", len(query_terms)))
+        named.finer += _long_grams(text.tokens(term), len(query_terms))
+    named.checks.append(f"({_name_check(named, query_terms)})")
+    named.checks.append(f"NOT s.facets && {named.bind([exact_name])}")
+
+    rest = anywhere(query_terms, filters)
+    rest.checks.append(f"NOT ({_name_check(rest, query_terms)})")
+    rest.checks.append(f"NOT s.facets && {rest.bind([exact_name])}")
     return [exact, named, rest]
 
 
@@ -105,7 +122,8 @@ def _name_check(match: Match, query_terms: list[str]) -> str:
 
 
 def _filtered(filters: Filters) -> Match:
-    match, groups = Match(), list(filters.facets)
+    match = Match()
+    groups = list(filters.facets)
     if filters.max_bytes is not None:
         groups.append(text.size_facets(filters.max_bytes, and_below=True))
         match.checks.append(f"s.download_size <= {match.bind(filters.max_bytes)}")
@@ -116,35 +134,48 @@ def _filtered(filters: Filters) -> Match:
 
 
 def _prose_check(match: Match, column: str, term: str) -> str:
-    """The term as written; or its tokens, whole and in order, however they are separated."""
+    """Return SQL that finds the term as written; or its tokens, whole and in order, however separated."""
     tokens = text.tokens(term)
-    needles = [term, text.phrase(tokens)] if len(tokens) > 1 else [term]
+    needles = [term]
+    if len(tokens) > 1:
+        needles.append(text.phrase(tokens))
     return " OR ".join(f"strpos(s.{column}, {match.bind(needle)}) > 0" for needle in needles)
 
 
-def _prose_need(term: str, prefix: str, among: int) -> Need:
+def _prose_need(term: str, prefix: str, term_count: int) -> Need:
     tokens = text.tokens(term)
-    longest = [gram for token in tokens for gram in text.grams(token, min(3, len(token)))]
-    grams = list(dict.fromkeys([*longest, *text.junctions(tokens)] or term))
-    need = all_of(_some(grams, among), prefix)
-    if len(tokens) > 1 and (wholes := text.whole_lexemes(tokens)):  # or "e-t" would fetch every "the tree"
+    grams: list[str] = []
+    for token in tokens:
+        grams.extend(text.grams(token, min(3, len(token))))
+    grams.extend(text.junctions(tokens))
+    if not grams:  # the term is all separators
+        grams = list(term)
+    need = all_of(_spread(list(dict.fromkeys(grams)), term_count), prefix)
+    wholes = text.whole_lexemes(tokens)
+    if len(tokens) > 1 and wholes:  # or "e-t" would fetch every "the tree"
         need.parts.append(OneOf([all_of(text.seams(term)[:2], prefix), all_of(wholes[:2], prefix)]))
     return need
 
 
-def _long_grams(tokens: list[str], among: int) -> list[Need]:
+def _long_grams(tokens: list[str], term_count: int) -> list[Need]:
     grams = list(text.long_grams(tokens))
-    return [OneOf([all_of(_some(grams, among)), text.ANY_LONG_GRAM])] if grams else []
+    if not grams:
+        return []
+    return [OneOf([all_of(_spread(grams, term_count)), text.ANY_LONG_GRAM])]
 
 
-def _some(grams: list[str], among: int) -> list[str]:
-    """Of a term that is one among so many, spread over its length."""
-    return [*grams[:: -(-len(grams) // max(_MAX_GRAMS // among, 2))], grams[-1]]
+def _spread(grams: list[str], term_count: int) -> list[str]:
+    """Return one term's share of the grams that a query may ask for, spread over the term's length."""
+    allowed = max(_MAX_GRAMS // term_count, 2)
+    step = math.ceil(len(grams) / allowed)
+    return [*grams[::step], grams[-1]]
 
 
 def _parts_need(tokens: list[str]) -> Need:
     if len(tokens) == 1:
         initial = text.initial_lexemes(tokens[0])[-1]
-        return initial if len(tokens[0]) <= text.SHORT_START else All([initial, Start(text.start_lexeme(tokens[0]))])
+        if len(tokens[0]) <= text.SHORT_START:
+            return initial
+        return All([initial, Start(text.start_lexeme(tokens[0]))])
     *whole, last = text.pair_lexemes(tokens)[-_MAX_PAIRS:]
     return All([*whole, Start(last)])

@@ -1,4 +1,4 @@
-"""An app's row in the search table.
+"""This module builds and stores an app's row in the search table.
 
 Prose (name, description, creator, tags) matches anywhere. Parts (models, classes, packs) match only from
 the start of a token, or "cat" would find every app with a StringConcatenate node.
@@ -15,13 +15,15 @@ from ...bundle.dependencies.requirements import Needs, file_name
 from ..database.connections import Connection, Direct, column, execute, scalar
 from . import text, vocabulary
 
-_MAX_PARTS_CHARS, _MAX_LONG_GRAMS = 20_000, 10_000  # keep the row within a tsvector's 1 MB
+# These keep the row within a tsvector's 1 MB.
+_MAX_PARTS_CHARS = 20_000
+_MAX_LONG_GRAMS = 10_000
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass(frozen=True)
 class Folded:
-    """Some of an app's text, folded and cut up. A version's is stored, so that indexing it again only copies."""
+    """Folded is a version's text, folded and cut up. It is stored, so that indexing its app again only copies."""
 
     facets: list[int]
     lines: list[str]  # each field of prose as a phrase of tokens
@@ -40,7 +42,7 @@ class Folded:
 
 
 @dataclass(frozen=True)
-class Entry:
+class SearchEntry:
     facets: list[int]
     name: str
     prose: str
@@ -65,21 +67,27 @@ def fold_version(name: str, description: str, outputs: list[str], needs: Needs) 
     )
     name_lines, name_compounds, name_terms = _prose([name])
     lines, compounds, terms = _prose([name, description])
-    parts, part_terms = _parts([*models, *packs, *needs.node_classes, *(_HUMP.sub(" ", m) for m in models)])
-    terms |= {*part_terms, *map(text.facet_lexeme, facets), *("n:" + term for term in name_terms), *_long_grams(lines)}
+    spaced_models = [_HUMP.sub(" ", model) for model in models]
+    parts, part_terms = _parts([*models, *packs, *needs.node_classes, *spaced_models])
+    terms.update(part_terms)
+    terms.update(map(text.facet_lexeme, facets))
+    terms.update("n:" + term for term in name_terms)
+    terms.update(_long_grams(lines))
     words = vocabulary.words_in([*name_lines, parts, *lines])
     return Folded(facets, lines, compounds, sorted(terms), words, "\n".join([*name_lines, *name_compounds]), parts)
 
 
 def with_labels(
     version: Folded, creator: str, handle: str, tags: list[str], tasks: list[str], download_size: int | None
-) -> Entry:
-    """Adds what belongs to the app and not to a version, which is under a thousand characters."""
+) -> SearchEntry:
+    """Add what belongs to the app and not to a version, which is under a thousand characters."""
     facets = _facets({"creator": [creator], "handle": [handle], "task": tasks})
-    facets += [facet for tag in tags for facet in text.tag_facets(tag)]
-    facets += [] if download_size is None else text.size_facets(download_size)
+    for tag in tags:
+        facets += text.tag_facets(tag)
+    if download_size is not None:
+        facets += text.size_facets(download_size)
     lines, compounds, terms = _prose([creator, *tags])
-    return Entry(
+    return SearchEntry(
         facets=sorted({*version.facets, *facets}),
         name=version.name,
         prose="\n".join([*version.lines, *lines, *dict.fromkeys([*version.compounds, *compounds])]),
@@ -90,13 +98,18 @@ def with_labels(
     )
 
 
-def _facets(values: dict[str, list[str]]) -> list[int]:
-    return sorted({text.facet(kind, value) for kind, all_values in values.items() for value in all_values})
+def _facets(values_by_kind: dict[str, list[str]]) -> list[int]:
+    facets: set[int] = set()
+    for kind, values in values_by_kind.items():
+        facets.update(text.facet(kind, value) for value in values)
+    return sorted(facets)
 
 
 def _prose(fields: list[str]) -> tuple[list[str], list[str], set[str]]:
-    """The lines, compounds and terms."""
-    lines, compounds, terms = [], {}, set[str]()
+    """Return the lines, compounds and terms of these fields."""
+    lines = []
+    compounds = {}
+    terms: set[str] = set()
     for folded in map(text.fold, fields):
         tokens = text.tokens(folded)
         distinct = set(tokens)
@@ -109,16 +122,23 @@ def _prose(fields: list[str]) -> tuple[list[str], list[str], set[str]]:
 
 
 def _long_grams(lines: list[str]) -> set[str]:
-    found = set(text.long_grams({token for line in lines for token in line.split()}))
-    return found if len(found) <= _MAX_LONG_GRAMS else {text.ANY_LONG_GRAM}
+    tokens = set(" ".join(lines).split())
+    grams = set(text.long_grams(tokens))
+    if len(grams) > _MAX_LONG_GRAMS:
+        return {text.ANY_LONG_GRAM}
+    return grams
 
 
 def _parts(names: list[str]) -> tuple[str, set[str]]:
-    lines, terms, size = dict[str, str](), set[str](), 0
+    """Return the text and the terms of an app's models, packs and classes."""
+    lines: dict[str, str] = {}
+    terms: set[str] = set()
+    size = 0
     for folded in map(text.fold, names):
         if folded in lines:
             continue
-        if (size := size + len(folded) + 1) > _MAX_PARTS_CHARS:
+        size += len(folded) + 1
+        if size > _MAX_PARTS_CHARS:
             break
         tokens = text.tokens(folded)
         lines[folded] = text.phrase(tokens)
@@ -126,7 +146,7 @@ def _parts(names: list[str]) -> tuple[str, set[str]]:
     return "\n".join(lines.values()), terms
 
 
-async def store(transaction: Connection, app: int, entry: Entry) -> None:
+async def store(transaction: Connection, app: int, entry: SearchEntry) -> None:
     changed = await execute(
         transaction,
         """INSERT INTO search AS s (app, facets, name, prose, parts, terms, download_size)
@@ -148,13 +168,13 @@ async def store(transaction: Connection, app: int, entry: Entry) -> None:
 
 
 async def all_have_long_grams(snapshot: Direct) -> bool:
-    """Not after an upgrade, until every version is derived again."""
+    """Say whether every app has its long grams. After an upgrade, they wait to be derived again."""
     oldest = await scalar(snapshot, "SELECT min(rules_revision) FROM versions WHERE detail IS NOT NULL")
     return oldest is None or oldest >= text.LONG_GRAMS_SINCE
 
 
 async def apps_with_facet(connection: Connection, facet: int, limit: int) -> list[int]:
-    """In any state, listed or not."""
+    """Return the newest apps that have a facet, listed or not."""
     sql = """WITH found AS MATERIALIZED (SELECT app FROM search WHERE terms @@ CAST(CAST(:term AS text) AS tsquery))
              SELECT app FROM found ORDER BY app DESC LIMIT :limit"""
     return await column(connection, sql, term=f"'{text.facet_lexeme(facet)}'", limit=limit)

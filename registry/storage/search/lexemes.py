@@ -1,4 +1,4 @@
-"""What every match has in the index. Any part of an `All` may be left out: that only adds candidates."""
+"""A Need says what every match has in the index. Any part of an `All` may be left out: that only adds candidates."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class Start:
-    """Some lexeme that starts so. The index gathers every app that has one before it looks at the rest."""
+    """A Start is any lexeme that starts so. The index gathers every app that has one before it looks at the rest."""
 
     text: str
 

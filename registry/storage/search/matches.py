@@ -1,4 +1,4 @@
-"""Finds the best-ranked matches.
+"""This module finds the best-ranked matches.
 
 Walking the ranks in order fills a page at once when matches are common, and the index does when they are
 rare. The plan tells which it is. Each statement is written so that Postgres has one way to run it, which it then
@@ -16,8 +16,8 @@ from ..cards import START, Order, Position, ranked
 from ..database.connections import Database, Direct, rows
 from . import entries, planner
 from .conditions import Match
-from .planner import Plan
-from .sample import Sample
+from .planner import SearchPlan
+from .sample import LexemeSample
 
 _STEPS_PER_CANDIDATE = 0.8  # what an index hit costs, measured in steps of a walk
 _PATIENCE = 1_500  # steps, after which a page that has a hit goes out short
@@ -31,19 +31,21 @@ _SETTINGS = """SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_
 
 
 @dataclass(frozen=True)
-class Session:
+class SearchSession:
     snapshot: Direct
-    sample: Sample
+    sample: LexemeSample
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """A Ranking is the order of a list, and whether NSFW apps are in it."""
+
     order: Order
     nsfw: bool
 
 
-class Hits(NamedTuple):
-    found: list[Position]
+class RankedHits(NamedTuple):
+    positions: list[Position]
     paused_at: Position | None = None  # how far it looked, if it gave up on the rest of the page
 
 
@@ -66,53 +68,72 @@ class _Candidates(NamedTuple):
 
 
 @asynccontextmanager
-async def session(db: Database, sample: Sample) -> AsyncIterator[Session]:
+async def session(db: Database, sample: LexemeSample) -> AsyncIterator[SearchSession]:
     async with db.direct(_SETTINGS) as snapshot:
-        yield Session(snapshot, sample)
+        yield SearchSession(snapshot, sample)
 
 
-async def find(session: Session, match: Match, ranking: Ranking, after: Position, limit: int, may_pause: bool) -> Hits:
-    """Unless it `may_pause` anyway, it does so only with a hit."""
+async def find(
+    session: SearchSession, match: Match, ranking: Ranking, after: Position, limit: int, may_pause: bool
+) -> RankedHits:
+    """Find up to `limit` matches. It may pause before the page is full: with a hit, or if `may_pause` without one."""
     plan = await _plan(session, match)
-    is_affordable = plan.cost < _MOST_CANDIDATES
-    if is_affordable and limit > plan.share * min(plan.cost * _STEPS_PER_CANDIDATE, _PATIENCE):
+    is_index_affordable = plan.cost < _MOST_CANDIDATES
+    hits_of_a_walk = plan.share * min(plan.cost * _STEPS_PER_CANDIDATE, _PATIENCE)
+    if is_index_affordable and limit > hits_of_a_walk:
         candidates = await _look_up(session, match, plan, ranking, after, limit, _MOST_CANDIDATES)
         if candidates.read < _MOST_CANDIDATES:
-            return Hits(candidates.positions())
-        is_affordable = False
-    found, paused_at = await _walk(session, match, ranking, after, limit, _PATIENCE)
-    if paused_at and not (found or may_pause) and (steps := int(plan.candidates * _HOPE)) > _PATIENCE:
-        found, paused_at = await _walk(session, match, ranking, paused_at, 1, steps)
-        paused_at = found[0] if found else paused_at
-    if not paused_at or ((found or may_pause) and (not is_affordable or 2 * len(found) >= limit)):
-        return Hits(found, paused_at)
-    most = _MOST_CANDIDATES if found or may_pause else None
-    candidates = await _look_up(session, match, plan, ranking, paused_at, limit - len(found), most)
-    return Hits(found, paused_at) if candidates.read == most else Hits(found + candidates.positions())
+            return RankedHits(candidates.positions())
+        is_index_affordable = False
+
+    hits, paused_at = await _walk(session, match, ranking, after, limit, _PATIENCE)
+    further_steps = int(plan.candidates * _HOPE)
+    if paused_at and not hits and not may_pause and further_steps > _PATIENCE:
+        hits, paused_at = await _walk(session, match, ranking, paused_at, 1, further_steps)
+        if hits:
+            paused_at = hits[0]
+    if not paused_at:
+        return RankedHits(hits)
+
+    can_pause = bool(hits) or may_pause
+    is_half_full = 2 * len(hits) >= limit
+    if can_pause and (is_half_full or not is_index_affordable):
+        return RankedHits(hits, paused_at)
+    most = _MOST_CANDIDATES if can_pause else None
+    candidates = await _look_up(session, match, plan, ranking, paused_at, limit - len(hits), most)
+    if candidates.read == most:
+        return RankedHits(hits, paused_at)
+    return RankedHits(hits + candidates.positions())
 
 
 async def find_in_tiers(
-    session: Session, match: Match, ranking: Ranking, limit: int
+    session: SearchSession, match: Match, ranking: Ranking, limit: int
 ) -> list[tuple[int, Position]] | None:
-    """The first matches of all tiers in one statement, or None if they are too many for that."""
+    """Return the first matches of all tiers from one statement, or None if they are too many for that."""
     plan = await _plan(session, match)
     if plan.candidates > _FEW:
         return None
     candidates = await _look_up(session, match, plan, ranking, START, limit, _MOST_CANDIDATES)
-    return candidates.best() if candidates.read < _MOST_CANDIDATES else None
+    if candidates.read >= _MOST_CANDIDATES:
+        return None
+    return candidates.best()
 
 
-async def _plan(session: Session, match: Match) -> Plan:
+async def _plan(session: SearchSession, match: Match) -> SearchPlan:
     coarse = planner.plan(match.needs, session.sample)
     if coarse.cost <= _FEW or not match.finer:
         return coarse
     fine = planner.plan([*match.finer, *match.needs], session.sample)
     is_better = fine.cost <= _WORTH_REFINING * coarse.cost
-    return fine if is_better and await entries.all_have_long_grams(session.snapshot) else coarse
+    if is_better and await entries.all_have_long_grams(session.snapshot):
+        return fine
+    return coarse
 
 
-async def _walk(session: Session, match: Match, ranking: Ranking, after: Position, limit: int, steps: int) -> Hits:
-    """It pauses after so many steps, if it has neither filled the page nor come to the end."""
+async def _walk(
+    session: SearchSession, match: Match, ranking: Ranking, after: Position, limit: int, steps: int
+) -> RankedHits:
+    """Check apps in rank order. Pause after so many steps, if the page is not full and the ranks have not ended."""
     order = ranking.order
     seen = await rows(
         session.snapshot,
@@ -129,15 +150,23 @@ async def _walk(session: Session, match: Match, ranking: Ranking, after: Positio
         limit=limit,
         **match.params,
     )
-    found = [(step.key, step.app) for step in seen if step.hit]
-    is_cut_short = len(found) < limit and seen and seen[-1].step == steps
-    return Hits(found, (seen[-1].key, seen[-1].app) if is_cut_short else None)
+    hits = [(step.key, step.app) for step in seen if step.hit]
+    is_cut_short = len(hits) < limit and seen and seen[-1].step == steps
+    if is_cut_short:
+        return RankedHits(hits, paused_at=(seen[-1].key, seen[-1].app))
+    return RankedHits(hits)
 
 
 async def _look_up(
-    session: Session, match: Match, plan: Plan, ranking: Ranking, after: Position, limit: int, most: int | None
+    session: SearchSession,
+    match: Match,
+    plan: SearchPlan,
+    ranking: Ranking,
+    after: Position,
+    limit: int,
+    most: int | None,
 ) -> _Candidates:
-    """If it has read `most` candidates there may be better ones, so it returns none."""
+    """Ask the index. If it gives `most` candidates there may be better ones, so none is returned."""
     order = ranking.order
     [candidates] = await rows(
         session.snapshot,

@@ -1,4 +1,4 @@
-"""Creators' Markdown: no raw HTML, no images, and links only to the web."""
+"""This module renders creators' Markdown with no raw HTML, no images, and links only to the web."""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ from markdown_it.token import Token
 from ....bundle.fields import printable
 
 _SUMMARY_LENGTH = 500
-_MOST_CELLS = 2_000
-_MOST_LINK_BYTES = 32 * 1024
-_MOST_HTML_BYTES = 64 * 1024
+_MAX_CELLS = 2_000
+_MAX_LINK_BYTES = 32 * 1024
+_MAX_HTML_BYTES = 64 * 1024
 
 
-class Rendered(NamedTuple):
+class RenderedText(NamedTuple):
     html: str
     summary: str  # plain text
 
@@ -31,35 +31,51 @@ _PARSER = _WebLinksOnly("js-default", _OPTIONS)
 _WITHOUT_TABLES = _WebLinksOnly("js-default", _OPTIONS).disable("table")
 _LINK_ATTRIBUTES = {"rel": "nofollow ugc noopener"}
 _SPACE = Token("softbreak", "", 0)
+_SENTENCE_MARKS = ".,;:!?'"
 # Chinese puts no space around an address, and link finders take its characters for part of one.
 _BARE_URL = re.compile(r"(?<![A-Za-z0-9])https?://[A-Za-z0-9][^\s<>\"«»“”\u2e80-\u9fff\uff00-\uffef]*", re.IGNORECASE)
 
 
-def render(source: str) -> Rendered:
-    """Text that would grow out of all proportion is shown as it was typed."""
-    tokens = (_PARSER if _most_cells(source) <= _MOST_CELLS else _WITHOUT_TABLES).parse(source)
-    inline = [child for token in tokens if token.children for child in [*token.children, _SPACE]]
+def render(source: str) -> RenderedText:
+    """Render Markdown. Text that would grow out of all proportion is shown as it was typed."""
+    parser = _PARSER if _most_cells(source) <= _MAX_CELLS else _WITHOUT_TABLES
+    tokens = parser.parse(source)
+    inline = []
+    for token in tokens:
+        if token.children:
+            inline += [*token.children, _SPACE]
     summary = summarise("".join(" " if "break" in child.type else child.content for child in inline))
-    # Each use of a reference repeats its address and title.
-    link_bytes = sum(len(str(value)) for child in inline for value in child.attrs.values())
-    if link_bytes > _MOST_LINK_BYTES or len((html := _to_html(tokens)).encode()) > _MOST_HTML_BYTES:
+    html = None
+    if _link_bytes(inline) <= _MAX_LINK_BYTES:
+        html = _to_html(tokens)
+    if html is None or len(html.encode()) > _MAX_HTML_BYTES:
         html = as_typed(source).html
-    return Rendered(printable(html), printable(summary))  # an entity can spell any character
+    return RenderedText(printable(html), printable(summary))  # an entity can spell any character
 
 
-def as_typed(source: str) -> Rendered:
-    """Without reading it as Markdown, so that it costs next to nothing."""
+def _link_bytes(inline: list[Token]) -> int:
+    """Return the size of all links. Each use of a reference repeats its address and title."""
+    total = 0
+    for token in inline:
+        total += sum(len(str(value)) for value in token.attrs.values())
+    return total
+
+
+def as_typed(source: str) -> RenderedText:
+    """Render text without reading it as Markdown, which costs next to nothing."""
     lines = escape(source).replace("\n", "<br>")
-    return Rendered(f"<p>{lines}</p>" if source else "", summarise(source))
+    return RenderedText(f"<p>{lines}</p>" if source else "", summarise(source))
 
 
 def summarise(text: str, limit: int = _SUMMARY_LENGTH) -> str:
     line = " ".join(text.split())
-    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1].rstrip() + "…"
 
 
 def _most_cells(source: str) -> int:
-    """That its tables can have. The parser fills each short row up to the heading's width."""
+    """Return the most cells that a text's tables can have. The parser fills short rows to the heading's width."""
     blocks = (block.split("\n") for block in source.split("\n\n") if "|" in block)
     return sum(len(lines) * (1 + max(line.count("|") for line in lines)) for lines in blocks)
 
@@ -78,29 +94,34 @@ def _to_html(tokens: list[Token]) -> str:
 
 
 def _with_web_links(tokens: list[Token]) -> Iterator[Token]:
-    """An image becomes a link to it, since loading it would tell a third party who is reading."""
+    """Yield the tokens with bare addresses and images as links. An image would tell a third party who is reading."""
     in_link = False
     for token in tokens:
+        if token.type == "link_open":
+            in_link = True
+            token.attrs.update(_LINK_ATTRIBUTES)
+        elif token.type == "link_close":
+            in_link = False
+
         if token.type == "text" and not in_link and "://" in token.content:
             yield from _bare_links(token.content)
-            continue
-        if token.type != "image":
-            if token.type in ("link_open", "link_close"):
-                in_link = token.type == "link_open"
-                token.attrs.update(_LINK_ATTRIBUTES if in_link else {})
+        elif token.type == "image" and in_link:
+            yield _text(token.content or "image")
+        elif token.type == "image":
+            yield from _link(str(token.attrs["src"]), token.content or "image")
+        else:
             yield token
-            continue
-        label = token.content or "image"
-        yield from [_text(label)] if in_link else _link(str(token.attrs["src"]), label)
 
 
 def _bare_links(text: str) -> Iterator[Token]:
     end = 0
-    for found in _BARE_URL.finditer(text):
-        url = found[0].rstrip(".,;:!?'")
-        url = url if url.count("(") >= url.count(")") else url.rpartition(")")[0].rstrip(".,;:!?'")
-        yield from [_text(text[end : found.start()]), *_link(_PARSER.normalizeLink(url), url)]
-        end = found.start() + len(url)
+    for match in _BARE_URL.finditer(text):
+        url = match[0].rstrip(_SENTENCE_MARKS)
+        if url.count(")") > url.count("("):  # the address stands in brackets
+            url = url.rpartition(")")[0].rstrip(_SENTENCE_MARKS)
+        yield _text(text[end : match.start()])
+        yield from _link(_PARSER.normalizeLink(url), url)
+        end = match.start() + len(url)
     yield _text(text[end:])
 
 

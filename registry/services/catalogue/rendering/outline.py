@@ -1,4 +1,7 @@
-"""What an app's page tells of its form and its needs: in no language, and small however large the app is."""
+"""An outline is what an app's page tells of its form and needs: in no language, and small however large the app is.
+
+Outlines are stored as JSON, with their rows as arrays. So a new field goes last, and has a default.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,17 +12,21 @@ import msgspec
 
 from ....bundle.dependencies.requirements import Needs
 from ....bundle.fields import printable
-from ....bundle.jsonio import Json
 from ....bundle.limits import MAX_HELP
 from ....bundle.model import FormInput
-from ....protocol.replies import Detail
+from ....protocol.app_info import StatedFacts, VersionDetail
 
-_MOST_ROWS, _MOST_CHOICES = 100, 40
-_LONG_LIST, _SHORT_LIST = 20 * 1024, 6 * 1024  # bytes
+_MAX_ROWS = 100
+_MAX_CHOICES = 40
+_LONG_LIST_BYTES = 20 * 1024
+_SHORT_LIST_BYTES = 6 * 1024
+_CHOICES_BYTES = 1_500
+_MAX_LABEL_CHARS = 200
+_MAX_VALUE_CHARS = 400
 _Row = TypeVar("_Row")
 
 
-class Field(msgspec.Struct, array_like=True):
+class OutlineField(msgspec.Struct, array_like=True):
     label: str
     kind: str
     takes: str
@@ -31,7 +38,7 @@ class Field(msgspec.Struct, array_like=True):
     help: str = ""
 
 
-class Model(msgspec.Struct, array_like=True):
+class OutlineModel(msgspec.Struct, array_like=True):
     path: str
     folder: str | None
     link: str | None
@@ -40,73 +47,114 @@ class Model(msgspec.Struct, array_like=True):
 
 
 class Outline(msgspec.Struct):
-    fields: list[Field]
+    fields: list[OutlineField]
     has_more_fields: bool
     takes: dict[str, int]  # how many of its main fields take each thing
     makes: list[str]
-    models: list[Model]
+    models: list[OutlineModel]
     packs: list[tuple[str, str | None]]  # name, version
     classes: list[str]
     class_count: int
     has_more_needs: bool
     download_size: int | None
     credits: bool
-    vram_gb: float | None
 
 
-def write(detail: Json) -> str:
-    form = Detail.model_construct(inputs=detail["inputs"], outputs=detail["outputs"]).form
-    needs, abridged = Needs.from_json(detail["requirements"]), "abridged" in detail
-    fields = _first(map(_field, form.inputs), _LONG_LIST)
-    models = _first((Model(m.path, m.folder, m.link, m.size, m.sha256) for m in needs.models), _LONG_LIST)
-    packs = _first(((pack.name, pack.version) for pack in needs.node_packs), _SHORT_LIST)
-    classes = _first(needs.node_classes, _SHORT_LIST)
-    counts = len(needs.models), len(needs.node_packs), len(needs.node_classes)
-    outline = Outline(
+def write(detail: VersionDetail) -> str:
+    """Return the JSON to store: one object with the members of the Outline and of the StatedFacts."""
+    stated = {name: getattr(detail, name) for name in StatedFacts.model_fields}
+    return msgspec.json.encode(msgspec.structs.asdict(_outline(detail)) | stated).decode()
+
+
+def read(stored: str) -> tuple[Outline, StatedFacts]:
+    return msgspec.json.decode(stored, type=Outline), StatedFacts.model_validate_json(stored)
+
+
+def _outline(detail: VersionDetail) -> Outline:
+    form = detail.form
+    needs = detail.needs or Needs([], [], [])
+    all_models = (
+        OutlineModel(model.path, model.folder, model.link, model.size, model.sha256) for model in needs.models
+    )
+    all_packs = ((pack.name, pack.version) for pack in needs.node_packs)
+
+    fields = _rows_that_fit(map(_field, form.inputs), _LONG_LIST_BYTES)
+    models = _rows_that_fit(all_models, _LONG_LIST_BYTES)
+    packs = _rows_that_fit(all_packs, _SHORT_LIST_BYTES)
+    classes = _rows_that_fit(needs.node_classes, _SHORT_LIST_BYTES)
+    needs_shown = len(models) + len(packs) + len(classes)
+    needs_in_all = len(needs.models) + len(needs.node_packs) + len(needs.node_classes)
+    return Outline(
         fields=fields,
-        has_more_fields=len(fields) < len(form.inputs) or (abridged and not fields),
+        has_more_fields=len(fields) < len(form.inputs) or (detail.abridged and not fields),
         takes=dict(Counter(item.takes for item in form.inputs if not item.advanced)),
         makes=list(dict.fromkeys(output.makes for output in form.outputs)),
         models=models,
         packs=packs,
         classes=classes,
         class_count=len(needs.node_classes),
-        has_more_needs=abridged or counts != (len(models), len(packs), len(classes)),
-        download_size=None if abridged else needs.download_size,
-        credits="spends_credits" in detail,
-        vram_gb=detail.get("vram_gb"),
+        has_more_needs=detail.abridged or needs_shown < needs_in_all,
+        download_size=None if detail.abridged else needs.download_size,
+        credits=detail.spends_credits,
     )
-    return msgspec.json.encode(outline).decode()
 
 
-def read(stored: str) -> Outline:
-    return msgspec.json.decode(stored, type=Outline)
+def _field(item: FormInput) -> OutlineField:
+    value = _default_value(item)
+    choices = _choices(item, value)
+    shown_choices = _rows_that_fit(choices[:_MAX_CHOICES], _CHOICES_BYTES)
+    return OutlineField(
+        label=_shorten(item.label, _MAX_LABEL_CHARS),
+        kind=item.kind,
+        takes=item.takes,
+        value=value,
+        choices=shown_choices,
+        more_choices=len(choices) - len(shown_choices) if shown_choices else 0,
+        bounds=_bounds(item),
+        advanced=bool(item.advanced),
+        help=_shorten(item.help or "", MAX_HELP),
+    )
 
 
-def _field(item: FormInput) -> Field:
-    value = "" if item.default is None or (item.kind == "toggle" and not item.default) else _cut(item.default, 400)
-    choices = list(dict.fromkeys(filter(None, [value, *(_cut(choice, 400) for choice in item.choices or [])])))
-    shown = _first(choices[:_MOST_CHOICES], 1_500) if item.kind in ("combo", "model") else []
-    low, high = item.min, item.max
-    is_bounded = item.kind == "number" and low is not None and high is not None and max(abs(low), abs(high)) < 1e9
-    bounds = (low or 0, high or 0) if is_bounded else None
-    more = len(choices) - len(shown) if shown else 0
-    label, explained = _cut(item.label, 200), _cut(item.help or "", MAX_HELP)
-    return Field(label, item.kind, item.takes, value, shown, more, bounds, bool(item.advanced), explained)
+def _default_value(item: FormInput) -> str:
+    is_switched_off = item.kind == "toggle" and not item.default
+    if item.default is None or is_switched_off:
+        return ""
+    return _shorten(item.default, _MAX_VALUE_CHARS)
 
 
-def _cut(value: object, length: int) -> str:
-    """A form's defaults are stored as they came, control characters and all."""
+def _choices(item: FormInput, value: str) -> list[str]:
+    if item.kind not in ("combo", "model"):
+        return []
+    choices = [_shorten(choice, _MAX_VALUE_CHARS) for choice in item.choices or []]
+    return [choice for choice in dict.fromkeys([value, *choices]) if choice]
+
+
+def _bounds(item: FormInput) -> tuple[float, float] | None:
+    if item.kind != "number" or item.min is None or item.max is None:
+        return None
+    is_worth_showing = max(abs(item.min), abs(item.max)) < 1e9
+    if not is_worth_showing:
+        return None
+    return item.min or 0, item.max or 0
+
+
+def _shorten(value: object, length: int) -> str:
+    """Return a value as printable text. A form's defaults are stored as they came, control characters and all."""
     text = printable(str(value)[: length + 1])
-    return text if len(text) <= length else text[: length - 1] + "…"
+    if len(text) <= length:
+        return text
+    return text[: length - 1] + "…"
 
 
-def _first(rows: Iterable[_Row], room: int) -> list[_Row]:
-    """As many as fit, once they are escaped for a page."""
+def _rows_that_fit(rows: Iterable[_Row], room: int) -> list[_Row]:
+    """Return as many of the first rows as fit in `room` bytes, once they are escaped for a page."""
     kept = []
-    for row in islice(rows, _MOST_ROWS):
-        raw = msgspec.json.encode(row)
-        if (room := room - len(raw) - 4 * sum(map(raw.count, b"&<>'\\"))) < 0:
+    for row in islice(rows, _MAX_ROWS):
+        encoded = msgspec.json.encode(row)
+        escaped_characters = sum(map(encoded.count, b"&<>'\\"))
+        room -= len(encoded) + 4 * escaped_characters
+        if room < 0:
             break
         kept.append(row)
     return kept

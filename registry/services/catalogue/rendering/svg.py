@@ -1,26 +1,33 @@
-"""Draws a workflow. Without a template engine, which would take a fifth of a publish's time."""
+"""This module draws a workflow as SVG. It uses no template engine, which would take a fifth of a publish's time."""
 
 from collections.abc import Iterator
 from html import escape
 
 from ....bundle.jsonio import Json
-from .graph import Box, Panel, lay_out
+from .graph import Box, Layout, Panel, lay_out
 
-_MOST_BYTES = 256 * 1024  # past it, the nodes' values are left out
+_MAX_BYTES = 256 * 1024  # past it, the nodes' values are left out
 
 
 def draw(workflow: Json) -> bytes:
-    picture = lay_out(workflow)
-    if not picture.panels:
+    layout = lay_out(workflow)
+    if not layout.panels:
         return notice("This workflow has no nodes to draw.")
-    for with_values in (True, False):
-        body = "\n".join(part for panel in picture.panels for part in _panel(panel, with_values))
-        if len(drawn := _document(picture.width, picture.height, body)) <= _MOST_BYTES:
-            break
-    return drawn
+    picture = _draw_layout(layout, with_values=True)
+    if len(picture) > _MAX_BYTES:
+        return _draw_layout(layout, with_values=False)
+    return picture
+
+
+def _draw_layout(layout: Layout, with_values: bool) -> bytes:
+    elements: list[str] = []
+    for panel in layout.panels:
+        elements.extend(_panel(panel, with_values))
+    return _document(layout.width, layout.height, "\n".join(elements))
 
 
 def notice(sentence: str) -> bytes:
+    """Return a picture of one sentence, to stand in for a workflow's."""
     return _document(640, 200, _text('x="320" y="106" text-anchor="middle" font-size="20" fill="#c9ccdb"', sentence))
 
 
@@ -63,8 +70,9 @@ def _node(node: Box, with_values: bool) -> Iterator[str]:
         f'<rect width="{node.width}" height="30" rx="8" fill="#484c61"/>'
     )
     yield _text('x="10" y="21" font-size="15" font-weight="600" fill="#fff"', node.title)
-    for row, line in enumerate(node.lines if with_values else [], 1):
-        yield _text(f'x="16" y="{34 + 22 * row}" fill="#c4c7d4"', line)
+    if with_values:
+        for row, line in enumerate(node.lines, 1):
+            yield _text(f'x="16" y="{34 + 22 * row}" fill="#c4c7d4"', line)
     yield "</g>"
 
 

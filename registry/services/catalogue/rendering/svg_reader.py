@@ -1,4 +1,4 @@
-"""Reads a stored picture of a workflow back, so that a page can give it a size and list its nodes as text."""
+"""This module reads a workflow's stored picture back, so that a page can give it a size and list its nodes as text."""
 
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 _CORNER = {"width": 440, "height": 300}  # where a node's text is. The middle of a large node is blank.
 
 
-class Node(NamedTuple):
+class DrawnNode(NamedTuple):
     x: int  # of the middle of that corner, in the whole picture
     y: int
     title: str
@@ -16,30 +16,33 @@ class Node(NamedTuple):
 class Drawing(NamedTuple):
     width: int
     height: int
-    panels: list[list[Node]]  # the root graph, then its subgraphs; each from left to right
+    panels: list[list[DrawnNode]]  # the root graph, then its subgraphs; each from left to right
 
 
 def read(picture: bytes) -> Drawing:
-    """Of one that `svg.draw` made."""
+    """Read a picture that `svg.draw` made."""
     root = ElementTree.fromstring(picture)
     width, height = map(int, root.attrib["viewBox"].split()[2:])
     return Drawing(width, height, [sorted(_nodes(panel)) for panel in root.findall("{*}g")])
 
 
-def _nodes(panel: ElementTree.Element) -> list[Node]:
-    left, top = _place(panel)
-    return [
-        Node(left + x + _half(node[0], "width"), top + y + _half(node[0], "height"), title, values)
-        for node in panel.findall("{*}g")
-        if "opacity" not in node.attrib  # muted or bypassed
-        for (x, y), (title, *values) in [(_place(node), [text.text or "" for text in node.findall("{*}text")])]
-    ]
+def _nodes(panel: ElementTree.Element) -> list[DrawnNode]:
+    left, top = _offset(panel)
+    nodes = []
+    for group in panel.findall("{*}g"):
+        if "opacity" in group.attrib:  # muted or bypassed
+            continue
+        x, y = _offset(group)
+        box = group[0]
+        title, *values = (text.text or "" for text in group.findall("{*}text"))
+        nodes.append(DrawnNode(left + x + _half(box, "width"), top + y + _half(box, "height"), title, values))
+    return nodes
 
 
 def _half(box: ElementTree.Element, side: str) -> int:
     return min(int(box.attrib[side]), _CORNER[side]) // 2
 
 
-def _place(group: ElementTree.Element) -> tuple[int, int]:
+def _offset(group: ElementTree.Element) -> tuple[int, int]:
     x, y = group.attrib["transform"].removeprefix("translate(").removesuffix(")").split()
     return int(x), int(y)

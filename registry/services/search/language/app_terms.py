@@ -1,20 +1,26 @@
-"""An app's tasks, and the terms by which a wish finds it."""
+"""This module works out an app's tasks, and the terms by which a wish finds it."""
 
 import re
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from ....bundle.errors import InvalidApp
 from ....bundle.fields import excerpt
-from ....bundle.jsonio import Json
 from ....bundle.media_kinds import medium_loaded
+from ....bundle.model import Form
+from ....bundle.surrogates import to_utf8
+from ....protocol.app_info import VersionDetail
 from ....storage.search.text import UNSPACED
 from . import parser, vocabulary
 
-_NEAR_IN_NAME, _NEAR_IN_TEXT = 6, 3  # words
+# A task's notions must occur within so many words of each other.
+_NEAR_IN_NAME = 6
+_NEAR_IN_TEXT = 3
 _OPENING = 160  # characters of a description, after which it turns to what else one might do
-_MOST_TASKS, _MOST_TERMS = 4, 400
+_MAX_TASKS = 4
+_MAX_TERMS = 400
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 
 Place = Literal["name", "task", "text"]
@@ -22,61 +28,93 @@ Place = Literal["name", "task", "text"]
 
 @dataclass(frozen=True)
 class Meaning:
+    """A Meaning has the tasks that were derived for a version, and its terms."""
+
     tasks: list[str]
     terms: list[int]
 
 
 def term(place: Place, value: str) -> int:
-    """`value` is a stem, or a notion or task after `#` or `!`."""
-    return zlib.crc32(f"{place} {value}".encode(errors="replace")) >> 1
+    """Return the number that stands for a value in a place. The value is a stem, `#notion` or `!task`."""
+    return zlib.crc32(to_utf8(f"{place} {value}")) >> 1
 
 
-def of_version(name: str, description: str, detail: Json) -> Meaning:
-    title, classes = parser.words_of(name), detail["requirements"]["node_classes"]
-    named = parser.telling(parser.tasks_in(title, _NEAR_IN_NAME), title)
-    spoken = parser.tasks_in(parser.words_of(description), _NEAR_IN_TEXT)
-    opening = parser.words_of(description[:_OPENING])
-    makes_media = any(output["kind"] != "text" for output in detail["outputs"])
-    possible = [task for task in vocabulary.tasks().values() if not (task.writes and makes_media)]
-    by_nodes = [task.name for task in possible if task.nodes and any(map(task.nodes.search, classes))]
-    found = [*named, *by_nodes] or parser.telling(parser.tasks_in(opening, _NEAR_IN_TEXT), opening)
-    if not named and all(vocabulary.tasks()[task].is_general for task in found):
-        found = _by_media(detail, classes) or found
-    terms = [*(term("name", f"!{task}") for task in named), *terms_of("name", name)]
-    terms += [*(term("text", f"!{task}") for task in spoken), *terms_of("text", f"{name}\n{description}")]
-    terms = list(dict.fromkeys(terms))[:_MOST_TERMS]
-    for language, texts in detail.get("translations", {}).items():
+def of_version(name: str, description: str, detail: VersionDetail) -> Meaning:
+    """Derive a version's tasks and terms from its text, its nodes and its form."""
+    name_words = parser.words_of(name)
+    named_tasks = parser.likeliest_tasks(parser.tasks_in(name_words, _NEAR_IN_NAME), name_words)
+    mentioned_tasks = parser.tasks_in(parser.words_of(description), _NEAR_IN_TEXT)
+
+    terms = _task_terms("name", named_tasks) + terms_of("name", name)
+    terms += _task_terms("text", mentioned_tasks) + terms_of("text", f"{name}\n{description}")
+    terms = list(dict.fromkeys(terms))[:_MAX_TERMS]
+    for language, texts in detail.translations.items():
         if language in vocabulary.languages():  # wishes are read in these alone
-            words = [*terms_of("name", texts.get("name", "")), *terms_of("text", "\n".join(texts.values()))]
-            terms += words[:_MOST_TERMS]
-    return Meaning(list(dict.fromkeys(found))[:_MOST_TASKS], list(dict.fromkeys(terms)))
+            translated = terms_of("name", texts.get("name", "")) + terms_of("text", "\n".join(texts.values()))
+            terms += translated[:_MAX_TERMS]
+    return Meaning(_derive_tasks(named_tasks, description, detail), list(dict.fromkeys(terms)))
+
+
+def _derive_tasks(named_tasks: list[str], description: str, detail: VersionDetail) -> list[str]:
+    form = detail.form
+    classes = detail.requirements["node_classes"] if detail.requirements else []
+    tasks = named_tasks + _tasks_by_nodes(form, classes)
+    if not tasks:
+        opening = parser.words_of(description[:_OPENING])
+        tasks = parser.likeliest_tasks(parser.tasks_in(opening, _NEAR_IN_TEXT), opening)
+    are_all_general = all(vocabulary.tasks()[task].is_general for task in tasks)
+    if are_all_general and not named_tasks:
+        tasks = _tasks_by_media(form, classes) or tasks
+    return list(dict.fromkeys(tasks))[:_MAX_TASKS]
+
+
+def _tasks_by_nodes(form: Form, classes: list[str]) -> list[str]:
+    makes_media = any(output.kind != "text" for output in form.outputs)
+    names = []
+    for task in vocabulary.tasks().values():
+        if task.nodes is None or (task.writes and makes_media):
+            continue
+        if any(map(task.nodes.search, classes)):
+            names.append(task.name)
+    return names
+
+
+def _tasks_by_media(form: Form, classes: list[str]) -> list[str]:
+    makes = {output.makes for output in form.outputs}
+    takes = {item.takes for item in form.inputs} | set(map(medium_loaded, classes))
+    source = next((medium for medium in ("video", "audio", "image") if medium in takes), "text")
+    return [task.name for task in vocabulary.tasks().values() if task.takes == source and task.makes in makes]
+
+
+def _task_terms(place: Place, tasks: Iterable[str]) -> list[int]:
+    return [term(place, f"!{task}") for task in tasks]
 
 
 def of_app(version: Meaning, chosen: list[str] | None, labels: list[str]) -> list[int]:
-    """`chosen` are the tasks that its creator has set, and `labels` are its tags and its creator's name."""
-    tasks, tags = chosen or version.tasks, parser.words_of("\n".join(labels))
-    wrong = {term(place, f"!{task}") for task in {*version.tasks} - {*tasks} for place in ("name", "text")}
-    terms = {*version.terms, *terms_of("text", "\n".join(labels))} - wrong
-    terms |= {term("text", f"!{task}") for task in parser.tasks_in(tags, 1)}
-    terms |= {term(place, f"!{task}") for task in chosen or () for place in ("name", "text")}
-    return sorted(terms | {term(place, f"!{task}") for task in tasks for place in ("task", "text")})
+    """Return an app's terms. `chosen` are the tasks that its creator set, and `labels` its tags and creator's name."""
+    tasks = chosen or version.tasks
+    overruled_tasks = set(version.tasks) - set(tasks)
+    label_text = "\n".join(labels)
+    label_tasks = parser.tasks_in(parser.words_of(label_text), 1)
+
+    terms = {*version.terms, *terms_of("text", label_text)}
+    terms.difference_update(_task_terms("name", overruled_tasks), _task_terms("text", overruled_tasks))
+    terms.update(_task_terms("text", label_tasks))
+    terms.update(_task_terms("name", chosen or []))
+    terms.update(_task_terms("task", tasks), _task_terms("text", tasks))
+    return sorted(terms)
 
 
 def terms_of(place: Place, text: str) -> list[int]:
     values = [f"#{notion}" for notion in sorted(parser.notions_within(text))]
     values += [word.stem for word in parser.words_of(text) if not word.has_synonyms]
-    # A query may cut such text elsewhere.
-    values += [piece for run in _UNSPACED_RUN.findall(text) for piece in (*parser.pairs(run), *run)]
+    for run in _UNSPACED_RUN.findall(text):  # a query may cut such text elsewhere
+        values += parser.pairs(run)
+        values += list(run)
     return [term(place, value) for value in dict.fromkeys(values)]
 
 
-def check_tasks(given: list[str]) -> None:
-    if unknown := [name for name in given if name not in vocabulary.tasks()]:
-        raise InvalidApp(f'"{excerpt(unknown[0])}" is not a task: use {", ".join(vocabulary.tasks())}')
-
-
-def _by_media(detail: Json, classes: list[str]) -> list[str]:
-    makes = {output.get("medium") or output["kind"] for output in detail["outputs"]}
-    takes = {item.get("medium") or item["kind"] for item in detail["inputs"]} | set(map(medium_loaded, classes))
-    source = next((medium for medium in ("video", "audio", "image") if medium in takes), "text")
-    return [task.name for task in vocabulary.tasks().values() if task.takes == source and task.makes in makes]
+def check_tasks(names: list[str]) -> None:
+    for name in names:
+        if name not in vocabulary.tasks():
+            raise InvalidApp(f'"{excerpt(name)}" is not a task: use {", ".join(vocabulary.tasks())}')

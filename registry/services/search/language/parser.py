@@ -1,6 +1,10 @@
-"""Reads a text as notions and other words, and finds the tasks that it speaks of."""
+"""The parser reads a text as words, and finds the tasks that it speaks of.
+
+A notion is a meaning that words of several languages share, such as `image` for "photo" and "картинка".
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -8,11 +12,13 @@ from functools import cache
 from ....storage.search.text import UNSPACED
 from . import vocabulary
 
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
+_is_unspaced = re.compile(f"[{UNSPACED}]").match
 
 
 @dataclass(frozen=True)
 class Word:
+    """A Word is one word or known phrase of a text."""
+
     typed: str
     stem: str
     notions: frozenset[str] = frozenset()
@@ -20,104 +26,158 @@ class Word:
 
 
 def words_of(text: str) -> list[Word]:
-    """Without filler. The longest known phrase wins, and unknown text without spaces is cut into pairs."""
+    """Return a text's words without filler. The longest known phrase wins. Unknown unspaced text is cut into pairs."""
     units = vocabulary.units(text)
-    stems, words, place = list(map(vocabulary.stem, units)), list[Word](), 0
-    unknown = ""
-    while place < len(units):
-        length, notions = _phrase_at(stems, place)
-        if not length and _IS_UNSPACED(units[place]):
-            unknown += units[place]
+    stems = list(map(vocabulary.stem, units))
+    words: list[Word] = []
+    unknown_run = ""
+    start = 0
+    while start < len(units):
+        length, notions = _longest_phrase_at(stems, start)
+        is_known = length > 0
+        end = start + max(length, 1)
+        if not is_known and _is_unspaced(units[start]):
+            unknown_run += units[start]
         else:
-            words += [Word(pair, pair) for pair in pairs(unknown)]
-            unknown, span = "", slice(place, place + (length or 1))
-            if notions or not length:
-                words.append(_word(units[span], tuple(stems[span]), notions))
-        place += length or 1
-    return words + [Word(pair, pair) for pair in pairs(unknown)]
+            words += [Word(pair, pair) for pair in pairs(unknown_run)]
+            unknown_run = ""
+            is_filler = is_known and not notions
+            if not is_filler:
+                words.append(_word(units[start:end], tuple(stems[start:end]), notions))
+        start = end
+    return words + [Word(pair, pair) for pair in pairs(unknown_run)]
 
 
 def _word(units: list[str], stems: tuple[str, ...], notions: frozenset[str]) -> Word:
-    joint = "" if _IS_UNSPACED(units[0]) else " "
-    return Word(joint.join(units), joint.join(stems), notions, bool(notions) and stems not in vocabulary.instances())
+    separator = "" if _is_unspaced(units[0]) else " "
+    has_synonyms = bool(notions) and stems not in vocabulary.instances()
+    return Word(separator.join(units), separator.join(stems), notions, has_synonyms)
 
 
 def notions_within(text: str) -> set[str]:
-    """Also those inside a longer phrase, as `video` is in "text to video"."""
-    stems, known = list(map(vocabulary.stem, vocabulary.units(text))), vocabulary.phrases()
-    return {notion for place in range(len(stems)) for run in _runs(stems, place) for notion in known.get(run, ())}
+    """Return a text's notions, also those inside a longer phrase, as `video` is in "text to video"."""
+    stems = list(map(vocabulary.stem, vocabulary.units(text)))
+    phrases = vocabulary.phrases()
+    notions: set[str] = set()
+    for start in range(len(stems)):
+        for run in _runs(stems, start):
+            notions.update(phrases.get(run, ()))
+    return notions
 
 
 def pairs(unspaced: str) -> list[str]:
-    return [unspaced[start : start + 2] for start in range(max(len(unspaced) - 1, bool(unspaced)))]
+    """Return each two neighbouring characters, or the only one."""
+    if len(unspaced) == 1:
+        return [unspaced]
+    return [unspaced[start : start + 2] for start in range(len(unspaced) - 1)]
 
 
 def tasks_in(words: list[Word], within: int) -> list[str]:
-    """Those whose notions all occur within so many words."""
-    found: set[str] = set()
-    for place, word in enumerate(words):
-        if rules := [rule for notion in word.notions for rule in _rules().get(notion, ())]:
-            near = {notion for other in words[place : place + within] for notion in other.notions}
-            found.update(name for name, notions in rules if notions <= near)
-    return [name for name in vocabulary.tasks() if name in found]
+    """Return the tasks that have a rule whose notions all occur within so many words."""
+    rules_by_notion = _rules_by_notion()
+    names: set[str] = set()
+    for start, word in enumerate(words):
+        rules = []
+        for notion in word.notions:
+            rules += rules_by_notion.get(notion, [])
+        if rules:
+            nearby = _notions_of(words[start : start + within])
+            names.update(name for name, rule in rules if rule <= nearby)
+    return [name for name in vocabulary.tasks() if name in names]
 
 
-def telling(names: list[str], words: list[Word]) -> list[str]:
-    """A general task counts if it is named, or if no other is found. Of two, the one from text needs its word."""
-    tasks, said = vocabulary.tasks(), {notion for word in words for notion in word.notions}
-    if sure := [name for name in names if name in said or not tasks[name].is_general]:
-        return sure
-    made = {tasks[name].makes for name in names}
-    names = [name for name in names if tasks[name].makes != "images" or made == {"images"}]
-    source = "image" if said & {"image", "sketch"} or not said & {"text", "describe", "make"} else "text"
+def likeliest_tasks(names: list[str], words: list[Word]) -> list[str]:
+    """Narrow down the tasks that were found in these words.
+
+    A general task counts if it is named, or if no other is found. Of two, the one from text needs its word.
+    """
+    tasks = vocabulary.tasks()
+    notions = _notions_of(words)
+    certain = [name for name in names if name in notions or not tasks[name].is_general]
+    if certain:
+        return certain
+    if any(tasks[name].makes != "images" for name in names):
+        names = [name for name in names if tasks[name].makes != "images"]
+    starts_from_text = notions & {"text", "describe", "make"} and not notions & {"image", "sketch"}
+    source = "text" if starts_from_text else "image"
     return [name for name in names if tasks[name].takes == source] or names
 
 
 def tasks_wished(words: list[Word]) -> list[str]:
-    """By the best evidence that there is: a particular task, a strong hint at one, a general task, or any hint."""
-    tasks, said = vocabulary.tasks(), {notion for word in words for notion in word.notions}
-    hints = [(name, hint) for name, task in tasks.items() for hint in task.hints if hint <= said]
-    found, strong = tasks_in(words, len(words)), [name for name, hint in hints if _is_strong(hint, said)]
-    signs = {*found, *strong}
+    """Return a wish's tasks by the best evidence: a particular task, a strong hint at one, a general task, any hint."""
+    tasks = vocabulary.tasks()
+    notions = _notions_of(words)
+    by_rule = tasks_in(words, len(words))
+    by_hint = []
+    by_strong_hint = []
+    for name, task in tasks.items():
+        hints = [hint for hint in task.hints if hint <= notions]
+        if hints:
+            by_hint.append(name)
+        if any(_is_strong(hint, notions) for hint in hints):
+            by_strong_hint.append(name)
 
-    def standing(names: list[str]) -> list[str]:
-        return [name for name in dict.fromkeys(names) if not tasks[name].yields & signs]
+    # A task is dropped if the wish also means one that it yields to.
+    meant = {*by_rule, *by_strong_hint}
+    by_rule = [name for name in by_rule if not tasks[name].yields & meant]
+    by_strong_hint = [name for name in by_strong_hint if not tasks[name].yields & meant]
+    by_hint = [name for name in by_hint if not tasks[name].yields & meant]
 
-    found, strong, hinted = standing(found), standing(strong), standing([name for name, _ in hints])
-    if any(name in said or not tasks[name].is_general for name in found):
-        return telling(found, words)
-    return [name for name in strong if not tasks[name].is_general] or telling(found or strong or hinted, words)
-
-
-def _is_strong(hint: frozenset[str], said: set[str]) -> bool:
-    """One notion alone may be a mere subject, as in "a logo for clothes". So may any after "create" or "draw"."""
-    return len(hint) > 1 and (not said & {"create", "paint"} or bool(hint & {"make", "paint"}))
-
-
-def _phrase_at(stems: list[str], place: int) -> tuple[int, frozenset[str]]:
-    known = vocabulary.phrases()
-    found = [run for run in _runs(stems, place) if run in known]
-    return (len(found[-1]), known[found[-1]]) if found else (0, frozenset())
+    if any(name in notions or not tasks[name].is_general for name in by_rule):
+        return likeliest_tasks(by_rule, words)
+    particular = [name for name in by_strong_hint if not tasks[name].is_general]
+    if particular:
+        return particular
+    return likeliest_tasks(by_rule or by_strong_hint or by_hint, words)
 
 
-def _runs(stems: list[str], place: int) -> Iterator[tuple[str, ...]]:
-    """From that place, shortest first, while they could be a phrase."""
-    for end in range(place + 1, len(stems) + 1):
-        if (run := tuple(stems[place:end])) not in _starts():
+def _notions_of(words: list[Word]) -> set[str]:
+    notions: set[str] = set()
+    for word in words:
+        notions |= word.notions
+    return notions
+
+
+def _is_strong(hint: frozenset[str], notions: set[str]) -> bool:
+    if len(hint) <= 1:  # one notion alone may be a mere subject, as in "a logo for clothes"
+        return False
+    if notions & {"create", "paint"}:  # and so may any after "create" or "draw"
+        return bool(hint & {"make", "paint"})
+    return True
+
+
+def _longest_phrase_at(stems: list[str], start: int) -> tuple[int, frozenset[str]]:
+    """Return the length and the notions of the longest known phrase that starts here. The length is 0 if none does."""
+    phrases = vocabulary.phrases()
+    known = [run for run in _runs(stems, start) if run in phrases]
+    if not known:
+        return 0, frozenset()
+    return len(known[-1]), phrases[known[-1]]
+
+
+def _runs(stems: list[str], start: int) -> Iterator[tuple[str, ...]]:
+    """Yield ever longer runs of stems from `start`, while they could be a phrase."""
+    for end in range(start + 1, len(stems) + 1):
+        run = tuple(stems[start:end])
+        if run not in _phrase_prefixes():
             return
         yield run
 
 
 @cache
-def _starts() -> frozenset[tuple[str, ...]]:
-    return frozenset(run[:end] for run in vocabulary.phrases() for end in range(1, len(run) + 1))
+def _phrase_prefixes() -> frozenset[tuple[str, ...]]:
+    prefixes: set[tuple[str, ...]] = set()
+    for phrase in vocabulary.phrases():
+        prefixes.update(phrase[:end] for end in range(1, len(phrase) + 1))
+    return frozenset(prefixes)
 
 
 @cache
-def _rules() -> dict[str, list[tuple[str, frozenset[str]]]]:
-    by_notion: dict[str, list[tuple[str, frozenset[str]]]] = {}
+def _rules_by_notion() -> dict[str, list[tuple[str, frozenset[str]]]]:
+    """Return, for each notion, the rules that have it, each with its task's name."""
+    by_notion = defaultdict(list)
     for task in vocabulary.tasks().values():
         for rule in task.rules:
             for notion in rule:
-                by_notion.setdefault(notion, []).append((task.name, rule))
-    return by_notion
+                by_notion[notion].append((task.name, rule))
+    return dict(by_notion)

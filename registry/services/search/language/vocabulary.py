@@ -1,4 +1,4 @@
-"""The tasks and each language's words, as they are read from their files.
+"""The vocabulary is the tasks and each language's words, as they are read from their files.
 
 What is stored of an app follows from them, so a change to those files needs a higher `RULES_REVISION`.
 """
@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import product
 from pathlib import Path
 
 import Stemmer
@@ -26,6 +27,8 @@ _STEMMING = threading.Lock()  # a stemmer has state
 
 @dataclass(frozen=True)
 class Task:
+    """A Task is something that an app does. The head of tasks.toml explains its fields."""
+
     name: str
     titles: dict[str, str]  # by language
     rules: list[frozenset[str]]
@@ -40,53 +43,60 @@ class Task:
 
 @cache
 def languages() -> dict[str, Json]:
+    """Return each language's file of words, by the language's code."""
     return {file.stem: tomllib.loads(file.read_text("utf-8")) for file in sorted(_HERE.glob("words/*.toml"))}
 
 
 @cache
 def tasks() -> dict[str, Task]:
-    """In the order in which they are shown."""
-    stated = tomllib.loads((_HERE / "tasks.toml").read_text("utf-8"))
-    actions = [name for name, facts in stated.items() if not (facts.get("general") or facts.get("subject"))]
-    return {
-        name: Task(
-            name,
-            {code: listed(words["tasks"][name])[0] for code, words in languages().items() if name in words["tasks"]},
-            [frozenset(rule.split()) for rule in (name, *facts["when"])],
-            [frozenset(hint.split()) for hint in facts.get("hints", ())],
-            frozenset(actions if facts.get("subject") else facts.get("yields", ())),
-            re.compile(facts["nodes"]) if "nodes" in facts else None,
-            facts.get("takes"),
-            facts.get("makes"),
-            facts.get("general", False),
-            facts.get("writes", False),
-        )
-        for name, facts in stated.items()
-    }
+    """Return the tasks by name, in the order in which they are shown."""
+    definitions = tomllib.loads((_HERE / "tasks.toml").read_text("utf-8"))
+    actions = [name for name, facts in definitions.items() if not (facts.get("general") or facts.get("subject"))]
+    return {name: _task(name, facts, actions) for name, facts in definitions.items()}
+
+
+def _task(name: str, facts: Json, actions: list[str]) -> Task:
+    titles = {code: listed(words["tasks"][name])[0] for code, words in languages().items() if name in words["tasks"]}
+    yields = actions if facts.get("subject") else facts.get("yields", ())
+    return Task(
+        name=name,
+        titles=titles,
+        rules=[frozenset(rule.split()) for rule in (name, *facts["when"])],
+        hints=[frozenset(hint.split()) for hint in facts.get("hints", ())],
+        yields=frozenset(yields),
+        nodes=re.compile(facts["nodes"]) if "nodes" in facts else None,
+        takes=facts.get("takes"),
+        makes=facts.get("makes"),
+        is_general=facts.get("general", False),
+        writes=facts.get("writes", False),
+    )
 
 
 @cache
 def phrases() -> dict[tuple[str, ...], frozenset[str]]:
-    """The notions that each run of stems stands for. Filler stands for none."""
-    found: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for stems, notion in _listed_in("tasks", "notions", "instances"):
-        found[stems].add(notion)
-    for phrase in (phrase for words in languages().values() for phrase in listed(words["filler"])):
-        found.setdefault(_stems(phrase), set())
-    return {stems: frozenset(notions) for stems, notions in found.items()}
+    """Return the notions that each run of stems stands for. Filler stands for none."""
+    notions_by_stems: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for stems, notion in _phrases_in("tasks", "notions", "instances"):
+        notions_by_stems[stems].add(notion)
+    for words in languages().values():
+        for phrase in listed(words["filler"]):
+            notions_by_stems.setdefault(_stems(phrase), set())
+    return {stems: frozenset(notions) for stems, notions in notions_by_stems.items()}
 
 
 @cache
 def instances() -> frozenset[tuple[str, ...]]:
-    """The runs of stems that no other word can stand in for."""
-    synonyms = {stems for stems, _ in _listed_in("tasks", "notions")}
-    return frozenset(stems for stems, _ in _listed_in("instances") if stems not in synonyms)
+    """Return the runs of stems that no other word can stand in for."""
+    synonyms = {stems for stems, _ in _phrases_in("tasks", "notions")}
+    return frozenset(stems for stems, _ in _phrases_in("instances") if stems not in synonyms)
 
 
-def _listed_in(*tables: str) -> Iterator[tuple[tuple[str, ...], str]]:
-    for words in languages().values():
-        for notion, text in (entry for table in tables for entry in words[table].items()):
-            yield from ((_stems(phrase), notion) for phrase in listed(text))
+def _phrases_in(*tables: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yield the stems and the notion of every phrase in these tables, in every language."""
+    for words, table in product(languages().values(), tables):
+        for notion, text in words[table].items():
+            for phrase in listed(text):
+                yield _stems(phrase), notion
 
 
 def _stems(phrase: str) -> tuple[str, ...]:
@@ -94,27 +104,36 @@ def _stems(phrase: str) -> tuple[str, ...]:
 
 
 def listed(text: str) -> list[str]:
+    """Split an entry of a file of words into its phrases."""
     return [phrase.strip() for phrase in text.split(",")]
 
 
 def units(text: str) -> list[str]:
-    """With their accents, which a stemmer needs."""
+    """Cut a text into words, and unspaced text into characters. They keep their accents, which a stemmer needs."""
     return _UNIT.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 @lru_cache(maxsize=50_000)
 def stem(unit: str) -> str:
-    """By the first language that is written with its letters."""
-    if unit in _apart():
-        return _apart()[unit]
+    """Return a word's stem in the first language that is written with its letters."""
+    if unit in _stem_exceptions():
+        return _stem_exceptions()[unit]
     with _STEMMING:
-        return fold(next((stemmer.stemWord(unit) for letters, stemmer in _stemmers() if letters.match(unit)), unit))
+        for letters, stemmer in _stemmers():
+            if letters.match(unit):
+                return fold(stemmer.stemWord(unit))
+    return fold(unit)
 
 
 @cache
-def _apart() -> dict[str, str]:
-    entries = [listed(entry) for words in languages().values() for entry in words.get("apart", ())]
-    return {form: fold(forms[0]) for forms in entries for form in forms}
+def _stem_exceptions() -> dict[str, str]:
+    """Return the stem of each word that a stemmer would take for another. The files list them under `apart`."""
+    stems = {}
+    for words in languages().values():
+        for entry in words.get("apart", ()):
+            forms = listed(entry)
+            stems.update(dict.fromkeys(forms, fold(forms[0])))
+    return stems
 
 
 @cache
