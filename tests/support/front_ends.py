@@ -155,9 +155,13 @@ class Tab(Panel):
         return outcome
 
     def run(self, app, values):
-        if failure := (state := self.ended(app, values))["failure"]:
-            raise Refused(failure)
-        return [item["filename"] for item in state["outputs"]]
+        run_id = self.call("POST", f"{self.APPS}/{app.id}/run", values=values)["prompt_id"]
+        path = f"/comfy_apps/runs/{run_id}"
+        wait_until(lambda: self.call("GET", path)["ended_at"])
+        run = self.call("GET", path)
+        if run["failure"]:
+            raise Refused(run["failure"])
+        return [item["filename"] for item in run["outputs"]]
 
     def missing(self, app):
         page, question = self.call("GET", f"{self.APPS}/{app.id}"), self.call("GET", f"/comfy_apps/explore/{app.id}")
