@@ -16,7 +16,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: migrate
-          image: comfy-app-registry:0.1.0
+          image: comfy-app-registry:TAG
           args: [admin, migrate]
           envFrom:
             - secretRef: {name: comfy-app-registry}

@@ -24,7 +24,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: registry
-          image: comfy-app-registry:0.1.0
+          image: comfy-app-registry:TAG
           ports:
             - {name: http, containerPort: 8100}
           envFrom:
