@@ -67,9 +67,8 @@ _WISHES = {
 }
 
 
-def mixed(count: int, as_released: bool = False) -> list[str]:
-    """Words in four languages, word starts, model families and files, nodes, filters, typos and wishes, under every
-    sort. `as_released` leaves out what the last release cannot answer."""
+def mixed(count: int) -> list[str]:
+    """Return the paths of searches for words, word starts, models, nodes, filters, typos and wishes, in every sort."""
     chance = random.Random(0)
 
     def words(how_many: int) -> list[str]:
@@ -94,7 +93,7 @@ def mixed(count: int, as_released: bool = False) -> list[str]:
         (5, lambda: {"q": words(1)[0], "tag": catalogue.TAGS.pick(chance, 1)[0]}),
         (5, lambda: {"model": catalogue.MODELS.pick(chance, 1)[0]}),
         (5, lambda: {"q": typo()}),
-        (0 if as_released else 15, lambda: {"q": wish()}),
+        (15, lambda: {"q": wish()}),
     ]
     makers = chance.choices([maker for _, maker in kinds], [weight for weight, _ in kinds], k=count)
     sorts = ("trending", "trending", "relevance", "relevance", "new", "stars")

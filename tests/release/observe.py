@@ -32,7 +32,7 @@ def _answer(reply):
     path, answer = reply.url.path, {"status": reply.status_code}
     if not reply.is_success or not path.startswith("/v1/"):  # sentences and pages may be reworded
         return answer
-    if path.endswith(("/bundle", "/thumbnail")):
+    if path.endswith("/bundle") or "json" not in reply.headers["content-type"]:
         return answer | {"sha256": digest(reply.content), "etag": reply.headers["etag"]}
     return answer | {"body": reply.json()}
 
@@ -53,6 +53,14 @@ def _stored_app(app):
 
 def bundle_parts(bundle):
     return {name: getattr(bundle, name) for name in ("manifest", "prompt", "workflow", "requirements")}
+
+
+def tab_answers(http, app_id):
+    """Whether an app that the tab made is as its workflow is, and as it was published."""
+    path = f"/comfy_apps/apps/{app_id}"
+    page = http.get(path).raise_for_status().json()
+    [report] = http.post(f"{path}/refresh", json={}).raise_for_status().json()["reports"]
+    return {"refresh": report["status"], "differs_from_published": page["differs_from_published"]}
 
 
 async def agent_answers(folder, calls):

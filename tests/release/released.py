@@ -1,32 +1,35 @@
-"""The release, commit 526ca7f: what it wrote, and where `scripts/release` installs it."""
+"""What the released programs wrote, which today's code must open whole. Never edit these files or make them again.
+
+Release 526ca7f wrote `fixtures/`, and release 5bafb7c wrote `fixtures_5bafb7c/`. In each, `answers/` holds what that
+release answered about its own files. Every key and token in them was made for these tests.
+"""
 
 import asyncio
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import asyncpg
 
-from tests.support.shared import ROOT
-
 FIXTURES = Path(__file__).with_name("fixtures")
-BIN = ROOT / ".tools/release/.venv/bin"
+FIXTURES_5BAFB7C = Path(__file__).with_name("fixtures_5bafb7c")
 
 
-def recorded(name):
-    return json.loads((FIXTURES / f"answers/{name}.json").read_bytes())
+def recorded(name, fixtures=FIXTURES):
+    return json.loads((fixtures / f"answers/{name}.json").read_bytes())
 
 
-def copy_of(name, target):
-    return shutil.copytree(FIXTURES / name, target, dirs_exist_ok=True)
+def copy_of(name, target, fixtures=FIXTURES):
+    return shutil.copytree(fixtures / name, target, dirs_exist_ok=True)
 
 
-def load_rows(database_url):
+def load_rows(database_url, fixtures=FIXTURES):
     async def load():
         connection = await asyncpg.connect(database_url)
         try:
-            await connection.execute((FIXTURES / "data/rows.sql").read_text(encoding="utf-8"))
+            await connection.execute((fixtures / "data/rows.sql").read_text(encoding="utf-8"))
         finally:
             await connection.close()
 
@@ -43,7 +46,7 @@ def losses(then, now, place=""):
     return [] if then == now and type(then) is type(now) else [f"{place} was {then!r}, and is {now!r}"]
 
 
-def run_program(python, folder):
+def run_program(folder):
     program = Path(__file__).with_name("program.py")
-    result = subprocess.run([python, program], cwd=folder, capture_output=True, text=True, timeout=180)
+    result = subprocess.run([sys.executable, program], cwd=folder, capture_output=True, text=True, timeout=180)
     assert (result.returncode, result.stdout) == (0, "All as released.\n"), result.stderr

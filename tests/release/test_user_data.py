@@ -1,7 +1,6 @@
 """Today's client opens the apps and the config folder that the release wrote, and runs a program written for it."""
 
 import asyncio
-import sys
 
 import pytest
 
@@ -74,4 +73,4 @@ def test_publishing_the_same_source_updates_the_same_app(old_user, tmp_path, sou
 
 def test_a_program_written_for_the_release(comfy, site, tmp_path, monkeypatch):
     monkeypatch.setenv("COMFY_APPS_REGISTRY", site.url)
-    released.run_program(sys.executable, tmp_path)
+    released.run_program(tmp_path)

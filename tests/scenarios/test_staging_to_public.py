@@ -1,14 +1,10 @@
-"""The recipe in docs/operations.md, on real processes, with a colleague who has the released client."""
+"""A team keeps its staging registry private, lets CI publish to it, and promotes a version, on real processes."""
 
 import httpx
-import pytest
 
 from tests.release import released
-from tests.release.test_across_versions import COMMANDS
 from tests.support.processes import as_json, comfy_apps, failure, serve
 from tests.support.site import wait_until
-
-pytestmark = pytest.mark.release
 
 
 def test_from_a_private_staging_registry_to_a_public_one(new_database, tmp_path):
@@ -32,7 +28,7 @@ def test_from_a_private_staging_registry_to_a_public_one(new_database, tmp_path)
 
         ci = user("ci", staging.url, COMFY_APPS_TOKEN=tokens["ci"], COMFY_APPS_CREATOR_KEY=ci_key)
         built = as_json("publish", source, "--id", app["id"], "--tag", "card", "--changelog", "From CI", env=ci)
-        colleague = {"program": COMMANDS["release"], "env": user("colleague", f"{staging.url}/t/{tokens['colleague']}")}
+        colleague = {"env": user("colleague", f"{staging.url}/t/{tokens['colleague']}")}
         assert as_json("install", app["slug"], "--yes", **colleague)["version"] == built["version"] == 2
 
         promoted = as_json("promote", f"{app['slug']}@2", "--to", public.url, env=owner)
