@@ -17,9 +17,9 @@ from ..storage.errors import NoRegistry, SetupError, Unavailable
 from ..storage.search.sample import Sample
 from ..storage.tokens import Token
 from .settings import Settings
-from .workers.pool import Helpers, Source
+from .workers.pool import Source, WorkerPool
 
-# Told what is being done, how much of it is, and out of how much if that is known.
+# A long job calls this with what it is doing, how much of that is done, and the total if that is known.
 Progress = Callable[[str, int, int | None], None]
 
 _T = TypeVar("_T")
@@ -31,10 +31,12 @@ _WORKFLOWS_READ_AT_ONCE = 2
 
 @dataclass
 class Registry:
+    """A Registry is what every service is given first. Each process has one."""
+
     settings: Settings
     db: Database
     blobs: Blobs
-    helpers: Helpers
+    workers: WorkerPool
     address_key: bytes = b""
     revision: str | None = None  # of the schema, once it is up to date
     is_outdated: bool = False  # another program has migrated the schema since
@@ -52,18 +54,19 @@ class Registry:
         return int(self.clock())
 
     async def offload(self, work: Callable[[bytes], _T], raw: Source, sender: str = "") -> _T:
-        """Run `work` on a stranger's bytes in a helper process, or raise `OverBudget`. It and its result must pickle.
+        """Run `work` on a stranger's bytes in a worker process, or raise `OverBudget`. It and its result must pickle.
 
         `sender` is the address that asks for it. Without one, the job takes turns with the registry's own.
         """
-        return await self.helpers.run(work, raw, sender)
+        return await self.workers.run(work, raw, sender)
 
     async def check_schema(self, connection: Connection) -> None:
+        """Note whether another program has migrated the schema. None can until this transaction ends."""
         if self.revision is not None and await migrate.hold_revision(connection) != self.revision:
             self.is_outdated = True
 
     def require_current(self) -> None:
-        """A process must not act on a schema whose rules it does not know."""
+        """Refuse to act on a schema whose rules this process does not know."""
         if self.is_outdated:
             cause = "another version has migrated the database: replace this process with that version"
             raise Unavailable("the registry is being upgraded: try again shortly", cause)
@@ -74,6 +77,7 @@ class Registry:
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Connection]:
+        """Open a transaction that changes the registry. Once it commits, this process's cached pages are stale."""
         self.require_writable()
         async with self.db.transaction() as connection:
             await self.check_schema(connection)
@@ -84,14 +88,14 @@ class Registry:
 
 @contextmanager
 def with_database(settings: Settings, create: bool = True) -> Iterator[Settings]:
-    """Settings that name a database: the operator's, or the embedded one while the block lasts."""
+    """Yield settings that name a database: the operator's, or the embedded one, which runs while the block lasts."""
     if settings.database_url:
         yield settings
-    elif not create and not embedded.exists(settings.data_dir):
+        return
+    if not create and not embedded.exists(settings.data_dir):
         raise NoRegistry(f"{settings.data_dir} holds no database")
-    else:
-        with embedded.embedded_postgres(settings.data_dir, settings.postgres_bin) as url:
-            yield settings.model_copy(update={"database_url": url})
+    with embedded.embedded_postgres(settings.data_dir, settings.postgres_bin) as url:
+        yield settings.model_copy(update={"database_url": url})
 
 
 @asynccontextmanager
@@ -99,38 +103,43 @@ async def connect(settings: Settings, serving: bool = False, create: bool = True
     """Reach the database, whatever revision its schema is at. Without `create`, it must have one."""
     assert settings.database_url
     blobs = Blobs(_blob_store(settings, create))
-    db = Database(settings.database_url, settings.database_pool_size, _REQUEST_STATEMENT_SECONDS if serving else None)
-    helpers = Helpers(settings.helper_cpu_seconds, settings.helper_memory_mb)
+    statement_seconds = _REQUEST_STATEMENT_SECONDS if serving else None
+    db = Database(settings.database_url, settings.database_pool_size, statement_seconds)
+    workers = WorkerPool(settings.helper_cpu_seconds, settings.helper_memory_mb)
     try:
-        try:
-            async with db.autocommit() as connection:
-                if not create and await migrate.current_revision(connection) is None:
-                    raise NoRegistry("the database has none of its tables")
-        except Unavailable as error:
-            raise SetupError(f"cannot use the database in COMFY_APPS_DATABASE_URL: {error.detail}") from None
-        registry = Registry(settings, db, blobs, helpers)
+        await _check_database(db, needs_tables=not create)
+        registry = Registry(settings, db, blobs, workers)
         if create and not serving:  # during an outage of the blob store, lists and takedowns still work
             await check_blobs(registry)
         yield registry
     finally:
-        helpers.close()
+        workers.close()
         blobs.close()
         await db.close()
 
 
 @asynccontextmanager
 async def open_registry(settings: Settings, serving: bool = False, create: bool = True) -> AsyncIterator[Registry]:
-    """A registry with its schema up to date."""
+    """Connect to a registry, and bring its schema up to date."""
     async with connect(settings, serving, create) as registry:
         async with registry.db.transaction() as transaction:
             if not settings.read_only:
                 await migrate.upgrade(transaction)
-            elif await migrate.current_revision(transaction) != migrate.revisions()[-1]:
+            elif await migrate.current_revision(transaction) != migrate.latest_revision():
                 raise SetupError("the schema needs migrating, which COMFY_APPS_READ_ONLY forbids")
-            key = settings.address_key or await shared_values.get(transaction, "address_key") or ""
+            address_key = settings.address_key or await shared_values.get(transaction, "address_key") or ""
             registry.revision = await migrate.hold_revision(transaction)
-        registry.address_key = key.encode()
+        registry.address_key = address_key.encode()
         yield registry
+
+
+async def _check_database(db: Database, needs_tables: bool) -> None:
+    try:
+        async with db.autocommit() as connection:
+            if needs_tables and await migrate.current_revision(connection) is None:
+                raise NoRegistry("the database has none of its tables")
+    except Unavailable as error:
+        raise SetupError(f"cannot use the database in COMFY_APPS_DATABASE_URL: {error.detail}") from None
 
 
 def _blob_store(settings: Settings, create: bool) -> Store:
@@ -153,11 +162,15 @@ def _blob_store(settings: Settings, create: bool) -> Store:
 
 
 async def check_blobs(registry: Registry) -> None:
+    """Raise an error for the operator unless the blob store answers."""
     settings = registry.settings
     if not settings.s3_bucket and not (settings.data_dir / "blobs").is_dir():
         raise NoRegistry(f"{settings.data_dir} holds no blobs")
     try:
         await registry.blobs.check()
     except Unavailable as error:
-        place = f'the S3 bucket "{settings.s3_bucket}" (COMFY_APPS_S3_*)' if settings.s3_bucket else "the data folder"
-        raise SetupError(f"cannot use {place}: {' '.join(error.detail.split())}") from None
+        place = "the data folder"
+        if settings.s3_bucket:
+            place = f'the S3 bucket "{settings.s3_bucket}" (COMFY_APPS_S3_*)'
+        cause = " ".join(error.detail.split())
+        raise SetupError(f"cannot use {place}: {cause}") from None

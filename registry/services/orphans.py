@@ -7,7 +7,10 @@ from .context import Registry
 
 
 async def delete_if_orphan(registry: Registry, digest: str) -> bool:
-    """The caller holds `locks.BLOB_JOB`, since a backup under way may still want the blob."""
+    """Delete a blob unless an app uses it, and say whether it went.
+
+    The caller holds `locks.BLOB_JOB`, since a backup under way may still want the blob.
+    """
     await store_owner.require_holder(registry)  # each time, for a handover during a long job
     async with registry.db.transaction() as transaction:
         await locks.take(transaction, locks.BLOB, digest)  # waits for a publish that has written it

@@ -18,12 +18,13 @@ from ..storage.errors import SetupError, Unavailable
 from ..storage.identity import Identity
 from .context import Registry, check_blobs
 
-Standing = Literal["holder", "sharing", "guest", "unclaimed", "locked out", "foreign"]
+StoreStanding = Literal["holder", "sharing", "guest", "unclaimed", "locked out", "foreign"]
 
-_SAMPLE = 500
+_BLOBS_COMPARED = 500
+_ABOVE_EVERY_DIGEST = "g"
 _BUNDLE_START = b'{"format"'
 _TAKE = "`comfy-apps admin take-store`"
-_WHY_NOT: dict[Standing, str] = {
+_WHY_NOT: dict[StoreStanding, str] = {
     "sharing": f"a restored database has published into this blob store too: run {_TAKE} on the one that is to stay",
     "guest": f"this database was restored, and deletes nothing in the blob store until you run {_TAKE}",
     "unclaimed": f"nothing shows that the blob store is this database's: check the settings, and if it is, run {_TAKE}",
@@ -33,10 +34,10 @@ _WHY_NOT: dict[Standing, str] = {
 
 
 class WrongStore(SetupError, Conflict):
-    pass
+    """The blob store is not this database's to use in that way."""
 
 
-class Owner(BaseModel):
+class OwnerFile(BaseModel):
     registry: str
     claim: str
     handover: str = ""  # new each time that an operator hands the store over
@@ -45,31 +46,35 @@ class Owner(BaseModel):
 
 @dataclass(frozen=True)
 class Overlap:
-    """How the store's first blobs compare with the database's."""
+    """An Overlap says how the store's first blobs compare with the database's."""
 
-    known: int
-    unknown: list[str]
-    missing: int
+    known: int  # stored, and in use
+    unknown: list[str]  # stored, but not in use
+    missing: int  # in use, but not stored
     published_here: int  # known bundles that are not mirrored
 
 
 async def admit(registry: Registry, writing: bool) -> list[str]:
-    """For a command that needs the store: refuses one that it must not use. Returns what the operator should know."""
+    """Refuse a store that a command must not use, and return what the operator should know of one that it may."""
     await check_blobs(registry)
     standing = await settle(registry)
+    if standing == "holder":
+        return []
+    reason = _WHY_NOT[standing]
     if standing == "foreign" or (standing == "locked out" and writing):
-        raise WrongStore(_WHY_NOT[standing])
-    return [] if standing == "holder" else [f"{_WHY_NOT[standing][0].upper()}{_WHY_NOT[standing][1:]}."]
+        raise WrongStore(reason)
+    return [f"{reason[0].upper()}{reason[1:]}."]
 
 
 async def require_holder(registry: Registry) -> None:
-    """Before anything is deleted."""
-    if (standing := await settle(registry)) != "holder":
+    """Refuse unless this database alone holds the store. Call this before anything is deleted."""
+    standing = await settle(registry)
+    if standing != "holder":
         raise WrongStore(_WHY_NOT[standing])
 
 
 async def require_may_add(registry: Registry) -> None:
-    """Before blobs are stored, and outside any transaction."""
+    """Refuse unless this database may add to the store. Call this before storing blobs, outside any transaction."""
     registry.require_writable()
     owner = await read_owner(registry)
     if owner and owner.claim == registry.store_claim:
@@ -77,89 +82,113 @@ async def require_may_add(registry: Registry) -> None:
     standing = await settle(registry, inherit=False)
     if standing in ("foreign", "locked out"):
         raise Unavailable("the registry cannot store files until its operator has acted", _WHY_NOT[standing])
-    if standing == "guest" and (owner := await read_owner(registry)) and not owner.shared:
-        await _write_owner(registry, owner.model_copy(update={"shared": True}))
+    if standing == "guest":
+        await _mark_shared(registry)
 
 
-async def settle(registry: Registry, inherit: bool = True) -> Standing:
-    """Where this database stands, once it has claimed a store that is plainly its own."""
-    owner, me = await _read_both(registry)
-    if not registry.settings.read_only and await _may_claim(registry, owner, me, inherit):
-        async with registry.db.transaction() as turn:
-            await locks.take(turn, locks.STORE)  # replicas start together
+async def settle(registry: Registry, inherit: bool = True) -> StoreStanding:
+    """Claim a store that is plainly this database's, and return where the database then stands."""
+    may_write = not registry.settings.read_only
+    owner = await read_owner(registry)
+    database = await _read_identity(registry)
+    if may_write and await _may_claim(registry, owner, database, inherit):
+        async with registry.db.transaction() as transaction:
+            await locks.take(transaction, locks.STORE)  # replicas start together
             if await read_owner(registry) == owner:
-                await _claim(registry, me, owner.handover if owner else "")
-        owner, me = await _read_both(registry)
+                await _claim(registry, database, handover=owner.handover if owner else "")
+        owner = await read_owner(registry)
+        database = await _read_identity(registry)
+
     if owner is None:
         return "unclaimed"
-    if owner.claim == me.claim:
-        registry.store_claim = me.claim
-        if owner.registry != me.registry and not registry.settings.read_only:  # it has been restored into
-            await _write_owner(registry, owner.model_copy(update={"registry": me.registry}))
+    if owner.claim == database.claim:
+        registry.store_claim = database.claim
+        if may_write and owner.registry != database.registry:  # a backup has been restored into this database
+            await _write_owner(registry, owner.model_copy(update={"registry": database.registry}))
         return "sharing" if owner.shared else "holder"
-    if owner.registry != me.registry:
+    if owner.registry != database.registry:
         return "foreign"
-    return "guest" if me.guest_since == owner.handover else "locked out"
+    if database.guest_since == owner.handover:
+        return "guest"
+    return "locked out"
 
 
 async def check_handover(registry: Registry, force: bool) -> Overlap:
-    """Refuses what looks like a slip, unless forced."""
+    """Compare the store with the database before a handover. Unless forced, refuse what looks like a slip."""
     registry.require_writable()
     await check_blobs(registry)
-    standing, overlap = await settle(registry), await _overlap(registry)
-    if standing == "foreign" and not force:
+    standing = await settle(registry)
+    overlap = await _overlap(registry)
+    if force:
+        return overlap
+    if standing == "foreign":
         raise WrongStore(f"{_WHY_NOT[standing]}, or add --force")
-    if not overlap.known and (overlap.unknown or overlap.missing) and not force:
+    if not overlap.known and (overlap.unknown or overlap.missing):
         raise WrongStore("the database and the blob store have no blob in common: check the settings, or add --force")
     return overlap
 
 
 async def hand_over(registry: Registry) -> None:
     """Make this database the store's holder, and lock out all others."""
-    async with registry.write() as turn:
-        await locks.take(turn, locks.STORE)
-        await _claim(registry, (await _read_both(registry))[1], secrets.token_hex(16))
+    async with registry.write() as transaction:
+        await locks.take(transaction, locks.STORE)
+        database = await _read_identity(registry)
+        await _claim(registry, database, handover=secrets.token_hex(16))
 
 
-async def read_owner(registry: Registry) -> Owner | None:
+async def read_owner(registry: Registry) -> OwnerFile | None:
     raw = await registry.blobs.read_record(OWNER_FILE)
+    if raw is None:
+        return None
     try:
-        return None if raw is None else Owner.model_validate_json(raw)
-    except ValidationError:  # then it is nobody's that we know
-        return Owner(registry="", claim="")
+        return OwnerFile.model_validate_json(raw)
+    except ValidationError:  # then the store is nobody's that we know
+        return OwnerFile(registry="", claim="")
 
 
-async def _read_both(registry: Registry) -> tuple[Owner | None, Identity]:
-    owner = await read_owner(registry)
-    async with registry.db.autocommit() as connection:
-        return owner, await identity.read(connection)
-
-
-async def _claim(registry: Registry, me: Identity, handover: str) -> None:
-    """A new claim each time, so that a database never holds two stores."""
-    claim = secrets.token_hex(16)
-    async with registry.db.transaction() as transaction:
-        await identity.record(transaction, claim, handover)
-    await _write_owner(registry, Owner(registry=me.registry, claim=claim, handover=handover))
-
-
-async def _write_owner(registry: Registry, owner: Owner) -> None:
+async def _write_owner(registry: Registry, owner: OwnerFile) -> None:
     await registry.blobs.write_record(OWNER_FILE, owner.model_dump_json().encode())
 
 
-async def _may_claim(registry: Registry, owner: Owner | None, me: Identity, inherit: bool) -> bool:
-    if owner and (owner.claim == me.claim or owner.registry != me.registry or owner.handover):
-        return False
-    if not me.has_blobs:
+async def _mark_shared(registry: Registry) -> None:
+    owner = await read_owner(registry)
+    if owner and not owner.shared:
+        await _write_owner(registry, owner.model_copy(update={"shared": True}))
+
+
+async def _read_identity(registry: Registry) -> Identity:
+    async with registry.db.autocommit() as connection:
+        return await identity.read(connection)
+
+
+async def _claim(registry: Registry, database: Identity, handover: str) -> None:
+    claim = secrets.token_hex(16)  # a new one each time, so that a database never holds two stores
+    async with registry.db.transaction() as transaction:
+        await identity.record(transaction, claim, handover)
+    await _write_owner(registry, OwnerFile(registry=database.registry, claim=claim, handover=handover))
+
+
+async def _may_claim(registry: Registry, owner: OwnerFile | None, database: Identity, inherit: bool) -> bool:
+    if owner is not None:
+        is_held_already = owner.claim == database.claim
+        is_foreign = owner.registry != database.registry
+        if is_held_already or is_foreign or owner.handover:
+            return False
+    if not database.has_blobs:  # a new database may claim an empty store
         return not await registry.blobs.digests(most=1)
-    return owner is None and inherit and me.may_inherit and await _was_ours(registry)
+    if owner is None and inherit and database.may_inherit:
+        return await _was_ours(registry)
+    return False
 
 
 async def _was_ours(registry: Registry) -> bool:
-    """Whether a store from before owner files is this database's, and not its mirror's or its source's."""
-    overlap, settings = await _overlap(registry), registry.settings
-    side_by_side = not settings.s3_bucket and settings.database_url == embedded.url_of(settings.data_dir)
-    if overlap.known <= overlap.missing or not (overlap.published_here or side_by_side):
+    """Say whether a store without an owner file is this database's, and not its mirror's or its source's."""
+    overlap = await _overlap(registry)
+    if overlap.known <= overlap.missing:
+        return False
+    settings = registry.settings
+    in_same_folder = not settings.s3_bucket and settings.database_url == embedded.url_of(settings.data_dir)
+    if not overlap.published_here and not in_same_folder:
         return False
     for digest in overlap.unknown:  # a replaced thumbnail is to be expected; a bundle may be another database's
         if await registry.blobs.get(digest, most=len(_BUNDLE_START)) == _BUNDLE_START:
@@ -168,9 +197,14 @@ async def _was_ours(registry: Registry) -> bool:
 
 
 async def _overlap(registry: Registry) -> Overlap:
-    stored = await registry.blobs.digests(most=_SAMPLE)
+    stored = await registry.blobs.digests(most=_BLOBS_COMPARED)
+    last_compared = stored[-1] if len(stored) == _BLOBS_COMPARED else _ABOVE_EVERY_DIGEST
     async with registry.db.autocommit() as connection:
-        used = await blob_uses.first(connection, stored[-1] if len(stored) == _SAMPLE else "g", 2 * _SAMPLE)
+        used = await blob_uses.first(connection, last_compared, 2 * _BLOBS_COMPARED)
     known = [digest for digest in stored if digest in used]
-    unknown = [digest for digest in stored if digest not in used]
-    return Overlap(len(known), unknown, len(used) - len(known), sum(used[digest] for digest in known))
+    return Overlap(
+        known=len(known),
+        unknown=[digest for digest in stored if digest not in used],
+        missing=len(used) - len(known),
+        published_here=sum(used[digest] for digest in known),
+    )

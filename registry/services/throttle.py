@@ -17,10 +17,14 @@ def address_hash(registry: Registry, address: str, purpose: str = "") -> bytes:
 
 
 async def admit(registry: Registry, action: Action, address: str, token: Token | None = None) -> None:
-    if not registry.settings.rate_limits or registry.settings.read_only or (token and token.unlimited):
+    """Count a request against its address's rate, or raise `RateLimited`."""
+    if not registry.settings.rate_limits or registry.settings.read_only:
+        return
+    if token and token.unlimited:
         return
     burst, seconds = getattr(registry.settings, f"{action}_limit")
-    bucket, interval = address_hash(registry, address, action), seconds / burst
+    interval = seconds / burst
+    bucket = address_hash(registry, address, action)
     async with registry.db.autocommit() as connection:
         admitted = await rate_limits.take(connection, bucket, registry.clock(), interval, burst)
     if not admitted:

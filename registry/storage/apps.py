@@ -1,4 +1,4 @@
-"""Apps and their slugs."""
+"""The table `apps`, which has a row for each app in any state."""
 
 from typing import NamedTuple, TypedDict, Unpack
 
@@ -31,7 +31,7 @@ class AppRow(NamedTuple):
 
 
 class Columns(TypedDict, total=False):
-    """What can be set on an app."""
+    """Columns are what can be set on an app."""
 
     creator_id: str
     origin: str
@@ -62,8 +62,8 @@ class LiveApp(NamedTuple):
     thumbnail_size: int
 
 
-class Standing(NamedTuple):
-    """An app with its creator's ban and its latest installable version, whose fields are None if it has none."""
+class AppStanding(NamedTuple):
+    """An AppStanding is an app with its creator's ban and its latest installable version, whose fields may be None."""
 
     status: Status
     version: int
@@ -87,7 +87,7 @@ class Standing(NamedTuple):
 
 
 async def lock(transaction: Connection, app_id: str) -> AppRow | None:
-    """The app, held against other writers until the transaction ends, even if it does not exist yet."""
+    """Return the app, locked against other writers until the transaction ends, even if it does not exist yet."""
     await locks.take(transaction, locks.APP, app_id)
     return await find(transaction, app_id)
 
@@ -102,6 +102,7 @@ async def erased_of(connection: Connection, creator_id: str) -> list[AppRow]:
 
 
 async def find_live(connection: Connection, app_id: str) -> LiveApp | None:
+    """Return the app if the public may see it."""
     sql = "SELECT number, thumbnail, thumbnail_size FROM apps WHERE id = :id AND status = 'live'"
     return await row(connection, LiveApp, sql, id=app_id)
 
@@ -124,22 +125,24 @@ async def mirrored_live_ids(connection: Connection, origin: str) -> list[str]:
 
 
 async def save(transaction: Connection, existing: AppRow | None, app_id: str, columns: Columns) -> int:
-    """Change the app, or create it with no slug yet. Returns its number."""
+    """Change the app, or create it with no slug yet. Return its number."""
     if existing:
         await change(transaction, existing.number, **columns)
         return existing.number
     statement = insert(tables.apps).returning(tables.apps.c.number)
-    return int((await transaction.execute(statement, {"id": app_id, "slug": "", **columns})).scalar_one())
+    result = await transaction.execute(statement, {"id": app_id, "slug": "", **columns})
+    return int(result.scalar_one())
 
 
 async def change(transaction: Connection, app: int, **columns: Unpack[Columns]) -> None:
     await transaction.execute(update(tables.apps).where(tables.apps.c.number == app).values(**columns))
 
 
-async def standing(connection: Connection, app: int) -> Standing:
-    found = await row(
+async def standing(connection: Connection, app: int) -> AppStanding:
+    """Return all that decides whether and how an app is listed."""
+    app_standing = await row(
         connection,
-        Standing,
+        AppStanding,
         f"""SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.tasks,
                   a.nsfw_declared OR a.nsfw_marked AS nsfw,
                   a.unpublished, a.takedown_reason, a.created_at, c.ban_reason,
@@ -154,8 +157,8 @@ async def standing(connection: Connection, app: int) -> Standing:
            WHERE a.number = :app""",
         app=app,
     )
-    assert found is not None
-    return found
+    assert app_standing is not None  # apps are never deleted
+    return app_standing
 
 
 async def set_rank(transaction: Connection, app: int, *, listed: bool, nsfw: bool, created_at: int) -> None:
@@ -168,3 +171,6 @@ async def set_rank(transaction: Connection, app: int, *, listed: bool, nsfw: boo
         nsfw=nsfw,
         created_at=created_at,
     )
+
+
+Standing = AppStanding  # SHIM

@@ -1,4 +1,4 @@
-"""The feed that mirrors follow."""
+"""The change feed, which mirrors follow."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,14 +9,14 @@ from .database import locks
 from .database.connections import Connection, column, execute, rows
 
 
-class Change(NamedTuple):
+class FeedEntry(NamedTuple):
     app: int
     kind: ChangeKind
     version: int | None = None
 
 
 class FeedRow(NamedTuple):
-    """A change, and its app as it is now."""
+    """A FeedRow is an entry of the feed, with its app as it is now."""
 
     seq: int
     kind: ChangeKind
@@ -40,8 +40,8 @@ class FeedRow(NamedTuple):
     updated_at: int
 
 
-async def record(transaction: Connection, changes: Iterable[Change], now: int) -> None:
-    """Call this last. Its lock lasts until the commit, which makes sequence order commit order."""
+async def record(transaction: Connection, changes: Iterable[FeedEntry], now: int) -> None:
+    """Add entries to the feed. Call this last: it locks the feed until the commit, so numbers follow commit order."""
     await locks.take(transaction, locks.CHANGES)
     for app, kind, version in changes:
         sql = "INSERT INTO changes (app, kind, version, created_at) VALUES (:app, :kind, :version, :now)"
@@ -49,6 +49,7 @@ async def record(transaction: Connection, changes: Iterable[Change], now: int) -
 
 
 async def after(connection: Connection, seq: int, limit: int) -> list[FeedRow]:
+    """Return the entries that follow the one numbered `seq`."""
     return await rows(
         connection,
         FeedRow,
@@ -67,6 +68,9 @@ async def after(connection: Connection, seq: int, limit: int) -> list[FeedRow]:
 
 
 async def slugs(connection: Connection, app: int, skip: int, limit: int) -> list[str]:
-    """Slugs are never released, so one that is added between two calls can cause a repeat but no gap."""
+    """Return a page of an app's slugs. None is ever released, so paging can repeat one but not miss one."""
     sql = "SELECT slug FROM slugs WHERE app = :app ORDER BY slug OFFSET :skip LIMIT :limit"
     return await column(connection, sql, app=app, skip=skip, limit=limit)
+
+
+Change = FeedEntry  # SHIM

@@ -46,7 +46,7 @@ async def by_key(connection: Connection, key_hash: str) -> KeyHolder | None:
 
 
 async def lock(transaction: Connection, creator_id: str) -> None:
-    """Taken before any app's lock, by whatever changes a creator or their apps."""
+    """Lock a creator. Whatever changes them or their apps does this before it locks any app."""
     await execute(transaction, "SELECT FROM creators WHERE id = :id FOR NO KEY UPDATE", id=creator_id)
 
 
@@ -74,6 +74,7 @@ async def keys(connection: Connection, creator_id: str) -> list[KeyRow]:
 
 
 async def add_key(transaction: Connection, creator_id: str, key: KeyRow) -> bool:
+    """Add a key, and return False if the registry has seen it before."""
     sql = f"""INSERT INTO creator_keys (creator_id, {columns_of(KeyRow)})
               VALUES (:id, :key_hash, :created_at, :revoked_at, :scope, :app_ids, :name) ON CONFLICT DO NOTHING"""
     return await execute(transaction, sql, id=creator_id, **key._asdict()) == 1
@@ -89,7 +90,7 @@ async def rename_key(transaction: Connection, key_hash: str, name: str) -> None:
 
 
 async def claim_handle(transaction: Connection, handle: str, creator_id: str | None, display_name: str) -> bool:
-    """Whether the handle is now, or already was, this creator's."""
+    """Take a handle if it is free, and say whether it is this creator's."""
     sql = "INSERT INTO handles (handle, creator_id, display_name) VALUES (:handle, :id, :name) ON CONFLICT DO NOTHING"
     await execute(transaction, sql, handle=handle, id=creator_id, name=display_name)
     owner = await handle_owner(transaction, handle)
@@ -106,11 +107,13 @@ async def handles(connection: Connection, creator_id: str) -> list[str]:
 
 
 async def named(connection: Connection, creator_id: str) -> list[Handle]:
+    """Return a creator's handles, each with its display name and profile."""
     sql = f"SELECT {columns_of(Handle)} FROM handles WHERE creator_id = :id ORDER BY handle"
     return await rows(connection, Handle, sql, id=creator_id)
 
 
 async def set_profile(transaction: Connection, creator_id: str, handle: str, profile: str) -> bool:
+    """Replace a handle's profile, and return False if the handle is not this creator's."""
     sql = "UPDATE handles SET profile = :profile WHERE handle = :handle AND creator_id = :id"
     return await execute(transaction, sql, id=creator_id, handle=handle, profile=profile) == 1
 

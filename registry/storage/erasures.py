@@ -19,7 +19,7 @@ class Erased(NamedTuple):
 
 
 async def begin(transaction: Connection, app: int, reason: str) -> None:
-    """The app's blobs and its words in the vocabulary are still to be deleted, so it stays `unfinished`."""
+    """Delete an app's rows and text. It is `unfinished` until its blobs, and its words in the vocabulary, go too."""
     await blob_uses.remove_all(transaction, app)
     for table in reversed(tables.metadata.sorted_tables):
         if "app" in table.c and table.name not in _KEPT:
@@ -37,6 +37,7 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
 
 
 async def every(connection: Connection) -> list[Erased]:
+    """Return every erased app."""
     sql = "SELECT id, created_at, takedown_reason AS reason FROM apps WHERE erased ORDER BY number"
     return await rows(connection, Erased, sql)
 

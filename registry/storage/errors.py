@@ -1,3 +1,5 @@
+"""The errors that are no fault of a request."""
+
 from ..bundle.errors import AppError
 
 
@@ -10,9 +12,11 @@ class Unavailable(AppError):
 
 
 class SetupError(AppError):
-    """Something that the operator has to put right."""
+    """The operator has to put something right."""
 
 
 class NoRegistry(SetupError):
+    """A command that needs an existing registry has found none."""
+
     def __init__(self, why: str) -> None:
         super().__init__(f"There is no registry here: {why}. Check --data-dir and the COMFY_APPS_* settings")

@@ -7,9 +7,11 @@ from . import shared_values
 from .blobs.store import digest_of
 from .database.connections import Connection, execute, scalar
 
-# Random, made with the first schema, and in every backup: so data from before identities has one too.
+# These are names of shared values. The seed is random, made with the first schema, and in every backup.
 _SEED = "address_key"
-_CLAIM, _GUEST_SINCE, _MAY_INHERIT = "store_claim", "store_guest_since", "may_inherit_store"
+_CLAIM = "store_claim"
+_GUEST_SINCE = "store_guest_since"
+_MAY_INHERIT = "may_inherit_store"
 
 
 class Identity(NamedTuple):
@@ -21,14 +23,18 @@ class Identity(NamedTuple):
 
 
 async def read(connection: Connection) -> Identity:
-    seed, claim, guest_since, may_inherit = [
-        await shared_values.get(connection, name) for name in (_SEED, _CLAIM, _GUEST_SINCE, _MAY_INHERIT)
-    ]
-    has_blobs = await scalar(connection, "SELECT EXISTS (SELECT FROM versions)")
-    return Identity(_registry_id(seed or ""), claim, guest_since, bool(may_inherit), has_blobs)
+    seed = await shared_values.get(connection, _SEED)
+    return Identity(
+        registry=_registry_id(seed or ""),
+        claim=await shared_values.get(connection, _CLAIM),
+        guest_since=await shared_values.get(connection, _GUEST_SINCE),
+        may_inherit=bool(await shared_values.get(connection, _MAY_INHERIT)),
+        has_blobs=await scalar(connection, "SELECT EXISTS (SELECT FROM versions)"),
+    )
 
 
 async def record(transaction: Connection, claim: str | None, guest_since: str) -> None:
+    """Replace the database's claim on a store, and note the store's last handover."""
     await execute(transaction, "DELETE FROM facts WHERE name = ANY(:names)", names=[_CLAIM, _MAY_INHERIT])
     await shared_values.put(transaction, _GUEST_SINCE, guest_since)
     if claim:
@@ -36,12 +42,18 @@ async def record(transaction: Connection, claim: str | None, guest_since: str) -
 
 
 def registries_in_backup(folder: Path) -> set[str]:
-    """Whose tables are there, of finished and of interrupted backups."""
-    lines = [line for file in folder.glob("tables-*/facts.tsv") for line in _whole_lines(file)]
-    return {_registry_id(line.partition("\t")[2]) for line in lines if line.startswith(f"{_SEED}\t")}
+    """Return the ids of the registries whose tables are in a folder, from finished and from interrupted backups."""
+    registry_ids = set()
+    for file in folder.glob("tables-*/facts.tsv"):
+        for line in _whole_lines(file):
+            if line.startswith(f"{_SEED}\t"):
+                seed = line.partition("\t")[2]
+                registry_ids.add(_registry_id(seed))
+    return registry_ids
 
 
 def _whole_lines(file: Path) -> list[str]:
+    """Return a file's lines, but for a last one that was cut short."""
     return file.read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
 
 

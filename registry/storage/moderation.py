@@ -59,13 +59,14 @@ async def add_report(connection: Connection, app: int, reason: str, now: int) ->
 
 
 def _folded(app: str) -> str:
+    """Return a query for an app's open reports, with a row for each distinct reason."""
     return f"""SELECT min(id) AS first_id, btrim(reason, E' \\t\\n') AS reason, count(*) AS total,
                       min(created_at) AS first_at, max(created_at) AS last_at
                FROM reports WHERE app = {app} AND resolved_at IS NULL GROUP BY 2"""
 
 
 async def open_reports(connection: Connection, skip: int, limit: int, reasons: int) -> list[OpenReports]:
-    """One row an app, most reported first, with its first reasons: later reports cannot push them out."""
+    """Return a row for each app, most reported first, with its first reasons, which later reports cannot push out."""
     return await rows(
         connection,
         OpenReports,
@@ -90,10 +91,13 @@ async def open_reasons(connection: Connection, app: int, after: int, limit: int)
 
 
 async def backlog(connection: Connection, app: int | None = None) -> Backlog:
-    """The open reports of one app, or of all."""
-    sql = f"""SELECT count(*) AS total, min(created_at) AS oldest_at, max(id) AS newest FROM reports
-              WHERE resolved_at IS NULL {"" if app is None else "AND app = :app"}"""
-    return (await rows(connection, Backlog, sql, app=app))[0]
+    """Count the open reports of one app, or of all."""
+    sql = """SELECT count(*) AS total, min(created_at) AS oldest_at, max(id) AS newest FROM reports
+             WHERE resolved_at IS NULL"""
+    if app is not None:
+        sql += " AND app = :app"
+    (totals,) = await rows(connection, Backlog, sql, app=app)
+    return totals
 
 
 async def resolve_reports(transaction: Connection, app: int, now: int, up_to: int | None = None) -> int:
@@ -102,6 +106,7 @@ async def resolve_reports(transaction: Connection, app: int, now: int, up_to: in
 
 
 async def last_closed(connection: Connection, app: int) -> Closed | None:
+    """Return when an app's reports were last closed, and how many were."""
     sql = """SELECT resolved_at, count(*) AS total FROM reports WHERE app = :app AND resolved_at IS NOT NULL
              GROUP BY 1 ORDER BY 1 DESC LIMIT 1"""
     return await row(connection, Closed, sql, app=app)
@@ -165,35 +170,42 @@ async def audit(transaction: Connection, now: int, actor: str, action: str, subj
 async def audit_once(
     transaction: Connection, now: int, actor: str, action: str, subject: str, detail: str = ""
 ) -> None:
-    """For what changes nothing the second time, so that a form that is sent twice makes one entry."""
-    last = await audit_entries(transaction, subject, None, 1)
-    if not last or last[0][2:] != (actor, action, subject, detail) or now - last[0].created_at > _REPEAT_SECONDS:
-        await audit(transaction, now, actor, action, subject, detail)
+    """Add an entry unless it repeats the subject's last, so that a form that is sent twice makes one entry."""
+    for last in await audit_entries(transaction, subject, before=None, limit=1):
+        is_same = (last.actor, last.action, last.subject, last.detail) == (actor, action, subject, detail)
+        if is_same and now - last.created_at <= _REPEAT_SECONDS:
+            return
+    await audit(transaction, now, actor, action, subject, detail)
 
 
 async def audit_entries(
     connection: Connection, subject: str, before: int | None, limit: int, words: list[str] | None = None
 ) -> list[AuditRow]:
-    """Newest first. An entry must hold each of `words`, in any of its fields."""
-    about = "AND subject = :subject" if subject else ""
-    about += " AND concat_ws(' ', actor, action, subject, detail) ~ ALL(:patterns)" if words else ""
-    sql = f"SELECT {columns_of(AuditRow)} FROM audit_log WHERE id < :before {about} ORDER BY id DESC LIMIT :limit"
-    asked = {"subject": subject, "before": before or _LAST_ID, "patterns": list(map(_in_any_case, words or ()))}
-    return await rows(connection, AuditRow, sql, limit=limit, **asked)
+    """Return entries of the audit log, newest first. An entry must hold each of `words`, in any of its fields."""
+    patterns = [_in_any_case(word) for word in words or []]
+    condition = "id < :before"
+    if subject:
+        condition += " AND subject = :subject"
+    if patterns:
+        condition += " AND concat_ws(' ', actor, action, subject, detail) ~ ALL(:patterns)"
+    sql = f"SELECT {columns_of(AuditRow)} FROM audit_log WHERE {condition} ORDER BY id DESC LIMIT :limit"
+    before = before or _LAST_ID
+    return await rows(connection, AuditRow, sql, before=before, subject=subject, patterns=patterns, limit=limit)
 
 
 def _in_any_case(word: str) -> str:
-    """In the C locale, Postgres folds only ASCII."""
+    """Return a pattern that matches a word in any case. In the C locale, Postgres itself folds only ASCII."""
     return "".join(f"(?:{re.escape(letter.lower())}|{re.escape(letter.upper())})" for letter in word)
 
 
 async def moderators_entries(connection: Connection, subjects: list[str], limit: int) -> list[AuditRow]:
-    """Newest first, without what creators did with their keys."""
+    """Return the entries about some subjects, newest first, without what creators did with their keys."""
     sql = f"""SELECT {columns_of(AuditRow)} FROM audit_log WHERE subject = ANY(:subjects) AND actor NOT LIKE 'key:%'
               ORDER BY id DESC LIMIT :limit"""
     return await rows(connection, AuditRow, sql, subjects=subjects, limit=limit)
 
 
 async def last_detail(connection: Connection, subject: str, action: str) -> str:
+    """Return the detail of the newest entry with that subject and action."""
     sql = "SELECT detail FROM audit_log WHERE subject = :subject AND action = :action ORDER BY id DESC LIMIT 1"
     return await scalar(connection, sql, subject=subject, action=action) or ""

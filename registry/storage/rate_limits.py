@@ -4,6 +4,7 @@ from .database.connections import Connection, execute
 
 
 async def take(connection: Connection, bucket: bytes, now: float, interval: float, burst: int) -> bool:
+    """Take a token if the bucket has one. It holds up to `burst`, and gains one every `interval` seconds."""
     taken = await execute(
         connection,
         """INSERT INTO rate_limits AS r (bucket, full_at) VALUES (:bucket, CAST(:now AS float8) + :interval)
@@ -19,6 +20,7 @@ async def take(connection: Connection, bucket: bytes, now: float, interval: floa
 
 
 async def prune(connection: Connection, now: float) -> None:
+    """Delete the buckets that are full again."""
     await execute(
         connection,
         """DELETE FROM rate_limits WHERE bucket IN (

@@ -4,7 +4,7 @@ from .database.connections import Connection, execute, scalar
 
 
 def _digest(slug: str) -> str:
-    """The SQL for a slug's digest. It has no slash, so it is never a slug itself."""
+    """Return the SQL for a slug's digest. It has no slash, so it is never a slug itself."""
     return f"encode(sha256(convert_to({slug}, 'UTF8')), 'hex')"
 
 
@@ -26,8 +26,8 @@ async def claim(transaction: Connection, app: int, slug: str) -> bool:
 async def app_id(connection: Connection, slug: str) -> str | None:
     """Find the app that has had this slug, in any state."""
     sql = f"SELECT a.id FROM slugs s JOIN apps a ON a.number = s.app WHERE {_MATCHES}"
-    found: str | None = await scalar(connection, sql, slug=slug)
-    return found
+    holder_id: str | None = await scalar(connection, sql, slug=slug)
+    return holder_id
 
 
 async def conceal(transaction: Connection, app: int) -> None:

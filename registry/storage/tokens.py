@@ -18,7 +18,7 @@ class Token(NamedTuple):
 
 
 async def add(transaction: Connection, token: Token) -> bool:
-    """False if its name is taken."""
+    """Add a token, and return False if its name is taken."""
     values = ", ".join(f":{name}" for name in Token._fields)
     sql = f"INSERT INTO access_tokens ({columns_of(Token)}) VALUES ({values}) ON CONFLICT DO NOTHING"
     return await execute(transaction, sql, **token._asdict()) == 1

@@ -21,6 +21,7 @@ Row = sqlite3.Row
 
 @contextmanager
 def open_export(path: Path) -> Iterator[Export]:
+    """Load an export, and check that it has the Worker's tables."""
     with closing(sqlite3.connect("")) as export:
         export.row_factory = Row
         export.text_factory = lambda raw: raw.decode(errors="replace")
@@ -37,10 +38,11 @@ def open_export(path: Path) -> Iterator[Export]:
 
 
 def apps(export: Export) -> list[Row]:
-    """Earliest first, which is the order in which handles are given out."""
+    """Return the apps, earliest first, which is the order in which handles are given out."""
     sql = f"SELECT {_COLUMNS['apps']} FROM apps ORDER BY coalesce(created_at, updated_at, 1e18), rowid"
     return export.execute(sql).fetchall()
 
 
 def rows_of(export: Export, table: str, app_id: str) -> list[Row]:
+    """Return an app's rows in one of the tables `stars`, `run_marks` and `reports`."""
     return export.execute(f"SELECT {_COLUMNS[table]} FROM {table} WHERE app_id = ?", (app_id,)).fetchall()

@@ -176,7 +176,7 @@ def test_a_crowded_small_body_is_refused_unparsed(server):
 def test_a_publish_past_its_budget_is_told_so(server, monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
         patch.setattr(submissions, "_check", jobs.spin)
-        patch.setattr(server.registry.helpers, "cpu_seconds", 0.1)
+        patch.setattr(server.registry.workers, "cpu_seconds", 0.1)
         reply = server.http.post("/v1/apps", content=bytes(tmp_path / "id"))
     assert refusal(reply) == (400, "the app is too costly to process: it went past its budget of 0.1 s of CPU time")
     assert server.publish()["ok"]

@@ -7,6 +7,7 @@ import time
 from typing import get_args
 
 from ...bundle.errors import Conflict, InvalidApp, NotFound
+from ...bundle.surrogates import to_utf8
 from ...protocol.access import TOKEN_PREFIX, TokenScope
 from ...storage import moderation, tokens
 from ...storage.blobs.store import digest_of
@@ -17,59 +18,74 @@ from ..errors import Forbidden, NoAccess
 ADMIN = "moderator"  # what the audit log calls the admin token
 _NAME = re.compile(r"\w[\w.@-]{0,59}")
 _TRUSTED_SECONDS = 1.0  # so a revocation reaches every process within this
-_USE_NOTED_EVERY = 60
-_SCOPES = get_args(TokenScope)
+_SECONDS_BETWEEN_NOTED_USES = 60
+_SCOPES = get_args(TokenScope)  # each allows those before it
 
 
 def hash_of(token: str) -> str:
-    return digest_of(token.encode(errors="replace"))
+    return digest_of(to_utf8(token))
 
 
 def admin_hash(registry: Registry) -> str | None:
-    """What stands for the admin token in a session. It is keyed, since an operator may have chosen a weak one."""
+    """Return what stands for the admin token in a session. It is keyed, since the token may be a weak one."""
     token = registry.settings.admin_token
-    return hmac.new(registry.address_key, hash_of(token).encode(), "sha256").hexdigest() if token else None
+    if not token:
+        return None
+    return hmac.new(registry.address_key, hash_of(token).encode(), "sha256").hexdigest()
 
 
 async def identify(registry: Registry, token: str) -> Token | None:
+    """Return the token that a request has sent, or None unless it is valid now."""
+    token_hash = hash_of(token)
+    admin_token = registry.settings.admin_token
     # Digests are compared, so that not even the admin token's length shows in the timing.
-    admin = registry.settings.admin_token
-    is_admin = admin and hmac.compare_digest(hash_of(token), hash_of(admin))
-    return await by_hash(registry, str(admin_hash(registry)) if is_admin else hash_of(token))
+    if admin_token and hmac.compare_digest(token_hash, hash_of(admin_token)):
+        token_hash = str(admin_hash(registry))
+    return await by_hash(registry, token_hash)
 
 
 async def by_hash(registry: Registry, token_hash: str) -> Token | None:
-    """None unless it is valid now."""
+    """Return the token of that digest, or None unless it is valid now."""
     if token_hash == admin_hash(registry):
         return Token(token_hash, ADMIN, "moderate")
     read_at, token = registry.tokens.get(token_hash, (0.0, None))
     if token is None or time.monotonic() - read_at > _TRUSTED_SECONDS:
-        token = await _read(registry, token_hash)
-    return token if token and _is_valid(token, registry.now()) else None
+        token = await _read_into_cache(registry, token_hash)
+    if token is None or not _is_valid(token, registry.now()):
+        return None
+    return token
 
 
-async def _read(registry: Registry, token_hash: str) -> Token | None:
-    started, now = time.monotonic(), registry.now()
+async def _read_into_cache(registry: Registry, token_hash: str) -> Token | None:
+    read_at = time.monotonic()
+    now = registry.now()
     async with registry.db.autocommit() as connection:
-        if (token := await tokens.find(connection, token_hash)) is None:
+        token = await tokens.find(connection, token_hash)
+        if token is None:
             return None
-        registry.tokens[token_hash] = started, token
-        is_due = now - (token.last_used_at or 0) >= _USE_NOTED_EVERY
-        if is_due and _is_valid(token, now) and not registry.settings.read_only:
+        registry.tokens[token_hash] = (read_at, token)
+        is_note_due = now - (token.last_used_at or 0) >= _SECONDS_BETWEEN_NOTED_USES
+        if is_note_due and _is_valid(token, now) and not registry.settings.read_only:
             await tokens.note_use(connection, token_hash, now)
     return token
 
 
 def _is_valid(token: Token, now: int) -> bool:
-    return token.revoked_at is None and (token.expires_at is None or now < token.expires_at)
+    if token.revoked_at is not None:
+        return False
+    return token.expires_at is None or now < token.expires_at
 
 
 def is_needed(registry: Registry, scope: TokenScope) -> bool:
+    """Say whether this registry asks for a token to read, to publish or to moderate."""
     access = registry.settings.access
-    return access == "private" or scope == "moderate" or (access, scope) == ("publish", "publish")
+    if access == "private" or scope == "moderate":
+        return True
+    return access == "publish" and scope == "publish"
 
 
 def require(registry: Registry, token: Token | None, scope: TokenScope) -> None:
+    """Refuse a request that needs a token of this scope and has none."""
     if not is_needed(registry, scope):
         return
     if token is None:
@@ -88,14 +104,16 @@ async def has_moderators(registry: Registry) -> bool:
 async def add(
     registry: Registry, actor: str, name: str, scope: TokenScope, expires_at: int | None = None, unlimited: bool = False
 ) -> str:
-    """Returns the token, which is not kept."""
+    """Make a token and return it. Only its digest is kept."""
     if not _NAME.fullmatch(name) or name in (ADMIN, "mirror"):
         raise InvalidApp(f'a token\'s name is up to 60 letters, digits and ._@-, and is not "{ADMIN}" or "mirror"')
     if expires_at is not None and expires_at <= registry.now():
         raise InvalidApp("that expiry is in the past")
-    secret, now = TOKEN_PREFIX + secrets.token_hex(20), registry.now()
+    secret = TOKEN_PREFIX + secrets.token_hex(20)
+    now = registry.now()
+    token = Token(hash_of(secret), name, scope, unlimited, created_at=now, expires_at=expires_at)
     async with registry.write() as transaction:
-        if not await tokens.add(transaction, Token(hash_of(secret), name, scope, unlimited, now, expires_at)):
+        if not await tokens.add(transaction, token):
             raise Conflict(f'there is a token called "{name}": revoke it first, or choose another name')
         await moderation.audit(transaction, now, actor, "add-token", name, scope)
     return secret

@@ -11,8 +11,8 @@ from .owners import Owner, key_in, lock_owner, require_full
 
 async def of_handle(registry: Registry, handle: str) -> str:
     async with registry.db.autocommit() as connection:
-        found = await creators.handle_owner(connection, handle)
-    return found.profile if found else ""
+        claimed = await creators.handle_owner(connection, handle)
+    return claimed.profile if claimed else ""
 
 
 async def of_owner(registry: Registry, owner: Owner) -> list[creators.Handle]:
@@ -21,11 +21,15 @@ async def of_owner(registry: Registry, owner: Owner) -> list[creators.Handle]:
 
 
 async def write(registry: Registry, key_hash: str, handle: str, text: str) -> None:
-    if len(profile := fields.printable(text).strip()) > MAX_PROFILE:
+    """Replace the profile of one of a creator's handles."""
+    handle = fields.one_line(handle)
+    profile = fields.printable(text).strip()
+    if len(profile) > MAX_PROFILE:
         raise InvalidApp(f"a profile can have {MAX_PROFILE} characters, and this one has {len(profile):,}")
     check_secrets({"profile": profile}, key_in(profile, key_hash))
     async with registry.write() as transaction:
-        require_full(owner := await lock_owner(transaction, key_hash), "write a profile")
-        if not await creators.set_profile(transaction, owner.creator_id, handle := fields.one_line(handle), profile):
+        owner = await lock_owner(transaction, key_hash)
+        require_full(owner, "write a profile")
+        if not await creators.set_profile(transaction, owner.creator_id, handle, profile):
             raise NotFound("you have no such handle")
         await moderation.audit_once(transaction, registry.now(), owner.actor, "set-profile", owner.creator_id, handle)

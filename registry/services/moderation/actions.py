@@ -1,40 +1,45 @@
 """What a moderator can do. `actor` is their name in the audit log."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Unpack
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp, NotFound
 from ...bundle.limits import MAX_IDENTIFIER
+from ...protocol.publish_request import ANONYMOUS
 from ...protocol.replies import AuditEntry
 from ...protocol.requests import NewKey, NoteBody, ReasonBody, TransferBody
 from ...storage import apps, changes, creators, moderation, slugs
 from ...storage.database.connections import Connection
-from .. import slugs as naming
 from ..accounts import keys, owners
 from ..catalogue import indexes
 from ..context import Registry
 from ..errors import no_such_app
+from ..slugs import SLUG, claim_slug
 
 
 async def resolve_ref(registry: Registry, ref: str) -> str:
-    """The id of an app in any state, given its id or a slug."""
+    """Return the id of an app in any state, given its id or a slug."""
     if fields.UUID.fullmatch(ref):
         return ref.lower()
+    if not SLUG.fullmatch(ref):
+        raise no_such_app()
     async with registry.db.autocommit() as connection:
-        if naming.SLUG.fullmatch(ref) and (app_id := await slugs.app_id(connection, ref)):
-            return app_id
-    raise no_such_app()
+        app_id = await slugs.app_id(connection, ref)
+    if app_id is None:
+        raise no_such_app()
+    return app_id
 
 
 async def resolve_reports(registry: Registry, actor: str, app_id: str, why: NoteBody, up_to: int | None = None) -> int:
-    """`up_to` is the id of the last report that the moderator saw."""
+    """Close an app's reports and return how many there were. `up_to` is the id of the last that the moderator saw."""
     async with _moderating(registry, actor, "resolve-reports", app_id, why.note) as (transaction, app):
         return await moderation.resolve_reports(transaction, app.number, registry.now(), up_to)
 
 
 async def reopen_reports(registry: Registry, actor: str, app_id: str, resolved_at: int) -> None:
+    """Open again the reports that were closed at that time."""
     async with _moderating(registry, actor, "reopen-reports", app_id) as (transaction, app):
         await moderation.reopen_reports(transaction, app.number, resolved_at)
 
@@ -46,6 +51,7 @@ async def take_down(registry: Registry, actor: str, app_id: str, why: ReasonBody
 
 
 async def restore(registry: Registry, actor: str, app_id: str) -> None:
+    """Undo a takedown."""
     async with _moderating(registry, actor, "reinstate", app_id) as (transaction, app):
         await _change(registry, transaction, app, takedown_reason=None)
 
@@ -57,63 +63,84 @@ async def mark_nsfw(registry: Registry, actor: str, app_id: str, nsfw: bool, rea
 
 
 async def transfer(registry: Registry, actor: str, app_id: str, heir: TransferBody) -> str:
-    """Give an app to the creator with that handle or id. Returns its slug; the old ones still answer."""
+    """Give an app to the creator with that handle or id, and return its new slug. The old ones still answer."""
     async with registry.db.autocommit() as connection:
         creator_id = await _find_creator(connection, heir.to)
-    detail = f"to {creator_id}" + (heir.reason and f": {heir.reason}")
+    detail = f"to {creator_id}"
+    if heir.reason:
+        detail += f": {heir.reason}"
     async with _moderating(registry, actor, "transfer", app_id, detail, creator_id) as (transaction, app):
         if app.origin is not None:
             raise Conflict("this app is mirrored from another registry and has no owner here")
-        own = await creators.handles(transaction, creator_id)
-        claimed = await creators.handle_owner(transaction, heir.to if heir.to in own else own[0]) if own else None
-        handle, name = (claimed.handle, claimed.display_name) if claimed else ("anonymous", "anonymous")
-        slug = await naming.claim_slug(transaction, app.number, app_id, f"{handle}/{app.slug.partition('/')[2]}")
-        await _change(registry, transaction, app, creator_id=creator_id, handle=handle, creator_name=name)
+        handle, creator_name = await _handle_and_name(transaction, creator_id, preferred_handle=heir.to)
+        app_name = app.slug.partition("/")[2]
+        slug = await claim_slug(transaction, app.number, app_id, f"{handle}/{app_name}")
+        await _change(registry, transaction, app, creator_id=creator_id, handle=handle, creator_name=creator_name)
     return slug
 
 
+async def _handle_and_name(connection: Connection, creator_id: str, preferred_handle: str) -> tuple[str, str]:
+    """Return one of a creator's handles, and the name that is shown for it."""
+    handles = await creators.named(connection, creator_id)
+    if not handles:
+        return ANONYMOUS, ANONYMOUS
+    for claimed in handles:
+        if claimed.handle == preferred_handle:
+            return claimed.handle, claimed.display_name
+    return handles[0].handle, handles[0].display_name
+
+
 async def set_ban(registry: Registry, actor: str, creator: str, why: ReasonBody | None) -> int:
-    """Ban a creator, or with no reason lift the ban. Returns how many of their apps went or came back."""
+    """Ban a creator, or with no reason lift the ban. Return how many of their apps went or came back."""
     reason = why.reason if why else None
+    action = "ban" if why else "unban"
     async with registry.write() as transaction:
         creator_id = await _find_creator(transaction, creator)
         await creators.set_ban(transaction, creator_id, reason)
-        news = []
-        for number in await apps.numbers_of_creator(transaction, creator_id):
-            news += await indexes.refresh(transaction, number)
-        action = "ban" if why else "unban"
+        feed_entries = []
+        for app in await apps.numbers_of_creator(transaction, creator_id):
+            feed_entries += await indexes.refresh(transaction, app)
         await moderation.audit_once(transaction, registry.now(), actor, action, creator_id, reason or "")
-        await changes.record(transaction, news, registry.now())
-    return len(news)
+        await changes.record(transaction, feed_entries, registry.now())
+    return len(feed_entries)
 
 
 async def replace_recovery_key(registry: Registry, actor: str, creator: str, new: NewKey) -> str:
-    """For a creator who has lost theirs, or whose key someone else has used to set one. Returns its id."""
+    """Give a creator a new recovery key, and return its id. Theirs may be lost, or have been set by a thief."""
     async with registry.write() as transaction:
-        await creators.lock(transaction, creator_id := await _find_creator(transaction, creator))
+        creator_id = await _find_creator(transaction, creator)
+        await creators.lock(transaction, creator_id)
         return await keys.set_recovery_key(transaction, actor, creator_id, owners.hash_of(new.key), registry.now())
 
 
 async def audit_log(registry: Registry, subject: str, before: int | None, limit: int) -> list[AuditEntry]:
-    async with registry.db.autocommit() as connection:
-        found = await moderation.audit_entries(connection, fields.one_line(subject), before, limit)
-    return [AuditEntry(**row._asdict()) for row in found]
+    """Return the newest entries about a subject, or about all if it is empty."""
+    return await _audit_entries(registry, fields.one_line(subject), before, limit, words=[])
 
 
 async def search_audit_log(registry: Registry, query: str, before: int | None, limit: int) -> list[AuditEntry]:
-    """By words, or by an app's slug."""
-    subject, words = "", fields.line(query, "the search", MAX_IDENTIFIER).split()
-    with suppress(NotFound):
-        subject, words = await resolve_ref(registry, query.strip()), []
+    """Return the newest entries about the app that a query names, or else those that hold its words."""
+    words = fields.line(query, "the search", MAX_IDENTIFIER).split()
+    try:
+        app_id = await resolve_ref(registry, query.strip())
+    except NotFound:
+        return await _audit_entries(registry, "", before, limit, words)
+    return await _audit_entries(registry, app_id, before, limit, words=[])
+
+
+async def _audit_entries(
+    registry: Registry, subject: str, before: int | None, limit: int, words: list[str]
+) -> list[AuditEntry]:
     async with registry.db.autocommit() as connection:
-        found = await moderation.audit_entries(connection, subject, before, limit, words)
-    return [AuditEntry(**row._asdict()) for row in found]
+        rows = await moderation.audit_entries(connection, subject, before, limit, words)
+    return [AuditEntry(**row._asdict()) for row in rows]
 
 
 @asynccontextmanager
 async def _moderating(
     registry: Registry, actor: str, action: str, app_id: str, detail: str = "", other_creator: str | None = None
 ) -> AsyncIterator[tuple[Connection, apps.AppRow]]:
+    """Lock an app for a moderator, and note the action in the audit log."""
     async with registry.write() as transaction:
         app = await owners.lock_app(transaction, app_id, other_creator)
         if app.erased:
@@ -123,21 +150,22 @@ async def _moderating(
 
 
 async def _change(
-    registry: Registry, transaction: Connection, app: apps.AppRow, **values: Unpack[apps.Columns]
+    registry: Registry, transaction: Connection, app: apps.AppRow, **columns: Unpack[apps.Columns]
 ) -> None:
-    await apps.change(transaction, app.number, **values)
-    news = await indexes.refresh(transaction, app.number, index="handle" in values)
-    await changes.record(transaction, news or [changes.Change(app.number, "update")], registry.now())
+    await apps.change(transaction, app.number, **columns)
+    feed_entries = await indexes.refresh(transaction, app.number, index="handle" in columns)
+    await changes.record(transaction, feed_entries or [changes.FeedEntry(app.number, "update")], registry.now())
 
 
 async def _find_creator(connection: Connection, name: str) -> str:
-    """By handle, by creator id, or by the id of one of their apps, which is how `anonymous` is told apart."""
+    """Return a creator's id, given that, a handle, or the id of one of their apps, which tells `anonymous` apart."""
     name = fields.line(name, "the creator", 200)
     if not name:
         raise InvalidApp("name the creator by handle, by creator id, or by the id of one of their apps")
-    if creator := await creators.by_key(connection, name):
+    creator = await creators.by_key(connection, name)
+    if creator:
         return creator.id
-    holder = await apps.find(connection, name.lower()) or await creators.handle_owner(connection, name)
-    if holder is None or holder.creator_id is None:
+    app_or_handle = await apps.find(connection, name.lower()) or await creators.handle_owner(connection, name)
+    if app_or_handle is None or app_or_handle.creator_id is None:
         raise NotFound("no single creator has that handle or id")
-    return holder.creator_id
+    return app_or_handle.creator_id

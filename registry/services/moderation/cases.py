@@ -1,4 +1,4 @@
-"""All that a moderator weighs before acting on an app."""
+"""Gathers all that a moderator weighs before acting on an app."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -7,12 +7,15 @@ from ...media.metadata import media_type
 from ...protocol.replies import OwnedApp, Reasons
 from ...storage import creators, moderation, samples
 from ...storage.database.connections import Connection
-from ..catalogue import details, records
+from ..attachments.samples import find_uploaded
+from ..catalogue import records
 from ..catalogue.details import StoredBlob
 from ..context import Registry
 from . import reports
 
-_APPS_SHOWN, _ENTRIES_SHOWN = 20, 50
+_APPS_SHOWN = 20
+_AUDIT_ENTRIES_SHOWN = 50
+_BYTES_THAT_TELL_A_TYPE = 16
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class CreatorRecord:
 
 @dataclass(frozen=True)
 class Case:
+    """A Case is an app with its open reports and its creator's record."""
+
     app: records.Record
     samples: list[str]  # by digest
     backlog: moderation.Backlog
@@ -41,31 +46,35 @@ async def read(registry: Registry, app_id: str, cursor: int = 0) -> Case:
     async with registry.db.autocommit() as connection:
         # Before the reasons are read, so that dismissing closes none that came later.
         backlog = await moderation.backlog(connection, app.row.number)
-        closed = await moderation.last_closed(connection, app.row.number)
-        creator = await _creator(connection, app.row.creator_id) if app.row.creator_id else None
-        uploaded = await samples.held(connection, app.row.number)
-    return Case(app, uploaded, backlog, await reports.reasons(registry, app_id, cursor), closed, creator)
+        last_closed = await moderation.last_closed(connection, app.row.number)
+        creator = None
+        if app.row.creator_id:
+            creator = await _creator_record(connection, app.row.creator_id)
+        sample_digests = await samples.held(connection, app.row.number)
+    reasons = await reports.reasons(registry, app_id, cursor)
+    return Case(app, sample_digests, backlog, reasons, last_closed, creator)
 
 
 async def sample(registry: Registry, app_id: str, digest: str) -> tuple[StoredBlob, str | None]:
-    """With its media type. It is there for a moderator after a takedown too."""
+    """Return a sample and its media type. A moderator can see it after a takedown too."""
     app = await records.read(registry, app_id)
     async with registry.db.autocommit() as connection:
-        named = await details.held_sample(connection, app.row.number, digest)
-    start = b"".join([chunk async for chunk in await registry.blobs.chunks(digest, range(16))])
-    return StoredBlob(digest, named.size), media_type(start)
+        uploaded = await find_uploaded(connection, app.row.number, digest)
+    start = await registry.blobs.get(digest, most=_BYTES_THAT_TELL_A_TYPE)
+    return StoredBlob(digest, uploaded.size), media_type(start)
 
 
-async def _creator(connection: Connection, creator_id: str) -> CreatorRecord:
+async def _creator_record(connection: Connection, creator_id: str) -> CreatorRecord:
     standing = await creators.find(connection, creator_id)
     assert standing is not None  # creators are never deleted
-    own = await records.cards_of(connection, creator_id)
+    their_apps = await records.cards_of(connection, creator_id)
+    audit_subjects = [creator_id] + [app.id for app in their_apps]
     return CreatorRecord(
-        creator_id,
-        standing,
-        await creators.named(connection, creator_id),
-        Counter(app.status for app in own),
-        own[:_APPS_SHOWN],
-        await moderation.count_reports_on(connection, creator_id),
-        await moderation.moderators_entries(connection, [creator_id, *(app.id for app in own)], _ENTRIES_SHOWN),
+        id=creator_id,
+        standing=standing,
+        handles=await creators.named(connection, creator_id),
+        statuses=Counter(app.status for app in their_apps),
+        newest_apps=their_apps[:_APPS_SHOWN],
+        reports=await moderation.count_reports_on(connection, creator_id),
+        history=await moderation.moderators_entries(connection, audit_subjects, _AUDIT_ENTRIES_SHOWN),
     )

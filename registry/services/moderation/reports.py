@@ -1,4 +1,4 @@
-"""Reading the open reports. Equal reasons are folded into one."""
+"""Reads the open reports. Equal reasons are folded into one."""
 
 from ...protocol.replies import Reason, Reasons, ReportedApp, Reports
 from ...storage import apps, cards, moderation
@@ -6,17 +6,20 @@ from ..catalogue.card_json import owned_app
 from ..context import Registry
 from ..errors import no_such_app
 
-APPS_A_PAGE, REASONS_A_PAGE, _REASONS_IN_QUEUE = 200, 200, 20
+APPS_A_PAGE = 200
+REASONS_A_PAGE = 200
+_REASONS_IN_QUEUE = 20
 
 
 async def queue(registry: Registry, cursor: int = 0) -> Reports:
+    """Return a page of the reported apps, the most reported first."""
     async with registry.db.snapshot() as snapshot:
         groups = await moderation.open_reports(snapshot, cursor, APPS_A_PAGE + 1, _REASONS_IN_QUEUE)
-        found = await cards.owned_among(snapshot, [group.app for group in groups])
-    by_number = {row.number: owned_app(row) for row in found}
+        card_rows = await cards.owned_among(snapshot, [group.app for group in groups])
+    cards_by_number = {row.number: owned_app(row) for row in card_rows}
     reports = [
         ReportedApp(
-            app=by_number[group.app],
+            app=cards_by_number[group.app],
             count=group.total,
             reasons=group.reasons,
             reason_count=group.reason_count,
@@ -24,41 +27,52 @@ async def queue(registry: Registry, cursor: int = 0) -> Reports:
             last_at=group.last_at,
         )
         for group in groups[:APPS_A_PAGE]
-        if group.app in by_number  # not one that an import had to leave out
+        if group.app in cards_by_number  # an app that an import had to leave out has no card
     ]
-    return Reports(reports=reports, next_cursor=str(cursor + APPS_A_PAGE) if len(groups) > APPS_A_PAGE else None)
+    next_cursor = None
+    if len(groups) > APPS_A_PAGE:
+        next_cursor = str(cursor + APPS_A_PAGE)
+    return Reports(reports=reports, next_cursor=next_cursor)
 
 
 async def reasons(registry: Registry, app_id: str, cursor: int = 0) -> Reasons:
-    """In the order that they were first given, so that later reports move none."""
+    """Return a page of an app's reasons, in the order that they were first given, so that later reports move none."""
     async with registry.db.autocommit() as connection:
-        if (app := await apps.find(connection, app_id)) is None:
+        app = await apps.find(connection, app_id)
+        if app is None:
             raise no_such_app()
-        found = await moderation.open_reasons(connection, app.number, cursor, REASONS_A_PAGE + 1)
-    page = [
-        Reason(reason=row.reason, count=row.total, first_at=row.first_at, last_at=row.last_at)
-        for row in found[:REASONS_A_PAGE]
-    ]
-    return Reasons(reasons=page, next_cursor=str(found[-2].first_id) if len(found) > REASONS_A_PAGE else None)
+        rows = await moderation.open_reasons(connection, app.number, cursor, REASONS_A_PAGE + 1)
+    page = rows[:REASONS_A_PAGE]
+    next_cursor = None
+    if len(rows) > REASONS_A_PAGE:
+        next_cursor = str(page[-1].first_id)
+    folded = [Reason(reason=row.reason, count=row.total, first_at=row.first_at, last_at=row.last_at) for row in page]
+    return Reasons(reasons=folded, next_cursor=next_cursor)
 
 
 async def whole_queue(registry: Registry) -> list[tuple[ReportedApp, list[Reason]]]:
-    """Every reported app with every reason, for the command line."""
-    reported = (page := await queue(registry)).reports
+    """Return every reported app with every reason, for the command line."""
+    page = await queue(registry)
+    reported_apps = list(page.reports)
     while page.next_cursor:
-        reported += (page := await queue(registry, int(page.next_cursor))).reports
-    return [(group, await _all_reasons(registry, group.app.id)) for group in reported]
+        page = await queue(registry, int(page.next_cursor))
+        reported_apps += page.reports
+    return [(reported, await _all_reasons(registry, reported.app.id)) for reported in reported_apps]
 
 
 async def _all_reasons(registry: Registry, app_id: str) -> list[Reason]:
-    given = (page := await reasons(registry, app_id)).reasons
+    page = await reasons(registry, app_id)
+    all_reasons = list(page.reasons)
     while page.next_cursor:
-        given += (page := await reasons(registry, app_id, int(page.next_cursor))).reasons
-    return given
+        page = await reasons(registry, app_id, int(page.next_cursor))
+        all_reasons += page.reasons
+    return all_reasons
 
 
 async def backlog(registry: Registry) -> tuple[int, int]:
-    """How many reports are open, and for how many seconds the oldest has been."""
+    """Return how many reports are open, and for how many seconds the oldest has been."""
     async with registry.db.autocommit() as connection:
-        found = await moderation.backlog(connection)
-    return found.total, max(0, registry.now() - found.oldest_at) if found.oldest_at else 0
+        open_reports = await moderation.backlog(connection)
+    if not open_reports.oldest_at:
+        return open_reports.total, 0
+    return open_reports.total, max(0, registry.now() - open_reports.oldest_at)

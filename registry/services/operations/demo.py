@@ -29,13 +29,15 @@ class _Demo:
 
 
 async def add_demo_apps(registry: Registry) -> None:
+    """Publish those of the example apps that the registry does not have."""
     key = secrets.token_hex(32)  # thrown away, so that nobody can publish as the examples' creator
     for demo in _demos():
         app_id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"comfy-apps:demo:{demo.name}"))
         async with registry.db.autocommit() as connection:
-            present = await apps.find(connection, app_id)
-        if not present:
-            await uploads.publish(registry, await submissions.check(registry, _request(demo, app_id, key)))
+            existing = await apps.find(connection, app_id)
+        if existing is None:
+            submission = await submissions.check(registry, _request(demo, app_id, key))
+            await uploads.publish(registry, submission)
 
 
 def _demos() -> list[_Demo]:
@@ -111,41 +113,63 @@ def _field(node: int, widget: str, label: str, kind: str, **more: Any) -> Json:
 
 
 def _request(demo: _Demo, app_id: str, key: str) -> bytes:
-    prompt = {str(n): {"class_type": kind, "inputs": inputs} for n, (kind, inputs) in enumerate(demo.nodes, 1)}
-    form = {
-        "inputs": [{**item, "default": demo.nodes[item["nodeId"] - 1][1][item["widget"]]} for item in demo.form],
-        "outputs": [{"nodeId": len(prompt), "kind": "images" if demo.picture else "text"}],
+    prompt = {}
+    for number, (class_type, inputs) in enumerate(demo.nodes, 1):
+        prompt[str(number)] = {"class_type": class_type, "inputs": inputs}
+    app = {
+        "id": app_id,
+        "name": demo.name,
+        "description": demo.description,
+        "tags": demo.tags,
+        "license": "CC0-1.0",
+        "tasks": list(demo.tasks),
+        "app_mode": _form(demo),
     }
-    app = {"id": app_id, "name": demo.name, "description": demo.description, "tags": demo.tags, "license": "CC0-1.0"}
-    app["tasks"] = list(demo.tasks)
-    body = {"creator_key": key, "creator_name": "Examples", "app": {**app, "app_mode": form}, "prompt": prompt}
+    body = {"creator_key": key, "creator_name": "Examples", "app": app, "prompt": prompt, "workflow": _workflow(demo)}
     if demo.picture:
-        demo.picture.save(picture := io.BytesIO(), "PNG")
-        body["thumbnail_b64"] = base64.b64encode(picture.getvalue()).decode()
-    return jsonio.dumps({**body, "workflow": _workflow(demo)})
+        png = io.BytesIO()
+        demo.picture.save(png, "PNG")
+        body["thumbnail_b64"] = base64.b64encode(png.getvalue()).decode()
+    return jsonio.dumps(body)
+
+
+def _form(demo: _Demo) -> Json:
+    form_inputs = []
+    for field in demo.form:
+        _, node_inputs = demo.nodes[field["nodeId"] - 1]
+        form_inputs.append({**field, "default": node_inputs[field["widget"]]})
+    output = {"nodeId": len(demo.nodes), "kind": "images" if demo.picture else "text"}
+    return {"inputs": form_inputs, "outputs": [output]}
 
 
 def _workflow(demo: _Demo) -> Json:
-    """Each example is a chain, so link N joins node N to the next."""
-    data_type, last = "IMAGE" if demo.picture else "STRING", len(demo.nodes)
-    nodes = [
-        {
-            "id": number,
-            "type": kind,
-            "pos": [380 * number, 120],
-            "size": [300, 180],
-            "flags": {},
-            "order": number - 1,
-            "mode": 0,
-            "inputs": [{"name": n, "type": data_type, "link": number - 1} for n, v in inputs.items() if is_link(v)],
-            "outputs": [{"name": data_type, "type": data_type, "links": [number]}] if number < last else [],
-            "properties": {},
-            "widgets_values": [value for value in inputs.values() if not is_link(value)],
-        }
-        for number, (kind, inputs) in enumerate(demo.nodes, 1)
-    ]
+    """Return the graph for ComfyUI's canvas. Each example is a chain, so link N joins node N to the next."""
+    data_type = "IMAGE" if demo.picture else "STRING"
+    last = len(demo.nodes)
+    nodes = [_canvas_node(demo, number, data_type) for number in range(1, last + 1)]
     links = [[number, number, 0, number + 1, 0, data_type] for number in range(1, last)]
     return {"last_node_id": last, "last_link_id": last - 1, "nodes": nodes, "links": links, "version": 0.4}
+
+
+def _canvas_node(demo: _Demo, number: int, data_type: str) -> Json:
+    class_type, inputs = demo.nodes[number - 1]
+    linked_names = [name for name, value in inputs.items() if is_link(value)]
+    outputs = []
+    if number < len(demo.nodes):
+        outputs.append({"name": data_type, "type": data_type, "links": [number]})
+    return {
+        "id": number,
+        "type": class_type,
+        "pos": [380 * number, 120],
+        "size": [300, 180],
+        "flags": {},
+        "order": number - 1,
+        "mode": 0,
+        "inputs": [{"name": name, "type": data_type, "link": number - 1} for name in linked_names],
+        "outputs": outputs,
+        "properties": {},
+        "widgets_values": [value for value in inputs.values() if not is_link(value)],
+    }
 
 
 def _landscape() -> Image.Image:

@@ -34,20 +34,22 @@ class Tally:
 @dataclass(frozen=True)
 class _Fresh:
     derived: Derived
-    # None for a bundle that cannot be read any more, whose rows then stay.
+    # These are None for a bundle that cannot be read any more, whose rows then stay.
     claims: list[Claim] | None = None
     samples: list[Sample] | None = None
 
 
 async def rederive(registry: Registry, most: int | None = None, pause: float = 0) -> Tally:
-    """One pass over the versions that are out of date, or over the first `most` of them."""
-    tally, version = Tally(), None
+    """Make one pass over the versions that are out of date, or over the first `most` of them."""
+    tally = Tally()
+    version = None
     while most is None or tally.done + tally.skipped < most:
         async with registry.db.autocommit() as connection:
             version = await versions.next_outdated(connection, derived.RULES_REVISION, after=version)
         if version is None:
             break
-        if (fresh := await _derive_again(registry, version)) and await _store(registry, version, fresh):
+        fresh = await _derive_again(registry, version)
+        if fresh and await _store(registry, version, fresh):
             tally.done += 1
         else:
             tally.skipped += 1
@@ -63,13 +65,17 @@ async def _derive_again(registry: Registry, version: Outdated) -> _Fresh | None:
     if await asyncio.to_thread(digest_of, raw) != version.sha256:
         return None
     try:
-        try:
-            return await registry.offload(partial(_derive, version), raw)
-        except OverBudget:  # which must not cost a stored app what its row holds
-            return _Fresh(await registry.offload(partial(derived.derive_refused, version), b"{}"))
+        return await _derive_in_worker(registry, version, raw)
     except Exception:  # one version must not hold up those after it
         log.exception("deriving failed", app=version.app_id, version=version.version)
         return None
+
+
+async def _derive_in_worker(registry: Registry, version: Outdated, raw: bytes) -> _Fresh:
+    try:
+        return await registry.offload(partial(_derive, version), raw)
+    except OverBudget:  # which must not cost a stored app what its row holds
+        return _Fresh(await registry.offload(partial(derived.derive_refused, version), b"{}"))
 
 
 def _derive(version: Outdated, raw: bytes) -> _Fresh:
@@ -81,16 +87,19 @@ def _derive(version: Outdated, raw: bytes) -> _Fresh:
 
 
 async def _store(registry: Registry, version: Outdated, fresh: _Fresh) -> bool:
-    # Not `registry.write`, which would empty the cache of list pages for each version.
+    """Store what was derived. Return False if the app is changing hands, so that it has to be tried again."""
+    # This is not `registry.write`, which would empty the cache of list pages for each version.
     async with registry.db.transaction() as transaction:
         try:
             app = await owners.lock_app(transaction, version.app_id)
         except Conflict:
             return False
         replaced = await versions.replace_derived(transaction, app.number, version.version, fresh.derived)
-        if replaced and fresh.claims is not None:
+        if not replaced:  # another process came first
+            return True
+        if fresh.claims is not None:
             await claims.replace(transaction, app.number, version.version, fresh.claims)
             await samples.add(transaction, app.number, version.version, fresh.samples or [])
-        if replaced and version.version == app.version:
+        if version.version == app.version:
             await indexes.refresh(transaction, app.number, index=True)
     return True

@@ -1,4 +1,7 @@
-"""With several workers, each writes to files in PROMETHEUS_MULTIPROC_DIR and any of them adds these up."""
+"""The registry's metrics, for Prometheus.
+
+With several server processes, each writes to files in PROMETHEUS_MULTIPROC_DIR and any of them adds these up.
+"""
 
 import asyncio
 import os
@@ -26,7 +29,10 @@ OLDEST_REPORT = Gauge(
 
 
 def observe(method: str, route: str, status: int, seconds: float) -> None:
-    requests, latency = _series(method if method in _METHODS else "other", route, status)
+    """Count a request that has been answered."""
+    if method not in _METHODS:  # or a stranger could make any number of series
+        method = "other"
+    requests, latency = _series(method, route, status)
     requests.inc()
     latency.observe(seconds)
 
@@ -37,6 +43,7 @@ def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
 
 
 async def watch_pool(registry: Registry) -> None:
+    """Keep the gauges of the database's connections up to date, until cancelled."""
     _POOL_SIZE.set(registry.settings.database_pool_size)
     while True:
         _POOL_USED.set(registry.db.connections_in_use())
@@ -44,14 +51,20 @@ async def watch_pool(registry: Registry) -> None:
 
 
 def render() -> bytes:
+    """Return the metrics of all server processes, in Prometheus's text format."""
     folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
     if not folder:
         return generate_latest(REGISTRY)
-    for file in Path(folder).glob("gauge_livesum_*.db"):
-        try:
-            os.kill(int(file.stem.rpartition("_")[2]), 0)
-        except ProcessLookupError:  # a worker that died no longer has a pool
-            file.unlink(missing_ok=True)
+    _forget_pools_of_dead_processes(Path(folder))
     combined = CollectorRegistry()
     multiprocess.MultiProcessCollector(combined)  # type: ignore[no-untyped-call]
     return generate_latest(combined)
+
+
+def _forget_pools_of_dead_processes(folder: Path) -> None:
+    for file in folder.glob("gauge_livesum_*.db"):
+        pid = int(file.stem.rpartition("_")[2])
+        try:
+            os.kill(pid, 0)
+        except ProcessLookupError:
+            file.unlink(missing_ok=True)

@@ -35,25 +35,29 @@ class SourceList:
 
 
 def read_list(raw: bytes, what: str) -> SourceList:
+    """Read a list of models or of node packs, whichever it is. Errors call it `what`."""
     document = jsonio.loads_object(raw, what)
-    found = _models(document["models"]) if isinstance(document.get("models"), list) else _packs(document)
-    if not found.claims:
+    if isinstance(document.get("models"), list):
+        source_list = _read_models(document["models"])
+    else:
+        source_list = _read_packs(document)
+    if not source_list.claims:
         raise InvalidApp(f"{what} names no model or class as model-list.json and extension-node-map.json do")
-    return found
+    return source_list
 
 
-async def load(registry: Registry, actor: str, name: str, found: SourceList) -> None:
-    """In place of any list of that name."""
-    name = _checked(name)
+async def load(registry: Registry, actor: str, name: str, source_list: SourceList) -> None:
+    """Store a list's claims, in place of any list of that name."""
+    name = _checked_name(name)
     async with registry.write() as transaction:
         await locks.take(transaction, locks.SOURCE_LIST, name)
         await claims.drop_list(transaction, name)
-        await claims.add_list(transaction, name, found.claims)
+        await claims.add_list(transaction, name, source_list.claims)
         await moderation.audit(transaction, registry.now(), actor, "load-list", f"list:{name}")
 
 
 async def drop(registry: Registry, actor: str, name: str) -> None:
-    name = _checked(name)
+    name = _checked_name(name)
     async with registry.write() as transaction:
         await locks.take(transaction, locks.SOURCE_LIST, name)
         if not await claims.drop_list(transaction, name):
@@ -62,47 +66,66 @@ async def drop(registry: Registry, actor: str, name: str) -> None:
         await moderation.audit(transaction, registry.now(), actor, "drop-list", f"list:{name}")
 
 
-def _checked(name: str) -> str:
-    if not (checked := fields.line(name, "the list's name", MAX_IDENTIFIER)):
+def _checked_name(name: str) -> str:
+    name = fields.line(name, "the list's name", MAX_IDENTIFIER)
+    if not name:
         raise InvalidApp("the list needs a name")
-    return checked
+    return name
 
 
-def _models(entries: list[Any]) -> SourceList:
-    """Without sizes, which the list only gives rounded."""
-    models = (
-        read_model({"name": entry.get("filename"), "url": entry.get("url"), "directory": _folder(entry)})
-        for entry in jsonio.objects(entries)
-    )
-    files = (model for model in models if model.path not in ("", "<huggingface>"))  # which is a whole repository
-    found = [claim for model in files for claim in source_claims.model_claims(model)]
-    return SourceList(found, len(entries) - len(found))
+def _read_models(entries: list[Any]) -> SourceList:
+    """Read the entries of `model-list.json`, without their sizes, which it only gives rounded."""
+    model_claims = []
+    for entry in jsonio.objects(entries):
+        model = read_model({"name": entry.get("filename"), "url": entry.get("url"), "directory": _folder(entry)})
+        if model.path not in ("", "<huggingface>"):  # the latter stands for a whole repository
+            model_claims += source_claims.model_claims(model)
+    return SourceList(model_claims, skipped=len(entries) - len(model_claims))
 
 
 def _folder(entry: Json) -> str | None:
-    """Without Manager's subfolders: an app's prompt says where inside the folder it looks."""
+    """Return a model's folder without Manager's subfolders, since an app's prompt says where inside it looks."""
     folder = str(entry.get("save_path") or "default").partition("/")[0]
     if folder == "default":
         return _FOLDERS.get(str(entry.get("type")).lower())
-    return folder if re.fullmatch(r"\w[\w.-]*", folder) and folder != "custom_nodes" else None
+    if folder == "custom_nodes" or not re.fullmatch(r"\w[\w.-]*", folder):
+        return None
+    return folder
 
 
-def _packs(document: Json) -> SourceList:
-    """Each entry is a URL with `[classes, facts]`. A pack's `preemptions` are classes that others copied from it."""
-    first, others, core, skipped = list[Claim](), list[Claim](), set[str](), 0
+def _read_packs(document: Json) -> SourceList:
+    """Read `extension-node-map.json`, in which each URL has `[classes, facts]`."""
+    original_claims = []  # for a pack's `preemptions`, which are classes that other packs have copied from it
+    other_claims = []
+    core_classes: set[str] = set()
+    skipped = 0
     for url, entry in document.items():
-        repository = _REPOSITORY.fullmatch(url)
-        if not (repository and source_claims.is_pack_name(repository[1]) and isinstance(entry, list) and entry):
+        pack = _pack_name(url)
+        if pack is None or not isinstance(entry, list) or not entry:
             skipped += 1
-        elif source_claims.is_core(repository[1]):
-            core |= set(_class_names(entry[0]))
-        else:
-            own = [name for facts in jsonio.objects(entry) for name in _class_names(facts.get("preemptions"))]
-            first += [source_claims.pack_claim(name, repository[1]) for name in own]
-            others += [source_claims.pack_claim(name, repository[1]) for name in _class_names(entry[0])]
-    return SourceList([claim for claim in dict.fromkeys(first + others) if claim.subject not in core], skipped)
+            continue
+        class_names = _class_names(entry[0])
+        if source_claims.is_core(pack):
+            core_classes.update(class_names)
+            continue
+        for facts in jsonio.objects(entry):
+            preemptions = _class_names(facts.get("preemptions"))
+            original_claims += [source_claims.pack_claim(name, pack) for name in preemptions]
+        other_claims += [source_claims.pack_claim(name, pack) for name in class_names]
+    distinct_claims = dict.fromkeys(original_claims + other_claims)
+    return SourceList([claim for claim in distinct_claims if claim.subject not in core_classes], skipped)
+
+
+def _pack_name(url: str) -> str | None:
+    """Return the `owner/name` of a repository on GitHub."""
+    match = _REPOSITORY.fullmatch(url)
+    if match and source_claims.is_pack_name(match[1]):
+        return match[1]
+    return None
 
 
 def _class_names(value: Any) -> list[str]:
-    names = (name for name in value if isinstance(name, str)) if isinstance(value, list) else ()
-    return [line for name in names if (line := fields.one_line(name[:MAX_IDENTIFIER]))]
+    if not isinstance(value, list):
+        return []
+    names = [fields.one_line(item[:MAX_IDENTIFIER]) for item in value if isinstance(item, str)]
+    return [name for name in names if name]

@@ -14,10 +14,16 @@ from ..moderation import erasure
 from ..store_owner import WrongStore
 from . import derived_results, integrity
 
-_SWEEP_SECONDS, _PRUNE_SECONDS, _REDERIVE_SECONDS = 1, 60, 600
+# Each chore rests for this long between two rounds.
+_SWEEP_SECONDS = 1
 _SCHEMA_SECONDS = 1
+_COUNT_APPS_SECONDS = 30
+_PRUNE_SECONDS = 60
+_REDERIVE_SECONDS = 600
 _DROPPED_SECONDS = 600
-_COUNT_SECONDS, _SAMPLE_SECONDS, _GROWTH = 30, 3_600, 1.2
+
+_SAMPLE_LIFE_SECONDS = 3_600
+_GROWTH_FOR_NEW_SAMPLE = 1.2
 _PAUSE_BETWEEN_VERSIONS = 0.05  # leaves nearly all of the process to requests
 # Another replica's clock may still be in yesterday.
 _CLOCK_SKEW = 300
@@ -31,30 +37,37 @@ async def sweep(registry: Registry) -> None:
     while expired == trending.BATCH:
         async with registry.db.autocommit() as connection:
             expired = await trending.expire(connection, registry.now())
-        registry.writes += bool(expired)
+        if expired:
+            registry.writes += 1
 
 
 async def prune(registry: Registry) -> None:
+    """Delete the run marks of past days, and the rate limits and sessions that have run out."""
+    today = (registry.now() - _CLOCK_SKEW) // DAY
     async with registry.db.autocommit() as connection:
-        while await trending.prune_run_marks(connection, (registry.now() - _CLOCK_SKEW) // DAY):
+        while await trending.prune_run_marks(connection, today):
             pass
         await rate_limits.prune(connection, registry.clock())
         await sessions.prune(connection, registry.now())
 
 
 async def sweep_lag(registry: Registry) -> int:
-    """For how many seconds the oldest scored event has been overdue."""
+    """Return for how many seconds the oldest scored event has been overdue."""
     async with registry.db.autocommit() as connection:
         oldest = await trending.oldest_expiry(connection)
-    return max(0, registry.now() - oldest) if oldest else 0
+    if not oldest:
+        return 0
+    return max(0, registry.now() - oldest)
 
 
 async def check_ready(registry: Registry) -> None:
+    """Raise `Unavailable` unless both the database and the blob store answer."""
     await sweep_lag(registry)
     await registry.blobs.check()
 
 
 async def keep_up(registry: Registry) -> None:
+    """Repeat every chore that writes, until cancelled."""
     async with asyncio.TaskGroup() as chores:
         chores.create_task(_repeat(sweep, registry, _SWEEP_SECONDS))
         chores.create_task(_repeat(prune, registry, _PRUNE_SECONDS))
@@ -64,7 +77,7 @@ async def keep_up(registry: Registry) -> None:
 
 
 async def watch_schema(registry: Registry) -> None:
-    """Each write checks the schema itself. This stops the reads too, also in a read-only registry."""
+    """Notice a migration by another program, which stops reads too. Each write checks the schema itself."""
     await _repeat(check_schema, registry, _SCHEMA_SECONDS)
 
 
@@ -74,15 +87,17 @@ async def check_schema(registry: Registry) -> None:
 
 
 async def keep_sample(registry: Registry) -> None:
-    """It writes nothing, so a read-only registry does it too."""
-    await _repeat(resample, registry, _COUNT_SECONDS)
+    """Keep the search planner's sample fresh. This writes nothing, so a read-only registry does it too."""
+    await _repeat(resample, registry, _COUNT_APPS_SECONDS)
 
 
 async def resample(registry: Registry) -> None:
-    """Once the catalogue has grown, or its apps have had time to change."""
-    last, now = registry.search_sample, registry.now()
+    """Take a new sample once the catalogue has grown, or its apps have had time to change."""
+    last = registry.search_sample
+    now = registry.now()
+    is_old = now >= last.taken_at + _SAMPLE_LIFE_SECONDS
     async with matches.session(registry.db, last) as session:
-        if now >= last.taken_at + _SAMPLE_SECONDS or await sample.count_apps(session.snapshot) > last.apps * _GROWTH:
+        if is_old or await sample.count_apps(session.snapshot) > last.apps * _GROWTH_FOR_NEW_SAMPLE:
             registry.search_sample = await sample.take(session.snapshot, now)
 
 
@@ -93,7 +108,7 @@ async def rederive(registry: Registry) -> None:
 
 
 async def finish_erasures(registry: Registry) -> None:
-    """Those that a crash or an outage cut short."""
+    """Finish the erasures that a crash or an outage cut short."""
     try:
         await erasure.finish(registry)
     except WrongStore as error:

@@ -18,8 +18,9 @@ from ...local.publishing import dependencies
 from ...protocol.publish_options import PublishOptions
 from ...protocol.publish_request import check_parts, request_parts
 from ..accounts.owners import key_in
+from ..attachments.blobs import blob_of
 from ..search.language import app_terms
-from .releases import blob_of, release_of
+from .releases import release_of
 from .submissions import Packed, Submission, Wishes, WorkflowAlone
 
 

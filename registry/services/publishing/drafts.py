@@ -8,11 +8,11 @@ from ...bundle.fields import excerpt
 from ...protocol.replies import Edited, PublishReply
 from ...protocol.requests import EditBody
 from ..accounts import own_apps, owners
+from ..attachments.blobs import Blob
 from ..catalogue import records
 from ..context import Registry
 from ..moderation import blocklist
 from . import example_uploads, uploads
-from .releases import Blob
 from .submissions import File, Packed, Submission, Wishes
 
 
@@ -112,9 +112,8 @@ async def _publish_once(registry: Registry, draft: Draft) -> tuple[PublishReply,
         return PublishReply(id=card.id, slug=card.slug, version=card.version, sha256=digest, warnings=[]), False
     if latest and not draft.sent.wishes.is_update:
         raise Conflict(f"this form has published {latest.card.slug} already: reload the page for another app")
-    extras = replace(submission.extras, after_version=latest.card.version if latest else 0)
     async with registry.publishing:
-        return await uploads.publish(registry, replace(submission, extras=extras)), True
+        return await uploads.publish(registry, submission.following(latest.card.version if latest else 0)), True
 
 
 async def _has_it_all(registry: Registry, latest: records.Record, submission: Submission) -> bool:

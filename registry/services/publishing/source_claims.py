@@ -1,8 +1,6 @@
-"""What an app tells the registry about where models and node packs can be had. It runs in a helper process."""
+"""Finds what an app tells the registry about where models and node packs can be had. It runs in a worker."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
 
 from ...bundle.dependencies.from_graphs import packs_of_classes
 from ...bundle.dependencies.requirements import Model
@@ -12,28 +10,35 @@ from ...storage.claims import Claim
 from ..catalogue.sources import name_subject
 from ..moderation import blocklist
 
-# A registry id or owner/name. Clients put it into commands and URLs.
-_PACK = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99})?", re.ASCII)
-_CORE = {"comfy-core", "comfyanonymous/comfyui", "comfy-org/comfyui"}
+# A pack's name is a registry id or owner/name. Clients put it into commands and URLs.
+_PACK_NAME = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99})?", re.ASCII)
+_CORE_PACKS = {"comfy-core", "comfyanonymous/comfyui", "comfy-org/comfyui"}
 
 
 def claims_of(app: CheckedApp) -> list[Claim]:
-    """One answer for each subject, so that one app cannot fill a reply."""
-    classes, packs = set(app.needs.node_classes), dict[str, str]()
-    for name, pack in _packs(app):
-        if name in classes and is_pack_name(pack):
-            packs.setdefault(name, pack)
-    models = {claim[:2]: claim for model in reversed(app.needs.models) for claim in model_claims(model)}
-    custom = (pack_claim(name, pack) for name, pack in packs.items() if not is_core(pack))
-    return [*models.values(), *islice(custom, MAX_DEPENDENCIES)]
+    """Return an app's claims. It gets one answer for each subject, so that one app cannot fill a reply."""
+    about_models = {}
+    for model in reversed(app.needs.models):  # so that the first model's claim is the one that stays
+        for claim in model_claims(model):
+            about_models[claim.kind, claim.subject] = claim
+
+    about_classes: list[Claim] = []
+    for class_name, pack in _packs_by_class(app).items():
+        if len(about_classes) == MAX_DEPENDENCIES:
+            break
+        if not is_core(pack):
+            about_classes.append(pack_claim(class_name, pack))
+    return [*about_models.values(), *about_classes]
 
 
-def model_claims(model: Model) -> Iterator[Claim]:
-    if model.link:
-        claim = Claim("name", name_subject(model.path), model.link, model.sha256, model.size, model.folder)
-        yield claim
-        if model.sha256:
-            yield claim._replace(kind="digest", subject=model.sha256)
+def model_claims(model: Model) -> list[Claim]:
+    """Return the claims that a model's link has its file name, and its digest if that is known."""
+    if not model.link:
+        return []
+    by_name = Claim("name", name_subject(model.path), model.link, model.sha256, model.size, model.folder)
+    if not model.sha256:
+        return [by_name]
+    return [by_name, by_name._replace(kind="digest", subject=model.sha256)]
 
 
 def pack_claim(class_name: str, pack: str) -> Claim:
@@ -41,14 +46,23 @@ def pack_claim(class_name: str, pack: str) -> Claim:
 
 
 def is_pack_name(pack: str) -> bool:
-    return bool(_PACK.fullmatch(pack))
+    return bool(_PACK_NAME.fullmatch(pack))
 
 
 def is_core(pack: str) -> bool:
-    return pack.lower() in _CORE
+    return pack.lower() in _CORE_PACKS
 
 
-def _packs(app: CheckedApp) -> Iterator[tuple[str, str]]:
-    """Classes with their packs: first as pinned, then as the canvas noted them on its nodes."""
-    yield from ((name, pack.name) for pack in app.needs.node_packs for name in pack.classes)
-    yield from packs_of_classes(app.workflow).items()
+def _packs_by_class(app: CheckedApp) -> dict[str, str]:
+    """Return the pack of each class that the app needs: the one that is pinned, or else the one on its node."""
+    candidates = []
+    for pinned in app.needs.node_packs:
+        candidates += [(class_name, pinned.name) for class_name in pinned.classes]
+    candidates.extend(packs_of_classes(app.workflow).items())
+
+    needed_classes = set(app.needs.node_classes)
+    packs: dict[str, str] = {}
+    for class_name, pack in candidates:
+        if class_name in needed_classes and is_pack_name(pack):
+            packs.setdefault(class_name, pack)
+    return packs

@@ -1,30 +1,48 @@
-"""All the checking that a publish needs before the database is asked anything."""
+"""Checks a publish request in a worker, before the database is asked anything."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 from ...bundle.errors import InvalidApp
-from ...media.thumbnail import is_thumbnail, make_thumbnail
+from ...media.thumbnail import make_thumbnail
 from ...protocol.exact_version import parse_exact
 from ...protocol.publish_request import Extras, parse_request
 from ..accounts.owners import hash_of
+from ..attachments.blobs import Blob, blob_of
+from ..attachments.thumbnails import copied_thumbnail
 from ..context import Registry
 from ..search.language import app_terms
 from ..workers.pool import Source
-from .releases import Blob, Release, blob_of, release_of
+from .releases import Release, release_of
 
 
 @dataclass(frozen=True)
 class Submission:
+    """A Submission is a checked publish request, ready to be stored."""
+
     key_hash: str
-    extras: Extras
+    listing: Extras
     release: Release
     thumbnail: Blob | None
     warnings: list[str]
     omitted: frozenset[str] = frozenset()  # the parts of the bundle that an update is to keep
     lists_again: bool = True  # if the app is unpublished
     thumbnail_chosen: bool = False  # its creator asked for it, and it did not just come with the files
+
+    @property
+    def extras(self) -> Extras:
+        return self.listing
+
+    @property
+    def blobs(self) -> list[Blob]:
+        if self.thumbnail is None:
+            return [self.release.blob]
+        return [self.release.blob, self.thumbnail]
+
+    def following(self, version: int) -> "Submission":
+        """Return a submission that is refused unless the app's latest version is this one, or 0 for a new app."""
+        return replace(self, listing=replace(self.listing, after_version=version))
 
 
 class File(NamedTuple):
@@ -85,7 +103,3 @@ def _check_exact(key: str, app_id: str, version: int, body: bytes) -> Submission
         extras = replace(extras, tasks=[])  # the other registry found them too, so they go on following the app
     thumbnail = None if request.thumbnail is None else copied_thumbnail(request.thumbnail)
     return Submission(hash_of(key), extras, release, thumbnail, request.warnings)
-
-
-def copied_thumbnail(raw: bytes) -> Blob:
-    return blob_of(raw if is_thumbnail(raw) else make_thumbnail(raw))

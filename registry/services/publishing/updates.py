@@ -1,4 +1,4 @@
-"""A publish request that updates an app keeps what it omits."""
+"""Publishes a request. If that updates an app, the app keeps whatever the request omits."""
 
 from dataclasses import replace
 from functools import partial
@@ -13,18 +13,19 @@ from .submissions import Submission
 
 
 async def publish(registry: Registry, submission: Submission, sender: str) -> PublishReply:
+    """Fill in what a submission omits from the app's latest version, and publish it."""
     while True:
-        whole = await _with_omitted(registry, submission, sender)
+        completed = await _with_omitted_parts(registry, submission, sender)
         try:
             async with registry.publishing:
-                return await uploads.publish(registry, whole)
+                return await uploads.publish(registry, completed)
         except uploads.Overtaken:
-            if submission.extras.after_version is not None:
+            if submission.listing.after_version is not None:
                 raise
-            # Otherwise what it omits is taken anew, from the version that came between.
+            # The sender named no version to follow, so the omitted parts are taken from the one that came between.
 
 
-async def _with_omitted(registry: Registry, submission: Submission, sender: str) -> Submission:
+async def _with_omitted_parts(registry: Registry, submission: Submission, sender: str) -> Submission:
     if not submission.omitted:
         return submission
     app_id = submission.release.app_id
@@ -36,14 +37,16 @@ async def _with_omitted(registry: Registry, submission: Submission, sender: str)
 
     await owners.require_own_or_new(registry, submission.key_hash, app_id)
     latest = await own_apps.latest_bundle(registry, submission.key_hash, app_id)
-    if submission.extras.after_version is None:
-        submission = replace(submission, extras=replace(submission.extras, after_version=app.version))
+    if submission.listing.after_version is None:
+        submission = submission.following(app.version)
     try:
-        earlier = await registry.blobs.get(latest.digest)
+        latest_bundle = await registry.blobs.get(latest.digest)
     except MissingBlob:
-        earlier = b""
-    sent = submission.release.blob.data
-    # The bundles go as bytes, which are cheap to hand over.
-    bare = replace(submission, release=replace(submission.release, blob=replace(submission.release.blob, data=b"")))
-    work = partial(browser_files.keep_omitted, bare, len(sent))
-    return await registry.offload(work, sent + earlier, sender)
+        latest_bundle = b""
+
+    # Both bundles go to the worker as bytes, which are cheap to hand over, so the submission goes without its own.
+    sent_bundle = submission.release.blob.data
+    empty_blob = replace(submission.release.blob, data=b"")
+    without_bundle = replace(submission, release=replace(submission.release, blob=empty_blob))
+    work = partial(browser_files.keep_omitted, without_bundle, len(sent_bundle))
+    return await registry.offload(work, sent_bundle + latest_bundle, sender)

@@ -1,183 +1,181 @@
-"""A publish by an app's creator."""
+"""Stores a version that its creator has sent: first its blobs, then its rows, and last its entry in the change feed."""
 
 from ...bundle.errors import Conflict, InvalidApp
-from ...bundle.limits import MAX_CHOSEN_VERSION, MIB
-from ...protocol.publish_request import ANONYMOUS, Extras
+from ...bundle.limits import MAX_CHOSEN_VERSION
+from ...protocol.publish_request import ANONYMOUS
 from ...protocol.replies import Promoted, PublishReply
-from ...storage import apps, blob_uses, changes, creators, moderation, versions
+from ...storage import apps, changes, creators, moderation, versions
 from ...storage.database import locks
 from ...storage.database.connections import Connection
 from .. import slugs, store_owner
 from ..accounts import owners
+from ..attachments.blobs import check_quota, store_blobs, take_upload_turn
 from ..catalogue import indexes
 from ..context import Registry
-from ..errors import Forbidden
 from ..moderation import blocklist
-from .releases import Blob, add_version, save_app, store_blobs, take_turn
+from .releases import add_version, save_app
 from .submissions import Submission
-
-
-async def promote(registry: Registry, submission: Submission) -> Promoted:
-    """The version that `extras` names, with exactly these bytes."""
-    try:
-        return Promoted(**(await publish(registry, submission, exact=True)).model_dump(), changed=True)
-    except _Held as held:
-        return held.reply
 
 
 class Overtaken(Conflict):
     """The app's latest version is not the one that the publish was to follow."""
 
 
-class _Held(Exception):
-    """The registry has that version already. Raised, so that nothing of the transaction stays."""
+class _AlreadyPublished(Exception):
+    """The registry has that very version. This is raised so that nothing of the transaction stays."""
 
     def __init__(self, reply: Promoted) -> None:
         self.reply = reply
 
 
+async def promote(registry: Registry, submission: Submission) -> Promoted:
+    """Publish exactly the submission's bytes under exactly its version number. It can be repeated."""
+    try:
+        reply = await publish(registry, submission, exact=True)
+    except _AlreadyPublished as published:
+        return published.reply
+    return Promoted(**reply.model_dump(), changed=True)
+
+
 async def publish(registry: Registry, submission: Submission, exact: bool = False) -> PublishReply:
-    """Check, store blobs, commit. A crash in between leaves an orphan blob, never a dangling row."""
-    release, extras, now = submission.release, submission.extras, registry.now()
-    warnings = list(submission.warnings)
+    """Add a version to an app, which may be new. A crash can leave a blob without a row, but never the reverse."""
+    now = registry.now()
     await store_owner.require_may_add(registry)
     async with registry.write() as transaction:
-        enrolled = await _admit(registry, transaction, submission, exact)
-        await store_blobs(registry, transaction, release.blob, submission.thumbnail)
-
-        if not enrolled:
+        creator = await creators.by_key(transaction, submission.key_hash)
+        owner = owners.unbanned(owners.owner_of(submission.key_hash, creator))
+        await _admit(registry, transaction, owner, submission, exact)
+        await store_blobs(registry, transaction, submission.blobs)
+        if creator is None:
             await creators.enrol(transaction, submission.key_hash, now)
-        owner = await owners.lock_owner(transaction, submission.key_hash)
-        existing = await apps.lock(transaction, release.app_id)
-        _require_rights(owner, existing, release.app_id)  # again, since a moderator may have acted meanwhile
-        _require_latest(existing, extras.after_version)
+        return await _write_rows(transaction, submission, now)
 
-        creator_name = extras.creator_name or (existing.creator_name if existing else ANONYMOUS)
-        wanted = slugs.slugify(creator_name)
-        handle = await slugs.claim_handle(transaction, wanted, owner.creator_id, creator_name)
-        columns = _columns(extras, creator_name, handle, now)
-        if submission.lists_again:
-            columns["unpublished"] = False
-        if submission.thumbnail_chosen:
-            columns["thumbnail_chosen"] = True
-        if existing is None:
-            columns |= {"creator_id": owner.creator_id, "created_at": now}
-        number = await save_app(transaction, existing, release.app_id, columns, submission.thumbnail)
-        name = slugs.slugify(release.contents.name)
-        slug = await slugs.claim_slug(transaction, number, release.app_id, f"{handle}/{name}")
-        version = _next_version(extras.version, await versions.last_number(transaction, number))
-        news = await add_version(transaction, number, release, release.as_version(version, now, extras.changelog))
-        if any(change.kind == "withdraw" for change in news):
-            owners.require_full(owner, "hide a workflow that was published")
-        restored = await indexes.refresh(transaction, number, index=True)
-        await moderation.audit(transaction, now, owner.actor, "publish", release.app_id, f"version {version}")
-        await changes.record(transaction, restored + news, now)
 
-    if handle != wanted:
-        warnings.append(f'The handle "{wanted}" belongs to another key, so yours is "{handle}".')
-    if any(change.kind == "withdraw" for change in news):
+async def _admit(
+    registry: Registry, transaction: Connection, owner: owners.Owner, submission: Submission, exact: bool
+) -> None:
+    """Refuse whoever may not store these blobs. This locks no row, so a store that hangs holds up no takedown."""
+    release = submission.release
+    listing = submission.listing
+    await locks.take(transaction, locks.CREATOR_UPLOAD, owner.creator_id)  # or each would see room in the quota
+    app = await take_upload_turn(transaction, release.app_id)
+    _require_rights(owner, app, release.app_id)
+    if app and exact:
+        await _require_free_version(transaction, app, listing.version, release.blob.digest)
+    _require_latest(app, listing.after_version)
+    if listing.version > MAX_CHOSEN_VERSION:  # checked here too, so that a refused publish stores no blob
+        last_version = await versions.last_number(transaction, app.number) if app else 0
+        _require_allowed_version(listing.version, last_version)
+    await blocklist.refuse_blocked(transaction, release.needs)
+    await check_quota(registry, transaction, owner.creator_id, submission.blobs)
+
+
+async def _write_rows(transaction: Connection, submission: Submission, now: int) -> PublishReply:
+    release = submission.release
+    listing = submission.listing
+    warnings = list(submission.warnings)
+
+    # The rights are checked again, since a moderator may have acted while the blobs were stored.
+    owner = await owners.lock_owner(transaction, submission.key_hash)
+    existing = await apps.lock(transaction, release.app_id)
+    _require_rights(owner, existing, release.app_id)
+    _require_latest(existing, listing.after_version)
+
+    creator_name = _creator_name(submission, existing)
+    wanted_handle = slugs.slugify(creator_name)
+    handle = await slugs.claim_handle(transaction, wanted_handle, owner.creator_id, creator_name)
+    if handle != wanted_handle:
+        warnings.append(f'The handle "{wanted_handle}" belongs to another key, so yours is "{handle}".')
+
+    columns = _app_columns(submission, creator_name, handle, now)
+    if existing is None:
+        columns["creator_id"] = owner.creator_id
+        columns["created_at"] = now
+    app = await save_app(transaction, existing, release.app_id, columns, submission.thumbnail)
+    wanted_slug = f"{handle}/{slugs.slugify(release.contents.name)}"
+    slug = await slugs.claim_slug(transaction, app, release.app_id, wanted_slug)
+
+    last_version = await versions.last_number(transaction, app)
+    _require_allowed_version(listing.version, last_version)
+    version = max(listing.version, last_version + 1)
+    version_entries = await add_version(transaction, app, release, release.as_version(version, now, listing.changelog))
+    if any(entry.kind == "withdraw" for entry in version_entries):
+        owners.require_full(owner, "hide a workflow that was published")
         warnings.append("Earlier versions held the workflow and can no longer be downloaded.")
-    if restored:
+
+    restore_entries = await indexes.refresh(transaction, app, index=True)
+    if restore_entries:
         warnings.append("The app was unpublished, and is now listed again.")
     if existing and existing.unpublished and not submission.lists_again:
         warnings.append("The app stays unpublished.")
-    digest = release.blob.digest
-    return PublishReply(id=release.app_id, slug=slug, version=version, sha256=digest, warnings=warnings)
 
-
-def _require_latest(app: apps.AppRow | None, after_version: int | None) -> None:
-    latest = app.version if app else 0
-    if after_version not in (None, latest):
-        raise Overtaken(f"the app's latest version is {latest}, not {after_version}")
-
-
-def _next_version(wanted: int, last: int) -> int:
-    if wanted > max(MAX_CHOSEN_VERSION, last + 1):
-        raise InvalidApp(f"app.version must be a whole number up to {MAX_CHOSEN_VERSION:,}")
-    return max(wanted, last + 1)
-
-
-async def _admit(registry: Registry, transaction: Connection, submission: Submission, exact: bool) -> bool:
-    """Refuse whoever may not store these blobs, without locking a row. Says whether the key is known."""
-    creator = await creators.by_key(transaction, submission.key_hash)
-    owner = owners.unbanned(owners.owner_of(submission.key_hash, creator))
-    await locks.take(transaction, locks.CREATOR_UPLOAD, owner.creator_id)  # or each would see room in the quota
-    app = await take_turn(transaction, submission.release.app_id)
-    _require_rights(owner, app, submission.release.app_id)
-    if app and exact:
-        await _require_free(transaction, app, submission.extras.version, submission.release.blob.digest)
-    _require_latest(app, submission.extras.after_version)
-    if submission.extras.version > MAX_CHOSEN_VERSION:  # so that a refused one stores no blob
-        _next_version(submission.extras.version, await versions.last_number(transaction, app.number) if app else 0)
-    await blocklist.refuse_blocked(transaction, submission.release.needs)
-    await check_quota(registry, transaction, owner.creator_id, submission.release.blob, submission.thumbnail)
-    return creator is not None
+    await moderation.audit(transaction, now, owner.actor, "publish", release.app_id, f"version {version}")
+    await changes.record(transaction, restore_entries + version_entries, now)
+    return PublishReply(id=release.app_id, slug=slug, version=version, sha256=release.blob.digest, warnings=warnings)
 
 
 def _require_rights(owner: owners.Owner, app: apps.AppRow | None, app_id: str) -> None:
     owners.require_may_publish(owner, app_id)
-    if app:
-        owners.require_control(app, owner)
-    if app and app.unpublished:
+    if app is None:
+        return
+    owners.require_control(app, owner)
+    if app.unpublished:
         owners.require_full(owner, "list an unpublished app again")
 
 
-async def _require_free(connection: Connection, app: apps.AppRow, number: int, digest: str) -> None:
-    held = {version.version: version for version in await versions.of_app(connection, app.number)}
-    if (same := held.get(number)) is None:
-        if number < max(held, default=0):
-            raise Conflict(f"the app is at version {max(held)} here, so version {number} cannot be added")
+def _require_latest(app: apps.AppRow | None, after_version: int | None) -> None:
+    latest = app.version if app else 0
+    if after_version is not None and after_version != latest:
+        raise Overtaken(f"the app's latest version is {latest}, not {after_version}")
+
+
+def _require_allowed_version(wanted: int, last: int) -> None:
+    """Refuse a number above the limit, unless it is simply the next one."""
+    if wanted > max(MAX_CHOSEN_VERSION, last + 1):
+        raise InvalidApp(f"app.version must be a whole number up to {MAX_CHOSEN_VERSION:,}")
+
+
+async def _require_free_version(connection: Connection, app: apps.AppRow, number: int, digest: str) -> None:
+    stored_versions = {version.version: version for version in await versions.of_app(connection, app.number)}
+    stored = stored_versions.get(number)
+    if stored is None:
+        last_version = max(stored_versions, default=0)
+        if number < last_version:
+            raise Conflict(f"the app is at version {last_version} here, so version {number} cannot be added")
         return
-    if same.sha256 != digest:
+    if stored.sha256 != digest:
         raise Conflict(f"version {number} of the app has other bytes here")
-    if same.withdrawn or app.unpublished:
-        raise Conflict(f"version {number} is here already, but " + ("withdrawn" if same.withdrawn else "unpublished"))
-    warnings = ["That version is yanked there."] * same.yanked
-    raise _Held(Promoted(id=app.id, slug=app.slug, version=number, sha256=digest, warnings=warnings, changed=False))
+    if stored.withdrawn:
+        raise Conflict(f"version {number} is here already, but withdrawn")
+    if app.unpublished:
+        raise Conflict(f"version {number} is here already, but unpublished")
+    warnings = []
+    if stored.yanked:
+        warnings.append("That version is yanked there.")
+    reply = Promoted(id=app.id, slug=app.slug, version=number, sha256=digest, warnings=warnings, changed=False)
+    raise _AlreadyPublished(reply)
 
 
-async def begin_upload(transaction: Connection, key_hash: str, app_id: str) -> tuple[owners.Owner, apps.AppRow]:
-    """For a further blob of an app that exists: the locks of a publish, in their order, and none on a row."""
-    owner = owners.unbanned(await owners.identify(transaction, key_hash))
-    await locks.take(transaction, locks.CREATOR_UPLOAD, owner.creator_id)
-    return owner, owners.controlled(await take_turn(transaction, app_id), owner)
+def _creator_name(submission: Submission, existing: apps.AppRow | None) -> str:
+    if submission.listing.creator_name:
+        return submission.listing.creator_name
+    return existing.creator_name if existing else ANONYMOUS
 
 
-async def confirm_upload(transaction: Connection, key_hash: str, app_id: str) -> owners.Owner:
-    """Once the blobs are stored, this locks the rows and checks again, since a moderator may have acted meanwhile."""
-    owner = await owners.lock_owner(transaction, key_hash)
-    owners.controlled(await apps.lock(transaction, app_id), owner)
-    return owner
-
-
-async def lock_own_app(transaction: Connection, key_hash: str, app_id: str) -> tuple[owners.Owner, apps.AppRow]:
-    """Lock an app for a change that stores no blob, once no upload to it is under way."""
-    await take_turn(transaction, app_id)
-    owner = await owners.lock_owner(transaction, key_hash)
-    return owner, owners.controlled(await apps.lock(transaction, app_id), owner)
-
-
-async def check_quota(registry: Registry, transaction: Connection, creator_id: str, *blobs: Blob | None) -> None:
-    if not registry.settings.rate_limits:
-        return
-    added = sum(len(blob.data) for blob in blobs if blob)
-    quota = registry.settings.quota_mb
-    if await blob_uses.bytes_of_creator(transaction, creator_id) + added > quota * MIB:
-        raise Forbidden(
-            f"this would pass your storage quota of {quota:,} MiB, in which removed files count for up to an hour: "
-            "ask the registry's operator for more"
-        )
-
-
-def _columns(extras: Extras, creator_name: str, handle: str, now: int) -> apps.Columns:
-    """What was not sent is left out, so that it stays."""
+def _app_columns(submission: Submission, creator_name: str, handle: str, now: int) -> apps.Columns:
+    """Return the columns that a publish sets. What was not sent is left out, so that it stays."""
+    listing = submission.listing
     columns = apps.Columns(creator_name=creator_name, handle=handle, updated_at=now)
-    if extras.nsfw is not None:
-        columns["nsfw_declared"] = extras.nsfw
-    if extras.tags is not None:
-        columns["tags"] = extras.tags
-    if extras.tasks is not None:
-        columns["tasks"] = extras.tasks
-    if extras.license is not None:
-        columns["license"] = extras.license
+    if listing.nsfw is not None:
+        columns["nsfw_declared"] = listing.nsfw
+    if listing.tags is not None:
+        columns["tags"] = listing.tags
+    if listing.tasks is not None:
+        columns["tasks"] = listing.tasks
+    if listing.license is not None:
+        columns["license"] = listing.license
+    if submission.lists_again:
+        columns["unpublished"] = False
+    if submission.thumbnail_chosen:
+        columns["thumbnail_chosen"] = True
     return columns

@@ -1,6 +1,6 @@
-"""A process that has done the imports and forks helpers, so that a new one costs milliseconds.
+"""The fork server is a process that has done the imports and forks workers, so that a new one costs milliseconds.
 
-multiprocessing's own would run the program's main module again in each helper, and needs the temporary folder.
+multiprocessing's own would run the program's main module again in each worker, and needs the temporary folder.
 """
 
 import gc
@@ -13,41 +13,50 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
+from typing import NamedTuple
 
 from . import worker
 from .messages import FORK_REQUEST_BYTES
 
+
+class _ForkServer(NamedTuple):
+    process: subprocess.Popen[bytes]
+    requests: socket.socket
+
+
 _lock = threading.Lock()
-_running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+_running: _ForkServer | None = None
 
 
 def fork(module: str, channel: int, lifeline: int) -> None:
-    """Ask for a helper that has `module` imported. If none comes, the channel's other end reads as closed."""
+    """Ask for a worker that has `module` imported. If none comes, the channel's other end reads as closed."""
     global _running
     with _lock:
-        if _running and _running[0].poll() is not None:
-            _running[1].close()
+        if _running is not None and _running.process.poll() is not None:  # it has died
+            _running.requests.close()
             _running = None
-        _running = _running or _start()
-        socket.send_fds(_running[1], [module.encode().ljust(FORK_REQUEST_BYTES)], [channel, lifeline])
+        if _running is None:
+            _running = _start()
+        request = module.encode().ljust(FORK_REQUEST_BYTES)
+        socket.send_fds(_running.requests, [request], [channel, lifeline])
 
 
-def _start() -> tuple[subprocess.Popen[bytes], socket.socket]:
-    ours, theirs = socket.socketpair()
-    ours.setblocking(False)
-    with theirs:
+def _start() -> _ForkServer:
+    our_end, their_end = socket.socketpair()
+    our_end.setblocking(False)
+    with their_end:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
-            stdin=theirs.fileno(),
+            stdin=their_end.fileno(),
             stdout=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C lets open requests finish, and they need their helpers
+            start_new_session=True,  # Ctrl-C lets open requests finish, and they need their workers
         )
-    return process, ours
+    return _ForkServer(process, our_end)
 
 
 def _serve() -> None:
-    """Until the server process closes its end, as it does by dying."""
+    """Fork a worker for each request, until the server process closes its end, as it does by dying."""
     requests = socket.socket(fileno=0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
@@ -55,16 +64,16 @@ def _serve() -> None:
         if not module:
             os._exit(0)
         importlib.import_module(module.decode().strip())
-        gc.freeze()  # or each helper's collector would copy all that it shares with this process
+        gc.freeze()  # or each worker's collector would copy all that it shares with this process
         with suppress(OSError):
             if os.fork() == 0:
                 requests.close()
-                _become_helper(*descriptors)
+                _become_worker(*descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
 
 
-def _become_helper(channel: int, lifeline: int) -> None:
+def _become_worker(channel: int, lifeline: int) -> None:
     try:
         with suppress(EOFError, ConnectionError):
             worker.serve(socket.socket(fileno=channel), lifeline)

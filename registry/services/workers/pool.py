@@ -1,4 +1,4 @@
-"""The server's side: hands jobs to helpers, in fair turns, and kills a helper whose job is no longer wanted."""
+"""The server's side: hands jobs to workers in fair turns, and kills a worker whose job is no longer wanted."""
 
 import asyncio
 import os
@@ -13,15 +13,15 @@ from ...bundle.errors import InvalidApp
 from ...bundle.limits import MIB
 from ...storage.errors import Unavailable
 from . import fork_server, messages
-from .messages import Answer, Ending, Job
+from .messages import Ending, WorkerAnswer, WorkerJob
 from .shares import Shares
 
 _T = TypeVar("_T")
 
-Source = bytes | IO[bytes]  # a helper reads a file itself
+Source = bytes | IO[bytes]  # a worker reads a file itself
 
-# The registry's own jobs count as one sender. So with those and one address at work, a helper is still free.
-HELPERS = 3
+# The registry's own jobs count as one sender. So with those and one address at work, a worker is still free.
+MAX_WORKERS = 3
 _BYTES_FOR_EACH_FURTHER_BUDGET = 2 * MIB
 _CLOCK_SECONDS_PER_CPU_SECOND = 10
 _SECONDS_TO_START = 30
@@ -31,20 +31,26 @@ class OverBudget(InvalidApp):
     """Something took more CPU time or memory than any honest input needs."""
 
 
-class Helpers:
-    """None is started before it is needed."""
+class WorkerPool:
+    """A WorkerPool holds the workers of one server process. It starts none before it is needed."""
 
     def __init__(self, cpu_seconds: float, memory_mb: int) -> None:
-        self.cpu_seconds, self.memory_mb = cpu_seconds, memory_mb
-        self._shares, self._places = Shares(1), asyncio.Semaphore(HELPERS)
-        self._idle: list[_Helper] = []
-        self._threads = ThreadPoolExecutor(HELPERS, thread_name_prefix="helpers")
+        self.cpu_seconds = cpu_seconds
+        self.memory_mb = memory_mb
+        self._shares = Shares(1)
+        self._free_places = asyncio.Semaphore(MAX_WORKERS)
+        self._idle: list[_Worker] = []
+        self._threads = ThreadPoolExecutor(MAX_WORKERS, thread_name_prefix="workers")
 
     async def run(self, work: Callable[[bytes], _T], source: Source, sender: str = "") -> _T:
-        raw, file = (source, None) if isinstance(source, bytes) else (b"", source)
-        size = os.fstat(file.fileno()).st_size if file else len(raw)
-        job = Job(work, raw, self.cpu_seconds * (1 + size / _BYTES_FOR_EACH_FURTHER_BUDGET), self.memory_mb * MIB)
-        async with self._shares.of(sender), self._places:
+        """Call `work` with the source's bytes in a worker, and return its result or raise its error."""
+        if isinstance(source, bytes):
+            file = None
+            job = self._job(work, source, size=len(source))
+        else:
+            file = source
+            job = self._job(work, b"", size=os.fstat(file.fileno()).st_size)
+        async with self._shares.of(sender), self._free_places:
             try:
                 answer = await self._ask(job, file)
             except (OSError, EOFError) as error:
@@ -60,53 +66,66 @@ class Helpers:
             self._idle.pop().close()
         self._threads.shutdown(wait=False)
 
-    async def _ask(self, job: Job, file: IO[bytes] | None) -> Answer:
-        helper = self._idle_helper() or _Helper(_module_of(job.work))
-        exchange = self._threads.submit(helper.ask, job, file)
-        answer = None
+    def _job(self, work: Callable[[bytes], object], raw: bytes, size: int) -> WorkerJob:
+        budgets = 1 + size / _BYTES_FOR_EACH_FURTHER_BUDGET
+        return WorkerJob(work, raw, cpu_seconds=self.cpu_seconds * budgets, memory_bytes=self.memory_mb * MIB)
+
+    async def _ask(self, job: WorkerJob, file: IO[bytes] | None) -> WorkerAnswer:
+        worker = self._take_idle_worker() or _Worker(_module_of(job.work))
+        exchange = self._threads.submit(worker.ask, job, file)
+        is_reusable = False
         try:
             async with asyncio.timeout(_SECONDS_TO_START + _CLOCK_SECONDS_PER_CPU_SECOND * job.cpu_seconds):
                 answer = await asyncio.wrap_future(exchange)
+                is_reusable = not answer.is_last
             return answer
         finally:
-            if answer and not answer.is_last:
-                self._idle.append(helper)
+            if is_reusable:
+                self._idle.append(worker)
             else:
-                helper.kill()
-                exchange.add_done_callback(lambda _: helper.close())
+                worker.kill()
+                exchange.add_done_callback(lambda _: worker.close())
 
-    def _idle_helper(self) -> "_Helper | None":
+    def _take_idle_worker(self) -> "_Worker | None":
         while self._idle:
-            if (helper := self._idle.pop()).is_alive():
-                return helper
-            helper.close()
+            worker = self._idle.pop()
+            if worker.is_alive():
+                return worker
+            worker.close()
         return None
 
 
-class _Helper:
-    def __init__(self, module: str) -> None:
-        self._channel, theirs = socket.socketpair()
-        self._answers = self._channel.makefile("rb")
-        with theirs:
-            watched, held = os.pipe()
-            self._lifeline = os.fdopen(held, "wb")
-            with os.fdopen(watched, "rb"):
-                fork_server.fork(module, theirs.fileno(), watched)
+class _Worker:
+    """A _Worker is the server's hold on one process: a channel for jobs, and a pipe whose closing kills it."""
 
-    def ask(self, job: Job, file: IO[bytes] | None) -> Answer:
-        """It blocks, without the GIL, until the helper answers or is killed."""
-        socket.send_fds(self._channel, [b"."], [file.fileno()] if file else [])
+    def __init__(self, module: str) -> None:
+        self._channel, their_channel = socket.socketpair()
+        self._answers = self._channel.makefile("rb")
+        with their_channel:
+            their_lifeline, our_lifeline = os.pipe()
+            self._lifeline = os.fdopen(our_lifeline, "wb")
+            try:
+                fork_server.fork(module, their_channel.fileno(), their_lifeline)
+            finally:
+                os.close(their_lifeline)
+
+    def ask(self, job: WorkerJob, file: IO[bytes] | None) -> WorkerAnswer:
+        """Send a job, and block without the GIL until the worker answers or is killed."""
+        descriptors = [file.fileno()] if file else []
+        socket.send_fds(self._channel, [b"."], descriptors)
         for part in messages.encode(job):
             self._channel.sendall(part)
-        if not (ending := self._answers.read(1)):
+        ending = self._answers.read(1)
+        if not ending:
             raise EOFError
         if ending[0] == Ending.OUT_OF_TIME:
             raise _over_budget(f"{job.cpu_seconds:.3g} s of CPU time")
         if ending[0] == Ending.OUT_OF_MEMORY:
             raise _over_budget(f"{job.memory_bytes // MIB:,} MiB of memory")
-        return cast(Answer, messages.read(self._answers))
+        return cast(WorkerAnswer, messages.read(self._answers))
 
     def is_alive(self) -> bool:
+        """Say whether an idle worker is still there, in which case its channel is open and has nothing to read."""
         try:
             self._channel.recv(1, socket.MSG_DONTWAIT)
         except OSError as error:
@@ -119,8 +138,9 @@ class _Helper:
             self._channel.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
-        for end in (self._lifeline, self._answers, self._channel):
-            end.close()
+        self._lifeline.close()
+        self._answers.close()
+        self._channel.close()
 
 
 def _over_budget(budget: str) -> OverBudget:
@@ -128,4 +148,6 @@ def _over_budget(budget: str) -> OverBudget:
 
 
 def _module_of(work: Callable[..., object]) -> str:
-    return _module_of(work.func) if isinstance(work, partial) else work.__module__
+    while isinstance(work, partial):
+        work = work.func
+    return work.__module__

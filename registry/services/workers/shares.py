@@ -1,9 +1,11 @@
+"""Keeps one sender from taking all of something scarce."""
+
 import asyncio
 from weakref import WeakValueDictionary
 
 
 class Shares:
-    """How much of something scarce one sender may hold at once. Their further requests wait behind their own."""
+    """Shares limit how much one sender may hold at once. Their further requests wait behind their own."""
 
     def __init__(self, each: int) -> None:
         self._each = each

@@ -1,4 +1,4 @@
-"""A helper's own side. The kernel enforces its limits, since work inside a C library lets no Python code run."""
+"""A worker's own side. The kernel enforces its limits, since work inside a C library lets no Python code run."""
 
 import fcntl
 import io
@@ -17,19 +17,21 @@ from pathlib import Path
 from ...bundle.errors import AppError
 from ...bundle.limits import MIB
 from . import messages
-from .messages import Answer, Ending, Job
+from .messages import Ending, WorkerAnswer, WorkerJob
 
-_MOST_GROWTH = 128 * MIB  # a helper that keeps more than this after a job makes way for a fresh one
+_MAX_GROWTH = 128 * MIB  # a worker that keeps more than this after a job makes way for a fresh one
 
 
 def serve(channel: socket.socket, lifeline: int) -> None:
+    """Do the jobs that come over the channel, one after another."""
     _die_with(lifeline)
     os.nice(5)
     warnings.simplefilter("ignore")  # one picture can make Pillow write thousands into the log
-    with suppress(OSError):  # if the machine runs out of memory, a helper is the process to lose
+    with suppress(OSError):  # if the machine runs out of memory, a worker is the process to lose
         Path("/proc/self/oom_score_adj").write_text("1000")
     signal.signal(signal.SIGPROF, lambda *_: os._exit(1))
-    stream, size_at_birth = channel.makefile("rb"), _size()
+    stream = channel.makefile("rb")
+    size_at_birth = _address_space_size()
     while _do_job(channel, stream, size_at_birth):
         pass
 
@@ -42,68 +44,75 @@ def _die_with(lifeline: int) -> None:
         signal.signal(signal.SIGIO, lambda *_: os._exit(1))
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    if select.select([lifeline], [], [], 0)[0]:
+    already_closed, _, _ = select.select([lifeline], [], [], 0)
+    if already_closed:
         os._exit(1)
 
 
 def _do_job(channel: socket.socket, stream: io.BufferedIOBase, size_at_birth: int) -> bool:
-    """Says whether to wait for another."""
-    mark, files, _, _ = socket.recv_fds(channel, 1, 1)
-    if not mark:
+    """Wait for a job and answer it. Return whether to wait for another."""
+    first_byte, descriptors, _, _ = socket.recv_fds(channel, 1, 1)
+    if not first_byte:
         return False
-    job: Job = messages.read(stream)
+    job: WorkerJob = messages.read(stream)
     try:
         with _budget(job, channel):
-            answer = _attempt(job, files)
-            is_last = _size() > size_at_birth + _MOST_GROWTH
-            parts = messages.encode(answer._replace(is_last=is_last))
+            answer = _attempt(job, descriptors)
+            is_last = _address_space_size() > size_at_birth + _MAX_GROWTH
+            first_part, *large_parts = messages.encode(answer._replace(is_last=is_last))
     except MemoryError:
         channel.sendall(bytes([Ending.OUT_OF_MEMORY]))
         return False
-    for part in (bytes([Ending.ANSWERED]) + parts[0], *parts[1:]):
+    channel.sendall(bytes([Ending.ANSWERED]) + first_part)
+    for part in large_parts:
         channel.sendall(part)
     return not is_last
 
 
-def _attempt(job: Job, files: list[int]) -> Answer:
+def _attempt(job: WorkerJob, descriptors: list[int]) -> WorkerAnswer:
     try:
-        return Answer(job.work(_contents(files[0]) if files else job.raw), None)
+        raw = _read_file(descriptors[0]) if descriptors else job.raw
+        return WorkerAnswer(job.work(raw), error=None)
     except MemoryError:
         raise
     except AppError as error:
         traceback.clear_frames(error.__traceback__)
-        return Answer(None, error)
+        return WorkerAnswer(None, error)
     except Exception:  # as text, since a traceback does not pickle
-        return Answer(None, RuntimeError(f"a helper failed:\n{traceback.format_exc()}"))
+        return WorkerAnswer(None, RuntimeError(f"a helper failed:\n{traceback.format_exc()}"))
 
 
-def _contents(descriptor: int) -> bytes:
+def _read_file(descriptor: int) -> bytes:
     with open(descriptor, "rb") as file:
         file.seek(0)
         return file.read()
 
 
 @contextmanager
-def _budget(job: Job, channel: socket.socket) -> Iterator[None]:
-    before = resource.getrlimit(resource.RLIMIT_AS)
-    if size := _size():
-        most = size + job.memory_bytes
-        most = most if before[0] == resource.RLIM_INFINITY else min(most, before[0])
-        resource.setrlimit(resource.RLIMIT_AS, (most, before[1]))
+def _budget(job: WorkerJob, channel: socket.socket) -> Iterator[None]:
+    """Limit memory and CPU time. When the time is up, the signal writes `Ending.OUT_OF_TIME` into the channel."""
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
+    size = _address_space_size()
+    if size:
+        job_limit = size + job.memory_bytes
+        if soft_limit != resource.RLIM_INFINITY:
+            job_limit = min(job_limit, soft_limit)
+        resource.setrlimit(resource.RLIMIT_AS, (job_limit, hard_limit))
     channel.setblocking(False)
     signal.set_wakeup_fd(channel.fileno())
     signal.setitimer(signal.ITIMER_PROF, job.cpu_seconds)
     try:
         yield
     finally:
-        resource.setrlimit(resource.RLIMIT_AS, before)
+        resource.setrlimit(resource.RLIMIT_AS, (soft_limit, hard_limit))
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.set_wakeup_fd(-1)
         channel.setblocking(True)
 
 
-def _size() -> int:
-    """Of this process's address space; 0 where the system neither tells nor limits it."""
+def _address_space_size() -> int:
+    """Return the size of this process, or 0 where the system neither tells nor limits it."""
     if sys.platform != "linux":
         return 0
-    return int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
+    pages = int(Path("/proc/self/statm").read_bytes().split()[0])
+    return pages * resource.getpagesize()

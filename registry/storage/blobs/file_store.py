@@ -1,3 +1,5 @@
+"""Keeps blobs in a folder."""
+
 import fcntl
 import os
 from collections.abc import Iterator
@@ -7,9 +9,11 @@ from pathlib import Path
 from ... import disk
 from .store import MissingBlob, Stream
 
+_HEX_DIGIT = "[0-9a-f]"
+
 
 class FileStore:
-    """Blobs as `<root>/<first two digits>/<digest>`."""
+    """A FileStore keeps each blob as `<root>/<first two digits>/<digest>`."""
 
     failures: tuple[type[Exception], ...] = (OSError,)
     timeouts: tuple[type[Exception], ...] = ()
@@ -22,7 +26,7 @@ class FileStore:
         if not folder.is_dir():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             disk.sync(self._root)
-        with _locked(folder, fcntl.LOCK_SH):
+        with _locked(folder, fcntl.LOCK_SH):  # so that `delete_drafts` leaves this write alone
             disk.write_file(folder / digest, data, private=True)
 
     def open(self, digest: str, start: int = 0) -> Stream:
@@ -37,15 +41,17 @@ class FileStore:
         self._path(digest).unlink(missing_ok=True)
 
     def digests(self, prefix: str) -> Iterator[str]:
-        for folder in sorted(self._root.glob(prefix or "[0-9a-f]" * 2)):
-            yield from sorted(path.name for path in folder.glob(folder.name + "[0-9a-f]" * 62))
+        folder_pattern = prefix or _HEX_DIGIT * 2
+        for folder in sorted(self._root.glob(folder_pattern)):
+            file_pattern = folder.name + _HEX_DIGIT * 62
+            yield from sorted(path.name for path in folder.glob(file_pattern))
 
     def check(self) -> None:
         if not os.access(self._root, os.R_OK | os.X_OK):
             raise OSError(f"{self._root} cannot be read")
 
     def delete_drafts(self) -> None:
-        for draft in self._root.glob("[0-9a-f][0-9a-f]/.draft-*"):
+        for draft in self._root.glob(f"{_HEX_DIGIT * 2}/.draft-*"):
             with _locked(draft.parent, fcntl.LOCK_EX):  # waits for its writer, if that is alive
                 draft.unlink(missing_ok=True)
 

@@ -1,7 +1,8 @@
+"""Keeps blobs in an S3 bucket."""
+
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from typing import Literal
 
 import boto3
@@ -12,7 +13,7 @@ from .store import MissingBlob, Stream
 
 
 class S3Store:
-    """Blobs as `<prefix><digest>` in a bucket. It keeps to what AWS, R2, MinIO, B2 and SeaweedFS share."""
+    """An S3Store keeps each blob as `<prefix><digest>`. It uses only what AWS, R2, MinIO, B2 and SeaweedFS share."""
 
     failures: tuple[type[Exception], ...] = (BotoCoreError, ClientError, OSError)
     timeouts: tuple[type[Exception], ...] = (ConnectTimeoutError, ReadTimeoutError)
@@ -28,7 +29,8 @@ class S3Store:
         secret_access_key: str | None,
         addressing_style: Literal["auto", "path", "virtual"],
     ) -> None:
-        self._bucket, self._prefix = bucket, prefix
+        self._bucket = bucket
+        self._prefix = prefix
         config = Config(
             # Other stores refuse, or store as content, the checksums that AWS's clients send by default.
             request_checksum_calculation="when_required",
@@ -47,20 +49,26 @@ class S3Store:
         self._client.put_object(Bucket=self._bucket, Key=self._prefix + digest, Body=data)
 
     def open(self, digest: str, start: int = 0) -> Stream:
-        fetch = partial(self._client.get_object, Bucket=self._bucket, Key=self._prefix + digest)
+        key = self._prefix + digest
         try:
-            return (fetch(Range=f"bytes={start}-") if start else fetch())["Body"]
+            if start:
+                reply = self._client.get_object(Bucket=self._bucket, Key=key, Range=f"bytes={start}-")
+            else:
+                reply = self._client.get_object(Bucket=self._bucket, Key=key)
         except self._client.exceptions.NoSuchKey:
             raise MissingBlob(f"blob {digest} is missing") from None
+        return reply["Body"]
 
     def delete(self, digest: str) -> None:
         self._client.delete_object(Bucket=self._bucket, Key=self._prefix + digest)
 
     def digests(self, prefix: str) -> Iterator[str]:
-        pages = self._client.get_paginator("list_objects_v2")
-        for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
-            names = (item["Key"].removeprefix(self._prefix) for item in page.get("Contents", []))
-            yield from (name for name in names if re.fullmatch("[0-9a-f]{64}", name))
+        paginator = self._client.get_paginator("list_objects_v2")
+        for page in paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
+            for item in page.get("Contents", []):
+                name = item["Key"].removeprefix(self._prefix)
+                if re.fullmatch("[0-9a-f]{64}", name):
+                    yield name
 
     def check(self) -> None:
         # Unlike HEAD, a listing's failure says whether the bucket or the credential is wrong.

@@ -1,4 +1,4 @@
-"""Immutable bytes, keyed by their SHA-256."""
+"""Blobs are immutable bytes, named by their SHA-256. The services reach any kind of store through `Blobs`."""
 
 import asyncio
 import hashlib
@@ -17,15 +17,17 @@ from ..errors import Unavailable
 _T = TypeVar("_T")
 _CHUNK = 256 * 1024
 # A store's own timeouts end a silence. These also end a reply that trickles, and a wait for a thread.
-_CALL_SECONDS, _TRANSFER_SECONDS, _LISTING_SECONDS = 15, 60, 600
+_CALL_SECONDS = 15
+_TRANSFER_SECONDS = 60
+_LISTING_SECONDS = 600
 _UNAVAILABLE = "the registry's file storage is unavailable: try again shortly"
-# The two records, which are the only files in a store that are not blobs.
+# These two records are the only files in a store that are not blobs.
 OWNER_FILE = "owner.json"
 ERASURES_FILE = "erasures.json"
 
 
 class MissingBlob(AppError):
-    pass
+    """The store answers, and does not have the blob."""
 
 
 class Stream(Protocol):
@@ -34,7 +36,7 @@ class Stream(Protocol):
 
 
 class Store(Protocol):
-    """A blocking store. It raises `MissingBlob`, or one of its `failures`."""
+    """A Store keeps blobs somewhere. Its methods block, and raise `MissingBlob`, or one of its `failures`."""
 
     failures: tuple[type[Exception], ...]
     timeouts: tuple[type[Exception], ...]  # those of the failures that took long
@@ -54,34 +56,40 @@ def digest_of(data: bytes) -> str:
 
 
 class Blobs:
-    """A store off the event loop, on threads of its own so that a hung store holds up nothing else."""
+    """Blobs calls a store on threads of its own, so that a store that hangs holds up nothing else."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._threads = ThreadPoolExecutor(32, thread_name_prefix="blobs")
-        self._hanging, self._probing = False, threading.Lock()
+        self._hanging = False
+        self._probing = threading.Lock()
 
     async def put(self, digest: str, data: bytes) -> None:
         await self._call(lambda: self._store.put(digest, data), _TRANSFER_SECONDS)
 
     async def get(self, digest: str, most: int | None = None) -> bytes:
-        """The whole blob, or only its first bytes."""
+        """Return the whole blob, or only its first `most` bytes."""
 
         def read() -> bytes:
             with closing(self._store.open(digest)) as stream:
-                return stream.read() if most is None else stream.read(most)
+                if most is None:
+                    return stream.read()
+                return stream.read(most)
 
         return await self._call(read, _TRANSFER_SECONDS)
 
     async def chunks(self, digest: str, part: range = range(sys.maxsize)) -> AsyncIterator[bytes]:
-        """Opens the blob before it returns, so that a failure can still become a status code."""
+        """Stream a blob, or a part of it. It is opened at once, so that a failure can still become a status code."""
         stream = await self._call(lambda: self._store.open(digest, part.start))
 
         async def read() -> AsyncIterator[bytes]:
             try:
-                left = len(part)
-                while left and (chunk := await self._call(partial(stream.read, min(left, _CHUNK)))):
-                    left -= len(chunk)
+                remaining = len(part)
+                while remaining:
+                    chunk = await self._call(partial(stream.read, min(remaining, _CHUNK)))
+                    if not chunk:
+                        break
+                    remaining -= len(chunk)
                     yield chunk
             finally:
                 with suppress(RuntimeError):  # the threads are gone, as the process ends
@@ -93,7 +101,7 @@ class Blobs:
         await self._call(lambda: self._store.delete(digest))
 
     async def digests(self, prefix: str = "", most: int | None = None) -> list[str]:
-        """In order: all, or those that start with two given hex digits."""
+        """List the stored digests in order: all, or those that start with two given hex digits."""
         return await self._call(lambda: list(islice(self._store.digests(prefix), most)), _LISTING_SECONDS)
 
     async def delete_drafts(self) -> None:
@@ -113,6 +121,7 @@ class Blobs:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _call(self, work: Callable[[], _T], seconds: float | None = None) -> _T:
+        """Run a call to the store on a thread, and turn its failures into `Unavailable`."""
         timeouts: tuple[type[Exception], ...] = (TimeoutError, *self._store.timeouts)
         try:
             async with asyncio.timeout(seconds or _CALL_SECONDS):

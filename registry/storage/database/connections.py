@@ -19,9 +19,9 @@ Connection = AsyncConnection
 _Row = TypeVar("_Row", bound=NamedTuple)
 
 _WAIT_SECONDS = 3
-# SQLSTATE classes that say nothing against the request: connection, rollback (deadlock), read-only
+# These SQLSTATE classes say nothing against the request: connection, rollback (deadlock), read-only
 # standby, resources, shutdown, I/O.
-_PASSING = ("08", "40", "25006", "53", "57", "58")
+_TRANSIENT_STATES = ("08", "40", "25006", "53", "57", "58")
 
 _statement = lru_cache(maxsize=1024)(text)
 _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
@@ -29,20 +29,28 @@ _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 
 @dataclass(frozen=True)
 class Direct:
-    """A snapshot that `rows`, `column` and `scalar` read through the driver, which spares SQLAlchemy's time."""
+    """A Direct is a snapshot that `rows`, `column` and `scalar` read through the driver, to spare SQLAlchemy's time."""
 
     driver: "asyncpg.Connection[Any]"
     connection: Connection  # in the same transaction
 
 
 class Database:
+    """A Database is one process's pool of connections. When Postgres is in trouble, it raises `Unavailable`."""
+
     def __init__(self, url: str, pool_size: int, command_timeout: float | None) -> None:
-        options = {"timeout": _WAIT_SECONDS, "command_timeout": command_timeout, **urls.connect_arguments(url)}
-        # A search has a statement for each shape of query.
-        options |= {"statement_cache_size": 400, "max_cached_statement_lifetime": 0}
+        connect_args = {
+            "timeout": _WAIT_SECONDS,
+            "command_timeout": command_timeout,
+            # A search has a statement for each shape of query.
+            "statement_cache_size": 400,
+            "prepared_statement_cache_size": 400,
+            "max_cached_statement_lifetime": 0,
+            **urls.connect_arguments(url),
+        }
         self.engine = create_async_engine(
             "postgresql+asyncpg://",
-            connect_args={**options, "prepared_statement_cache_size": 400},
+            connect_args=connect_args,
             isolation_level="AUTOCOMMIT",
             pool_size=pool_size,
             max_overflow=0,
@@ -50,23 +58,24 @@ class Database:
             pool_use_lifo=True,
             hide_parameters=True,
         )
-        self._committing = self.engine.execution_options(isolation_level="READ COMMITTED")
-        self._frozen = self.engine.execution_options(isolation_level="REPEATABLE READ")
+        self._read_committed = self.engine.execution_options(isolation_level="READ COMMITTED")
+        self._repeatable_read = self.engine.execution_options(isolation_level="REPEATABLE READ")
 
     def autocommit(self) -> AbstractAsyncContextManager[Connection]:
-        """Each statement stands alone, which saves two round trips."""
+        """Lend a connection on which each statement stands alone, which saves two round trips."""
         return _connection(self.engine)
 
     def transaction(self) -> AbstractAsyncContextManager[Connection]:
-        return _connection(self._committing, commit=True)
+        """Lend a connection whose statements are committed together, unless the block raises."""
+        return _connection(self._read_committed, commit=True)
 
     def snapshot(self) -> AbstractAsyncContextManager[Connection]:
-        """For reads that must all see the same moment."""
-        return _connection(self._frozen)
+        """Lend a connection whose reads all see the same moment."""
+        return _connection(self._repeatable_read)
 
     @asynccontextmanager
     async def direct(self, settings: str) -> AsyncIterator[Direct]:
-        """`settings` are SET LOCAL statements, which share a round trip with the transaction's start."""
+        """Lend a `Direct`. `settings` are SET LOCAL statements, which share a round trip with its start."""
         async with _connection(self.engine) as connection:
             raw = await driver(connection)
             try:
@@ -75,7 +84,7 @@ class Database:
                 await raw.execute("ROLLBACK")
             except BaseException as error:
                 await _discard(connection, raw)
-                if isinstance(error, asyncpg.PostgresError) and str(error.sqlstate).startswith(_PASSING):
+                if isinstance(error, asyncpg.PostgresError) and _is_transient(error):
                     raise _unavailable(error) from error
                 raise
 
@@ -104,13 +113,17 @@ async def _connection(engine: AsyncEngine, commit: bool = False) -> AsyncIterato
     except (ConnectionError, TimeoutError) as error:
         raise _unavailable(error) from error
     except exc.DBAPIError as error:
-        if error.connection_invalidated or str(getattr(error.orig, "sqlstate", "")).startswith(_PASSING):
+        if error.connection_invalidated or _is_transient(error.orig):
             raise _unavailable(error) from error
         raise
 
 
+def _is_transient(error: BaseException | None) -> bool:
+    return str(getattr(error, "sqlstate", "")).startswith(_TRANSIENT_STATES)
+
+
 async def _discard(connection: Connection, raw: "asyncpg.Connection[Any]") -> None:
-    """The pool does not know of the transaction, and would hand it on."""
+    """Throw a connection away, since the pool does not know of its transaction and would hand that on."""
     if raw.is_closed() and not connection.invalidated:
         # This fails, and so tells the pool that the server has gone, and with it the other connections.
         await connection.exec_driver_sql("SELECT")
@@ -126,8 +139,10 @@ def _unavailable(error: Exception) -> Unavailable:
 
 @lru_cache(maxsize=1024)
 def _numbered(sql: str) -> tuple[str, list[str]]:
+    """Return a statement with `$1` in place of `:name`, as the driver wants it, and the names in that order."""
     names = list(dict.fromkeys(_PARAMETER.findall(sql)))
-    return _PARAMETER.sub(lambda found: f"${names.index(found[1]) + 1}", sql), names
+    numbered = _PARAMETER.sub(lambda match: f"${names.index(match[1]) + 1}", sql)
+    return numbered, names
 
 
 async def _fetch(direct: Direct, sql: str, params: dict[str, Any]) -> Sequence[asyncpg.Record]:
@@ -136,7 +151,7 @@ async def _fetch(direct: Direct, sql: str, params: dict[str, Any]) -> Sequence[a
 
 
 async def rows(connection: Connection | Direct, kind: type[_Row], sql: str, /, **params: Any) -> list[_Row]:
-    """The statement must select the fields of `kind`, in their order."""
+    """Return a query's rows as tuples of the type `kind`, whose fields it must select in their order."""
     if isinstance(connection, Direct):
         records = await _fetch(connection, sql, params)
         assert not records or tuple(records[0].keys()) == kind._fields, f"{kind.__name__} does not match {sql}"
@@ -147,8 +162,9 @@ async def rows(connection: Connection | Direct, kind: type[_Row], sql: str, /, *
 
 
 async def row(connection: Connection, kind: type[_Row], sql: str, /, **params: Any) -> _Row | None:
-    found = await rows(connection, kind, sql, **params)
-    return found[0] if found else None
+    """Return a query's first row, or None if it has none."""
+    all_rows = await rows(connection, kind, sql, **params)
+    return all_rows[0] if all_rows else None
 
 
 def columns_of(kind: type[NamedTuple]) -> str:
@@ -156,24 +172,31 @@ def columns_of(kind: type[NamedTuple]) -> str:
 
 
 async def scalar(connection: Connection | Direct, sql: str, /, **params: Any) -> Any:
+    """Return the first value of a query's first row, or None if it has no row."""
     if isinstance(connection, Direct):
-        return next(iter(await column(connection, sql, **params)), None)
-    return (await connection.execute(_statement(sql), params)).scalar()
+        records = await _fetch(connection, sql, params)
+        return records[0][0] if records else None
+    result = await connection.execute(_statement(sql), params)
+    return result.scalar()
 
 
 async def column(connection: Connection | Direct, sql: str, /, **params: Any) -> list[Any]:
+    """Return the first value of each of a query's rows."""
     if isinstance(connection, Direct):
         return [record[0] for record in await _fetch(connection, sql, params)]
-    return list((await connection.execute(_statement(sql), params)).scalars())
+    result = await connection.execute(_statement(sql), params)
+    return list(result.scalars())
 
 
 async def execute(connection: Connection, sql: str, /, **params: Any) -> int:
-    """Returns the number of rows changed."""
-    return (await connection.execute(_statement(sql), params)).rowcount
+    """Run a statement, and return the number of rows that it changed."""
+    result = await connection.execute(_statement(sql), params)
+    return result.rowcount
 
 
 async def driver(connection: Connection) -> "asyncpg.Connection[Any]":
-    """The asyncpg connection underneath, for COPY. It shares a transaction that has run a statement."""
-    raw = (await connection.get_raw_connection()).driver_connection
+    """Return the asyncpg connection underneath. It shares a transaction that has run a statement."""
+    pooled = await connection.get_raw_connection()
+    raw = pooled.driver_connection
     assert raw is not None
     return raw  # type: ignore[no-any-return]

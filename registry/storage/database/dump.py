@@ -1,4 +1,4 @@
-"""Whole tables in and out, in COPY's text format, which every version of Postgres reads."""
+"""Copies whole tables in and out, in COPY's text format, which every version of Postgres reads."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from sqlalchemy import Table
 from .connections import Connection, column, driver, execute, scalar
 from .tables import metadata
 
-# Parents first. Rate limits are not worth keeping.
+# Each table comes after those that it refers to. Rate limits and sessions are not worth keeping.
 TABLES = [table for table in metadata.sorted_tables if table.name not in ("rate_limits", "sessions")]
 # A backup has the address key, with which each IPv4 address could be tried. So it has no hash of an address.
 _ADDRESS_COLUMNS = {("points", "address")}
@@ -20,12 +20,14 @@ async def export_table(snapshot: Connection, table: Table, file: Path) -> list[s
     columns = [name for name in stored if (table.name, name) not in _ADDRESS_COLUMNS]
     quoted = ", ".join(f'"{name}"' for name in columns)
     condition = _ROWS_WITHOUT_ADDRESSES.get(table.name, "true")
-    await (await driver(snapshot)).copy_from_query(f"SELECT {quoted} FROM {table.name} WHERE {condition}", output=file)
+    raw = await driver(snapshot)
+    await raw.copy_from_query(f"SELECT {quoted} FROM {table.name} WHERE {condition}", output=file)
     return columns
 
 
 async def import_table(transaction: Connection, table: str, columns: list[str], file: Path) -> None:
-    await (await driver(transaction)).copy_to_table(table, columns=columns, source=file)
+    raw = await driver(transaction)
+    await raw.copy_to_table(table, columns=columns, source=file)
 
 
 async def holds_data(connection: Connection) -> bool:
@@ -45,7 +47,8 @@ async def clear_shared_values(transaction: Connection) -> None:
 async def finish_import(transaction: Connection) -> None:
     """Move each sequence past the rows that came, and tell the planner about them."""
     for table in TABLES:
-        for serial in (col.name for col in table.columns if col.identity):
+        serials = [col.name for col in table.columns if col.identity]
+        for serial in serials:
             sequence = f"pg_get_serial_sequence('{table.name}', '{serial}')"
             await column(transaction, f"SELECT setval({sequence}, max({serial})) FROM {table.name}")
         await execute(transaction, f"ANALYZE {table.name}")

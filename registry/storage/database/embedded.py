@@ -21,7 +21,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ... import disk
 from ..errors import SetupError
@@ -30,6 +30,7 @@ from .postgres_programs import find_programs
 # A socket's path is limited to about 100 bytes, and Postgres reads this setting as a list.
 _FIT_FOR_SOCKET = re.compile(r"[\w/.-]{1,85}", re.ASCII)
 _SOCKET_NOTE = "socket-folder"  # in the data folder, if the socket is elsewhere
+_SOCKET_NAME = ".s.PGSQL.5432"
 _WATCH_SECONDS = 1
 
 
@@ -42,7 +43,7 @@ class _Cluster:
 
 @contextmanager
 def embedded_postgres(data_dir: Path, programs: Path | None = None, **settings: str) -> Iterator[str]:
-    """Yields the cluster's URL, after creating or starting it as needed."""
+    """Yield the cluster's URL, after creating or starting it as needed."""
     data_dir = data_dir.resolve()
     cluster = _locate(data_dir, programs)
     with (data_dir / "users.lock").open("a") as users:
@@ -56,31 +57,39 @@ def embedded_postgres(data_dir: Path, programs: Path | None = None, **settings: 
             yield _url(socket_dir)
         finally:
             with _sole_control(data_dir):
-                try:
-                    fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    pass
-                else:
+                if _is_last_user(users):
                     _stop(cluster)
                 fcntl.flock(users, fcntl.LOCK_UN)
 
 
+def _is_last_user(users: TextIO) -> bool:
+    try:
+        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 @contextmanager
 def watching(data_dir: Path, programs: Path | None, report: Callable[[str], object]) -> Iterator[None]:
-    """Inside `embedded_postgres`: starts the cluster again whenever it has stopped, however often that fails."""
-    cluster, over = _locate(data_dir.resolve(), programs), threading.Event()
+    """Start the cluster again whenever it has stopped, however often that fails. Use it inside `embedded_postgres`."""
+    cluster = _locate(data_dir.resolve(), programs)
+    finished = threading.Event()
 
     def watch() -> None:
-        while not over.wait(_WATCH_SECONDS):
-            if not _live_socket(cluster) and (news := _revive(cluster)):
-                report(news)
+        while not finished.wait(_WATCH_SECONDS):
+            if _live_socket(cluster):
+                continue
+            message = _revive(cluster)
+            if message:
+                report(message)
 
     watcher = threading.Thread(target=watch, name="postgres-watcher")
     watcher.start()
     try:
         yield
     finally:
-        over.set()
+        finished.set()
         watcher.join()
 
 
@@ -89,7 +98,7 @@ def exists(data_dir: Path) -> bool:
 
 
 def url_of(data_dir: Path) -> str:
-    """The URL that this folder's cluster has, if it is running."""
+    """Return the URL that this folder's cluster has, if it is running."""
     folder = data_dir.resolve() / "postgres"
     return _url(_noted_socket_dir(folder) or folder)
 
@@ -99,6 +108,7 @@ def _url(socket_dir: Path) -> str:
 
 
 def _revive(cluster: _Cluster) -> str | None:
+    """Start a cluster that has stopped, and return a message for the log, or None if another process has done it."""
     try:
         with _sole_control(cluster.folder.parent):
             if _live_socket(cluster):
@@ -111,17 +121,22 @@ def _revive(cluster: _Cluster) -> str | None:
 
 @contextmanager
 def _sole_control(data_dir: Path) -> Iterator[None]:
+    """Keep other processes from starting or stopping the cluster."""
     with (data_dir / "control.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
 def _locate(data_dir: Path, programs: Path | None) -> _Cluster:
+    """Find the cluster's programs and user, and make a data folder that this user can reach."""
     folder = data_dir / "postgres"
-    version = int((folder / "PG_VERSION").read_text()) if folder.exists() else None
+    version = None
+    if folder.exists():
+        version = int((folder / "PG_VERSION").read_text())
     cluster = _Cluster(folder, find_programs(programs, version), _unprivileged_user(folder))
     if cluster.user:
-        _require_reach(cluster, next(parent for parent in data_dir.parents if parent.exists()))
+        nearest_parent = next(parent for parent in data_dir.parents if parent.exists())
+        _require_reach(cluster, nearest_parent)
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     if cluster.user:
         if not any(data_dir.iterdir()):  # a folder that holds anything else is not ours to hand over
@@ -135,7 +150,10 @@ def _unprivileged_user(folder: Path) -> pwd.struct_passwd | None:
         return None
     if folder.exists() and folder.stat().st_uid != 0:
         return pwd.getpwuid(folder.stat().st_uid)
-    return pwd.getpwnam("postgres" if any(user.pw_name == "postgres" for user in pwd.getpwall()) else "nobody")
+    try:
+        return pwd.getpwnam("postgres")
+    except KeyError:
+        return pwd.getpwnam("nobody")
 
 
 def _require_reach(cluster: _Cluster, folder: Path) -> None:
@@ -159,7 +177,10 @@ def _create(cluster: _Cluster) -> None:
 
 
 def _start(cluster: _Cluster, overrides: dict[str, str], wait: bool = True) -> Path:
-    """Without `wait`, a server that is still recovering counts as started. On a full disk it may be for long."""
+    """Start the server, and return its socket's folder.
+
+    Without `wait`, a server that is still recovering counts as started. On a full disk it may be for long.
+    """
     socket_dir = _socket_dir(cluster)
     memory_mb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20
     settings = {
@@ -173,35 +194,42 @@ def _start(cluster: _Cluster, overrides: dict[str, str], wait: bool = True) -> P
         "jit": "off",
     } | overrides
     options = shlex.join(f"--{name}={value}" for name, value in settings.items())
-    # pg_ctl puts both paths into a shell command, so they are given as "." and a bare name.
     seconds = "600" if wait else "5"
+    # pg_ctl puts both paths into a shell command, so they are given as "." and a bare name.
     command = (cluster.programs / "pg_ctl", "start", "-D", ".", "-w", "-t", seconds, "-l", "server.log", "-o", options)
     # A killed server's children take a moment to notice, and block a new one until then.
     for pause in (0, 1, 2):
         time.sleep(pause)
         _clear_remains(cluster)
-        if _run(cluster, *command, cwd=cluster.folder).returncode == 0 or (not wait and _live_socket(cluster)):
+        result = _run(cluster, *command, cwd=cluster.folder)
+        if result.returncode == 0:
+            return socket_dir
+        if not wait and _live_socket(cluster):
             return socket_dir
     raise SetupError(f"Postgres did not start: see {cluster.folder / 'server.log'}")
 
 
 def _clear_remains(cluster: _Cluster) -> None:
-    """Postgres would take either for a running server: a lock file that a full disk left empty, or a zombie."""
-    for lock in (cluster.folder / "postmaster.pid", _socket_dir(cluster) / ".s.PGSQL.5432.lock"):
+    """Clear what Postgres would take for a running server: a lock file that a full disk left empty, or a zombie."""
+    for lock in (cluster.folder / "postmaster.pid", _socket_dir(cluster) / f"{_SOCKET_NAME}.lock"):
         with suppress(OSError, ValueError):
-            if text := lock.read_text():
-                os.waitpid(int(text.partition("\n")[0]), os.WNOHANG)  # ours, if we are a container's first process
+            text = lock.read_text()
+            if text:
+                pid = int(text.partition("\n")[0])
+                os.waitpid(pid, os.WNOHANG)  # it is our child if we are a container's first process
             else:
                 lock.unlink()
 
 
 def _socket_dir(cluster: _Cluster) -> Path:
-    if (noted := _noted_socket_dir(cluster.folder)) is not None:
+    """Choose the socket's folder: the one that is noted, the cluster's own if its name suits, or a new one."""
+    noted = _noted_socket_dir(cluster.folder)
+    if noted is not None:
         with suppress(FileExistsError):  # a cleaner of /tmp may have taken it
             noted.mkdir(mode=0o700)
             _give(cluster, noted)
-        found = noted.lstat()
-        if stat.S_ISDIR(found.st_mode) and found.st_uid == cluster.folder.stat().st_uid:
+        status = noted.lstat()
+        if stat.S_ISDIR(status.st_mode) and status.st_uid == cluster.folder.stat().st_uid:
             return noted
     if _FIT_FOR_SOCKET.fullmatch(str(cluster.folder)):
         return cluster.folder
@@ -212,7 +240,7 @@ def _socket_dir(cluster: _Cluster) -> Path:
 
 
 def _noted_socket_dir(folder: Path) -> Path | None:
-    """The note names its cluster, since a copy of a data folder must not share the original's socket."""
+    """Read the note of where the socket is. It names its cluster, so that a copied data folder gets another."""
     with suppress(OSError):
         socket_dir, _, owner = folder.with_name(_SOCKET_NOTE).read_bytes().partition(b"\n")
         if owner == bytes(folder):
@@ -227,12 +255,13 @@ def _note_socket_dir(cluster: _Cluster, socket_dir: Path) -> None:
 
 
 def _live_socket(cluster: _Cluster) -> Path | None:
-    """Where the running server listens. Its pid alone proves nothing, since pids are reused."""
+    """Return the folder where the running server listens. Its pid alone proves nothing, since pids are reused."""
     try:
-        socket_dir = Path((cluster.folder / "postmaster.pid").read_text().splitlines()[4])
+        pid_file_lines = (cluster.folder / "postmaster.pid").read_text().splitlines()
+        socket_dir = Path(pid_file_lines[4])
         with socket.socket(socket.AF_UNIX) as probe:
             probe.settimeout(5)
-            probe.connect(str(socket_dir / ".s.PGSQL.5432"))
+            probe.connect(str(socket_dir / _SOCKET_NAME))
     except (BlockingIOError, TimeoutError):  # busy, but there
         return socket_dir
     except (OSError, IndexError):
@@ -243,19 +272,22 @@ def _live_socket(cluster: _Cluster) -> Path | None:
 def _stop(cluster: _Cluster) -> None:
     if _live_socket(cluster):
         _run(cluster, cluster.programs / "pg_ctl", "stop", "-D", cluster.folder, "-w", "-m", "fast")
-    if (noted := _noted_socket_dir(cluster.folder)) and noted.name.startswith("comfy-apps-"):
+    noted = _noted_socket_dir(cluster.folder)
+    if noted and noted.name.startswith("comfy-apps-"):
         shutil.rmtree(noted, ignore_errors=True)
     cluster.folder.with_name(_SOCKET_NOTE).unlink(missing_ok=True)
 
 
 def _give(cluster: _Cluster, path: Path) -> None:
+    """Hand a path to the user that Postgres runs as."""
     if cluster.user:
         os.chown(path, cluster.user.pw_uid, cluster.user.pw_gid)
 
 
 def _run(cluster: _Cluster, *command: str | Path, cwd: Path = Path("/")) -> subprocess.CompletedProcess[str]:
-    user = cluster.user
-    identity: dict[str, Any] = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []} if user else {}
+    identity: dict[str, Any] = {}
+    if cluster.user:
+        identity = {"user": cluster.user.pw_uid, "group": cluster.user.pw_gid, "extra_groups": []}
     environment = {"PATH": os.defpath, "LC_ALL": "C"}
     return subprocess.run(
         command, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, **identity

@@ -1,3 +1,5 @@
+"""Reads the schema's revision, and runs Alembic's migrations."""
+
 from pathlib import Path
 
 import sqlalchemy
@@ -16,11 +18,17 @@ _SCRIPTS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _P
 
 
 def revisions() -> list[str]:
-    """Every schema revision that this program knows, oldest first."""
-    return [script.revision for script in ScriptDirectory(str(_SCRIPTS)).walk_revisions()][::-1]
+    """Return every schema revision that this program knows, oldest first."""
+    newest_first = [script.revision for script in ScriptDirectory(str(_SCRIPTS)).walk_revisions()]
+    return list(reversed(newest_first))
+
+
+def latest_revision() -> str:
+    return revisions()[-1]
 
 
 async def current_revision(connection: Connection) -> str | None:
+    """Return the database's revision, or None if it has no tables. One that this program does not know is refused."""
     revision = await connection.run_sync(lambda sync: MigrationContext.configure(sync).get_current_revision())
     if revision is not None and revision not in revisions():
         raise SetupError(f"the database's schema ({revision}) is newer than this program: upgrade comfy-apps")
@@ -33,12 +41,15 @@ async def hold_revision(connection: Connection) -> str:
 
 
 async def upgrade(transaction: Connection, target: str = "head") -> bool:
-    """Migrate inside the caller's transaction, one process at a time. Says whether there was work."""
+    """Migrate inside the caller's transaction, one process at a time. Return whether there was work."""
     await locks.take(transaction, locks.MIGRATION)
-    if (encoding := await scalar(transaction, "SHOW server_encoding")) != "UTF8":
+    encoding = await scalar(transaction, "SHOW server_encoding")
+    if encoding != "UTF8":
         raise SetupError(f"the database's encoding is {encoding}: create one with ENCODING 'UTF8'")
     current = await current_revision(transaction)
-    if current == (revisions()[-1] if target == "head" else target):
+    if target == "head":
+        target = latest_revision()
+    if current == target:
         return False
     if current is not None:
         await execute(transaction, "LOCK TABLE alembic_version")  # waits for those who hold the revision

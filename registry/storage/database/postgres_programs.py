@@ -19,10 +19,13 @@ _USUAL_FOLDERS = (
 
 
 def find_programs(setting: Path | None, cluster_version: int | None = None) -> Path:
-    """The folder with initdb and pg_ctl: of `cluster_version`, or else the first that is new enough."""
-    for folder in [setting] if setting else _candidates():
+    """Return the folder with initdb and pg_ctl: that of `cluster_version`, or else the first that is new enough."""
+    folders = [setting] if setting else _candidates()
+    for folder in folders:
         version = _major_version(folder)
-        if version == cluster_version or (cluster_version is None and version >= _OLDEST):
+        if version == cluster_version:
+            return folder
+        if cluster_version is None and version >= _OLDEST:
             return folder
     if cluster_version:
         raise SetupError(
@@ -36,15 +39,18 @@ def find_programs(setting: Path | None, cluster_version: int | None = None) -> P
 
 
 def _candidates() -> Iterator[Path]:
-    if on_path := shutil.which("postgres"):
+    on_path = shutil.which("postgres")
+    if on_path:
         yield Path(on_path).resolve().parent
-    if pg_config := shutil.which("pg_config"):
+    pg_config = shutil.which("pg_config")
+    if pg_config:
         yield Path(_output(pg_config, "--bindir"))
     for pattern in _USUAL_FOLDERS:
         yield from sorted(Path("/").glob(pattern), reverse=True)
 
 
 def _major_version(folder: Path) -> int:
+    """Return the version of the Postgres in a folder, or 0 if there is none."""
     if not all((folder / name).is_file() for name in ("postgres", "initdb", "pg_ctl")):
         return 0
     number = re.search(r"\d+", _output(folder / "postgres", "--version"))

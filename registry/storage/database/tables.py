@@ -27,7 +27,9 @@ _Key = Text(collation="C")
 
 
 def _required(name: str, kind: Any, default: str | None = None) -> Column[Any]:
-    return Column(name, kind, nullable=False, server_default=default and text(default))
+    if default is None:
+        return Column(name, kind, nullable=False)
+    return Column(name, kind, nullable=False, server_default=text(default))
 
 
 def _serial(name: str) -> Column[int]:
@@ -36,6 +38,10 @@ def _serial(name: str) -> Column[int]:
 
 def _app(**options: Any) -> Column[int]:
     return Column("app", BigInteger, ForeignKey("apps.number"), nullable=False, autoincrement=False, **options)
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, postgresql_where=text(where))
 
 
 facts = Table("facts", metadata, Column("name", _Key, primary_key=True), _required("value", Text))
@@ -112,7 +118,7 @@ apps = Table(
     Column("takedown_reason", Text),
     _required("created_at", BigInteger),
     _required("updated_at", BigInteger),
-    # These two follow from the rest, and services.catalogue.indexing keeps them.
+    # These two follow from the rest, and services.catalogue.indexes keeps them.
     _required("version", Integer, "0"),
     _required("status", Text, "'live'"),
     _required("erased", Boolean, "false"),
@@ -120,8 +126,8 @@ apps = Table(
     Column("preview", Text),  # its card's, as JSON, which follows from its examples
     _required("thumbnail_lent", Boolean, "false"),  # it is an example's poster, and goes when that example does
     _required("thumbnail_chosen", Boolean, "false"),  # its creator set or removed it, so nothing replaces it unasked
-    Index("ix_apps_erasing", "number", postgresql_where=text("erasing")),
-    Index("ix_apps_thumbnail", "thumbnail", postgresql_where=text("thumbnail IS NOT NULL")),
+    _partial_index("ix_apps_erasing", "number", where="erasing"),
+    _partial_index("ix_apps_thumbnail", "thumbnail", where="thumbnail IS NOT NULL"),
 )
 
 slugs = Table("slugs", metadata, Column("slug", _Key, primary_key=True), _app(index=True))
@@ -147,7 +153,9 @@ versions = Table(
     Column("search_text", Text),  # as `search.entries.Folded` writes it
     _required("rules_revision", SmallInteger, "0"),  # of the rules that derived `detail` from the bundle
     # The rest of `versions.Derived`.
-    *(Column(name, Text) for name in ("summary", "description_html", "outline")),
+    Column("summary", Text),
+    Column("description_html", Text),
+    Column("outline", Text),
     Column("graph_svgz", LargeBinary),
     Column("workflow_start", Integer),
     Column("workflow_end", Integer),
@@ -156,7 +164,7 @@ versions = Table(
     Column("wish_terms", ARRAY(Integer)),
     Column("translated", Text),
     Column("arrival", BigInteger),  # where the change feed stood when it came here, which no publisher can choose
-    Index("ix_versions_rules", "rules_revision", "app", "version", postgresql_where=text("detail IS NOT NULL")),
+    _partial_index("ix_versions_rules", "rules_revision", "app", "version", where="detail IS NOT NULL"),
 )
 
 # The samples that each version names, uploaded or not.
@@ -174,7 +182,7 @@ examples = Table(
     metadata,
     _app(primary_key=True),
     Column("position", SmallInteger, primary_key=True),  # negative while it is uploaded and not yet shown
-    # `examples.Stored`.
+    # `examples.StoredExample`.
     _required("id", _Key),
     _required("media_type", Text),
     Column("width", Integer),
@@ -201,16 +209,13 @@ claims = Table(
     Column("blocked_as", _Key),
     _required("since", BigInteger),  # the arrival of the app's first version that made it
     _required("standing", Boolean),  # a list's, or of a listed app's latest version
-    *(
-        Index(f"ix_claims_{name}", *columns, postgresql_where=text(where))
-        for name, columns, where in (
-            ("version", ["app", "version"], "app IS NOT NULL"),
-            ("earlier", ["app", "subject", "since"], "app IS NOT NULL"),
-            ("standing", ["app"], "standing"),
-            ("list", ["list_name"], "list_name IS NOT NULL"),
-            ("oldest", ["kind", "subject", "since", "id"], "standing"),
-            ("oldest_unpinned", ["subject", "since", "id"], "standing AND kind = 'name' AND sha256 IS NULL"),
-        )
+    _partial_index("ix_claims_version", "app", "version", where="app IS NOT NULL"),
+    _partial_index("ix_claims_earlier", "app", "subject", "since", where="app IS NOT NULL"),
+    _partial_index("ix_claims_standing", "app", where="standing"),
+    _partial_index("ix_claims_list", "list_name", where="list_name IS NOT NULL"),
+    _partial_index("ix_claims_oldest", "kind", "subject", "since", "id", where="standing"),
+    _partial_index(
+        "ix_claims_oldest_unpinned", "subject", "since", "id", where="standing AND kind = 'name' AND sha256 IS NULL"
     ),
 )
 
@@ -246,10 +251,10 @@ ranks = Table(
     _required("runs", BigInteger, "0"),
     _required("score", BigInteger, "0"),
     Column("popularity", BigInteger, Computed("3 * stars + runs", persisted=True), nullable=False),
-    *(
-        Index(f"ix_ranks_{key}", key, "app", postgresql_where=text("listed"))
-        for key in ("created_at", "stars", "score", "popularity")
-    ),
+    _partial_index("ix_ranks_created_at", "created_at", "app", where="listed"),
+    _partial_index("ix_ranks_stars", "stars", "app", where="listed"),
+    _partial_index("ix_ranks_score", "score", "app", where="listed"),
+    _partial_index("ix_ranks_popularity", "popularity", "app", where="listed"),
 )
 
 # JSON for all of an app's card but its counters. Building cards took a third of a list page's time.
@@ -312,7 +317,7 @@ points = Table(
     Column("address", LargeBinary),
     _required("points", SmallInteger),
     Column("expires_at", BigInteger, nullable=False, index=True),
-    Index("ix_points_address", "app", "address", postgresql_where=text("address IS NOT NULL")),
+    _partial_index("ix_points_address", "app", "address", where="address IS NOT NULL"),
 )
 
 daily = Table(
@@ -332,7 +337,7 @@ changes = Table(
     _required("kind", Text),
     Column("version", Integer),
     _required("created_at", BigInteger),
-    Index("ix_changes_restores", "app", "seq", postgresql_where=text("kind = 'restore'")),
+    _partial_index("ix_changes_restores", "app", "seq", where="kind = 'restore'"),
 )
 
 reports = Table(
@@ -343,7 +348,7 @@ reports = Table(
     _required("reason", Text),
     _required("created_at", BigInteger),
     Column("resolved_at", BigInteger),
-    Index("ix_reports_open", "app", postgresql_where=text("resolved_at IS NULL")),
+    _partial_index("ix_reports_open", "app", where="resolved_at IS NULL"),
 )
 
 blocklist = Table(

@@ -7,14 +7,24 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from ..errors import SetupError
 
 _MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
-_SWITCHES = dict.fromkeys(("true", "on", "1"), "require") | dict.fromkeys(("false", "off", "0"), "disable")
-# They tune a client, and protect nothing.
+_SWITCHES = {"true": "require", "on": "require", "1": "require", "false": "disable", "off": "disable", "0": "disable"}
+# These options tune a client, and protect nothing.
 _WITHOUT_EFFECT = {
-    *("keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "load_balance_hosts"),
-    *("fallback_application_name", "sslcompression", "sslsni", "gssdelegation"),
-    *("connection_limit", "pool_timeout", "statement_cache_size", "prepared_statement_cache_size"),
+    "connection_limit",
+    "fallback_application_name",
+    "gssdelegation",
+    "keepalives",
+    "keepalives_count",
+    "keepalives_idle",
+    "keepalives_interval",
+    "load_balance_hosts",
+    "pool_timeout",
+    "prepared_statement_cache_size",
+    "sslcompression",
+    "sslsni",
+    "statement_cache_size",
 }
-# Protections that asyncpg lacks, with the values that do not insist on them.
+# These are protections that asyncpg lacks, with the values that do not insist on them.
 _LACKING = {
     "gssencmode": ("disable", "prefer"),
     "sslcertmode": ("allow",),
@@ -26,6 +36,7 @@ _LACKING = {
 
 
 def connect_arguments(url: str) -> dict[str, Any]:
+    """Return asyncpg's arguments for a URL. One that asks for a protection that asyncpg lacks is refused."""
     parts = urlsplit(url)
     query = {name: value for name, value in parse_qsl(parts.query) if name not in _WITHOUT_EFFECT}
     query.pop("channel_binding", None)  # see `cautions`
@@ -33,9 +44,11 @@ def connect_arguments(url: str) -> dict[str, Any]:
         if name in query and query.pop(name) not in harmless:
             raise _wrong(f"has a value of {name} that this server cannot honour: take it out")
     arguments: dict[str, Any] = {}
-    if seconds := _seconds(query.pop("connect_timeout", "0")):
-        arguments["timeout"] = seconds
-    if mode := _strictest_mode(query):
+    timeout = _seconds(query.pop("connect_timeout", "0"))
+    if timeout:
+        arguments["timeout"] = timeout
+    mode = _pop_strictest_mode(query)
+    if mode:
         query["sslmode"] = mode
     if query.get("sslrootcert") == "system":
         if mode == "disable":
@@ -45,7 +58,7 @@ def connect_arguments(url: str) -> dict[str, Any]:
 
 
 def cautions(url: str) -> list[str]:
-    """Hosted databases put this into the URLs that they hand out, so it is no reason to refuse one."""
+    """Warn of `channel_binding`. Hosted databases put it into their URLs, so it is no reason to refuse one."""
     query = dict(parse_qsl(urlsplit(url).query))
     verified = query.get("sslmode") == "verify-full" or query.get("sslrootcert") == "system"
     if query.get("channel_binding") == "require" and not verified:
@@ -53,17 +66,24 @@ def cautions(url: str) -> list[str]:
     return []
 
 
-def _strictest_mode(query: dict[str, str]) -> str | None:
-    modes = [query.pop(name).lower() for name in ("sslmode", "ssl") if name in query]
-    modes += ["require"] if query.pop("requiressl", "0") == "1" else []
-    modes = [_SWITCHES.get(mode, mode.replace("_", "-")) for mode in modes]
-    if not set(modes) <= set(_MODES):
-        raise _wrong(f"has an sslmode or ssl that is none of {', '.join(_MODES)}")
+def _pop_strictest_mode(query: dict[str, str]) -> str | None:
+    """Take the three ways of asking for TLS out of a query, and return the strictest of their modes."""
+    modes = []
+    for name in ("sslmode", "ssl"):
+        if name not in query:
+            continue
+        value = query.pop(name).lower()
+        mode = _SWITCHES.get(value, value.replace("_", "-"))
+        if mode not in _MODES:
+            raise _wrong(f"has an sslmode or ssl that is none of {', '.join(_MODES)}")
+        modes.append(mode)
+    if query.pop("requiressl", "0") == "1":
+        modes.append("require")
     return max(modes, key=_MODES.index, default=None)
 
 
 def _trusting_the_system(query: dict[str, str]) -> ssl.SSLContext:
-    """It always checks the host's name, since anyone can get a certificate from a public authority."""
+    """Return a context that always checks the host's name, since anyone can get a public authority's certificate."""
     context = ssl.create_default_context()
     context.set_alpn_protocols(["postgresql"])
     try:
