@@ -1,133 +1,199 @@
-"""Publishing files as ComfyUI saved them, for a creator who has only a browser. A draft is never stored."""
+"""Publishes files as ComfyUI saved them, for a creator who has only a browser. A draft is never stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...bundle.fields import excerpt
-from ...protocol.replies import Edited, PublishReply
+from ...protocol.publish_options import PublishOptions
+from ...protocol.publish_request import ListingChanges
+from ...protocol.replies import Edited, PublishReply, Version
 from ...protocol.requests import EditBody
 from ..accounts import own_apps, owners
+from ..attachments import examples
 from ..attachments.blobs import Blob
+from ..attachments.examples import ExampleFile
 from ..catalogue import records
 from ..context import Registry
 from ..moderation import blocklist
-from . import example_uploads, uploads
-from .submissions import File, Packed, Submission, Wishes
+from . import uploads
+from .submissions import PackedFiles, Submission, UploadedFile, Wishes
 
 
-@dataclass(frozen=True)
-class Sent:
+@dataclass(frozen=True, kw_only=True)
+class BrowserForm:
+    """A BrowserForm is what a creator has sent from the publish page."""
+
     key_hash: str
     address: str
-    files: list[File]
-    examples: list[File]
-    wishes: Wishes
+    app_id: str
+    is_update: bool
+    options: PublishOptions
+    files: list[UploadedFile] = field(default_factory=list)
+    examples: list[UploadedFile] = field(default_factory=list)
+    shows_source: bool = False  # those of `files` that are pictures or recordings become examples too
+    replaces_thumbnail: bool = False  # in an update, by the dropped picture
+
+    @property
+    def wishes(self) -> "BrowserForm":  # TEMPORARY
+        return self
 
 
 @dataclass(frozen=True)
-class Draft:
-    sent: Sent
-    packed: Packed
+class BrowserDraft:
+    """A BrowserDraft is the app as a form would publish it."""
+
+    form: BrowserForm
+    submission: Submission
+    packed: PackedFiles
     latest: records.Record | None  # the app that it would be a version of
-    picture: Blob | None  # that its files give, whether or not it becomes the thumbnail
+
+    @property
+    def picture(self) -> Blob | None:
+        """This is the picture that the files give, whether or not it becomes the thumbnail."""
+        return self.packed.submission.thumbnail
+
+    @property
+    def sent(self) -> BrowserForm:  # TEMPORARY
+        return self.form
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DraftOutcome:
     reply: PublishReply
     changed: bool
     examples_refused: list[str]
 
 
-async def prepare(registry: Registry, sent: Sent) -> Draft:
-    """The app as it would be published."""
-    from . import browser_files  # it brings ComfyUI's side along, which a server that nobody drops files on is spared
-
-    key_hash, files, wishes = sent.key_hash, sent.files, sent.wishes
-    if not files and not wishes.is_update:
+async def prepare(registry: Registry, form: BrowserForm) -> BrowserDraft:
+    """Check a form, and make the app that it would publish."""
+    if not form.files and not form.is_update:
         raise InvalidApp("choose a picture or a video that ComfyUI made, or a prompt with its workflow")
-    await owners.require_own_or_new(registry, key_hash, wishes.app_id)
-    owner = owners.unbanned(await owners.holder(registry, key_hash))
-    owners.require_may_publish(owner, wishes.app_id)
-    own = await own_apps.listed(registry, owner)
-    exists = wishes.is_update or any(card.id == wishes.app_id for card in own)  # as after this form's first sending
-    latest = await own_apps.record(registry, owner, wishes.app_id) if exists else None
-    if wishes.creator_name is None and own:
-        named_before = latest.card if latest else own[0]
-        wishes = replace(wishes, creator_name=named_before.creator)
-    earlier = b""
-    if wishes.is_update:
-        earlier = await registry.blobs.get((await own_apps.latest_bundle(registry, key_hash, wishes.app_id)).digest)
-    work = partial(browser_files.pack, key_hash, wishes, [(file.name, len(file.data)) for file in files])
-    packed = await registry.offload(work, b"".join([*(file.data for file in files), earlier]), sent.address)
+    await owners.require_own_or_new(registry, form.key_hash, form.app_id)
+    owner = owners.unbanned(await owners.holder(registry, form.key_hash))
+    owners.require_may_publish(owner, form.app_id)
+
+    own_cards = await own_apps.listed(registry, owner)
+    latest = None
+    # A new app exists too, once its form has been sent before.
+    if form.is_update or any(card.id == form.app_id for card in own_cards):
+        latest = await own_apps.record(registry, owner, form.app_id)
+
+    options = replace(form.options, app_id=form.app_id)
+    if options.creator_name is None and own_cards:
+        card = latest.card if latest else own_cards[0]
+        options = replace(options, creator_name=card.creator)
+    packed = await _pack(registry, form, options)
     async with registry.db.autocommit() as connection:
         await blocklist.refuse_blocked(connection, packed.submission.release.needs)
-    offered = packed.submission.thumbnail
+
     submission = packed.submission
-    if offered and wishes.replaces_thumbnail:
+    if submission.thumbnail and form.replaces_thumbnail:
         submission = replace(submission, thumbnail_chosen=True)
-    elif wishes.is_update:
+    elif form.is_update:
         submission = replace(submission, thumbnail=None)
-    return Draft(sent, replace(packed, submission=submission), latest, offered)
+    return BrowserDraft(form, submission, packed, latest)
+
+
+async def _pack(registry: Registry, form: BrowserForm, options: PublishOptions) -> PackedFiles:
+    from . import browser_files  # it brings ComfyUI's side along, which a server that nobody drops files on is spared
+
+    parts = [file.data for file in form.files]
+    if form.is_update:
+        latest_bundle = await own_apps.latest_bundle(registry, form.key_hash, form.app_id)
+        parts.append(await registry.blobs.get(latest_bundle.digest))
+    sizes = [(file.name, len(file.data)) for file in form.files]
+    work = partial(browser_files.pack, form.key_hash, options, sizes)
+    return await registry.offload(work, b"".join(parts), form.address)
 
 
 async def edit(registry: Registry, key_hash: str, app_id: str, body: EditBody, sender: str) -> Edited:
     """Change an app's name or description. They are part of its bundle, so this makes a version."""
-    wishes = Wishes(app_id, is_update=True, name=body.name, description=body.description)
-    draft = await prepare(registry, Sent(key_hash, sender, [], [], wishes))
-    outcome = await publish(registry, draft, [])
+    options = PublishOptions(name=body.name, description=body.description)
+    form = BrowserForm(key_hash=key_hash, address=sender, app_id=app_id, is_update=True, options=options)
+    draft = await prepare(registry, form)
+    outcome = await publish(registry, draft, checked_examples=[])
     return Edited(**outcome.reply.model_dump(), changed=outcome.changed)
 
 
-async def check_examples(registry: Registry, draft: Draft) -> list[tuple[str, example_uploads.Checked]]:
-    """With their files' names. This comes first, so that a bad one is refused before a version is made."""
-    sent = draft.sent
-    sources = [file for file in sent.files if sent.wishes.shows_source and file.name in draft.packed.outputs]
-    return [
-        (name := excerpt(file.name), await example_uploads.check(registry, file.data, sent.address, f'"{name}"'))
-        for file in (*sources, *sent.examples)
-    ]
+async def check_examples(registry: Registry, draft: BrowserDraft) -> list[tuple[str, ExampleFile]]:
+    """Return the form's examples with their names. Call this first, so that a bad one makes no version."""
+    form = draft.form
+    files = []
+    if form.shows_source:
+        files = [file for file in form.files if file.name in draft.packed.outputs]
+    checked_examples = []
+    for file in files + form.examples:
+        name = excerpt(file.name)
+        example = await examples.check(registry, file.data, form.address, f'"{name}"')
+        checked_examples.append((name, example))
+    return checked_examples
 
 
-async def publish(registry: Registry, draft: Draft, examples: list[tuple[str, example_uploads.Checked]]) -> Outcome:
-    """Sending the same again makes no further version."""
+async def publish(
+    registry: Registry, draft: BrowserDraft, checked_examples: list[tuple[str, ExampleFile]]
+) -> DraftOutcome:
+    """Publish a draft and then add its examples. Sending the same again makes no further version."""
     try:
-        reply, changed = await _publish_once(registry, draft)
+        reply, changed = await _publish_if_changed(registry, draft)
     except Conflict:  # another version came between, which may be this form's own
-        reply, changed = await _publish_once(registry, await prepare(registry, draft.sent))
-    refused = []
-    for name, checked in examples:
+        draft = await prepare(registry, draft.form)
+        reply, changed = await _publish_if_changed(registry, draft)
+    refusals = []
+    for name, example in checked_examples:
         try:
-            await example_uploads.add(registry, draft.sent.key_hash, reply.id, [checked])
+            await examples.add(registry, draft.form.key_hash, reply.id, [example])
         except AppError as error:
-            refused.append(f"{name}: {error}")
-    return Outcome(reply, changed, refused)
+            refusals.append(f"{name}: {error}")
+    return DraftOutcome(reply, changed, refusals)
 
 
-async def _publish_once(registry: Registry, draft: Draft) -> tuple[PublishReply, bool]:
-    submission, latest = draft.packed.submission, draft.latest
-    if latest and await _has_it_all(registry, latest, submission):
-        card, digest = latest.card, submission.release.blob.digest
-        return PublishReply(id=card.id, slug=card.slug, version=card.version, sha256=digest, warnings=[]), False
-    if latest and not draft.sent.wishes.is_update:
-        raise Conflict(f"this form has published {latest.card.slug} already: reload the page for another app")
+async def _publish_if_changed(registry: Registry, draft: BrowserDraft) -> tuple[PublishReply, bool]:
+    """Return the app's latest version, and whether it has just been made."""
+    latest_number = 0
+    if draft.latest is not None:
+        card = draft.latest.card
+        for version in await records.versions_of(registry, draft.latest):
+            if version.version == card.version and _changes_nothing(draft, draft.latest, version):
+                reply = PublishReply(
+                    id=card.id, slug=card.slug, version=card.version, sha256=version.sha256, warnings=[]
+                )
+                return reply, False
+        if not draft.form.is_update:
+            raise Conflict(f"this form has published {card.slug} already: reload the page for another app")
+        latest_number = card.version
     async with registry.publishing:
-        return await uploads.publish(registry, submission.following(latest.card.version if latest else 0)), True
+        reply = await uploads.publish(registry, draft.submission.following(latest_number))
+    return reply, True
 
 
-async def _has_it_all(registry: Registry, latest: records.Record, submission: Submission) -> bool:
-    card, extras, picture = latest.card, submission.extras, submission.thumbnail
-    version = next(one for one in await records.versions_of(registry, latest) if one.version == card.version)
-    new_and_old = [
-        (submission.release.blob.digest, version.sha256),
-        (picture and picture.digest, latest.row.thumbnail),
-        (extras.creator_name, card.creator),
-        (extras.tags, card.tags),
-        (extras.tasks, latest.row.tasks),
-        (extras.license, card.license or ""),
-        (extras.nsfw, latest.row.nsfw_declared),
-        (extras.changelog or None, version.changelog),
-    ]
-    would_list_again = submission.lists_again and card.status != "live"
-    return not would_list_again and all(new in (None, old) for new, old in new_and_old)
+def _changes_nothing(draft: BrowserDraft, app: records.Record, latest_version: Version) -> bool:
+    submission = draft.submission
+    if submission.lists_again and app.card.status != "live":
+        return False
+    if latest_version.sha256 not in (submission.release.blob.digest, draft.packed.same_content_as):
+        return False
+    if submission.thumbnail and submission.thumbnail.digest != app.row.thumbnail:
+        return False
+    current_listing = ListingChanges(
+        creator_name=app.card.creator,
+        version=latest_version.version,
+        nsfw=app.row.nsfw_declared,
+        tags=app.card.tags,
+        license=app.card.license or "",
+        changelog=latest_version.changelog,
+        tasks=app.row.tasks,
+    )
+    return not submission.listing.changes(current_listing)
+
+
+def Sent(  # TEMPORARY
+    key_hash: str, address: str, files: list[UploadedFile], examples: list[UploadedFile], wishes: Wishes
+) -> BrowserForm:
+    said = dict(vars(wishes))
+    own = {name: said.pop(name) for name in ("app_id", "is_update", "shows_source", "replaces_thumbnail")}
+    options = PublishOptions(**said)
+    return BrowserForm(key_hash=key_hash, address=address, files=files, examples=examples, options=options, **own)
+
+
+Draft = BrowserDraft  # SHIM

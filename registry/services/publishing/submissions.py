@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...bundle.errors import InvalidApp
 from ...media.thumbnail import make_thumbnail
 from ...protocol.exact_version import parse_exact
-from ...protocol.publish_request import Extras, parse_request
+from ...protocol.publish_request import ListingChanges, parse_request
 from ..accounts.owners import hash_of
 from ..attachments.blobs import Blob, blob_of
 from ..attachments.thumbnails import copied_thumbnail
@@ -22,7 +22,7 @@ class Submission:
     """A Submission is a checked publish request, ready to be stored."""
 
     key_hash: str
-    listing: Extras
+    listing: ListingChanges
     release: Release
     thumbnail: Blob | None
     warnings: list[str]
@@ -31,7 +31,7 @@ class Submission:
     thumbnail_chosen: bool = False  # its creator asked for it, and it did not just come with the files
 
     @property
-    def extras(self) -> Extras:
+    def extras(self) -> ListingChanges:  # TEMPORARY
         return self.listing
 
     @property
@@ -45,15 +45,15 @@ class Submission:
         return replace(self, listing=replace(self.listing, after_version=version))
 
 
-class File(NamedTuple):
+class UploadedFile(NamedTuple):
+    """An UploadedFile is a file from a browser's form."""
+
     name: str
     data: bytes
 
 
 @dataclass(frozen=True)
-class Wishes:
-    """What a creator says beside files that are yet to be packed. None is unsaid: an update keeps what it had."""
-
+class Wishes:  # TEMPORARY
     app_id: str
     is_update: bool
     name: str | None = None
@@ -70,36 +70,56 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Packed:
+class PackedFiles:
+    """PackedFiles are what a worker has made of a browser's files."""
+
     submission: Submission
     outputs: list[str]  # the names of those files that are pictures or recordings
+    same_content_as: str | None  # the digest of the app's latest bundle, if the new one would change nothing in it
 
 
 class WorkflowAlone(InvalidApp):
-    """Only ComfyUI's node definitions can make a prompt of it."""
+    """The files hold a saved workflow and no prompt. Only ComfyUI's node definitions can make one of the other."""
 
 
 async def check(registry: Registry, body: Source, sender: str = "") -> Submission:
+    """Have a worker check the body of a publish request."""
     return await registry.offload(_check, body, sender)
 
 
 def _check(body: bytes) -> Submission:
     request = parse_request(body)
     app_terms.check_tasks(request.listing.tasks or [])
-    thumbnail = None if request.thumbnail is None else blob_of(make_thumbnail(request.thumbnail))
-    key_hash = hash_of(request.creator_key)
-    return Submission(key_hash, request.listing, release_of(request.app), thumbnail, request.warnings, request.omitted)
+    thumbnail = None
+    if request.thumbnail is not None:
+        thumbnail = blob_of(make_thumbnail(request.thumbnail))
+    return Submission(
+        key_hash=hash_of(request.creator_key),
+        listing=request.listing,
+        release=release_of(request.app),
+        thumbnail=thumbnail,
+        warnings=request.warnings,
+        omitted=request.omitted,
+    )
 
 
 async def check_exact(registry: Registry, key: str, app_id: str, version: int, body: Source, sender: str) -> Submission:
+    """Have a worker check a version that is promoted from another registry, and so must keep its bytes."""
     return await registry.offload(partial(_check_exact, key, app_id, version), body, sender)
 
 
 def _check_exact(key: str, app_id: str, version: int, body: bytes) -> Submission:
-    request, raw = parse_exact(body, key, app_id, version)
-    release, extras = release_of(request.app, raw), request.listing
-    app_terms.check_tasks(extras.tasks or [])
-    if release.contents.derived and extras.tasks == release.contents.derived.tasks:
-        extras = replace(extras, tasks=[])  # the other registry found them too, so they go on following the app
-    thumbnail = None if request.thumbnail is None else copied_thumbnail(request.thumbnail)
-    return Submission(hash_of(key), extras, release, thumbnail, request.warnings)
+    request, bundle = parse_exact(body, key, app_id, version)
+    release = release_of(request.app, bundle)
+    listing = request.listing
+    app_terms.check_tasks(listing.tasks or [])
+    derived = release.contents.derived
+    if derived and listing.tasks == derived.tasks:
+        listing = replace(listing, tasks=[])  # the other registry found them too, so they go on following the app
+    thumbnail = None
+    if request.thumbnail is not None:
+        thumbnail = copied_thumbnail(request.thumbnail)
+    return Submission(hash_of(key), listing, release, thumbnail, request.warnings)
+
+
+File = UploadedFile  # SHIM
