@@ -35,7 +35,8 @@ def promoted_through(levels, slots):
         for n in range(levels)
     ]
     root = {"id": 1, "type": "sub0", "widgets_values": [48]}
-    return {"nodes": [root], "definitions": {"subgraphs": graphs}, "extra": {"linearData": {"inputs": [[1, "width"]]}}}
+    nodes = [root, {"id": 2, "type": "PreviewAny"}]
+    return {"nodes": nodes, "definitions": {"subgraphs": graphs}, "extra": {"linearData": {"inputs": [[1, "width"]]}}}
 
 
 def fanned_out(value, count):

@@ -305,6 +305,7 @@ async def test_a_choice_that_moves_on_the_canvas_is_said_to_stay(tmp_path):
     workflow = graph(
         on_canvas(1, "ModelName", ["a.safetensors"], ckpt_name=2),
         on_canvas(2, "PrimitiveNode", ["a.safetensors", "randomize", ""]),
+        on_canvas(3, "PreviewAny", source=1),
     )
     (source := tmp_path / "w.json").write_text(json.dumps(workflow))
     assert "In the app it stays" in (await pack(source, object_info=definitions())).bundle.warnings[0]

@@ -127,10 +127,10 @@ def test_the_last_refresh_can_be_undone_and_hiding_leaves_no_copy(tab):
 
 def test_extract_all_makes_no_twin_of_an_app_that_is_there(tab):
     tab.create("Named by hand", **card(id=str(uuid.uuid4())))
-    tab.source("saved as", card(colour=2, id=str(uuid.uuid4()))["workflow"])
+    file = tab.source("saved as", card(colour=2, id=str(uuid.uuid4()))["workflow"])
     assert tab.statuses("extract") == ["skipped"]
     tab.comfy.store.remove("Named by hand")
-    tab.source("saved as (copy)", card(colour=2)["workflow"])
+    file.with_stem("saved as (copy)").write_bytes(file.read_bytes())
     assert (sorted(tab.statuses("extract")), len(tab.comfy.store.apps())) == (["created", "skipped"], 1)
 
 

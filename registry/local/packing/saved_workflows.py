@@ -161,7 +161,9 @@ def _why_not_new(store: AppStore, links: list[WorkflowLink], path: str, fingerpr
             return f'it already has the app "{app.name}"'
     for app in apps:
         followed = followed_by(app)
-        if followed and have_same_content(followed, fingerprint):
+        has_a_file = app.saved_workflow is not None and app.id not in lost
+        is_a_copy = followed and followed.id and followed.id == fingerprint.id
+        if followed and have_same_content(followed, fingerprint) and (is_a_copy or not has_a_file):
             return f'it is the same as the workflow of the app "{app.name}"'
         if app.id in lost and path in lost[app.id].lookalikes:
             return f'it may be the workflow of "{app.name}": say so on that page, or create a new app from the canvas'

@@ -114,20 +114,13 @@ async def _search(store: AppStore, saved: SavedWorkflows, link: WorkflowLink, ta
     followed = link.followed
     if followed is None:
         return link
-    fingerprints = await saved.fingerprints()
-    same = [
-        path
-        for path, fingerprint in fingerprints.items()
-        if path not in taken and have_same_content(followed, fingerprint)
-    ]
+    free = {path: file for path, file in (await saved.fingerprints()).items() if path not in taken}
+    same = [path for path, file in free.items() if have_same_content(followed, file)]
     if len(same) == 1:
-        moved = await asyncio.to_thread(app_folders.change, store.root, app.id, state=AppState(saved_workflow=same[0]))
-        return WorkflowLink(moved, followed, fingerprints[same[0]])
-    lookalikes = [
-        path
-        for path, fingerprint in fingerprints.items()
-        if path == app.saved_workflow or look_alike(followed, fingerprint)
-    ]
+        state = AppState(saved_workflow=same[0])
+        moved = await asyncio.to_thread(app_folders.change, store.root, app.id, state=state)
+        return WorkflowLink(moved, followed, free[same[0]])
+    lookalikes = [path for path, file in free.items() if path == app.saved_workflow or look_alike(followed, file)]
     return WorkflowLink(app, followed, None, lookalikes)
 
 
