@@ -1,4 +1,4 @@
-"""The node pack's files: the light half of this package, and the tab. The server hands them out, and runs none."""
+"""The node pack is made of the light half of this package and the tab. The server hands it out, and runs none."""
 
 import io
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 NAME = "comfy-apps"
 _SOURCE = Path(__file__).resolve().parent
 _LIGHT_HALF = ("bundle", "media", "protocol", "client", "comfyui", "local", "agent", "nodepack")
-_KINDS = (".py", ".js", ".css", ".json")
+_SUFFIXES = (".py", ".js", ".css", ".json")
 MARKER = "COMFY_APPS_VERSION"
 POINTER = "registry.txt"
 # Pillow, PyAV, pydantic and aiohttp are ComfyUI's own, and their versions are its business.
@@ -36,20 +36,27 @@ load(Path(__file__).with_name("{POINTER}"))
 
 
 def files(registry: str | None = None) -> dict[str, bytes]:
-    """With `registry`, the pack uses that one unless COMFY_APPS_REGISTRY is set."""
-    sources = [path for part in _LIGHT_HALF for path in (_SOURCE / part).rglob("*") if path.suffix in _KINDS]
+    """Return the pack's files by path. With `registry`, the pack uses that one unless COMFY_APPS_REGISTRY is set."""
     release = version("comfy-app-registry")
     texts = {
         "__init__.py": _ENTRY,
         "pyproject.toml": _pyproject(release),
-        "requirements.txt": "\n".join([*_REQUIREMENTS, ""]),
+        "requirements.txt": "\n".join(_REQUIREMENTS) + "\n",
         MARKER: f"{release}\n",
-        **({POINTER: f"{registry}\n"} if registry else {}),
     }
-    return {name: text.encode() for name, text in texts.items()} | {
-        f"comfy_apps/{path.relative_to(_SOURCE).as_posix()}": path.read_bytes()
-        for path in sorted([_SOURCE / "__init__.py", _SOURCE / "disk.py", *sources])
-    }
+    if registry:
+        texts[POINTER] = f"{registry}\n"
+    contents = {name: text.encode() for name, text in texts.items()}
+    for path in _source_files():
+        contents[f"comfy_apps/{path.relative_to(_SOURCE).as_posix()}"] = path.read_bytes()
+    return contents
+
+
+def _source_files() -> list[Path]:
+    paths = [_SOURCE / "__init__.py", _SOURCE / "disk.py"]
+    for package in _LIGHT_HALF:
+        paths += [path for path in (_SOURCE / package).rglob("*") if path.suffix in _SUFFIXES]
+    return sorted(paths)
 
 
 def _pyproject(release: str) -> str:
@@ -69,7 +76,7 @@ DisplayName = "Comfy Apps"
 
 
 def as_zip(registry: str | None = None) -> bytes:
-    """The same files give the same bytes."""
+    """Return the pack as a zip archive. The same files give the same bytes."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, data in files(registry).items():

@@ -1,1 +1,1 @@
-"""Pictures, video and sound: probing, cleaning and renditions."""
+"""This package probes and cleans pictures, video and sound, and makes their renditions."""

@@ -1,70 +1,110 @@
-"""Refuses a picture that is built to keep a decoder busy, by walking its parts before any is decoded."""
+"""A picture that is built to keep a decoder busy is refused here, by counting its parts before any is decoded."""
 
 import re
 import struct
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from typing import Literal
+from itertools import islice, repeat
+from typing import Literal, NamedTuple
 
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_JPEG_SCANS, MAX_PACKED_CHUNKS, MAX_PICTURE_PARTS
+from .containers import JPEG_END, JPEG_SCAN, JPEG_SIGNATURE, PNG_SIGNATURE, PngChunk, jpeg_segments, png_chunks
 
-_PNG, _JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
-# A marker that has a length, or the end. The others stand alone, or are escapes inside a scan.
-_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
-_SCAN, _END, _STRAY = b"\xff\xda", b"\xff\xd9", b""
-_EXIF = b"Exif\0\0"
+_EXIF_PREFIX = b"Exif\0\0"
+_EXIF_PREFIXES = re.compile(b"^(?:%b)*+" % _EXIF_PREFIX)
+_EXIF_TAG_BYTES = 12
 _EXIF_SLACK = 256 * 1024  # for a picture whose tags are merely damaged
 
-_Part = tuple[bytes, bytes]
+
+class _PicturePart(NamedTuple):
+    kind: bytes
+    data: bytes = b""
+
+
+_STRAY_BYTE = _PicturePart(b"")
 
 
 def check_layout(raw: bytes, what: str) -> None:
-    walk = _png_chunks if raw.startswith(_PNG) else _jpeg_segments if raw.startswith(_JPEG) else None
-    found = list(islice(walk(raw), MAX_PICTURE_PARTS + 1)) if walk else []
-    parts = Counter(kind for kind, _ in found)
-    if parts[_SCAN] > MAX_JPEG_SCANS:  # each is a pass over the whole picture
+    """Raise `InvalidApp` for a PNG or JPEG that would be costly to open. `what` names it in the message."""
+    if raw.startswith(PNG_SIGNATURE):
+        walk = _png_parts(raw)
+    elif raw.startswith(JPEG_SIGNATURE):
+        walk = _jpeg_parts(raw)
+    else:
+        return
+    parts = list(islice(walk, MAX_PICTURE_PARTS + 1))
+    counts = Counter(part.kind for part in parts)
+    if counts[JPEG_SCAN] > MAX_JPEG_SCANS:  # each is a pass over the whole picture
         raise InvalidApp(f"{what} is a JPEG of more than {MAX_JPEG_SCANS} scans")
-    if parts[b"iCCP"] + parts[b"zTXt"] > MAX_PACKED_CHUNKS:  # each can unpack to a megabyte
+    if counts[b"iCCP"] + counts[b"zTXt"] > MAX_PACKED_CHUNKS:  # each can unpack to a megabyte
         raise InvalidApp(f"{what} has more than {MAX_PACKED_CHUNKS} chunks of compressed metadata")
-    if parts.total() > MAX_PICTURE_PARTS:
+    if len(parts) > MAX_PICTURE_PARTS:
         raise InvalidApp(f"{what} is made of more than {MAX_PICTURE_PARTS:,} parts")
-    # Pillow reads these two as it opens a JPEG.
-    check_exif(b"".join(data[6:] for kind, data in found if kind == b"\xff\xe1" and data[:6] == _EXIF), what)
-    for index in [data[4:] for kind, data in found if kind == b"\xff\xe2" and data[:4] == b"MPF\0"][-1:]:
-        check_exif(index, what)
+
+    # As it opens a JPEG, Pillow reads the EXIF and the last index of further pictures, which has the same form.
+    exif_pieces = _payloads(parts, b"\xff\xe1", _EXIF_PREFIX)
+    check_exif(b"".join(exif_pieces), what)
+    indexes = _payloads(parts, b"\xff\xe2", b"MPF\0")
+    if indexes:
+        check_exif(indexes[-1], what)
 
 
 def check_exif(exif: object, what: str) -> None:
-    """Each tag's value is copied out, and any number of tags can name the same bytes."""
-    tiff = re.sub(b"^(?:%b)*+" % _EXIF, b"", exif, count=1) if isinstance(exif, bytes) else b""
-    order: Literal["little", "big"] = "little" if tiff.startswith(b"II") else "big"
-    start = int.from_bytes(tiff[4:8], order) + 2
-    tags = tiff[start : start + 12 * int.from_bytes(tiff[start - 2 : start], order)]
-    counts = struct.iter_unpack("<4xI4x" if order == "little" else ">4xI4x", tags[: len(tags) // 12 * 12])
-    if sum(count for (count,) in counts if count <= len(tiff)) > 2 * len(tiff) + _EXIF_SLACK:
+    """Refuse EXIF that is costly to read: each tag's value is copied out, and many tags can name the same bytes."""
+    if not isinstance(exif, bytes):
+        return
+    tiff = _EXIF_PREFIXES.sub(b"", exif, count=1)
+    claimed = sum(length for length in _tag_lengths(tiff) if length <= len(tiff))
+    if claimed > 2 * len(tiff) + _EXIF_SLACK:
         raise InvalidApp(f"{what} has EXIF tags that claim more bytes than there are")
 
 
-def _png_chunks(raw: bytes) -> Iterator[_Part]:
-    """Their kinds alone. Compressed international text counts as compressed text."""
-    position = len(_PNG)
-    while (kind := raw[position + 4 : position + 8]) not in (b"", b"IEND"):
-        is_packed = kind == b"iTXt" and raw[(flag := raw.find(0, position + 8) + 1) : flag + 1] != b"\0"
-        yield b"zTXt" if is_packed else kind, b""
-        position += 12 + int.from_bytes(raw[position : position + 4])
+def _tag_lengths(tiff: bytes) -> list[int]:
+    """Return how many values each tag of the first directory says that it has."""
+    byte_order: Literal["little", "big"] = "big"
+    tag_layout = ">4xI4x"
+    if tiff.startswith(b"II"):
+        byte_order = "little"
+        tag_layout = "<4xI4x"
+    directory = int.from_bytes(tiff[4:8], byte_order)
+    first_tag = directory + 2
+    tag_count = int.from_bytes(tiff[directory:first_tag], byte_order)
+    tags = tiff[first_tag : first_tag + _EXIF_TAG_BYTES * tag_count]
+    whole_tags = tags[: len(tags) - len(tags) % _EXIF_TAG_BYTES]
+    return [length for (length,) in struct.iter_unpack(tag_layout, whole_tags)]
 
 
-def _jpeg_segments(raw: bytes) -> Iterator[_Part]:
-    """Marker and data. Before the first scan, Pillow steps over each stray byte as slowly as over a segment."""
-    position, in_header = 2, True
-    while True:
-        found = _MARKER.search(raw, position)
+def _payloads(parts: list[_PicturePart], kind: bytes, prefix: bytes) -> list[bytes]:
+    return [part.data.removeprefix(prefix) for part in parts if part.kind == kind and part.data.startswith(prefix)]
+
+
+def _png_parts(raw: bytes) -> Iterator[_PicturePart]:
+    """Yield each chunk's kind. Compressed international text counts as compressed text."""
+    for chunk in png_chunks(raw):
+        if chunk.kind == b"iTXt" and _is_compressed(raw, chunk):
+            yield _PicturePart(b"zTXt")
+        else:
+            yield _PicturePart(chunk.kind)
+
+
+def _is_compressed(raw: bytes, text_chunk: PngChunk) -> bool:
+    flag = raw.find(0, text_chunk.start + 8) + 1  # it follows the keyword
+    return raw[flag : flag + 1] != b"\0"
+
+
+def _jpeg_parts(raw: bytes) -> Iterator[_PicturePart]:
+    """Yield each segment, and each stray byte before the first scan, which Pillow steps over just as slowly."""
+    position = 2
+    in_header = True
+    for segment in jpeg_segments(raw):
         if in_header:
-            yield from ((_STRAY, b"") for _ in range(position, found.start() if found else len(raw)))
-        if found is None or (found[0] == _END and not in_header):
+            yield from repeat(_STRAY_BYTE, segment.start - position)
+        elif segment.marker == JPEG_END:
             return
-        in_header = in_header and found[0] != _SCAN
-        position = found.end() + (0 if found[0] == _END else int.from_bytes(raw[found.end() : found.end() + 2]))
-        yield found[0], raw[found.end() + 2 : position]
+        if segment.marker == JPEG_SCAN:
+            in_header = False
+        position = segment.end
+        yield _PicturePart(segment.marker, segment.data)
+    if in_header:
+        yield from repeat(_STRAY_BYTE, len(raw) - position)
