@@ -1,4 +1,4 @@
-"""The registry's HTTP client. Only the names in `__all__` are public."""
+"""This package is a registry's HTTP client. Only the names in `__all__` are public."""
 
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.public import Bundle, make_bundle

@@ -1,4 +1,4 @@
-"""Which registries an app may be imported from."""
+"""This module reads the addresses of registries, and knows from which of them an app may be imported."""
 
 import os
 import re
@@ -11,51 +11,74 @@ from ..bundle.fields import excerpt
 from ..protocol.access import TOKEN_IN_PATH
 from .errors import NotAllowed
 
+REGISTRY_VARIABLE = "COMFY_APPS_REGISTRY"
 DEFAULT_REGISTRY = "http://127.0.0.1:8100"
 PANEL_REGISTRY = "https://cmcp-apps-registry.artokun.workers.dev"
 _WITH_TOKEN = re.compile(rf"([^/]*//[^/]+.*?){TOKEN_IN_PATH.pattern}/*")
 
 
 def own_registry() -> str:
-    return split_token(os.environ.get("COMFY_APPS_REGISTRY") or DEFAULT_REGISTRY)[0]
+    """Return the address of the user's own registry, without its token."""
+    address, _ = split_token(os.environ.get(REGISTRY_VARIABLE) or DEFAULT_REGISTRY)
+    return address
 
 
 def listed_registries() -> list[str]:
-    return [item for item in os.environ.get("COMFYUI_MCP_REGISTRY_URLS", "").split(",") if item.strip()]
+    """Return the further registries that the user allows, as they wrote them."""
+    entries = os.environ.get("COMFYUI_MCP_REGISTRY_URLS", "").split(",")
+    return [entry for entry in entries if entry.strip()]
 
 
 def split_token(url: str) -> tuple[str, str | None]:
-    """A registry's address without its `/t/<token>`, and that token."""
-    found = _WITH_TOKEN.fullmatch(url.strip())
-    return (found[1], unquote(found[2])) if found else (url, None)
+    """Return a registry's address without its `/t/<token>`, and that token."""
+    match = _WITH_TOKEN.fullmatch(url.strip())
+    if match is None:
+        return url, None
+    return match[1], unquote(match[2])
 
 
 def without_tokens(text: str) -> str:
-    """For an address that is only shown."""
+    """Return an address that is safe to show."""
     return TOKEN_IN_PATH.sub("", text)
 
 
 def base_url(text: str, what: str = "the registry") -> str:
-    """One spelling for each scheme, host, port and path, made by the parser that will also connect. It has no token."""
+    """Return an address without its token, in the one spelling that its scheme, host, port and path have.
+
+    The spelling is made by the parser that will also connect, so the two cannot disagree.
+    """
+    not_plain = InvalidApp(f"the address of {what} must be a plain http or https URL, such as http://host:port")
+    address, _ = split_token(text)
     try:
-        url = httpx.URL(split_token(text)[0].strip())
+        url = httpx.URL(address.strip())
         url = url.copy_with(scheme=url.scheme)  # a default port is dropped only once the scheme is lowercase
-        plain = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 65536
+        is_plain = _is_plain(url)
     except (httpx.InvalidURL, ValueError):
-        plain = False
-    if not plain or url.userinfo or url.query or url.fragment:
-        raise InvalidApp(f"the address of {what} must be a plain http or https URL, such as http://host:port")
-    return f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode().rstrip('?').rstrip('/')}"
+        raise not_plain from None
+    if not is_plain:
+        raise not_plain
+    path = url.raw_path.decode().rstrip("?").rstrip("/")
+    return f"{url.scheme}://{url.netloc.decode()}{path}"
+
+
+def _is_plain(url: httpx.URL) -> bool:
+    if url.scheme not in ("http", "https") or not url.host:
+        return False
+    if url.port is not None and not 0 <= url.port < 65536:
+        return False
+    return not (url.userinfo or url.query or url.fragment)
 
 
 def require_allowed(url: str, own: str) -> str:
-    listed = (base_url(item, "a registry in COMFYUI_MCP_REGISTRY_URLS") for item in listed_registries())
-    allowed = {own, PANEL_REGISTRY, *listed}
+    """Return the registry's `base_url`. Raise `NotAllowed` unless it is the user's own, the panel's or a listed one."""
+    allowed = {own, PANEL_REGISTRY}
+    for entry in listed_registries():
+        allowed.add(base_url(entry, "a registry in COMFYUI_MCP_REGISTRY_URLS"))
     try:
-        wanted = base_url(url)
+        registry = base_url(url)
     except InvalidApp as error:
         raise NotAllowed(f"{error}, and on the import allowlist") from None
-    if wanted not in allowed:
-        shown = excerpt(without_tokens(wanted), 200)
+    if registry not in allowed:
+        shown = excerpt(without_tokens(registry), 200)
         raise NotAllowed(f"the registry {shown} is not on the import allowlist: add it to COMFYUI_MCP_REGISTRY_URLS")
-    return wanted
+    return registry

@@ -1,26 +1,33 @@
-"""What helps to browse a registry. One that is older has neither, which is no error."""
+"""These requests help to browse a registry. The Worker has neither route, which is no error."""
 
 from typing import Any
 
 from ..bundle import fields
+from ..bundle.jsonio import Json
 from ..protocol.replies import Suggestions, Tasks
 from .errors import RegistryError
-from .transport import Connected, transport_of
+from .transport import Connected, Transport, transport_of
 
 
 async def fetch_tasks(client: Connected) -> Tasks:
-    return transport_of(client).read(Tasks, await _get(client, "/v1/tasks") or {"tasks": []})
+    transport = transport_of(client)
+    reply = await _get_if_served(transport, "/v1/tasks")
+    return transport.read(Tasks, reply or {"tasks": []})
 
 
 async def fetch_suggestions(client: Connected, typed: str) -> Suggestions:
-    reply = await _get(client, "/v1/suggestions", params={"q": fields.printable(typed)})
-    return transport_of(client).read(Suggestions, reply or {name: [] for name in Suggestions.model_fields})
+    """Return completions for what has been typed into a search box."""
+    transport = transport_of(client)
+    reply = await _get_if_served(transport, "/v1/suggestions", params={"q": fields.printable(typed)})
+    if not reply:
+        reply = {name: [] for name in Suggestions.model_fields}
+    return transport.read(Suggestions, reply)
 
 
-async def _get(client: Connected, path: str, **options: Any) -> dict[str, Any] | None:
+async def _get_if_served(transport: Transport, path: str, **options: Any) -> Json | None:
     try:
-        return await transport_of(client).json("GET", path, **options)
+        return await transport.json("GET", path, **options)
     except RegistryError as error:
-        if error.status != 404:
-            raise
-    return None
+        if error.status == 404:
+            return None
+        raise

@@ -1,4 +1,4 @@
-"""An app's examples. Their metadata is taken out here, so that it never leaves the machine."""
+"""An app's examples are sent and fetched here. Their metadata is taken out first, so it never leaves the machine."""
 
 import asyncio
 import hashlib
@@ -8,108 +8,146 @@ from typing import NamedTuple
 from ..bundle import fields
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_EXAMPLE_BYTES
-from ..media.playable import playable
+from ..media.playable import make_playable
 from ..protocol.examples import Arrangement, ExamplesBody, arrangement_of, check_count, example_path
 from ..protocol.publish_request import creator_key as checked_key
-from ..protocol.replies import Example, Uploaded
+from ..protocol.replies import App, Example, Uploaded
 from .download import fetch_card
 from .errors import RegistryError
 from .transport import Progress, Transport
 
-_SECONDS = 300.0
+_TRANSFER_SECONDS = 300.0
 
-Given = bytes | str  # a file's bytes, or the id of one that the app has
+ExampleSource = bytes | str  # a file's bytes, or the id of one that the app has
+ExampleEntry = ExampleSource | tuple[ExampleSource, ExampleSource]  # a pair is a before and an after
 
 
-class Ready(NamedTuple):
+class PreparedExample(NamedTuple):
+    """A PreparedExample is one file, ready to send. A list of one, or of a before and an after, is a group."""
+
     id: str
     is_picture: bool = True
     data: bytes | None = None  # None if the registry has it
 
 
-def ready(raw: bytes, what: str) -> Ready:
-    bare = playable(raw, what)
-    return Ready(hashlib.sha256(bare.data).hexdigest(), bare.media_type.startswith("image/"), bare.data)
+def prepare_example(raw: bytes, what: str) -> PreparedExample:
+    playable = make_playable(raw, what)
+    digest = hashlib.sha256(playable.data).hexdigest()
+    return PreparedExample(digest, playable.media_type.startswith("image/"), playable.data)
 
 
-def held(examples: Sequence[Example]) -> list[list[Ready]]:
-    return [[Ready(example_id) for example_id in ids] for ids in arrangement_of(examples)]
+def existing_groups(examples: Sequence[Example]) -> list[list[PreparedExample]]:
+    """Return the examples on an app's card as groups that need no upload."""
+    groups = []
+    for ids in arrangement_of(examples):
+        groups.append([PreparedExample(example_id) for example_id in ids])
+    return groups
 
 
-def check(wanted: list[list[Ready]]) -> list[list[Ready]]:
-    check_count(sum(map(len, wanted)))
-    if any(len(group) > 1 and not all(one.is_picture for one in group) for group in wanted):
-        raise InvalidApp("a before and an after must both be pictures")
-    return wanted
+def checked_groups(groups: list[list[PreparedExample]]) -> list[list[PreparedExample]]:
+    """Return the groups, unless they are too many or a pair holds something other than pictures."""
+    check_count(sum(len(group) for group in groups))
+    for group in groups:
+        if len(group) > 1 and not all(example.is_picture for example in group):
+            raise InvalidApp("a before and an after must both be pictures")
+    return groups
 
 
-async def prepare(examples: Sequence[Given | tuple[Given, Given]]) -> list[list[Ready]]:
-    def one(given: Given, place: int) -> Ready:
-        return Ready(given) if isinstance(given, str) else ready(given, f"example {place}")
+async def prepare_entries(entries: Sequence[ExampleEntry]) -> list[list[PreparedExample]]:
+    """Return what a program passed as `examples` as checked groups."""
+    source_groups = [entry if isinstance(entry, tuple) else (entry,) for entry in entries]
+    check_count(sum(len(sources) for sources in source_groups))
+    groups = []
+    for number, sources in enumerate(source_groups, 1):
+        groups.append([await _prepare_source(source, f"example {number}") for source in sources])
+    return checked_groups(groups)
 
-    groups = [entry if isinstance(entry, tuple) else (entry,) for entry in examples]
-    check_count(sum(map(len, groups)))
-    return check(
-        await asyncio.to_thread(lambda: [[one(g, place) for g in group] for place, group in enumerate(groups, 1)])
-    )
+
+async def _prepare_source(source: ExampleSource, what: str) -> PreparedExample:
+    if isinstance(source, str):
+        return PreparedExample(source)
+    return await asyncio.to_thread(prepare_example, source, what)
 
 
-async def send(
-    transport: Transport, ref: str, wanted: list[list[Ready]], key: str, progress: Progress | None = None
+async def replace_examples(
+    transport: Transport, ref: str, groups: list[list[PreparedExample]], key: str, progress: Progress | None = None
 ) -> bool:
     """Replace all of an app's examples, and say whether anything changed."""
-    body = ExamplesBody(examples=_ids(check(wanted)))
-    return await _arrange(transport, ref, body, wanted, key, progress)
+    body = ExamplesBody(examples=_ids(checked_groups(groups)))
+    return await _arrange(transport, ref, body, groups, key, progress)
 
 
-async def change(
+async def change_examples(
     transport: Transport,
     ref: str,
     key: str,
     *,
-    add: Sequence[list[Ready]] = (),
+    add: Sequence[list[PreparedExample]] = (),
     remove: Sequence[list[str]] = (),
     first: Sequence[list[str]] = (),
     progress: Progress | None = None,
 ) -> bool:
     """Change some of an app's examples, and say whether anything changed. What others do meanwhile stays."""
-    body = ExamplesBody(add=_ids(check(list(add))), remove=list(remove), first=list(first))
-    return await _arrange(transport, ref, body, add, key, progress)
+    added = checked_groups(list(add))
+    body = ExamplesBody(add=_ids(added), remove=list(remove), first=list(first))
+    return await _arrange(transport, ref, body, added, key, progress)
 
 
-def _ids(groups: Sequence[list[Ready]]) -> Arrangement:
-    return [[one.id for one in group] for group in groups]
+def _ids(groups: list[list[PreparedExample]]) -> Arrangement:
+    arrangement = []
+    for group in groups:
+        arrangement.append([example.id for example in group])
+    return arrangement
 
 
 async def _arrange(
     transport: Transport,
     ref: str,
     body: ExamplesBody,
-    wanted: Sequence[list[Ready]],
+    groups: list[list[PreparedExample]],
     key: str,
     progress: Progress | None,
 ) -> bool:
     card = await fetch_card(transport, ref)
-    shown = arrangement_of(card.examples)
+    current = arrangement_of(card.examples)
     try:
-        if body.applied_to(shown) == shown:
+        if body.applied_to(current) == current:
             return False
     except InvalidApp as error:  # they would be too many
         raise InvalidApp(f"{error}: remove some first, with comfy-apps examples") from None
-    if "examples" not in card.model_fields_set:
+    if "examples" not in card.model_fields_set:  # the Worker
         raise RegistryError(f"{transport.base} is an older registry, which keeps no examples")
-    there, path, key = {example.id for example in card.examples}, f"/v1/apps/{fields.app_id(card.id)}", checked_key(key)
-    for data in {one.id: one.data for group in wanted for one in group if one.data and one.id not in there}.values():
+
+    path = f"/v1/apps/{fields.app_id(card.id)}"
+    key = checked_key(key)
+    for data in _files_to_upload(groups, card):
         reply = await transport.fetch(
-            "POST", f"{path}/example-files", data, key=key, seconds=_SECONDS, progress=progress
+            "POST", f"{path}/example-files", data, key=key, seconds=_TRANSFER_SECONDS, progress=progress
         )
         transport.read(Uploaded, transport.parse(reply))
     await transport.json("POST", f"{path}/examples", body.model_dump(exclude_unset=True), key=key)
     return True
 
 
+def _files_to_upload(groups: list[list[PreparedExample]], card: App) -> list[bytes]:
+    uploaded = {example.id for example in card.examples}
+    files = {}
+    for group in groups:
+        for example in group:
+            if example.data and example.id not in uploaded:
+                files[example.id] = example.data
+    return list(files.values())
+
+
 async def fetch_example(transport: Transport, app_id: str, example_id: str, rendition: str = "") -> bytes:
-    """By its id, and never by the address that a reply gave."""
-    return await transport.fetch(
-        "GET", example_path(app_id, example_id, rendition), limit=MAX_EXAMPLE_BYTES, seconds=_SECONDS
-    )
+    """Fetch an example by its id, and never by the address that a reply gave."""
+    path = example_path(app_id, example_id, rendition)
+    return await transport.fetch("GET", path, limit=MAX_EXAMPLE_BYTES, seconds=_TRANSFER_SECONDS)
+
+
+Ready = PreparedExample  # SHIM
+ready = prepare_example  # SHIM
+held = existing_groups  # SHIM
+check = checked_groups  # SHIM
+send = replace_examples  # SHIM
+change = change_examples  # SHIM

@@ -1,4 +1,4 @@
-"""Whether the running task may use this machine's creator keys and tokens.
+"""This module knows whether the running task may use this machine's creator keys and tokens.
 
 A program of the user's always may. A server on their machine answers anyone, so it says who sent each request.
 That holds in the tasks and threads that the request starts.

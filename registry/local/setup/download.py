@@ -1,4 +1,4 @@
-"""Downloads one model. It grows in a hidden file beside its place, and gets its name only once it is checked."""
+"""One model is downloaded here. It grows in a hidden file beside its place, and gets its name once it is checked."""
 
 import asyncio
 import errno
@@ -17,152 +17,210 @@ import filelock
 import httpx
 
 from ... import disk
-from ...bundle.fields import excerpt
-from . import digests, model_requests, sites
-from .model_requests import DownloadError
-from .sites import Link
+from ...client.transport import describe_failure
+from . import digests, sites
+from .sites import DownloadError, ModelLink
 
-_ATTEMPTS = 4  # in a row that bring nothing
+_MAX_ATTEMPTS = 4  # in a row that bring nothing
 _FIRST_PAUSE = 0.5
-_NO_MODEL = re.compile(rb"\s*<(!doctype|html|\?xml)|version https://git-lfs", re.IGNORECASE)
+_NOT_A_MODEL = re.compile(rb"\s*<(!doctype|html|\?xml)|version https://git-lfs", re.IGNORECASE)
 
-Moved = Callable[[int, int | None], object]
+# It is called with the bytes so far, and the total if that is known.
+DownloadProgress = Callable[[int, int | None], object]
 
 
 @dataclass(frozen=True)
-class Wanted:
-    link: Link
+class ModelDownload:
+    """A ModelDownload says where a model comes from, where it goes, and what the app knows of its content."""
+
+    link: ModelLink
     target: Path
     sha256: str | None
     size: int | None
 
 
 @dataclass
-class _Part:
+class _PartialFile:
     path: Path
     size: int = 0
     digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
 
     @property
-    def validator(self) -> Path:
-        """Holds the ETag that it was begun under: without a digest, nothing else says that the rest is of this file."""
+    def etag_file(self) -> Path:
+        """It holds the ETag of the first reply: without a digest, nothing else says that the rest is of this file."""
         return self.path.with_suffix(".etag")
 
+    def has_digest(self, sha256: str | None) -> bool:
+        return self.digest.hexdigest() == sha256
+
     def discard(self) -> None:
-        for path in (self.path, self.validator):
-            path.unlink(missing_ok=True)
-        self.size, self.digest = 0, hashlib.sha256()
+        self.path.unlink(missing_ok=True)
+        self.etag_file.unlink(missing_ok=True)
+        self.size = 0
+        self.digest = hashlib.sha256()
 
 
-def part_of(wanted: Wanted) -> Path:
-    key = hashlib.sha256(f"{wanted.target.name} {wanted.sha256 or wanted.link.url}".encode()).hexdigest()[:20]
-    return disk.long_path(wanted.target.with_name(f".comfy-apps-{key}.part"))
+def partial_path(model: ModelDownload) -> Path:
+    """Return the hidden file in which this download grows, which a later attempt finds again."""
+    identity = f"{model.target.name} {model.sha256 or model.link.url}"
+    key = hashlib.sha256(identity.encode()).hexdigest()[:20]
+    return disk.long_path(model.target.with_name(f".comfy-apps-{key}.part"))
 
 
-async def download(wanted: Wanted, progress: Moved) -> None:
-    part = _Part(part_of(wanted))
-    lock = filelock.FileLock(part.path.with_suffix(".lock"), timeout=0)
+async def download(model: ModelDownload, progress: DownloadProgress) -> None:
+    """Download and check a model, going on from where an earlier attempt stopped. No file is ever replaced."""
+    partial = _PartialFile(partial_path(model))
+    lock = filelock.FileLock(partial.path.with_suffix(".lock"), timeout=0)
     try:
-        part.path.parent.mkdir(parents=True, exist_ok=True)
+        partial.path.parent.mkdir(parents=True, exist_ok=True)
         with lock:
-            await _complete(wanted, part, progress)
-            await asyncio.to_thread(_finish, wanted, part)
+            await _download_with_retries(model, partial, progress)
+            await asyncio.to_thread(_check_and_name, model, partial)
         with suppress(OSError):
             Path(lock.lock_file).unlink()
     except filelock.Timeout:
         raise DownloadError("another setup is downloading it") from None
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise DownloadError(f"the disk is full: what has come is kept in {part.path}, to go on from") from None
-        raise DownloadError(f"cannot write into {wanted.target.parent}: {error.strerror}") from None
+            raise DownloadError(f"the disk is full: what has come is kept in {partial.path}, to go on from") from None
+        raise DownloadError(f"cannot write into {model.target.parent}: {error.strerror}") from None
 
 
-async def _complete(wanted: Wanted, part: _Part, progress: Moved) -> None:
-    if part.path.exists():
-        part.digest = await digests.hashed(part.path, lambda done: progress(done, wanted.size))
-        part.size = part.path.stat().st_size
-    failures, furthest = 0, part.size
-    while not (wanted.sha256 and part.digest.hexdigest() == wanted.sha256):
+async def _download_with_retries(model: ModelDownload, partial: _PartialFile, progress: DownloadProgress) -> None:
+    if partial.path.exists():
+        partial.digest = await digests.hashed(partial.path, lambda done: progress(done, model.size))
+        partial.size = partial.path.stat().st_size
+    failures = 0
+    furthest = partial.size
+    while not partial.has_digest(model.sha256):
         try:
-            return await _attempt(wanted, part, progress)
+            await _attempt(model, partial, progress)
+            return
         except (httpx.HTTPError, httpx.InvalidURL, socket.gaierror, UnicodeError) as error:
-            failures, furthest = 1 if part.size > furthest else failures + 1, max(furthest, part.size)
-            if failures == _ATTEMPTS:
-                cause = excerpt(str(error) or type(error).__name__, 200)
+            if partial.size > furthest:
+                furthest = partial.size
+                failures = 0
+            failures += 1
+            if failures == _MAX_ATTEMPTS:
+                cause = describe_failure(error)
                 raise DownloadError(f"the download failed ({cause}): run setup again to go on") from None
             await asyncio.sleep(_FIRST_PAUSE * 2 ** (failures - 1))
-    return None
 
 
-async def _attempt(wanted: Wanted, part: _Part, progress: Moved) -> None:
-    etag = part.validator.read_text(encoding="latin-1") if part.validator.exists() and not wanted.sha256 else ""
-    resuming = {"range": f"bytes={part.size}-"} if part.size and (wanted.sha256 or etag) else {}
-    async with model_requests.get(wanted.link, resuming | ({"if-range": etag} if resuming and etag else {})) as reply:
-        goes_on = reply.status_code == 206 and reply.headers.get("content-range", "").startswith(f"bytes {part.size}-")
-        if reply.status_code in (206, 416) and not goes_on:
-            part.discard()
+async def _attempt(model: ModelDownload, partial: _PartialFile, progress: DownloadProgress) -> None:
+    """Make one request. An `httpx.HTTPError` means that another may do better, and a `DownloadError` that none will."""
+    async with sites.open_link(model.link, _resume_headers(model, partial)) as reply:
+        content_range = reply.headers.get("content-range", "")
+        is_resumed = reply.status_code == 206 and content_range.startswith(f"bytes {partial.size}-")
+        if reply.status_code in (206, 416) and not is_resumed:
+            partial.discard()
             raise httpx.HTTPError("the site did not send the rest of the file")
-        if reply.status_code == 429 or reply.is_server_error:
-            raise httpx.HTTPError(sites.refusal(wanted.link, reply.status_code))
-        if not goes_on and reply.status_code != 200:
-            raise DownloadError(sites.refusal(wanted.link, reply.status_code))
-        if "text/html" in reply.headers.get("content-type", ""):
-            gated = f", as when {sites.refusal(wanted.link, 401)}" if wanted.link.token_variable else ""
-            raise DownloadError(f"its link leads to a web page{gated}")
-        if not goes_on:
-            part.discard()
-            if (etag := reply.headers.get("etag", "")).startswith('"') and etag.isascii():
-                part.validator.write_text(etag, encoding="latin-1")
+        _check_reply(reply, model.link)
+        if not is_resumed:
+            _start_over(partial, reply.headers.get("etag", ""))
+
         length = reply.headers.get("content-length", "")
-        total = part.size + int(length) if length.isdecimal() else wanted.size
-        if wanted.size is not None and total != wanted.size:
-            part.discard()
-            raise DownloadError(f"its link has a file of {total:,} bytes, and the app needs one of {wanted.size:,}")
-        with part.path.open("ab") as file:
-            await _receive(reply, file, part, total, progress)
-    if total is not None and part.size < total:
+        total = partial.size + int(length) if length.isdecimal() else model.size
+        if model.size is not None and total != model.size:
+            partial.discard()
+            raise DownloadError(f"its link has a file of {total:,} bytes, and the app needs one of {model.size:,}")
+        with partial.path.open("ab") as file:
+            await _receive(reply, file, partial, total, progress)
+    if total is not None and partial.size < total:
         raise httpx.HTTPError("the connection was cut")
 
 
-async def _receive(reply: httpx.Response, file: IO[bytes], part: _Part, total: int | None, progress: Moved) -> None:
-    """A thread writes and hashes one batch while the next arrives."""
+def _resume_headers(model: ModelDownload, partial: _PartialFile) -> dict[str, str]:
+    """Ask for only the rest, if a digest or an ETag can show that it belongs to the same file."""
+    if not partial.size:
+        return {}
+    the_rest = f"bytes={partial.size}-"
+    if model.sha256:
+        return {"range": the_rest}
+    if not partial.etag_file.exists():
+        return {}
+    etag = partial.etag_file.read_text(encoding="latin-1")
+    if not etag:
+        return {}
+    return {"range": the_rest, "if-range": etag}
 
-    def keep(chunks: list[bytes]) -> None:
-        file.write(batch := b"".join(chunks))
+
+def _check_reply(reply: httpx.Response, link: ModelLink) -> None:
+    if reply.status_code == 429 or reply.is_server_error:
+        raise httpx.HTTPError(sites.describe_refusal(link, reply.status_code))
+    if reply.status_code not in (200, 206):
+        raise DownloadError(sites.describe_refusal(link, reply.status_code))
+    if "text/html" in reply.headers.get("content-type", ""):
+        message = "its link leads to a web page"
+        if link.token_variable:
+            message += f", as when {sites.describe_refusal(link, 401)}"
+        raise DownloadError(message)
+
+
+def _start_over(partial: _PartialFile, etag: str) -> None:
+    partial.discard()
+    is_strong = etag.startswith('"')
+    if is_strong and etag.isascii():
+        partial.etag_file.write_text(etag, encoding="latin-1")
+
+
+async def _receive(
+    reply: httpx.Response, file: IO[bytes], partial: _PartialFile, total: int | None, progress: DownloadProgress
+) -> None:
+    """Append the reply's body to the file. A thread writes and hashes one batch while the next arrives."""
+
+    def write(chunks: list[bytes]) -> None:
+        data = b"".join(chunks)
+        file.write(data)
         file.flush()
-        part.digest.update(batch)
-        part.size += len(batch)
+        partial.digest.update(data)
+        partial.size += len(data)
 
-    start, held, chunks = part.size, 0, list[bytes]()
+    start = partial.size
+    batch: list[bytes] = []
+    batch_size = 0
     with ThreadPoolExecutor(1) as writer:
-        writing = writer.submit(keep, [])
+        writing = writer.submit(write, [])
         try:
             async for chunk in reply.aiter_raw():
-                if total is not None and start + reply.num_bytes_downloaded > total:
+                received = start + reply.num_bytes_downloaded
+                if total is not None and received > total:
                     raise DownloadError("its link sends more bytes than the file has")
-                chunks.append(chunk)
-                if (held := held + len(chunk)) >= digests.CHUNK:
+                batch.append(chunk)
+                batch_size += len(chunk)
+                if batch_size >= digests.CHUNK:
                     await asyncio.shield(asyncio.wrap_future(writing))
-                    writing, held, chunks = writer.submit(keep, chunks), 0, []
-                progress(start + reply.num_bytes_downloaded, total)
+                    writing = writer.submit(write, batch)
+                    batch = []
+                    batch_size = 0
+                progress(received, total)
         finally:
             writing.result()
-            keep(chunks)
+            write(batch)
 
 
-def _finish(wanted: Wanted, part: _Part) -> None:
-    digest, target = part.digest.hexdigest(), disk.long_path(wanted.target)
-    with part.path.open("r+b") as file:
+def _check_and_name(model: ModelDownload, partial: _PartialFile) -> None:
+    with partial.path.open("r+b") as file:
         start = file.read(64)
         os.fsync(file.fileno())
-    if digest != wanted.sha256 and (wanted.sha256 or not start or _NO_MODEL.match(start)):
-        part.discard()
-        raise DownloadError("what came does not match its SHA-256" if wanted.sha256 else "what came is not a model")
+    if model.sha256 and not partial.has_digest(model.sha256):
+        partial.discard()
+        raise DownloadError("what came does not match its SHA-256")
+    if not model.sha256 and (not start or _NOT_A_MODEL.match(start)):
+        partial.discard()
+        raise DownloadError("what came is not a model")
+
+    sha256 = partial.digest.hexdigest()
+    target = disk.long_path(model.target)
     try:
-        target.hardlink_to(part.path)  # unlike a rename, it cannot replace a file
+        target.hardlink_to(partial.path)  # unlike a rename, it cannot replace a file
     except OSError:
         if os.path.lexists(target):
             raise DownloadError("another file has taken its name meanwhile, and was left as it is") from None
-        disk.move(part.path, target)  # on a disk without hard links
-    part.discard()
-    digests.remember(wanted.target, digest)
+        disk.move(partial.path, target)  # on a disk without hard links
+    partial.discard()
+    digests.remember(model.target, sha256)
+
+
+Wanted = ModelDownload  # SHIM
+part_of = partial_path  # SHIM
