@@ -39,13 +39,15 @@ def comfy_apps() -> None:
     """Publish, find, install and run ComfyUI apps, or host a registry of them."""
 
 
-_LOCAL = (local_apps, runs, history, setup, agents)
-for module in (browse, publishing, collections, examples, own_apps, keys, access, *_LOCAL, admin):
+_REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, access)
+_LOCAL_MODULES = (local_apps, runs, history, setup, agents)
+for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)
 
 
 def main() -> None:
+    """Run the command line, and turn every failure into one sentence and an exit status."""
     gc.freeze()  # what was imported stays, and walking it at each collection and at exit is slow
     for stream in (sys.stdout, sys.stderr):  # a pipe on Windows would get a code page that lacks most letters
         if isinstance(stream, io.TextIOWrapper):
@@ -71,5 +73,6 @@ def main() -> None:
 
 
 def _fail(sentence: str, status: int = 1) -> int:
-    click.echo("Error: " + one_line(_TOKEN_IN_URL.sub(r"\1", sentence)), err=True)
+    without_token = _TOKEN_IN_URL.sub(r"\1", sentence)
+    click.echo(f"Error: {one_line(without_token)}", err=True)
     return status

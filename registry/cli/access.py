@@ -1,3 +1,5 @@
+"""The commands for private registries: `login`, `logout` and `promote`."""
+
 import os
 from dataclasses import asdict
 
@@ -19,12 +21,12 @@ async def login(url: str | None, as_json: bool) -> None:
     url, token = split_token(url or os.environ.get("COMFY_APPS_REGISTRY") or own_registry())
     token = tokens.checked(token or output.ask_secret("Access token"))
     async with RegistryClient(url, token=token) as client:
-        granted = await access.fetch_grant(client)
+        grant = await access.fetch_grant(client)
     identity.save_token(client.url, token)
     if tokens.token_for(client.url) != token:
         output.warn(["The settings give another token for this registry, which is used in place of this one."])
-    sentence = f"Logged in to {client.url} as {granted.name}, who may {granted.scope}."
-    output.done(as_json, sentence, registry=client.url, **granted.model_dump())
+    sentence = f"Logged in to {client.url} as {grant.name}, who may {grant.scope}."
+    output.done(as_json, sentence, registry=client.url, **grant.model_dump())
 
 
 @click.command()
@@ -49,12 +51,16 @@ async def promote(ref: str, to: str, shared_key: bool, as_json: bool) -> None:
 
     COMFY_APPS_TO_KEY and COMFY_APPS_TO_TOKEN can give the other registry's creator key and access token.
     """
-    token = split_token(to)[1] or os.environ.get(promotion.TOKEN_VARIABLE) or tokens.token_for(to) or ""
+    _, token_in_url = split_token(to)
+    token = token_in_url or os.environ.get(promotion.TOKEN_VARIABLE) or tokens.token_for(to) or ""
     async with RegistryClient() as source, RegistryClient(to, token=token) as target:
         result = await promotion.promote(source, target, ref, shared_key)
     output.warn(result.warnings)
     title = f"{result.slug}@{result.version}"
-    sentence = f"Promoted {title} to {target.url}." if result.changed else f"{target.url} has {title} already."
+    if result.changed:
+        sentence = f"Promoted {title} to {target.url}."
+    else:
+        sentence = f"{target.url} has {title} already."
     output.done(as_json, sentence, **asdict(result))
 
 

@@ -1,3 +1,5 @@
+"""The commands `mcp` and `node-pack`, which put the local apps before agents and into ComfyUI."""
+
 import logging
 import os
 from pathlib import Path
@@ -26,20 +28,27 @@ async def serve_mcp(http: bool, host: str, port: int) -> None:
     server.log.addHandler(logging.StreamHandler())
     server.log.setLevel(logging.INFO)
     server.log.propagate = False
-    if not http:
-        return await transports.serve_stdio(AppStore())
+    if http:
+        await _serve_http(host, port)
+    else:
+        await transports.serve_stdio(AppStore())
 
+
+async def _serve_http(host: str, port: int) -> None:
     import uvicorn
 
+    from ..agent import transports
+
     app, sessions = transports.http_app(AppStore())
-    if host not in ("127.0.0.1", "::1", "localhost") and not os.environ.get("COMFY_APPS_MCP_TOKEN"):
+    is_loopback = host in ("127.0.0.1", "::1", "localhost")
+    if not is_loopback and not os.environ.get("COMFY_APPS_MCP_TOKEN"):
         output.warn(["Anyone who can reach this port can run apps: set COMFY_APPS_MCP_TOKEN."])
     config = uvicorn.Config(app, lifespan="off", log_level="warning", ws="none", timeout_graceful_shutdown=2)
     with bind(host, port) as (listener, url):
         async with sessions.run():
             listener.listen()
             output.say(f"Serving on {url}/mcp", stderr=True)
-            return await uvicorn.Server(config).serve([listener])
+            await uvicorn.Server(config).serve([listener])
 
 
 @click.command("node-pack")
@@ -52,10 +61,17 @@ def node_pack(target: Path, as_zip: bool, as_json: bool) -> None:
 
     if as_zip:
         distribution.write_zip(target)
-        return output.done(as_json, f"Wrote {target}", path=str(target))
+        output.done(as_json, f"Wrote {target}", path=str(target))
+        return
     folder = distribution.install(target)
-    steps = f'Now, with ComfyUI\'s own Python, run\n  python -m pip install -r "{folder / "requirements.txt"}"'
-    return output.done(as_json, f"Installed the node pack in {folder}\n{steps}\nand restart ComfyUI.", path=str(folder))
+    requirements = folder / "requirements.txt"
+    lines = [
+        f"Installed the node pack in {folder}",
+        "Now, with ComfyUI's own Python, run",
+        f'  python -m pip install -r "{requirements}"',
+        "and restart ComfyUI.",
+    ]
+    output.done(as_json, "\n".join(lines), path=str(folder))
 
 
 COMMANDS = [serve_mcp, node_pack]

@@ -1,4 +1,4 @@
-"""`run --each`."""
+"""Runs the batch of `run --each`, and prints how each of its runs ends."""
 
 from pathlib import Path
 from typing import Any
@@ -18,44 +18,76 @@ async def run(
     values: dict[str, Any],
     varied: dict[str, str],
     out: Path,
+    *,
     yes: bool,
     dry: bool,
     report: bool,
     as_json: bool,
 ) -> None:
-    outcomes, noted = list[batches.Outcome](), set[str]()
+    """Run an app once for each combination of the `varied` values, leaving out the runs that were done before."""
     async with batches.OneAsking(ComfyUI()) as comfyui:
         object_info = await batches.checked_once(content, values, varied, comfyui)
-        batch = batches.plan(app, content, values, batch_inputs.items(content, varied, object_info), out)
+        items = batch_inputs.items(content, varied, object_info)
+        batch = batches.plan(app, content, values, items, out)
         if dry:
-            items = [
-                {"name": item.name, "values": {k: str(v) for k, v in item.values.items()}} for _, item in batch.left
-            ]
-            return output.print_json({"runs": items, "done_before": batch.done_before})
+            _show_plan(batch)
+            return
         if batch.done_before:
             output.say(f"Going on: {batch.done_before:,} runs of this batch were done before.", stderr=True)
         batch = await batches.resume(batch, AppStore(), comfyui)
         if batch.resumed:
             output.say(f"Going on: {len(batch.resumed):,} runs of this batch were queued before.", stderr=True)
         to_queue = len(batch.left) - len(batch.resumed)
-        if to_queue and not yes and (question := batches.cost(content, object_info, to_queue)):
-            if not output.can_ask():
-                raise click.ClickException(f"this is {question}, and there is no terminal to ask on: add --yes")
-            output.confirm(f"Start {question}?")
+        if to_queue and not yes:
+            _confirm_cost(batches.cost(content, object_info, to_queue))
+        log = _BatchLog(len(batch.left), as_json)
+        await batches.run(batch, AppStore(), comfyui, log.add, report)
 
-        def tell(outcome: batches.Outcome) -> None:
-            outcomes.append(outcome)
-            output.warn(note for note in outcome.notes if note not in noted)
-            noted.update(outcome.notes)
-            what = f"failed: {outcome.error}" if outcome.error else ", ".join(map(str, outcome.files)) or "no output"
-            line = one_line(f"[{len(outcomes)}/{len(batch.left)}] {outcome.name}: {what}")
-            click.echo(line, err=as_json or bool(outcome.error))
-
-        await batches.run(batch, AppStore(), comfyui, tell, report)
-    failed = sum(bool(outcome.error) for outcome in outcomes)
+    failed = sum(1 for outcome in log.outcomes if outcome.error)
     if as_json:
-        runs = [vars(outcome) | {"files": list(map(str, outcome.files))} for outcome in outcomes]
+        runs = [_outcome_as_json(outcome) for outcome in log.outcomes]
         output.print_json({"ok": not failed, "batch": batch.id, "runs": runs, "done_before": batch.done_before})
     if failed:
-        raise click.ClickException(f"{failed:,} of {len(outcomes):,} runs failed: the same command tries those again")
-    return None
+        total = len(log.outcomes)
+        raise click.ClickException(f"{failed:,} of {total:,} runs failed: the same command tries those again")
+
+
+class _BatchLog:
+    """A _BatchLog keeps each run's outcome, and prints a line for it. A note that runs share is printed once."""
+
+    def __init__(self, total: int, as_json: bool) -> None:
+        self.outcomes: list[batches.Outcome] = []
+        self._total = total
+        self._as_json = as_json
+        self._printed_notes: set[str] = set()
+
+    def add(self, outcome: batches.Outcome) -> None:
+        self.outcomes.append(outcome)
+        output.warn(note for note in outcome.notes if note not in self._printed_notes)
+        self._printed_notes.update(outcome.notes)
+        if outcome.error:
+            result = f"failed: {outcome.error}"
+        else:
+            result = ", ".join(map(str, outcome.files)) or "no output"
+        line = one_line(f"[{len(self.outcomes)}/{self._total}] {outcome.name}: {result}")
+        click.echo(line, err=self._as_json or bool(outcome.error))
+
+
+def _show_plan(batch: batches.Batch) -> None:
+    runs = []
+    for _, item in batch.left:
+        values = {key: str(value) for key, value in item.values.items()}
+        runs.append({"name": item.name, "values": values})
+    output.print_json({"runs": runs, "done_before": batch.done_before})
+
+
+def _confirm_cost(cost: str | None) -> None:
+    if not cost:
+        return
+    if not output.can_ask():
+        raise click.ClickException(f"this is {cost}, and there is no terminal to ask on: add --yes")
+    output.confirm(f"Start {cost}?")
+
+
+def _outcome_as_json(outcome: batches.Outcome) -> dict[str, Any]:
+    return {**vars(outcome), "files": [str(path) for path in outcome.files]}

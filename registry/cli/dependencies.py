@@ -11,6 +11,7 @@ from . import output
 
 
 def show(needs: Needs, stderr: bool = False) -> None:
+    """Print an app's models, node packs and node classes."""
     if needs.models:
         rows = [(model.path, size_in_words(model.size), model.folder, model.link) for model in needs.models]
         output.table(("Model", "Size", "Folder", "Source"), rows, stderr)
@@ -29,9 +30,10 @@ def show_credits(needs: Needs, stderr: bool = False) -> None:
 
 
 async def lacking(app: CheckedApp, prompt: Json | None = None) -> Needs | None:
-    """What ComfyUI lacks for it, or None if there is no ComfyUI to ask."""
+    """Return what ComfyUI lacks for an app, or None if there is no ComfyUI to ask."""
     async with ComfyUI() as comfyui:
-        return (await missing.ask(comfyui, [app], prompt))[0]
+        [lacks] = await missing.ask(comfyui, [app], prompt)
+    return lacks
 
 
 def show_lacking(app: CheckedApp, lacks: Needs | None, stderr: bool = False) -> None:

@@ -1,3 +1,5 @@
+"""The `examples` command, for the pictures, videos and sounds on an app's page."""
+
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -41,33 +43,42 @@ async def examples(
     as_json: bool,
 ) -> None:
     """List an app's examples, or change those of yours. It makes no new version."""
-    new = example_files.read([*files, *pairs])
+    added = example_files.read([*files, *pairs])
     async with RegistryClient() as client:
         app = await client.get(ref)
-        if new or first or removed:
-            leading = _numbered(app.examples, first)
-            dropped = _numbered(app.examples, removed)
+        if added or first or removed:
+            first_ids = _ids_of(app.examples, first)
+            removed_ids = _ids_of(app.examples, removed)
             with output.progress_bar(of_bytes=True) as report:
                 await change(
                     transport_of(client),
                     app.id,
                     creator_key(client.url),
-                    add=new,
-                    remove=dropped,
-                    first=leading,
+                    add=added,
+                    remove=removed_ids,
+                    first=first_ids,
                     progress=partial(report, "Uploading"),
                 )
             app = await client.get(app.id)
     if as_json:
-        return output.print_json({"examples": [example.model_dump() for example in app.examples]})
-    numbered = enumerate(grouped(app.examples), 1)
-    rows = [(number, one.pair or one.kind, client.url + one.url) for number, group in numbered for one in group]
-    return output.table(("No.", "Kind", "Address"), rows) if rows else output.say(f"{app.slug} has no examples.")
+        output.print_json({"examples": [example.model_dump() for example in app.examples]})
+    elif app.examples:
+        _show(app.examples, client.url)
+    else:
+        output.say(f"{app.slug} has no examples.")
 
 
-def _numbered(shown: list[Example], numbers: tuple[int, ...]) -> Arrangement:
-    """The ids of the examples that the list shows under these numbers."""
-    groups = arrangement_of(shown)
+def _show(app_examples: list[Example], registry_url: str) -> None:
+    rows = []
+    for number, group in enumerate(grouped(app_examples), 1):
+        for example in group:
+            rows.append((number, example.pair or example.kind, registry_url + example.url))
+    output.table(("No.", "Kind", "Address"), rows)
+
+
+def _ids_of(app_examples: list[Example], numbers: tuple[int, ...]) -> Arrangement:
+    """Return the ids of the examples that the list shows under these numbers."""
+    groups = arrangement_of(app_examples)
     for number in numbers:
         if not 1 <= number <= len(groups):
             raise InvalidApp(f"there is no example {number}: the app has {len(groups)}")

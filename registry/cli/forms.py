@@ -6,13 +6,19 @@ from . import output
 
 
 def show(app: CheckedApp) -> None:
-    if not (inputs := app.form.inputs):
-        return output.say("The app's form has no inputs.")
+    inputs = app.form.inputs
+    if not inputs:
+        output.say("The app's form has no inputs.")
+        return
+    help_heading = "Help" if any(item.help for item in inputs) else ""
+    output.table(("Input", "Key", "Kind", "Default", "", help_heading), [_row(app, item) for item in inputs])
 
-    def row(item: FormInput) -> tuple[str, ...]:
-        default = "" if item.required else excerpt(app.value_of(item))
-        marks = ", ".join(filter(None, ("required" * bool(item.required), "advanced" * bool(item.advanced))))
-        return item.label, item.key, item.takes, default, marks, item.help or ""
 
-    has_help = any(item.help for item in inputs)
-    return output.table(("Input", "Key", "Kind", "Default", "", "Help" * has_help), map(row, inputs))
+def _row(app: CheckedApp, item: FormInput) -> tuple[str, ...]:
+    default = "" if item.required else excerpt(app.value_of(item))
+    marks = []
+    if item.required:
+        marks.append("required")
+    if item.advanced:
+        marks.append("advanced")
+    return item.label, item.key, item.takes, default, ", ".join(marks), item.help or ""

@@ -1,3 +1,5 @@
+"""The commands `history` and `rerun`, for past runs."""
+
 import json
 from collections.abc import Collection
 from pathlib import Path
@@ -52,18 +54,32 @@ async def history(
         raise click.UsageError("--cancel takes either RUN or --batch")
     if delete and before:
         raise click.UsageError("--delete does not go by pages: leave out --before")
+
     store = AppStore()
-    apps = [_app_id(store, ref)] if ref else None
+    app_ids = [_app_id(store, ref)] if ref else None
     async with ComfyUI() as comfyui:
         if run_id:
-            return await _one(store, comfyui, await past_runs.get(store, comfyui, run_id), cancel, delete, as_json)
-        if cancel:
-            count = await past_runs.cancel_batch(store, comfyui, str(batch))
-            return output.done(as_json, f"Cancelled {_runs(count)}.", cancelled=count)
-        listing = await past_runs.listed(store, comfyui, apps, batch, before, limit)
-    if listing.stale:
-        output.warn([f"Runs that are shown as pending or running may have ended: {listing.stale}."])
-    return _delete_all(store, apps, batch, yes, as_json) if delete else _show_list(listing, as_json)
+            record = await past_runs.get(store, comfyui, run_id)
+            if cancel:
+                await _cancel_run(store, comfyui, record, as_json)
+            elif delete:
+                await past_runs.delete(store, comfyui, record)
+                output.done(as_json, "Deleted the run.", deleted=1)
+            else:
+                await _show_run(comfyui, record, as_json)
+            return
+        if cancel and batch:
+            count = await past_runs.cancel_batch(store, comfyui, batch)
+            output.done(as_json, f"Cancelled {_count_of_runs(count)}.", cancelled=count)
+            return
+        page = await past_runs.listed(store, comfyui, app_ids, batch, before, limit)
+
+    if page.stale:
+        output.warn([f"Runs that are shown as pending or running may have ended: {page.stale}."])
+    if delete:
+        _delete_ended_runs(store, app_ids, batch, yes, as_json)
+    else:
+        _show_page(page, as_json)
 
 
 @click.command()
@@ -77,94 +93,120 @@ async def rerun(
     store = AppStore()
     async with ComfyUI() as comfyui:
         record = await past_runs.get(store, comfyui, run_id)
-    content = read_checked(app := app_or_folder(store, record.folder or str(record.app_id)))
+    app = app_or_folder(store, record.folder or str(record.app_id))
+    content = read_checked(app)
     changes = await runs.read_values(content, settings, sources)
-    earlier = past_runs.repeated(record, app, content, changes)
+    past_run = past_runs.repeated(record, app, content, changes)
     dependencies.show_credits(content.needs, stderr=True)
-    await runs.run_once(app, content, changes, out, False, not no_report, as_json, earlier)
+    await runs.run_once(app, content, changes, out, dry=False, report=not no_report, as_json=as_json, past_run=past_run)
 
 
 def _app_id(store: AppStore, ref: str) -> str:
-    """An app that has been removed still has runs, under its id."""
+    """Return the id that `--app` names. An app that has been removed still has runs, under its id."""
     if fields.UUID.fullmatch(ref):
         return fields.app_id(ref)
     return app_or_folder(store, ref).id
 
 
-async def _one(store: AppStore, comfyui: ComfyUI, record: Record, cancel: bool, delete: bool, as_json: bool) -> None:
-    if cancel:
-        cancelled = await runner.cancel(store, comfyui, record.prompt_id)
-        output.done(as_json, "Cancelled the run." if cancelled else "The run had ended.", cancelled=int(cancelled))
-    elif delete:
-        await past_runs.delete(store, comfyui, record)
-        output.done(as_json, "Deleted the run.", deleted=1)
-    else:
-        replaced = await output_files.replaced(comfyui, record, record.outputs)
-        record.notes += replaced.values()
-        output.print_json(record.as_json()) if as_json else _show(record, comfyui.url, replaced)
+async def _cancel_run(store: AppStore, comfyui: ComfyUI, record: Record, as_json: bool) -> None:
+    cancelled = await runner.cancel(store, comfyui, record.prompt_id)
+    sentence = "Cancelled the run." if cancelled else "The run had ended."
+    output.done(as_json, sentence, cancelled=int(cancelled))
 
 
-def _delete_all(store: AppStore, apps: list[str] | None, batch: str | None, yes: bool, as_json: bool) -> None:
-    if (ids := database.ended_ids(store.root, apps, batch)) and not yes:
+def _delete_ended_runs(store: AppStore, app_ids: list[str] | None, batch: str | None, yes: bool, as_json: bool) -> None:
+    run_ids = database.ended_ids(store.root, app_ids, batch)
+    amount = _count_of_runs(len(run_ids))
+    if run_ids and not yes:
         if not output.can_ask():
-            raise click.ClickException(f"this deletes {_runs(len(ids))}, and there is no terminal to ask on: add --yes")
-        output.confirm(f"Delete {_runs(len(ids))} from the history?")
-    database.delete(store.root, ids)
-    output.done(as_json, f"Deleted {_runs(len(ids))}.", deleted=len(ids))
+            raise click.ClickException(f"this deletes {amount}, and there is no terminal to ask on: add --yes")
+        output.confirm(f"Delete {amount} from the history?")
+    database.delete(store.root, run_ids)
+    output.done(as_json, f"Deleted {amount}.", deleted=len(run_ids))
 
 
-def _show_list(listing: past_runs.Listing, as_json: bool) -> None:
+def _show_page(page: past_runs.Listing, as_json: bool) -> None:
     if as_json:
-        return output.print_json(listing.as_json())
-    if not listing.runs:
-        return output.say("There are no runs.")
+        output.print_json(page.as_json())
+        return
+    if not page.runs:
+        output.say("There are no runs.")
+        return
     rows = [
-        (run.prompt_id[:_SHORT_ID], _time(run.started_at), run.app_name, run.version, run.state, _summary(run))
-        for run in listing.runs
+        (run.prompt_id[:_SHORT_ID], _time(run.started_at), run.app_name, run.version, run.state, _given_values(run))
+        for run in page.runs
     ]
     output.table(("Run", "Started", "App", "Version", "State", "Values"), rows)
-    return output.say(f"For more, add --before {listing.next}", "dim") if listing.next else None
+    if page.next:
+        output.say(f"For more, add --before {page.next}", "dim")
 
 
-def _summary(record: Record) -> str:
-    return excerpt(", ".join(f"{one.label}={_text(one.value)}" for one in record.used if one.source != "default"), 80)
+def _given_values(record: Record) -> str:
+    pairs = [f"{used.label}={_as_text(used.value)}" for used in record.used if used.source != "default"]
+    return excerpt(", ".join(pairs), 80)
 
 
-def _show(record: Record, url: str, replaced: Collection[Output]) -> None:
-    output.say(fields.one_line(record.app_name) + (f", version {record.version}" if record.version else ""), "bold")
-    took = (
-        f"after {max(record.ended_at - record.started_at, 0) / 1000:.1f} s"
-        if record.history and record.ended_at
-        else ""
-    )
-    output.say(f"{record.prompt_id} · {_time(record.started_at)} · {record.state} {took}".strip())
-    if record.batch:
-        output.say(f"{excerpt(record.item, 200)} of the batch {record.batch}", "dim")
-    for line in filter(None, (record.failure, *record.notes)):
-        output.say(fields.one_line(line), "yellow")
+async def _show_run(comfyui: ComfyUI, record: Record, as_json: bool) -> None:
+    replaced = await output_files.replaced(comfyui, record, record.outputs)
+    record.notes += replaced.values()
+    if as_json:
+        output.print_json(record.as_json())
+        return
+    _show_heading(record)
     if record.used:
         output.say()
-        output.table(("Input", "Key", "Value"), [(one.label, one.key, _text(one.value)) for one in record.used])
-    if outputs := record.outputs:
+        rows = [(used.label, used.key, _as_text(used.value)) for used in record.used]
+        output.table(("Input", "Key", "Value"), rows)
+    if record.outputs:
         output.say()
-        places = ["replaced" if item in replaced else _place(item, url) for item in outputs]
-        output.table(("Output", "Kind", ""), [(n + 1, item.medium, places[n]) for n, item in enumerate(outputs)])
+        _show_outputs(record.outputs, replaced, comfyui.url)
 
 
-def _place(item: Output, url: str) -> str:
-    return view_url(url, item) if item.text is None else excerpt(item.text, 500)
+def _show_heading(record: Record) -> None:
+    title = fields.one_line(record.app_name)
+    if record.version:
+        title += f", version {record.version}"
+    output.say(title, "bold")
+
+    status = f"{record.prompt_id} · {_time(record.started_at)} · {record.state}"
+    if record.history and record.ended_at:
+        seconds = max(record.ended_at - record.started_at, 0) / 1000
+        status += f" after {seconds:.1f} s"
+    output.say(status)
+
+    if record.batch:
+        output.say(f"{excerpt(record.item, 200)} of the batch {record.batch}", "dim")
+    for line in (record.failure, *record.notes):
+        if line:
+            output.say(fields.one_line(line), "yellow")
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _show_outputs(outputs: list[Output], replaced: Collection[Output], comfyui_url: str) -> None:
+    rows = []
+    for number, item in enumerate(outputs, 1):
+        if item in replaced:
+            content = "replaced"
+        elif item.text is None:
+            content = view_url(comfyui_url, item)
+        else:
+            content = excerpt(item.text, 500)
+        rows.append((number, item.medium, content))
+    output.table(("Output", "Kind", ""), rows)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _time(milliseconds: int) -> str:
     return output.date(milliseconds // 1000)
 
 
-def _runs(count: int) -> str:
-    return f"{count:,} run{'s' * (count != 1)}"
+def _count_of_runs(count: int) -> str:
+    noun = "run" if count == 1 else "runs"
+    return f"{count:,} {noun}"
 
 
 COMMANDS = [history, rerun]

@@ -1,3 +1,5 @@
+"""The `key` commands, for creator keys."""
+
 import os
 import secrets
 from pathlib import Path
@@ -21,9 +23,10 @@ def key_group() -> None:
 @options.as_json
 def show_key(as_json: bool) -> None:
     """Print your creator key for a registry. Whoever has it can publish there as you."""
-    others = identity.registry_keys()
-    if not os.environ.get("COMFY_APPS_REGISTRY") and not identity.existing_key() and len(others) == 1:
-        [key] = others.values()  # no registry was named, and a new key for the default one would be of no use
+    registry_keys = identity.registry_keys()
+    registry_is_named = bool(os.environ.get("COMFY_APPS_REGISTRY"))
+    if not registry_is_named and not identity.existing_key() and len(registry_keys) == 1:
+        [key] = registry_keys.values()  # a new key for the default registry would be of no use
     else:
         key = creator_key()
     output.done(as_json, key, key=key)
@@ -35,13 +38,15 @@ def show_key(as_json: bool) -> None:
 @options.as_json
 def import_key(key: str | None, registry: str | None, as_json: bool) -> None:
     """Use another key from now on, such as the panel's. Without KEY it is read from standard input."""
-    typed = key or output.ask_secret("Key")
-    kept = identity.import_key(key := identity.checked_key(typed, "what you gave"), registry)
+    new_key = identity.checked_key(key or output.ask_secret("Key"), "what you gave")
+    backup = identity.import_key(new_key, registry)
     if not registry:
         output.warn(["Every registry without a key of its own now gets this one: --registry limits a key to one."])
-        if others := [label for label, own in identity.registry_keys().items() if own != key]:
-            output.warn([f"These keep their own keys: {', '.join(label.rpartition('-')[0] for label in others)}."])
-    _report_key(as_json, "Imported the key.", kept)
+        labels = [label for label, other_key in identity.registry_keys().items() if other_key != new_key]
+        if labels:
+            hosts = ", ".join(label.rpartition("-")[0] for label in labels)
+            output.warn([f"These keep their own keys: {hosts}."])
+    _report_key(as_json, "Imported the key.", backup)
 
 
 @key_group.command("copy")
@@ -50,16 +55,19 @@ def import_key(key: str | None, registry: str | None, as_json: bool) -> None:
 @options.as_json
 def copy_key(old_url: str, new_url: str, as_json: bool) -> None:
     """Take your key along to a registry's new address."""
-    _report_key(
-        as_json, f"{base_url(new_url)} now has the key of {base_url(old_url)}.", identity.copy_key(old_url, new_url)
-    )
+    sentence = f"{base_url(new_url)} now has the key of {base_url(old_url)}."
+    backup = identity.copy_key(old_url, new_url)
+    _report_key(as_json, sentence, backup)
 
 
-def _report_key(as_json: bool, sentence: str, kept: Path | None) -> None:
+def _report_key(as_json: bool, sentence: str, backup: Path | None) -> None:
+    """Say that a key is in use now. `backup` is the file that keeps the one that it replaced."""
     if os.environ.get(identity.KEY_VARIABLE):
         output.warn([f"{identity.KEY_VARIABLE} is set, and is used in place of this key."])
-    note = f" The previous one is kept in {kept}" if kept else ""
-    output.done(as_json, sentence + note, previous=kept and str(kept))
+    if backup:
+        output.done(as_json, f"{sentence} The previous one is kept in {backup}", previous=str(backup))
+    else:
+        output.done(as_json, sentence, previous=None)
 
 
 @key_group.command("list")
@@ -71,21 +79,19 @@ async def list_keys(as_json: bool) -> None:
     async with RegistryClient() as client:
         account = await client.account(creator_key())
     if as_json:
-        return output.print_json(account.model_dump())
+        output.print_json(account.model_dump())
+        return
+    handles = ", ".join(account.handles) or "none"
     quota = f" of {account.quota_bytes >> 20:,}" if account.quota_bytes else ""
-    output.say(f"Creator {account.creator_id}\nHandles: {', '.join(account.handles) or 'none'}")
+    output.say(f"Creator {account.creator_id}")
+    output.say(f"Handles: {handles}")
     output.say(f"Stored: {account.stored_bytes / 2**20:,.1f}{quota} MiB")
-    rows = [
-        (
-            k.id,
-            " ".join([k.scope or "full", *(k.apps or ())]),
-            *map(output.date, (k.created_at, k.revoked_at)),
-            k.name,
-            "this one" * k.current,
-        )
-        for k in account.keys
-    ]
-    return output.table(("Key id", "Scope", "Added", "Revoked", "Name", ""), rows)
+    rows = []
+    for key in account.keys:
+        scope = " ".join([key.scope or "full", *(key.apps or ())])
+        mark = "this one" if key.current else ""
+        rows.append((key.id, scope, output.date(key.created_at), output.date(key.revoked_at), key.name, mark))
+    output.table(("Key id", "Scope", "Added", "Revoked", "Name", ""), rows)
 
 
 @key_group.command("add")
@@ -108,11 +114,12 @@ async def add_key(
         raise click.UsageError("--replace goes with --scope recovery")
     new_key = identity.checked_key(key, "what you gave") if key else secrets.token_hex(32)
     async with RegistryClient() as client:
-        key_id = await client.add_key(
-            new_key, _recovery_key() if replace else creator_key(), scope=scope, apps=apps or None, name=name
-        )
-    shown = "" if key else f" Keep it somewhere safe:\n{new_key}"
-    output.done(as_json, f"Added key {key_id}.{shown}", id=key_id, key=new_key)
+        authorizing_key = _ask_recovery_key() if replace else creator_key()
+        key_id = await client.add_key(new_key, authorizing_key, scope=scope, apps=apps or None, name=name)
+    sentence = f"Added key {key_id}."
+    if not key:
+        sentence += f" Keep it somewhere safe:\n{new_key}"
+    output.done(as_json, sentence, id=key_id, key=new_key)
 
 
 @key_group.command("revoke")
@@ -133,17 +140,17 @@ async def revoke_key(key_id: str, as_json: bool) -> None:
 @options.asynchronous
 async def recover(as_json: bool) -> None:
     """Revoke all your keys with the recovery key, which is read from standard input, and use a new one."""
-    recovery_key, new_key = _recovery_key(), secrets.token_hex(32)
+    recovery_key = _ask_recovery_key()
+    new_key = secrets.token_hex(32)
     async with RegistryClient() as client:
         recovered = await access.recover(client, recovery_key, new_key)
-    kept = identity.import_key(new_key, client.url)
+    backup = identity.import_key(new_key, client.url)
     revoked = ", ".join(recovered.revoked) or "none"
-    _report_key(
-        as_json, f"Your key is now {recovered.id}. All others but the recovery key are revoked: {revoked}.", kept
-    )
+    sentence = f"Your key is now {recovered.id}. All others but the recovery key are revoked: {revoked}."
+    _report_key(as_json, sentence, backup)
 
 
-def _recovery_key() -> str:
+def _ask_recovery_key() -> str:
     return identity.checked_key(output.ask_secret("Recovery key"), "what you gave")
 
 

@@ -23,12 +23,14 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 def _setting(
     flag: str, variable: str, metavar: str, description: str, choose: Callable[[str], None] | None = None
 ) -> Callable[[_F], _F]:
-    """A flag that overrides a variable for this process, so that the library has one place to look."""
+    """Return a flag that overrides a variable for this process, so that the library has one place to look."""
 
     def override(_context: click.Context, _option: click.Parameter, value: str | None) -> None:
-        if value and choose:
+        if not value:
+            return
+        if choose:
             choose(value)
-        elif value:
+        else:
             os.environ[variable] = value
 
     return click.option(
@@ -46,6 +48,8 @@ yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 
 def asynchronous(command: Callable[_P, Coroutine[Any, Any, None]]) -> Callable[_P, None]:
+    """Wrap a coroutine function, so that click can call it."""
+
     @functools.wraps(command)
     def run(*args: _P.args, **kwargs: _P.kwargs) -> None:
         asyncio.run(command(*args, **kwargs))
@@ -54,7 +58,7 @@ def asynchronous(command: Callable[_P, Coroutine[Any, Any, None]]) -> Callable[_
 
 
 def stoppable(command: Callable[_P, Coroutine[Any, Any, None]]) -> Callable[_P, None]:
-    """Is as `asynchronous`, and takes `kill` and a closed terminal for Ctrl-C, so that the command can clean up."""
+    """Wrap a command like `asynchronous`, and treat `kill` and a closed terminal as Ctrl-C, so that it can clean up."""
 
     @functools.wraps(command)
     async def run(*args: _P.args, **kwargs: _P.kwargs) -> None:
@@ -75,12 +79,12 @@ def stoppable(command: Callable[_P, Coroutine[Any, Any, None]]) -> Callable[_P, 
 
 @contextmanager
 def _on_stop_signals(loop: asyncio.AbstractEventLoop, stop: Callable[[], None]) -> Iterator[None]:
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    heeded = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores one
-    for number in heeded:
+    stop_signals = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    handled = [number for number in stop_signals if signal.getsignal(number) == signal.SIG_DFL]  # nohup ignores one
+    for number in handled:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
     try:
         yield
     finally:
-        for number in heeded:
+        for number in handled:
             signal.signal(number, signal.SIG_DFL)

@@ -16,12 +16,14 @@ from rich.text import Text
 
 from ..bundle.fields import one_line, printable
 
+_PIPE_WIDTH = 240
 _UNESCAPED_CONTROL = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def console_for(stderr: bool = False) -> Console:
-    piped = not (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=240 if piped else None)
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else _PIPE_WIDTH
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
 
 
 def say(text: str = "", style: str = "", stderr: bool = False) -> None:
@@ -35,10 +37,12 @@ def warn(warnings: Iterable[str]) -> None:
 
 def print_json(value: Any) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=2)
-    click.echo(_UNESCAPED_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+    escaped = _UNESCAPED_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    click.echo(escaped.encode())
 
 
 def done(as_json: bool, sentence: str, **facts: Any) -> None:
+    """Report that a command has succeeded: by its `facts` as JSON, or else by the sentence."""
     if as_json:
         print_json({"ok": True, **facts})
     else:
@@ -50,15 +54,24 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], stderr: bool =
     for heading in headings:
         grid.add_column(heading, overflow="fold")
     for row in rows:
-        grid.add_row(*(Text("" if cell is None else one_line(str(cell))) for cell in row))
+        grid.add_row(*map(_cell, row))
     console_for(stderr).print(grid)
 
 
+def _cell(value: Any) -> Text:
+    if value is None:
+        return Text("")
+    return Text(one_line(str(value)))
+
+
 def date(seconds: int | None) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M") if seconds else ""
+    if not seconds:
+        return ""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M")
 
 
 def can_ask() -> bool:
+    """Return whether there is a terminal on which the user can answer."""
     if sys.stdin is None or not sys.stdin.isatty():
         return False
     if sys.platform == "win32":  # where NUL passes for a terminal
@@ -71,28 +84,55 @@ def can_ask() -> bool:
 
 
 def ask_secret(what: str) -> str:
-    """Unseen on a terminal, or else from standard input."""
-    return str(click.prompt(what, hide_input=True, err=True)) if can_ask() else sys.stdin.read(1024)
+    """Read a secret, unseen on a terminal, or else from standard input."""
+    if can_ask():
+        return str(click.prompt(what, hide_input=True, err=True))
+    return sys.stdin.read(1024)
 
 
 def confirm(question: str) -> None:
+    """Stop the command unless the user says yes."""
     if not click.confirm(one_line(question), err=True):
         raise click.ClickException("nothing was changed")
 
 
 @contextmanager
 def progress_bar(of_bytes: bool = False) -> Iterator[Callable[[str, int, int | None], None]]:
-    """A bar on a terminal; elsewhere, a line for each new stage of a job."""
+    """Yield a function that shows a job's progress: as a bar on a terminal, and elsewhere as a line for each stage."""
     console = console_for(stderr=True)
     amount = progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn()
     columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), amount)
     with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, stages = bar.add_task("", total=None), set()
+        task = bar.add_task("", total=None)
+        stages: set[str] = set()
 
         def report(stage: str, completed: int, total: int | None) -> None:
             if not console.is_terminal and not of_bytes and stage not in stages:
                 say(f"{stage}…", stderr=True)
             stages.add(stage)
             bar.update(task, description=one_line(stage), completed=completed, total=total)
+
+        yield report
+
+
+@contextmanager
+def download_bars() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Yield a function that shows each file's progress: as a bar on a terminal, and elsewhere as one line."""
+    console = console_for(stderr=True)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.DownloadColumn(),
+        progress.TransferSpeedColumn(),
+    )
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def report(activity: str, completed: int, total: int | None) -> None:
+            if activity not in tasks:
+                tasks[activity] = bars.add_task(one_line(activity), total=total)
+                if not console.is_terminal:
+                    say(f"{activity}…", stderr=True)
+            bars.update(tasks[activity], completed=completed, total=total)
 
         yield report

@@ -1,3 +1,5 @@
+"""The commands with which a creator lists and changes the apps that they have published."""
+
 from pathlib import Path
 
 import click
@@ -17,9 +19,10 @@ async def mine(as_json: bool) -> None:
     async with RegistryClient() as client:
         apps = await client.own_apps(creator_key())
     if as_json:
-        return output.print_json({"apps": [app.model_dump(exclude_unset=True) for app in apps]})
+        output.print_json({"apps": [app.model_dump(exclude_unset=True) for app in apps]})
+        return
     rows = [(app.slug, app.version, app.stars, app.runs, app.status, app.reason) for app in apps]
-    return output.table(("App", "Version", "Stars", "Runs", "Status", "Reason"), rows)
+    output.table(("App", "Version", "Stars", "Runs", "Status", "Reason"), rows)
 
 
 @click.command()
@@ -30,11 +33,16 @@ async def mine(as_json: bool) -> None:
 @options.asynchronous
 async def unpublish(ref: str, undo: bool, as_json: bool) -> None:
     """Take your app off the registry. Its id and slug stay yours."""
-    if split_version(ref)[1] is not None:
+    _, version = split_version(ref)
+    if version is not None:
         raise click.UsageError("unpublish takes a whole app: for one version, use yank")
     async with RegistryClient() as client:
-        await (client.restore if undo else client.unpublish)(ref, creator_key())
-    output.done(as_json, f"{'Restored' if undo else 'Unpublished'} {ref}.")
+        if undo:
+            await client.restore(ref, creator_key())
+            output.done(as_json, f"Restored {ref}.")
+        else:
+            await client.unpublish(ref, creator_key())
+            output.done(as_json, f"Unpublished {ref}.")
 
 
 @click.command()
@@ -50,7 +58,8 @@ async def yank(ref: str, undo: bool, as_json: bool) -> None:
         raise click.UsageError(f"name the version, as in {name}@2")
     async with RegistryClient() as client:
         await client.yank(name, version, creator_key(), undo=undo)
-    output.done(as_json, f"{'Unyanked' if undo else 'Yanked'} {ref}.")
+    verb = "Unyanked" if undo else "Yanked"
+    output.done(as_json, f"{verb} {ref}.")
 
 
 @click.command()
@@ -62,12 +71,13 @@ async def yank(ref: str, undo: bool, as_json: bool) -> None:
 @options.asynchronous
 async def thumbnail(ref: str, picture: Path | None, remove: bool, as_json: bool) -> None:
     """Replace or remove your app's thumbnail. It makes no new version."""
-    if remove == (picture is not None):
+    if (picture and remove) or (not picture and not remove):
         raise click.UsageError("give either a PICTURE or --remove")
     raw = read_file(picture) if picture else None
     async with RegistryClient() as client:
         await client.set_thumbnail(ref, raw, creator_key())
-    output.done(as_json, f"{'Removed' if remove else 'Replaced'} the thumbnail of {ref}.")
+    verb = "Removed" if remove else "Replaced"
+    output.done(as_json, f"{verb} the thumbnail of {ref}.")
 
 
 @click.command()

@@ -1,3 +1,5 @@
+"""The `run` command, and what `rerun` shares with it."""
+
 import re
 from collections.abc import Callable
 from dataclasses import asdict
@@ -13,14 +15,14 @@ from ..local.runs import past_runs, runner
 from ..local.runs.batch_inputs import file_or_name
 from ..local.runs.prepare import Earlier
 from ..local.runs.values import find_target
-from ..local.setup.missing import in_words
+from ..local.setup import missing
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
 from . import batches, dependencies, forms, options, output
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Of `run` and `rerun`."""
+    """Add the options that both `run` and `rerun` have."""
     set_help = "KEY is a label or <nodeId>.<widget>. A file is uploaded, and a seed can be `random`. Repeatable."
     from_help = "Give an input the Nth output, or else the first, of a run in the history. Repeatable."
     shared = (
@@ -69,12 +71,18 @@ async def run_app(
     app = app_or_folder(AppStore(), ref)
     content = read_checked(app)
     if show_inputs:
-        return output.print_json({"inputs": content.form.as_json()["inputs"]}) if as_json else forms.show(content)
+        if as_json:
+            output.print_json({"inputs": content.form.as_json()["inputs"]})
+        else:
+            forms.show(content)
+        return
     values = await read_values(content, settings, sources, dry)
     dependencies.show_credits(content.needs, stderr=True)
     if each:
-        return await batches.run(app, content, values, _pairs("--each", each), out, yes, dry, not no_report, as_json)
-    return await run_once(app, content, values, out, dry, not no_report, as_json)
+        varied = _parse_pairs("--each", each)
+        await batches.run(app, content, values, varied, out, yes=yes, dry=dry, report=not no_report, as_json=as_json)
+    else:
+        await run_once(app, content, values, out, dry=dry, report=not no_report, as_json=as_json)
 
 
 async def run_once(
@@ -82,67 +90,99 @@ async def run_once(
     content: CheckedApp,
     values: dict[str, Any],
     out: Path,
+    *,
     dry: bool,
     report: bool,
     as_json: bool,
-    earlier: Earlier | None = None,
+    past_run: Earlier | None = None,
 ) -> None:
+    """Run an app, or repeat `past_run`, and print what was saved."""
     async with ComfyUI() as comfyui:
         with output.progress_bar() as progress:
-            result = await runner.run_whole(app, values, comfyui, out, dry, report, progress, AppStore(), earlier)
+            result = await runner.run_whole(app, values, comfyui, out, dry, report, progress, AppStore(), past_run)
     if dry:
-        if (lacks := await dependencies.lacking(content, result.prompt)) and not lacks.is_empty:
-            output.warn([f"This ComfyUI lacks {in_words(lacks)}."])
-        return output.print_json(result.prompt)
+        lacks = await dependencies.lacking(content, result.prompt)
+        if lacks and not lacks.is_empty:
+            output.warn([f"This ComfyUI lacks {missing.in_words(lacks)}."])
+        output.print_json(result.prompt)
+        return
+
     output.warn(result.notes)
     saved = list(zip(result.outputs, result.files, strict=True))
     if as_json:
         outputs = [{**asdict(item), "path": str(path)} for item, path in saved]
-        return output.print_json(
-            {"ok": True, "prompt_id": result.prompt_id, "values": result.values, "outputs": outputs}
-        )
-    for key, used in _not_as_given(content, values, result.values).items():
-        output.say(f"{key} was {excerpt(used, 500)}", "dim")
+        output.print_json({"ok": True, "prompt_id": result.prompt_id, "values": result.values, "outputs": outputs})
+        return
+    for name, value in _values_not_as_given(content, values, result.values).items():
+        output.say(f"{name} was {excerpt(value, 500)}", "dim")
     for item, path in saved:
-        output.say(f"Saved {path}" + (f": {excerpt(item.text, 500)}" if item.text else ""))
-    return None if saved else output.say("The run finished, and made no output.")
+        text = f": {excerpt(item.text, 500)}" if item.text else ""
+        output.say(f"Saved {path}{text}")
+    if not saved:
+        output.say("The run finished, and made no output.")
 
 
-def _not_as_given(app: CheckedApp, given: dict[str, Any], used: dict[str, Any]) -> dict[str, Any]:
-    typed = {find_target(app, key, {}).key: key for key in given}
-    return {
-        typed.get(key) or (app.fields[key].label if key in app.fields else key): value
-        for key, value in used.items()
-        if key not in typed
-        or given[typed[key]] == "random" != value
-        or (isinstance(value, str) and isinstance(given[typed[key]], str) and given[typed[key]] != value)
-    }
+def _values_not_as_given(app: CheckedApp, given: dict[str, Any], used: dict[str, Any]) -> dict[str, Any]:
+    """Return the values that the run chose or changed, such as a new seed, under the names that the user knows."""
+    typed_names = {find_target(app, name, {}).key: name for name in given}
+    values = {}
+    for key, value in used.items():
+        if key in typed_names:
+            name = typed_names[key]
+            if _was_changed(given[name], value):
+                values[name] = value
+        elif key in app.fields:
+            values[app.fields[key].label] = value
+        else:
+            values[key] = value
+    return values
+
+
+def _was_changed(given: Any, used: Any) -> bool:
+    """Return whether a run used another value than was given. A text that only became a number does not count."""
+    if given == used:
+        return False
+    return given == "random" or (isinstance(given, str) and isinstance(used, str))
 
 
 async def read_values(
     app: CheckedApp, settings: tuple[str, ...], sources: tuple[str, ...], dry: bool = False
 ) -> dict[str, Any]:
-    given = _pairs("--set", settings)
-    values = {key: file_or_name(text) if find_target(app, key, {}).upload else text for key, text in given.items()}
-    for key, source in _pairs("--from", sources).items():
-        if key in values or not (named := re.fullmatch(r"([^:]+)(?::([0-9]{1,6}))?", source)):
+    """Return the values that `--set` and `--from` give."""
+    values: dict[str, Any] = {}
+    for key, text in _parse_pairs("--set", settings).items():
+        values[key] = file_or_name(text) if _takes_a_file(app, key) else text
+    for key, source in _parse_pairs("--from", sources).items():
+        match = re.fullmatch(r"(?P<run>[^:]+)(?::(?P<number>[0-9]{1,6}))?", source)
+        if key in values or not match:
             raise click.UsageError(f'--from takes KEY=RUN or KEY=RUN:N, each KEY once, and got "{excerpt(source)}"')
-        async with ComfyUI() as comfyui:
-            made = await past_runs.output_of(
-                await past_runs.get(AppStore(), comfyui, named[1]), int(named[2] or 1) - 1, comfyui
-            )
-            if (made.text is None) != bool(find_target(app, key, {}).upload):
-                raise click.UsageError(f'that output is {made.medium}, which "{excerpt(key)}" does not take')
-            values[key] = made.filename if dry and made.text is None else await past_runs.as_input(made, comfyui)
+        index = int(match["number"] or 1) - 1
+        values[key] = await _output_as_value(app, key, match["run"], index, dry)
     return values
 
 
-def _pairs(option: str, settings: tuple[str, ...]) -> dict[str, str]:
+async def _output_as_value(app: CheckedApp, key: str, run_id: str, index: int, dry: bool) -> str | None:
+    async with ComfyUI() as comfyui:
+        record = await past_runs.get(AppStore(), comfyui, run_id)
+        item = await past_runs.output_of(record, index, comfyui)
+        is_file = item.text is None
+        if is_file != _takes_a_file(app, key):
+            raise click.UsageError(f'that output is {item.medium}, which "{excerpt(key)}" does not take')
+        if dry and is_file:  # a dry run copies nothing
+            return item.filename
+        return await past_runs.as_input(item, comfyui)
+
+
+def _takes_a_file(app: CheckedApp, key: str) -> bool:
+    return bool(find_target(app, key, {}).upload)
+
+
+def _parse_pairs(option: str, arguments: tuple[str, ...]) -> dict[str, str]:
     pairs: dict[str, str] = {}
-    for setting in settings:
-        key, equals, text = setting.partition("=")
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
         if not equals or key in pairs:
-            raise click.UsageError(f'{option} takes KEY=VALUE, each KEY once, and got "{excerpt(setting)}"')
+            raise click.UsageError(f'{option} takes KEY=VALUE, each KEY once, and got "{excerpt(argument)}"')
         pairs[key] = text
     return pairs
 

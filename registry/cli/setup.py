@@ -1,12 +1,10 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""The `setup` command, which shows what an app lacks, asks, and installs it."""
+
 from typing import get_args
 
 import click
-from rich import progress as bars
 
 from ..bundle.fields import one_line
-from ..comfyui.jobs import Progress
 from ..local import AppStore, ComfyUI, Plan, PlanItem, plan_setup, run_setup
 from ..local.setup import missing
 from ..local.setup.plan import Consent, size_in_words
@@ -14,17 +12,17 @@ from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
 from . import options, output
 
-_QUESTIONS: dict[Consent, tuple[str, str]] = {
-    "models": ("--yes", "Download {}?"),
-    "other-formats": (
-        "--allow-other-formats",
-        "Files in these formats can hold code that runs when loaded. Download {}?",
-    ),
-    "guesses": (
-        "--allow-guesses",
-        "These sources are guesses, and may be something else of that name. Use them for {}?",
-    ),
-    "node-packs": ("--allow-node-packs", "Node packs run code on ComfyUI's machine. Install {}?"),
+_FLAGS: dict[Consent, str] = {
+    "models": "--yes",
+    "other-formats": "--allow-other-formats",
+    "guesses": "--allow-guesses",
+    "node-packs": "--allow-node-packs",
+}
+_QUESTIONS: dict[Consent, str] = {
+    "models": "Download {}?",
+    "other-formats": "Files in these formats can hold code that runs when loaded. Download {}?",
+    "guesses": "These sources are guesses, and may be something else of that name. Use them for {}?",
+    "node-packs": "Node packs run code on ComfyUI's machine. Install {}?",
 }
 
 
@@ -43,85 +41,99 @@ _QUESTIONS: dict[Consent, tuple[str, str]] = {
 async def set_up(ref: str, dry: bool, as_json: bool, **flags: bool) -> None:
     """Bring the models, samples and node packs that a local app needs, after showing the plan and asking."""
     app = app_or_folder(AppStore(), ref)
+    allowed: list[Consent] = [consent for consent in get_args(Consent) if flags[consent.replace("-", "_")]]
     async with ComfyUI() as comfyui:
-        with _bars() as progress:
-            plan = result = await plan_setup(app, comfyui=comfyui, progress=progress)
-        _show(plan, stderr=as_json)
-        if not dry:
-            allowed = _ask(plan, [consent for consent in get_args(Consent) if flags[consent.replace("-", "_")]])
-            with _bars() as progress:
-                result = await run_setup(plan, comfyui=comfyui, allow=allowed, progress=progress)
-            if result.items != plan.items:
-                output.say("Now:", "bold", as_json)
-                _show(result, stderr=as_json)
-    output.warn(result.notes)
-    if as_json:
-        output.print_json({"ok": result.ready, **result.as_json()})
-    elif result.script:
-        output.say("ComfyUI's folders are not on this machine. Run this script where they are:", "bold", stderr=True)
-        output.say(result.script)
-    elif result.ready:
-        output.say(f"Ready. {missing.what_was_checked(read_checked(app).needs)}", "green")
-    if not result.ready and not dry:
+        with output.download_bars() as progress:
+            plan = await plan_setup(app, comfyui=comfyui, progress=progress)
+        _show_plan(plan, stderr=as_json)
+        if dry:
+            _show_result(plan, as_json)
+            return
+        allowed = _ask_for_consents(plan, allowed)
+        with output.download_bars() as progress:
+            result = await run_setup(plan, comfyui=comfyui, allow=allowed, progress=progress)
+    if result.items != plan.items:
+        output.say("Now:", "bold", stderr=as_json)
+        _show_plan(result, stderr=as_json)
+    _show_result(result, as_json)
+    if not result.ready:
         raise click.ClickException(_what_is_left(result, allowed))
 
 
-def _show(plan: Plan, stderr: bool) -> None:
+def _show_plan(plan: Plan, stderr: bool) -> None:
     if plan.items:
         output.table(("Needs", "Name", "State", "Size", "Folder", "Source", ""), map(_row, plan.items), stderr)
-    if downloads := [item for item in plan.items if item.state == "missing" and item.kind != "node pack"]:
-        more = f", and {count} of unknown size" if (count := sum(item.size is None for item in downloads)) else ""
-        free = "" if plan.free_bytes is None else f" The disk has {size_in_words(plan.free_bytes)} free."
-        output.say(f"To download: {size_in_words(plan.download_size)}{more}.{free}", stderr=stderr)
+    downloads = [item for item in plan.items if item.state == "missing" and item.kind != "node pack"]
+    if not downloads:
+        return
+    sentence = f"To download: {size_in_words(plan.download_size)}"
+    unknown_sizes = sum(1 for item in downloads if item.size is None)
+    if unknown_sizes:
+        sentence += f", and {unknown_sizes} of unknown size"
+    sentence += "."
+    if plan.free_bytes is not None:
+        sentence += f" The disk has {size_in_words(plan.free_bytes)} free."
+    output.say(sentence, stderr=stderr)
 
 
 def _row(item: PlanItem) -> tuple[str | None, ...]:
     size = size_in_words(item.size) if item.size or item.path else None
-    source = f"{item.source}, named by {item.origin}" if item.origin else item.source
+    source = item.source
+    if item.origin:
+        source = f"{source}, named by {item.origin}"
     return item.kind, item.name, item.state, size, item.folder, source, item.note
 
 
-def _ask(plan: Plan, allowed: list[Consent]) -> list[Consent]:
-    """With --yes there are no questions, so what it does not cover is left."""
+def _show_result(plan: Plan, as_json: bool) -> None:
+    output.warn(plan.notes)
+    if as_json:
+        output.print_json({"ok": plan.ready, **plan.as_json()})
+    elif plan.script:
+        output.say("ComfyUI's folders are not on this machine. Run this script where they are:", "bold", stderr=True)
+        output.say(plan.script)
+    elif plan.ready:
+        output.say(f"Ready. {missing.what_was_checked(read_checked(plan.app).needs)}", "green")
+
+
+def _ask_for_consents(plan: Plan, given_by_flags: list[Consent]) -> list[Consent]:
+    """Return all that the user allows. With --yes there are no questions, so what the flags do not cover is left."""
+    allowed = list(given_by_flags)
     if "models" in allowed:
         return allowed
-    if not plan.is_local:  # they only go into a script
-        allowed = [*allowed, "models"]
-    for consent, (_, question) in _QUESTIONS.items():
+    if not plan.is_local:  # the models only go into a script
+        allowed.append("models")
+    if not output.can_ask():
+        return allowed
+    for consent, question in _QUESTIONS.items():
         names = [item.name for item in plan.items if item.state == "missing" and consent in item.asks]
-        is_open = names and consent not in allowed and output.can_ask()
-        if is_open and click.confirm(one_line(question.format(", ".join(names))), err=True):
-            allowed = [*allowed, consent]
+        if consent in allowed or not names:
+            continue
+        if click.confirm(one_line(question.format(", ".join(names))), err=True):
+            allowed.append(consent)
     return allowed
 
 
 def _what_is_left(plan: Plan, allowed: list[Consent]) -> str:
+    """Return the error for an app that is not ready, with the flags that would install more."""
     left = [item for item in plan.items if item.state not in ("here", "asked")]
     if all(item.state == "restart" for item in left):
         return "restart ComfyUI to load the new node packs, then run setup again"
-    unasked = {consent for item in left if item.state == "missing" for consent in item.asks if consent not in allowed}
-    flags = " and ".join(flag for consent, (flag, _) in _QUESTIONS.items() if consent in unasked)
-    causes = (f"{item.name} ({item.note.rstrip('.')})" if item.state == "failed" else item.name for item in left)
-    return f"still missing: {', '.join(causes)}" + (f"; {flags} would bring more" if flags else "")
 
+    names = []
+    needed: set[Consent] = set()
+    for item in left:
+        if item.state == "failed":
+            names.append(f"{item.name} ({item.note.rstrip('.')})")
+        else:
+            names.append(item.name)
+        if item.state == "missing":
+            needed.update(item.asks)
 
-@contextmanager
-def _bars() -> Iterator[Progress]:
-    """One for each file, on a terminal; elsewhere, a line."""
-    columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.DownloadColumn())
-    console, tasks = output.console_for(stderr=True), dict[str, bars.TaskID]()
-    with bars.Progress(
-        *columns, bars.TransferSpeedColumn(), console=console, transient=True, disable=not console.is_terminal
-    ) as shown:
-
-        def report(activity: str, done: int, total: int | None) -> None:
-            if activity not in tasks:
-                tasks[activity] = shown.add_task(one_line(activity), total=total)
-                if not console.is_terminal:
-                    output.say(f"{activity}…", stderr=True)
-            shown.update(tasks[activity], completed=done, total=total)
-
-        yield report
+    sentence = f"still missing: {', '.join(names)}"
+    flags = [flag for consent, flag in _FLAGS.items() if consent in needed and consent not in allowed]
+    if flags:
+        sentence += f"; {' and '.join(flags)} would bring more"
+    return sentence
 
 
 COMMANDS = [set_up]

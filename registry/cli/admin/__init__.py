@@ -10,7 +10,9 @@ from .server import require_server_system, serve
 _MODULES = ("operations", "moderation", "tokens")
 
 
-class _Admin(click.Group):
+class _LazyAdminGroup(click.Group):
+    """A _LazyAdminGroup imports its commands only when they are asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._commands())
 
@@ -19,11 +21,15 @@ class _Admin(click.Group):
 
     def _commands(self) -> dict[str, click.Command]:
         require_server_system()
-        modules = (importlib.import_module(f".{name}", __package__) for name in _MODULES)
-        return {command.name: command for module in modules for command in module.COMMANDS}
+        commands = {}
+        for name in _MODULES:
+            module = importlib.import_module(f".{name}", __package__)
+            for command in module.COMMANDS:
+                commands[command.name] = command
+        return commands
 
 
-@click.group(cls=_Admin)
+@click.group(cls=_LazyAdminGroup)
 @options.data_dir
 def admin() -> None:
     """Operate and moderate a registry, straight on its database and blobs. It reads the same settings as serve."""

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ...services.context import connect, open_registry, with_database
-from ...services.settings import cautions, load_settings
+from ...services.settings import Settings, cautions, load_settings
 from ...storage.errors import SetupError, Unavailable
 from .. import options, output
 
@@ -19,25 +19,28 @@ _Job = Callable[..., Coroutine[Any, Any, None]]
 
 
 def admin_command(name: str, migrate: bool = True, create: bool = False) -> Callable[[_Job], click.Command]:
-    """A command that is called with the registry, then its options, `as_json` among them.
+    """Return a decorator for an admin command, which is called with the registry, then its options and `as_json`.
 
-    Only with `create` may it make a registry where there is none.
+    Only with `create` may the command make a registry where there is none.
     """
+    open_connection = open_registry if migrate else connect
 
     def decorate(job: _Job) -> click.Command:
+        async def run(settings: Settings, arguments: dict[str, Any]) -> None:
+            async with open_connection(settings, create=create) as registry:
+                await job(registry, **arguments)
+
         @functools.wraps(job)
         def command(**arguments: Any) -> None:
-            async def run() -> None:
-                async with (open_registry if migrate else connect)(settings, create=create) as registry:
-                    await job(registry, **arguments)
-
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that an embedded database is stopped
             try:
-                output.warn(cautions(given := load_settings()))
-                with with_database(given, create) as settings:
-                    asyncio.run(run())
+                configured = load_settings()
+                output.warn(cautions(configured))
+                with with_database(configured, create) as settings:
+                    asyncio.run(run(settings, arguments))
             except Unavailable as error:
-                raise SetupError(f"{error} ({error.detail})" if error.detail else str(error)) from None
+                detail = f" ({error.detail})" if error.detail else ""
+                raise SetupError(f"{error}{detail}") from None
 
         return click.command(name)(options.data_dir(options.as_json(command)))
 
@@ -45,6 +48,7 @@ def admin_command(name: str, migrate: bool = True, create: bool = False) -> Call
 
 
 def confirm(question: str, yes: bool) -> None:
+    """Stop the command unless the user agrees, on a terminal or by --yes."""
     if yes:
         return
     if not output.can_ask():

@@ -1,3 +1,5 @@
+"""The moderator's commands of `admin`."""
+
 from typing import get_args
 
 import click
@@ -18,19 +20,20 @@ async def reports(registry: Registry, as_json: bool) -> None:
     """List open reports, grouped by app, with every reason."""
     queue = await whole_queue(registry)
     if as_json:
-        groups = [
-            group.model_copy(update={"reasons": [item.reason for item in reversed(given) if item.reason]})
-            for group, given in queue
-        ]
-        return output.print_json(Reports(reports=groups).model_dump())
-    rows = [
-        (group.app.slug, group.app.status, item.count, output.date(item.last_at), item.reason)
-        for group, given in queue
-        for item in given
-    ]
-    if not rows:
-        return output.say("No open reports.")
-    return output.table(("App", "Status", "Reports", "Latest", "Reason"), rows)
+        groups = []
+        for group, entries in queue:
+            reasons = [entry.reason for entry in reversed(entries) if entry.reason]
+            groups.append(group.model_copy(update={"reasons": reasons}))
+        output.print_json(Reports(reports=groups).model_dump())
+        return
+    rows = []
+    for group, entries in queue:
+        for entry in entries:
+            rows.append((group.app.slug, group.app.status, entry.count, output.date(entry.last_at), entry.reason))
+    if rows:
+        output.table(("App", "Status", "Reports", "Latest", "Reason"), rows)
+    else:
+        output.say("No open reports.")
 
 
 @admin_command("resolve")
@@ -38,9 +41,8 @@ async def reports(registry: Registry, as_json: bool) -> None:
 @click.option("--note", default="", help="For the audit log.")
 async def resolve(registry: Registry, ref: str, note: str, as_json: bool) -> None:
     """Resolve an app's open reports."""
-    count = await actions.resolve_reports(
-        registry, ACTOR, await actions.resolve_ref(registry, ref), NoteBody(note=note)
-    )
+    app_id = await actions.resolve_ref(registry, ref)
+    count = await actions.resolve_reports(registry, ACTOR, app_id, NoteBody(note=note))
     output.done(as_json, f"Reports resolved: {count}.", count=count)
 
 
@@ -49,7 +51,8 @@ async def resolve(registry: Registry, ref: str, note: str, as_json: bool) -> Non
 @click.option("--reason", required=True, help="The owner sees it.")
 async def takedown(registry: Registry, ref: str, reason: str, as_json: bool) -> None:
     """Remove an app from every route."""
-    await actions.take_down(registry, ACTOR, await actions.resolve_ref(registry, ref), ReasonBody(reason=reason))
+    app_id = await actions.resolve_ref(registry, ref)
+    await actions.take_down(registry, ACTOR, app_id, ReasonBody(reason=reason))
     output.done(as_json, f"Took down {ref}.")
 
 
@@ -57,7 +60,8 @@ async def takedown(registry: Registry, ref: str, reason: str, as_json: bool) -> 
 @click.argument("ref")
 async def reinstate(registry: Registry, ref: str, as_json: bool) -> None:
     """Undo a takedown."""
-    await actions.restore(registry, ACTOR, await actions.resolve_ref(registry, ref))
+    app_id = await actions.resolve_ref(registry, ref)
+    await actions.restore(registry, ACTOR, app_id)
     output.done(as_json, f"Reinstated {ref}.")
 
 
@@ -67,12 +71,13 @@ async def reinstate(registry: Registry, ref: str, as_json: bool) -> None:
 @options.yes
 async def erase(registry: Registry, ref: str, reason: str, yes: bool, as_json: bool) -> None:
     """Delete an app's bundles, thumbnails and text for good. Its id and slugs stay taken."""
-    app_id, why = await actions.resolve_ref(registry, ref), ReasonBody(reason=reason)
+    app_id = await actions.resolve_ref(registry, ref)
+    checked_reason = ReasonBody(reason=reason)
     await check_blobs(registry)
     confirm(f"Erase every version of {ref}? This cannot be undone.", yes)
-    count = await erasure.erase(registry, ACTOR, app_id, why)
-    rest = "Earlier backups still hold it. Run `comfy-apps admin gc` for any blob of it that was never recorded."
-    output.done(as_json, f"Erased {ref}. Blobs deleted: {count:,}. {rest}", count=count)
+    count = await erasure.erase(registry, ACTOR, app_id, checked_reason)
+    advice = "Earlier backups still hold it. Run `comfy-apps admin gc` for any blob of it that was never recorded."
+    output.done(as_json, f"Erased {ref}. Blobs deleted: {count:,}. {advice}", count=count)
 
 
 @admin_command("nsfw")
@@ -82,8 +87,10 @@ async def erase(registry: Registry, ref: str, reason: str, yes: bool, as_json: b
 async def nsfw(registry: Registry, ref: str, reason: str, undo: bool, as_json: bool) -> None:
     """Mark an app NSFW, whatever its updates say."""
     mark = NsfwBody(nsfw=not undo, reason=reason)
-    await actions.mark_nsfw(registry, ACTOR, await actions.resolve_ref(registry, ref), mark.nsfw, mark.reason)
-    output.done(as_json, f"{'Unmarked' if undo else 'Marked'} {ref}.")
+    app_id = await actions.resolve_ref(registry, ref)
+    await actions.mark_nsfw(registry, ACTOR, app_id, mark.nsfw, mark.reason)
+    verb = "Unmarked" if undo else "Marked"
+    output.done(as_json, f"{verb} {ref}.")
 
 
 @admin_command("transfer")
@@ -92,8 +99,9 @@ async def nsfw(registry: Registry, ref: str, reason: str, undo: bool, as_json: b
 @click.option("--reason", default="", help="For the audit log.")
 async def transfer(registry: Registry, ref: str, creator: str, reason: str, as_json: bool) -> None:
     """Give an app to a creator, named by handle, creator id, or the id of one of their apps."""
-    heir = TransferBody(to=creator, reason=reason)
-    slug = await actions.transfer(registry, ACTOR, await actions.resolve_ref(registry, ref), heir)
+    new_owner = TransferBody(to=creator, reason=reason)
+    app_id = await actions.resolve_ref(registry, ref)
+    slug = await actions.transfer(registry, ACTOR, app_id, new_owner)
     output.done(as_json, f"The app is now {slug}.", slug=slug)
 
 
@@ -103,8 +111,12 @@ async def transfer(registry: Registry, ref: str, creator: str, reason: str, as_j
 @click.option("--undo", is_flag=True, help="Lift the ban.")
 async def ban(registry: Registry, creator: str, reason: str, undo: bool, as_json: bool) -> None:
     """Ban a creator and hide their apps."""
-    count = await actions.set_ban(registry, ACTOR, creator, None if undo else ReasonBody(reason=reason))
-    output.done(as_json, f"Apps {'listed again' if undo else 'hidden'}: {count}.", count=count)
+    if undo:
+        count = await actions.set_ban(registry, ACTOR, creator, None)
+        output.done(as_json, f"Apps listed again: {count}.", count=count)
+    else:
+        count = await actions.set_ban(registry, ACTOR, creator, ReasonBody(reason=reason))
+        output.done(as_json, f"Apps hidden: {count}.", count=count)
 
 
 @admin_command("block")
@@ -116,20 +128,30 @@ async def block(registry: Registry, kind: BlockKind, name: str, reason: str, und
     """Refuse new publishes that use a node pack or class, and list the apps that already do."""
     if undo:
         await blocklist.unblock(registry, ACTOR, BlockQuery(kind=kind, name=name))
-        return output.done(as_json, f"Unblocked {name}.")
+        output.done(as_json, f"Unblocked {name}.")
+        return
     entry = await blocklist.block(registry, ACTOR, BlockBody(kind=kind, name=name, reason=reason))
-    return output.print_json(entry.model_dump()) if as_json else _show_blocked([entry])
+    if as_json:
+        output.print_json(entry.model_dump())
+    else:
+        _show_blocked([entry])
 
 
 @admin_command("blocklist")
 async def list_blocked(registry: Registry, as_json: bool) -> None:
     """List what is blocked, with the apps that use it."""
     entries = await blocklist.list_blocked(registry)
-    return output.print_json(Blocklist(blocklist=entries).model_dump()) if as_json else _show_blocked(entries)
+    if as_json:
+        output.print_json(Blocklist(blocklist=entries).model_dump())
+    else:
+        _show_blocked(entries)
 
 
 def _show_blocked(entries: list[Blocked]) -> None:
-    rows = [(e.kind, e.name, e.reason, ", ".join(f"{app.slug} ({app.status})" for app in e.apps)) for e in entries]
+    rows = []
+    for entry in entries:
+        used_by = ", ".join(f"{app.slug} ({app.status})" for app in entry.apps)
+        rows.append((entry.kind, entry.name, entry.reason, used_by))
     output.table(("Kind", "Name", "Reason", "Used by"), rows)
 
 
@@ -141,9 +163,10 @@ async def audit(registry: Registry, subject: str, before: int | None, limit: int
     """Show owners' and moderators' actions, newest first."""
     entries = await actions.audit_log(registry, subject, before, limit)
     if as_json:
-        return output.print_json(AuditLog(entries=entries).model_dump())
-    rows = [(e.id, output.date(e.created_at), e.actor, e.action, e.subject, e.detail) for e in entries]
-    return output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
+        output.print_json(AuditLog(entries=entries).model_dump())
+        return
+    rows = [(entry.id, output.date(entry.created_at), entry.actor, entry.action, entry.subject, entry.detail) for entry in entries]
+    output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
 
 
 COMMANDS = [reports, resolve, takedown, reinstate, erase, nsfw, transfer, ban, block, list_blocked, audit]

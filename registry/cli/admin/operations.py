@@ -1,3 +1,5 @@
+"""The operator's commands of `admin`: the schema, backups, the blob store, mirroring and imports."""
+
 from dataclasses import asdict
 from pathlib import Path
 
@@ -57,8 +59,10 @@ async def verify(registry: Registry, as_json: bool) -> None:
         verdict = await integrity.verify(registry, progress)
     if as_json:
         output.print_json({"ok": not verdict.problems, **asdict(verdict)})
+    elif verdict.problems:
+        output.say("\n".join(verdict.problems))
     else:
-        output.say("\n".join(verdict.problems) or f"All is well: {verdict.blobs:,} blobs and the counters agree.")
+        output.say(f"All is well: {verdict.blobs:,} blobs and the counters agree.")
     if verdict.problems:
         raise click.ClickException(f"problems found: {len(verdict.problems):,}")
 
@@ -70,7 +74,8 @@ async def gc(registry: Registry, dry: bool, force: bool, as_json: bool) -> None:
     """Delete the blobs that nothing refers to. Safe while serving."""
     with output.progress_bar() as progress:
         count = await integrity.collect_garbage(registry, progress, dry, force)
-    output.done(as_json, f"Orphans {'found' if dry else 'deleted'}: {count:,}.", orphans=count)
+    verb = "found" if dry else "deleted"
+    output.done(as_json, f"Orphans {verb}: {count:,}.", orphans=count)
 
 
 @admin_command("take-store")
@@ -110,9 +115,10 @@ async def mirror_from(
     With both --creator and --tag, an app needs one of each.
     """
     output.warn(await store_owner.admit(registry, writing=True))
+    selection = sync.Selection.of(creators, tags)
     with output.progress_bar() as progress:
-        outcome = await sync.mirror(registry, url, progress, from_start, erase, sync.Selection.of(creators, tags))
-    _report(outcome, as_json)
+        outcome = await sync.mirror(registry, url, progress, from_start, erase, selection)
+    _show_copied(outcome, as_json)
 
 
 @admin_command("import-worker", create=True)
@@ -123,7 +129,7 @@ async def import_worker(registry: Registry, export: Path, objects: Path, as_json
     output.warn(await store_owner.admit(registry, writing=True))
     with output.progress_bar() as progress:
         outcome = await worker_import.import_worker(registry, export, objects, progress)
-    _report(outcome, as_json)
+    _show_copied(outcome, as_json)
 
 
 @admin_command("load-list")
@@ -131,10 +137,11 @@ async def import_worker(registry: Registry, export: Path, objects: Path, as_json
 @click.option("--name", help="What answers call it, by default the file's name. It replaces a list of that name.")
 async def load_list(registry: Registry, file: Path, name: str | None, as_json: bool) -> None:
     """Load ComfyUI-Manager's model-list.json or extension-node-map.json, to tell users where to get what apps need."""
-    found, name = source_lists.read_list(file.read_bytes(), str(file)), name or file.name
-    await source_lists.load(registry, ACTOR, name, found)
-    counts = f"Answers loaded as {name}: {len(found.claims):,}. Entries skipped: {found.skipped:,}."
-    output.done(as_json, counts, name=name, answers=len(found.claims), skipped=found.skipped)
+    name = name or file.name
+    source_list = source_lists.read_list(file.read_bytes(), str(file))
+    await source_lists.load(registry, ACTOR, name, source_list)
+    counts = f"Answers loaded as {name}: {len(source_list.claims):,}. Entries skipped: {source_list.skipped:,}."
+    output.done(as_json, counts, name=name, answers=len(source_list.claims), skipped=source_list.skipped)
 
 
 @admin_command("drop-list")
@@ -150,13 +157,14 @@ def _warn_of_erasures(count: int) -> None:
         output.warn([f"Apps erased here too, since the blob store records their erasure: {count:,}."])
 
 
-def _report(outcome: Outcome, as_json: bool) -> None:
+def _show_copied(outcome: Outcome, as_json: bool) -> None:
     if outcome.left_out and not as_json:
         output.table(("Left out", "Id", "Why"), [(app.slug, app.id, app.reason) for app in outcome.left_out])
     counts = (
         f"Versions copied: {outcome.versions:,}. Removed: {outcome.removals:,}. Left out: {len(outcome.left_out):,}."
     )
-    counts += f" Erased: {outcome.erasures:,}." if outcome.erasures else ""
+    if outcome.erasures:
+        counts += f" Erased: {outcome.erasures:,}."
     output.done(as_json, counts, **asdict(outcome))
 
 

@@ -1,3 +1,5 @@
+"""The `serve` command."""
+
 import click
 
 from ...disk import WINDOWS
@@ -25,6 +27,6 @@ def serve(host: str, port: int, workers: int, demo: bool) -> None:
     settings = load_settings()
     output.warn(cautions(settings))
     is_embedded = not settings.database_url or not settings.s3_bucket
-    data = f", with its data in {settings.data_dir}" if is_embedded else ""
+    data_note = f", with its data in {settings.data_dir}" if is_embedded else ""
     with bind(host, port) as (listener, url):
-        processes.serve(settings, listener, workers, demo, lambda: output.say(f"Serving on {url}{data}"))
+        processes.serve(settings, listener, workers, demo, lambda: output.say(f"Serving on {url}{data_note}"))

@@ -1,6 +1,7 @@
+"""The commands of `admin` for access tokens and recovery keys."""
+
 import re
 import secrets
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -26,36 +27,40 @@ async def add(
     registry: Registry, name: str, scope: TokenScope, expires: str | None, no_publish_limit: bool, as_json: bool
 ) -> None:
     """Make a token, and print it once."""
-    expires_at = None if expires is None else _moment(expires, registry.now())
+    expires_at = None if expires is None else _parse_expiry(expires, registry.now())
     token = await access.add(registry, ACTOR, name, scope, expires_at, no_publish_limit)
     output.done(as_json, token, token=token, name=name, scope=scope, expires_at=expires_at)
 
 
-def _moment(text: str, now: int) -> int:
-    if span := re.fullmatch("([0-9]{1,5})([smhd])", text):
-        return now + int(span[1]) * _SECONDS_IN[span[2]]
-    with suppress(ValueError):
+def _parse_expiry(text: str, now: int) -> int:
+    """Return the time in seconds that `--expires` names."""
+    duration = re.fullmatch("([0-9]{1,5})([smhd])", text)
+    if duration:
+        amount, unit = duration.groups()
+        return now + int(amount) * _SECONDS_IN[unit]
+    try:
         moment = datetime.fromisoformat(text)
         return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-    raise click.UsageError("--expires takes a time such as 12h or 90d, or a date such as 2030-01-31")
+    except ValueError:
+        raise click.UsageError("--expires takes a time such as 12h or 90d, or a date such as 2030-01-31") from None
 
 
 @admin_command("list")
 async def list_tokens(registry: Registry, as_json: bool) -> None:
     """List the tokens, with their last use to the minute."""
-    found = await access.listed(registry)
+    tokens = await access.listed(registry)
     if as_json:
-        shown = [{name: value for name, value in token._asdict().items() if name != "token_hash"} for token in found]
-        return output.print_json({"tokens": shown})
-    rows = [
-        (
-            t.name,
-            t.scope + ", no publish limit" * t.unlimited,
-            *map(output.date, (t.created_at, t.expires_at, t.last_used_at, t.revoked_at)),
-        )
-        for t in found
-    ]
-    return output.table(("Name", "Scope", "Added", "Expires", "Last used", "Revoked"), rows)
+        entries = [token._asdict() for token in tokens]
+        for entry in entries:
+            del entry["token_hash"]
+        output.print_json({"tokens": entries})
+        return
+    rows = []
+    for token in tokens:
+        scope = f"{token.scope}, no publish limit" if token.unlimited else token.scope
+        times = (token.created_at, token.expires_at, token.last_used_at, token.revoked_at)
+        rows.append((token.name, scope, *map(output.date, times)))
+    output.table(("Name", "Scope", "Added", "Expires", "Last used", "Revoked"), rows)
 
 
 @admin_command("revoke")
@@ -77,7 +82,8 @@ def token_group() -> None:
 async def recovery_key(registry: Registry, creator: str, as_json: bool) -> None:
     """Give a creator a new recovery key in place of any that they have, and print it once."""
     key = secrets.token_hex(32)
-    output.done(as_json, key, key=key, id=await actions.replace_recovery_key(registry, ACTOR, creator, NewKey(key=key)))
+    key_id = await actions.replace_recovery_key(registry, ACTOR, creator, NewKey(key=key))
+    output.done(as_json, key, key=key, id=key_id)
 
 
 COMMANDS = [token_group, recovery_key]
