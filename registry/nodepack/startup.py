@@ -13,10 +13,11 @@ PYTHON = (3, 11)
 
 
 def load(pointer: Path) -> None:
-    """`pointer` names the registry that the pack was downloaded from, if it exists."""
+    """Start the pack. The file `pointer`, if it exists, names the registry that the pack was downloaded from."""
     if sys.version_info < PYTHON:
         needed = ".".join(map(str, PYTHON))
-        return _turn_off(f"the pack needs Python {needed} or later, and ComfyUI runs on {platform.python_version()}")
+        _turn_off(f"the pack needs Python {needed} or later, and ComfyUI runs on {platform.python_version()}")
+        return
     try:
         import folder_paths
         from server import PromptServer
@@ -26,16 +27,17 @@ def load(pointer: Path) -> None:
 
         if pointer.is_file() and not os.environ.get("COMFY_APPS_REGISTRY"):
             os.environ["COMFY_APPS_REGISTRY"] = pointer.read_text("utf-8-sig").strip()
-        named = os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip()
-        store = AppStore(named or Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps"))
-        if not named:
+        chosen_folder = os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip()
+        if chosen_folder:
+            store = AppStore(chosen_folder)
+        else:
+            store = AppStore(Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps"))
             _share_with_the_terminal(store.root)
         mount(PromptServer.instance.app, store)
     except ImportError as error:
         _turn_off("install the pack's requirements.txt with ComfyUI's Python", f" ({error})")
     except Exception:
         _turn_off("the pack failed to load, and ComfyUI's log has the cause", traceback=True)
-    return None
 
 
 def _share_with_the_terminal(folder: Path) -> None:
@@ -51,7 +53,7 @@ def _share_with_the_terminal(folder: Path) -> None:
 
 
 def _turn_off(why: str, detail: str = "", traceback: bool = False) -> None:
-    """ComfyUI still shows the tab, so its routes answer with the reason."""
+    """Log why the pack is off. ComfyUI still shows the tab, so the tab's routes answer with the reason too."""
     log.error("[comfy-apps] Apps are off%s: %s", detail, why, exc_info=traceback)
     with suppress(Exception):
         from aiohttp import web

@@ -34,7 +34,8 @@ def test_a_run_is_recorded_run_again_sent_on_and_deleted(comfy):
     run = ended(comfy, start(comfy, app, colour=255, seed=2**64 - 1))
     assert run.items() >= {"app_name": "Painter", "version": 1, "state": "done", "failure": None, "batch": None}.items()
     assert values_of(run).items() >= {"colour": "255", "seed": str(2**64 - 1), "crash": False}.items()
-    assert run["outputs"] == http.get(f"{TAB}/apps/{app.id}/runs/{run['id']}").json()["outputs"]
+    for_the_panel = http.get(f"/comfyui_mcp_panel/apps/{app.id}/runs/{run['id']}").json()
+    assert run["outputs"][0]["filename"] == for_the_panel["outputs"]["3"]["images"][0]["filename"]
 
     (comfy.base / "output" / run["outputs"][0]["filename"]).unlink()
     assert http.post(f"{TAB}/runs/{run['id']}/outputs/0/as_input").status_code == 502

@@ -9,13 +9,13 @@ from ...bundle.errors import AppError, Conflict
 from ...bundle.jsonio import Json
 from ...client.permission import require_user
 from ...comfyui.jobs import Progress
-from .handlers import in_words, log
+from .handlers import describe_failure, log
 
 Work = Callable[[Progress], Coroutine[Any, Any, Json]]
 
 
 @dataclass
-class _Job:
+class _BackgroundJob:
     task: asyncio.Task[Json] = field(init=False)
     progress: dict[str, tuple[int, int | None]] = field(default_factory=dict)
 
@@ -23,37 +23,44 @@ class _Job:
         self.progress[activity] = done, total
 
 
-class Jobs:
-    """An app has at most one job, whose outcome stays until the next.
+class BackgroundJobs:
+    """BackgroundJobs holds at most one job for each app, and keeps its outcome until the next.
 
     A job acts with this machine's keys and tokens, so only its user may start or cancel one.
     """
 
-    def __init__(self, doing: str) -> None:
-        self._doing, self._jobs = doing, dict[str, _Job]()
+    def __init__(self, participle: str) -> None:
+        self._participle = participle  # such as "published"
+        self._jobs: dict[str, _BackgroundJob] = {}
 
     def start(self, app_id: str, work: Work) -> None:
         require_user()
-        if app_id in self._jobs and not self._jobs[app_id].task.done():
-            raise Conflict(f"this app is being {self._doing} already")
-        job = self._jobs[app_id] = _Job()
+        previous = self._jobs.get(app_id)
+        if previous and not previous.task.done():
+            raise Conflict(f"this app is being {self._participle} already")
+        job = _BackgroundJob()
         job.task = asyncio.create_task(_outcome(work, job.report))
+        self._jobs[app_id] = job
 
     def state(self, app_id: str) -> Json:
-        """Its `progress`; or its result, `failure` or `cancelled`; or nothing."""
-        if (job := self._jobs.get(app_id)) is None:
+        """Return a running job's `progress`, or an ended one's result, `failure` or `cancelled`."""
+        job = self._jobs.get(app_id)
+        if job is None:
             return {}
         if not job.task.done():
             steps = [{"activity": name, "done": done, "total": total} for name, (done, total) in job.progress.items()]
             return {"progress": steps}
-        return {"cancelled": True} if job.task.cancelled() else job.task.result()
+        if job.task.cancelled():
+            return {"cancelled": True}
+        return job.task.result()
 
     def forget(self, app_id: str) -> None:
         self._jobs.pop(app_id, None)
 
     async def cancel(self, app_id: str) -> None:
         require_user()
-        if job := self._jobs.get(app_id):
+        job = self._jobs.get(app_id)
+        if job:
             job.task.cancel()
             await asyncio.wait([job.task])
 
@@ -65,4 +72,4 @@ async def _outcome(work: Work, report: Progress) -> Json:
         return {"failure": str(error)}
     except Exception as error:
         log.exception("[comfy-apps] Work in the background failed")
-        return {"failure": in_words(error)}
+        return {"failure": describe_failure(error)}

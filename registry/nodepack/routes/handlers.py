@@ -4,13 +4,15 @@ import asyncio
 import functools
 import logging
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from aiohttp import web
+from pydantic import BaseModel, ValidationError
 
 from ... import disk
 from ...agent import guard, proof
 from ...bundle import fields, jsonio
-from ...bundle.errors import AppError, Conflict, NotFound, TooLarge
+from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound, TooLarge
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...client import RegistryError
@@ -21,40 +23,64 @@ from ...media.thumbnail import media_type
 
 log = logging.getLogger("comfy_apps")
 
+PREFIX = "/comfy_apps"  # the tab's own, since the panel's routes refuse subgraphs
+APP = PREFIX + "/apps/{id}"
 STORE = web.AppKey("comfy_apps_store", AppStore)
 MCP_PROBLEM = web.AppKey("comfy_apps_mcp_problem", str)
 _FAILED = "the Apps pack failed: ComfyUI's log has the cause"
 # A bundle, and a thumbnail in base64 beside it.
 _MAX_BODY_BYTES = MAX_BUNDLE_BYTES * 3 // 2
 _STATUS = {NotFound: 404, Conflict: 409, TooLarge: 413, ComfyUIError: 502, RegistryError: 502}
+# What a value must be, by the type of pydantic's error.
+_EXPECTED = {
+    "missing": "given",
+    "string_type": "text",
+    "list_type": "a list",
+    "dict_type": "an object",
+    "model_type": "an object",
+}
 
+_Body = TypeVar("_Body", bound=BaseModel)
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 def guarded(handler: Callable[[web.Request], Awaitable[Json | web.StreamResponse]]) -> Handler:
+    """Wrap a route, so that other origins are refused and its result or error goes out as JSON."""
+
     @functools.wraps(handler)
     async def handle(request: web.Request) -> web.StreamResponse:
-        if refusal := guard.refusal(request.headers):
-            return await reply({"error": refusal[1]}, refusal[0])
+        refusal = guard.refusal(request.headers)
+        if refusal:
+            status, message = refusal
+            return await reply({"error": message}, status)
         try:
             caller_is_user.set(await asyncio.to_thread(proof.is_user, request.headers))
             result = await handler(request)
-            return result if isinstance(result, web.StreamResponse) else await reply(result)
+            if isinstance(result, web.StreamResponse):
+                return result
+            return await reply(result)
         except CodeNeeded as error:
             return await reply({"error": str(error), "needs_code": True}, 403)
+        except ComfyUIError as error:
+            return await reply({"error": str(error), "detail": error.detail}, _status_of(error))
         except AppError as error:
-            status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
-            detail = {"detail": error.detail} if isinstance(error, ComfyUIError) else {}
-            return await reply({"error": str(error), **detail}, status)
+            return await reply({"error": str(error)}, _status_of(error))
         except Exception as error:
             log.exception("[comfy-apps] %s failed", handler.__name__)
-            return await reply({"error": in_words(error)}, 500)
+            return await reply({"error": describe_failure(error)}, 500)
 
     return handle
 
 
-def in_words(error: Exception) -> str:
-    """Of the failures that no code expected, only the system's own, such as a full disk, mean something to a user."""
+def _status_of(error: AppError) -> int:
+    for error_class, status in _STATUS.items():
+        if isinstance(error, error_class):
+            return status
+    return 400
+
+
+def describe_failure(error: Exception) -> str:
+    """Return a sentence for an unexpected error. Only the system's, such as a full disk, mean something to a user."""
     if isinstance(error, OSError) and error.errno:
         return disk.in_words(error)
     return _FAILED
@@ -68,11 +94,26 @@ async def reply(value: Json, status: int = 200) -> web.Response:
 
 
 async def picture(raw: bytes | None, lasting: bool = False) -> web.Response:
-    """A `lasting` one has an address that changes with it."""
+    """Return a picture as a response. A `lasting` one may be cached, since its address changes with it."""
     if raw is None:
         raise NotFound("this app has no thumbnail")
     headers = {"cache-control": "private, max-age=3600"} if lasting else None
-    return web.Response(body=raw, content_type=await asyncio.to_thread(media_type, raw), headers=headers)
+    content_type = await asyncio.to_thread(media_type, raw)
+    return web.Response(body=raw, content_type=content_type, headers=headers)
+
+
+async def parse_body(request: web.Request, model: type[_Body]) -> _Body:
+    """Return the request's JSON as one of the models of `bodies`, or refuse it in one sentence."""
+    sent = await body_of(request)
+    try:
+        return await asyncio.to_thread(model.model_validate, sent)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = fields.excerpt(" ".join(str(part) for part in problem["loc"][:3]))
+        expected = _EXPECTED.get(problem["type"])
+        if expected:
+            raise InvalidApp(f"{place} must be {expected}") from None
+        raise InvalidApp(f"{place}: {problem['msg']}") from None
 
 
 async def body_of(request: web.Request) -> Json:
@@ -97,7 +138,9 @@ async def app_of(request: web.Request) -> LocalApp:
 
 
 def comfyui_of(request: web.Request) -> ComfyUI:
-    """The ComfyUI that we are in, by the socket that a request came to, which is right under any --listen."""
+    """Return the ComfyUI that we are in, by the socket that the request came to, which is right under any --listen."""
     host, port, *_ = request.get_extra_info("sockname")
-    url = f"http{'s' * request.secure}://{f'[{host}]' if ':' in host else host}:{port}"
-    return OwnComfyUI(url, request.headers.get("comfy-user"))
+    if ":" in host:
+        host = f"[{host}]"
+    scheme = "https" if request.secure else "http"
+    return OwnComfyUI(f"{scheme}://{host}:{port}", request.headers.get("comfy-user"))

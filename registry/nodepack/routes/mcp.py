@@ -13,7 +13,7 @@ from ...comfyui.outputs import view_url
 from . import run_watcher
 from .handlers import comfyui_of, guarded, reply, store_of
 
-_LOOK_SECONDS = 1
+_POLL_SECONDS = 1
 
 
 def mount(app: web.Application) -> None:
@@ -31,9 +31,11 @@ def mount(app: web.Application) -> None:
 
     @guarded
     async def app_mcp(request: web.Request) -> web.StreamResponse:
-        if refusal := guard.token_refusal(request.headers):
-            return await reply({"error": refusal[1]}, refusal[0])
-        exchange = _Exchange(request)
+        refusal = guard.token_refusal(request.headers)
+        if refusal:
+            status, message = refusal
+            return await reply({"error": message}, status)
+        exchange = _AsgiExchange(request)
         await sessions.handle_request(exchange.scope(), exchange.receive, exchange.send)
         run_watcher.start(request)  # it may have queued a run
         return exchange.response
@@ -43,13 +45,20 @@ def mount(app: web.Application) -> None:
 
 
 def _new_call(request: Request) -> Call:
-    ours, origin = request.scope["aiohttp"], transports.origin_of(request)
-    return Call(store_of(ours), comfyui_of(ours), lambda output: view_url(origin, output), from_network=True)
+    aiohttp_request = request.scope["aiohttp"]
+    store = store_of(aiohttp_request)
+    comfyui = comfyui_of(aiohttp_request)
+    origin = transports.origin_of(request)
+    return Call(store, comfyui, lambda output: view_url(origin, output), from_network=True)
 
 
-class _Exchange:
+class _AsgiExchange:
+    """An _AsgiExchange presents one aiohttp request as the `scope`, `receive` and `send` of ASGI."""
+
     def __init__(self, request: web.Request) -> None:
-        self.request, self.response, self._body_is_read = request, web.StreamResponse(), False
+        self.request = request
+        self.response = web.StreamResponse()
+        self._body_is_read = False
 
     def scope(self) -> dict[str, Any]:
         request = self.request
@@ -69,7 +78,7 @@ class _Exchange:
             self._body_is_read = self.request.content.at_eof()
             return {"type": "http.request", "body": chunk, "more_body": not self._body_is_read}
         while self.request.transport and not self.request.transport.is_closing():  # aiohttp has no event for it
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
         return {"type": "http.disconnect"}
 
     async def send(self, message: MutableMapping[str, Any]) -> None:

@@ -13,12 +13,12 @@ from ...client import RegistryClient
 from ...comfyui.jobs import Progress
 from ...local.publishing import dependencies, publish, publish_status, samples
 from ...local.store.folder import read_checked, require_made_here
-from .background import Jobs
+from .background import BackgroundJobs
 from .handlers import app_of, body_of, comfyui_of, guarded, id_of, store_of
 from .tab import APP
 
 routes = web.RouteTableDef()
-_JOBS = Jobs("published")
+_JOBS = BackgroundJobs("published")
 
 
 @routes.get(APP + "/listing")

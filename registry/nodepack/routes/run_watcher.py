@@ -17,27 +17,30 @@ _PAUSE_SECONDS = 2
 
 @dataclass
 class _Watch:
+    """A _Watch is the task that follows one store's runs."""
+
     task: asyncio.Task[None] | None = None
-    has_news: bool = True  # a run was queued since it last looked
+    has_new_run: bool = True  # a run was queued since the last check
 
 
 _watches: dict[Path, _Watch] = {}
 
 
 def start(request: web.Request) -> None:
-    """Call it after queueing. One task watches all of a store's runs, until none is unfinished."""
-    watch = _watches.setdefault(root := store_of(request).root, _Watch())
-    watch.has_news = True
+    """Start watching, after a run was queued. One task watches all of a store's runs, until none is unfinished."""
+    root = store_of(request).root
+    watch = _watches.setdefault(root, _Watch())
+    watch.has_new_run = True
     if watch.task is None or watch.task.done():
         watch.task = asyncio.create_task(_watch(watch, root, comfyui_of(request)))
 
 
 async def _watch(watch: _Watch, root: Path, comfyui: ComfyUI) -> None:
     async with comfyui:
-        with suppress(AppError):  # whoever looks next is told
+        with suppress(AppError):  # the next request for a run gets the same error
             unfinished = True
-            while unfinished or watch.has_news:
+            while unfinished or watch.has_new_run:
                 await asyncio.sleep(_PAUSE_SECONDS)
-                watch.has_news = False
+                watch.has_new_run = False
                 unfinished = await run_status.catch_up(root, comfyui)
         watch.task = None  # now, since a run may be queued while the connection closes
