@@ -58,10 +58,9 @@ async def promote(ref: str, to: str, shared_key: bool, as_json: bool) -> None:
     output.warn(result.warnings)
     title = f"{result.slug}@{result.version}"
     if result.changed:
-        sentence = f"Promoted {title} to {target.url}."
+        output.done(as_json, f"Promoted {title} to {target.url}.", **asdict(result))
     else:
-        sentence = f"{target.url} has {title} already."
-    output.done(as_json, sentence, **asdict(result))
+        output.done(as_json, f"{target.url} has {title} already.", **asdict(result))
 
 
 COMMANDS = [login, logout, promote]

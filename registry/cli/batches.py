@@ -65,12 +65,14 @@ class _BatchLog:
         self.outcomes.append(outcome)
         output.warn(note for note in outcome.notes if note not in self._printed_notes)
         self._printed_notes.update(outcome.notes)
-        if outcome.error:
-            result = f"failed: {outcome.error}"
-        else:
-            result = ", ".join(map(str, outcome.files)) or "no output"
-        line = one_line(f"[{len(self.outcomes)}/{self._total}] {outcome.name}: {result}")
+        line = one_line(f"[{len(self.outcomes)}/{self._total}] {outcome.name}: {_describe(outcome)}")
         click.echo(line, err=self._as_json or bool(outcome.error))
+
+
+def _describe(outcome: batches.Outcome) -> str:
+    if outcome.error:
+        return f"failed: {outcome.error}"
+    return ", ".join(map(str, outcome.files)) or "no output"
 
 
 def _show_plan(batch: batches.Batch) -> None:

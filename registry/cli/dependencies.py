@@ -4,9 +4,9 @@ from ..bundle.dependencies.requirements import Needs
 from ..bundle.graphs import credits
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
+from ..bundle.sizes import size_in_words
 from ..local import ComfyUI
 from ..local.setup import missing
-from ..local.setup.plan import size_in_words
 from . import output
 
 

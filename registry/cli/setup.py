@@ -5,9 +5,10 @@ from typing import get_args
 import click
 
 from ..bundle.fields import one_line
+from ..bundle.sizes import size_in_words
 from ..local import AppStore, ComfyUI, Plan, PlanItem, plan_setup, run_setup
 from ..local.setup import missing
-from ..local.setup.plan import Consent, size_in_words
+from ..local.setup.plan import Consent
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
 from . import options, output

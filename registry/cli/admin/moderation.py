@@ -165,7 +165,10 @@ async def audit(registry: Registry, subject: str, before: int | None, limit: int
     if as_json:
         output.print_json(AuditLog(entries=entries).model_dump())
         return
-    rows = [(entry.id, output.date(entry.created_at), entry.actor, entry.action, entry.subject, entry.detail) for entry in entries]
+    rows = [
+        (entry.id, output.date(entry.created_at), entry.actor, entry.action, entry.subject, entry.detail)
+        for entry in entries
+    ]
     output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
 
 

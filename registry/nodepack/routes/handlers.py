@@ -15,6 +15,7 @@ from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound, TooLarge
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
+from ...bundle.sizes import in_mib
 from ...client import RegistryError
 from ...client.permission import CodeNeeded, caller_is_user
 from ...comfyui.connection import OwnComfyUI
@@ -121,7 +122,7 @@ async def body_of(request: web.Request) -> Json:
     async for chunk in request.content.iter_any():
         raw += chunk
         if len(raw) > _MAX_BODY_BYTES:
-            raise TooLarge(f"the request is larger than {_MAX_BODY_BYTES >> 20} MiB")
+            raise TooLarge(f"the request is larger than {in_mib(_MAX_BODY_BYTES)}")
     return await asyncio.to_thread(jsonio.loads_object, bytes(raw) or b"{}", "the request")
 
 
