@@ -1,11 +1,15 @@
+"""The commands that find, show and star a registry's apps."""
+
 from typing import Any
 
 import click
 
+from ..bundle.dependencies.requirements import Needs
 from ..bundle.fields import excerpt
+from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
 from ..bundle.public import checked
-from ..client import App, RegistryClient, Version, star_key
+from ..client import App, Page, RegistryClient, Version, star_key
 from ..client.catalogue import fetch_tasks
 from ..local import ComfyUI
 from ..local.setup import readiness
@@ -40,25 +44,40 @@ from . import dependencies, forms, options, output
 @options.asynchronous
 async def search(words: tuple[str, ...], sort: str | None, ready: bool, as_json: bool, **filters: Any) -> None:
     """Find apps, by their words or by saying what you want."""
-    wish, filters["sort"] = " ".join(words), sort or ("relevance" if words else "trending")
+    query = " ".join(words)
+    default_sort = "relevance" if words else "trending"
+    filters["sort"] = sort or default_sort
     async with RegistryClient() as client, ComfyUI() as comfyui:
-        page = await (readiness.search(client, comfyui, wish, **filters) if ready else client.search(wish, **filters))
+        if ready:
+            page = await readiness.search(client, comfyui, query, **filters)
+        else:
+            page = await client.search(query, **filters)
     if as_json:
-        return output.print_json(page.model_dump(exclude_unset=True))
+        output.print_json(page.model_dump(exclude_unset=True))
+    else:
+        _show_page(page)
+
+
+def _show_page(page: Page) -> None:
     if page.corrected_query:
         output.say(f'Nothing matched, so these are for "{page.corrected_query}".', "yellow")
-    if read := page.understood:
-        which = f"After the first {read.first}, these are" if read.first else "These are"
-        output.say(f"{which} the nearest to: {', '.join([*read.tasks, *read.words])}.", "yellow")
-    if not page.apps:
-        return output.say(
-            f"None so far: go on with --cursor {page.next_cursor}" if page.next_cursor else "No apps found."
-        )
-    rows = [(a.slug, a.name, a.version, a.stars, a.runs, excerpt(a.description, 50)) for a in page.apps]
-    output.table(("App", "Name", "Version", "Stars", "Runs", "Description"), rows)
-    if page.next_cursor:
-        output.say(f"For more, add --cursor {page.next_cursor}", "dim")
-    return None
+    understood = page.understood
+    if understood:
+        subject = f"After the first {understood.first}, these are" if understood.first else "These are"
+        terms = ", ".join([*understood.tasks, *understood.words])
+        output.say(f"{subject} the nearest to: {terms}.", "yellow")
+
+    if page.apps:
+        rows = [
+            (app.slug, app.name, app.version, app.stars, app.runs, excerpt(app.description, 50)) for app in page.apps
+        ]
+        output.table(("App", "Name", "Version", "Stars", "Runs", "Description"), rows)
+        if page.next_cursor:
+            output.say(f"For more, add --cursor {page.next_cursor}", "dim")
+    elif page.next_cursor:
+        output.say(f"None so far: go on with --cursor {page.next_cursor}")
+    else:
+        output.say("No apps found.")
 
 
 @click.command()
@@ -68,10 +87,12 @@ async def search(words: tuple[str, ...], sort: str | None, ready: bool, as_json:
 async def tasks(as_json: bool) -> None:
     """List the tasks that a registry's apps do."""
     async with RegistryClient() as client:
-        found = (await fetch_tasks(client)).tasks
+        reply = await fetch_tasks(client)
     if as_json:
-        return output.print_json({"tasks": [task.model_dump() for task in found]})
-    return output.table(("Task", "Called"), [(task.name, " · ".join(task.titles.values())) for task in found])
+        output.print_json({"tasks": [task.model_dump() for task in reply.tasks]})
+        return
+    rows = [(task.name, " · ".join(task.titles.values())) for task in reply.tasks]
+    output.table(("Task", "Called"), rows)
 
 
 @click.command()
@@ -86,44 +107,79 @@ async def show(ref: str, as_json: bool) -> None:
         app = await client.get(ref)
         versions = await client.versions(app.id) if app.sha256 else []
         download = await client.download(ref)
-    # The bundle's own facts, since the card is the latest version's and the Worker's has no form.
     content = checked(download.bundle)
-    manifest, lacks = content.manifest, await dependencies.lacking(content)
-    facts = {"name": manifest.name, "description": manifest.description, "hide_workflow": manifest.hide_workflow}
-    app = app.model_copy(update={**facts, "version": download.version, "sha256": download.sha256})
+    lacks = await dependencies.lacking(content)
+    # The bundle's own facts, since the card is the latest version's and the Worker's has no form.
+    bundle_facts = {
+        "name": content.manifest.name,
+        "description": content.manifest.description,
+        "hide_workflow": content.manifest.hide_workflow,
+        "version": download.version,
+        "sha256": download.sha256,
+    }
+    app = app.model_copy(update=bundle_facts)
     if as_json:
-        form = content.form.as_json()
-        more = {"inputs": form["inputs"], "outputs": form["outputs"], "requirements": content.needs.as_json()}
-        more["spends_credits"] = content.needs.credits
-        more |= {"versions": [version.model_dump() for version in versions], "missing": lacks and lacks.as_json()}
-        return output.print_json({**app.model_dump(exclude_unset=True), **more})
-    _describe(app, content)
+        output.print_json(_app_as_json(app, content, versions, lacks))
+        return
+    _show_app(app, content)
     dependencies.show(content.needs)
     dependencies.show_lacking(content, lacks)
     if versions:
         output.say()
-        rows = [(v.version, output.date(v.created_at), v.sha256[:12], _state(v), v.changelog) for v in versions]
-        output.table(("Version", "Published", "SHA-256", "", "Changelog"), rows)
-    return None
+        output.table(("Version", "Published", "SHA-256", "", "Changelog"), map(_version_row, versions))
 
 
-def _describe(app: App, content: CheckedApp) -> None:
+def _app_as_json(app: App, content: CheckedApp, versions: list[Version], lacks: Needs | None) -> Json:
+    form = content.form.as_json()
+    return {
+        **app.model_dump(exclude_unset=True),
+        "inputs": form["inputs"],
+        "outputs": form["outputs"],
+        "requirements": content.needs.as_json(),
+        "spends_credits": content.needs.credits,
+        "versions": [version.model_dump() for version in versions],
+        "missing": lacks.as_json() if lacks else None,
+    }
+
+
+def _show_app(app: App, content: CheckedApp) -> None:
     output.say(app.name, "bold")
     output.say(f"{app.slug}@{app.version} by {app.creator} · {app.stars} stars · {app.runs} runs · {app.id}")
-    flags = ["NSFW" * app.nsfw, "workflow hidden" * app.hide_workflow, app.license, ", ".join(app.tags)]
-    flags += [", ".join(app.tasks), f"needs {content.deps.vram_gb:g} GB of VRAM" if content.deps.vram_gb else None]
-    output.say(" · ".join(filter(None, flags)), "dim")
+    output.say(" · ".join(_small_print(app, content)), "dim")
     if app.description:
         output.say(f"{app.description}\n")
     if content.form.inputs:
         forms.show(content)
         output.say()
-    if made := dict.fromkeys(item.makes for item in content.form.outputs):
-        output.say(f"Makes: {', '.join(made)}")
+    media = dict.fromkeys(item.makes for item in content.form.outputs)
+    if media:
+        output.say(f"Makes: {', '.join(media)}")
 
 
-def _state(version: Version) -> str:
-    return "withdrawn" if version.withdrawn else "yanked" * version.yanked
+def _small_print(app: App, content: CheckedApp) -> list[str]:
+    facts = []
+    if app.nsfw:
+        facts.append("NSFW")
+    if app.hide_workflow:
+        facts.append("workflow hidden")
+    if app.license:
+        facts.append(app.license)
+    if app.tags:
+        facts.append(", ".join(app.tags))
+    if app.tasks:
+        facts.append(", ".join(app.tasks))
+    if content.deps.vram_gb:
+        facts.append(f"needs {content.deps.vram_gb:g} GB of VRAM")
+    return facts
+
+
+def _version_row(version: Version) -> tuple[object, ...]:
+    state = ""
+    if version.withdrawn:
+        state = "withdrawn"
+    elif version.yanked:
+        state = "yanked"
+    return version.version, output.date(version.created_at), version.sha256[:12], state, version.changelog
 
 
 @click.command()
@@ -135,8 +191,12 @@ def _state(version: Version) -> str:
 async def star(ref: str, undo: bool, as_json: bool) -> None:
     """Star an app."""
     async with RegistryClient() as client:
-        await (client.unstar if undo else client.star)(ref, star_key())
-    output.done(as_json, f"{'Unstarred' if undo else 'Starred'} {ref}.", starred=not undo)
+        if undo:
+            await client.unstar(ref, star_key())
+            output.done(as_json, f"Unstarred {ref}.", starred=False)
+        else:
+            await client.star(ref, star_key())
+            output.done(as_json, f"Starred {ref}.", starred=True)
 
 
 COMMANDS = [search, tasks, show, star]

@@ -1,3 +1,5 @@
+"""The `publish-all` command, for a folder of apps."""
+
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -40,28 +42,45 @@ async def publish_all(
     which belongs in version control with the files. It exits with 1 if any app failed.
     """
     folder = long_path(folder)
-    if not (members := layout.find(folder)):
+    members = layout.find(folder)
+    if not members:
         raise click.ClickException(f"{folder} holds no workflows")
-    definitions, outcomes = read_json(object_info) if object_info else None, list[publisher.Outcome]()
-    chosen_ids = {path: app_id for path, _, app_id in (given.rpartition("=") for given in ids)}
-    had_record = read_record(folder)
+    definitions = read_json(object_info) if object_info else None
+    chosen_ids = _parse_ids(ids)
+    shared_options = PublishOptions(creator_name=creator_name, license=license)
+    record_before = read_record(folder)
+
+    outcomes = []
     async with RegistryClient() as client, ComfyUI() as comfyui:
         transport_of(client).on_wait = lambda wait: output.say(f"Waiting {wait} s for a rate limit…", stderr=True)
-        shared = PublishOptions(creator_name=creator_name, license=license)
-        run = publisher.publish_all(client, folder, members, chosen_ids, shared, definitions, comfyui)
-        async for outcome in run:
+        results = publisher.publish_all(client, folder, members, chosen_ids, shared_options, definitions, comfyui)
+        async for outcome in results:
             outcomes.append(outcome)
-            what = outcome.reason or f"{outcome.slug}@{outcome.version}"
-            line = f"[{len(outcomes)}/{len(members)}] {outcome.path}: {outcome.state}: {what}"
-            output.say(one_line(line), "red" if outcome.state == "failed" else "", stderr=as_json)
-            output.warn([] if outcome.state == "unchanged" else outcome.warnings)
-    if read_record(folder) != had_record:
+            _show_outcome(outcome, f"{len(outcomes)}/{len(members)}", stderr=as_json)
+
+    if read_record(folder) != record_before:
         output.say(f"{folder / RECORD} says which file is which app. Keep it with them, in git too.", stderr=True)
     counts = Counter(outcome.state for outcome in outcomes)
     summary = ", ".join(f"{count} {state}" for state, count in counts.most_common())
     output.done(as_json, summary, ok=not counts["failed"], apps=[asdict(outcome) for outcome in outcomes])
     if counts["failed"]:
         raise click.exceptions.Exit(1)
+
+
+def _parse_ids(arguments: tuple[str, ...]) -> dict[str, str]:
+    ids_by_path = {}
+    for argument in arguments:
+        path, _, app_id = argument.rpartition("=")
+        ids_by_path[path] = app_id
+    return ids_by_path
+
+
+def _show_outcome(outcome: publisher.MemberOutcome, position: str, stderr: bool) -> None:
+    detail = outcome.reason or f"{outcome.slug}@{outcome.version}"
+    style = "red" if outcome.state == "failed" else ""
+    output.say(one_line(f"[{position}] {outcome.path}: {outcome.state}: {detail}"), style, stderr)
+    if outcome.state != "unchanged":
+        output.warn(outcome.warnings)
 
 
 COMMANDS = [publish_all]

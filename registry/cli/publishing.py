@@ -1,3 +1,5 @@
+"""The commands `pack` and `publish`."""
+
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -15,7 +17,7 @@ from ..protocol.publish_options import PublishOptions
 from . import options, output
 from .examples import pairs_option
 
-_PACKING = [
+_PACKING_OPTIONS = [
     click.argument(
         "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
     ),
@@ -34,27 +36,27 @@ _PACKING = [
 ]
 
 
-def _packing(command: Callable[..., None]) -> Callable[..., None]:
-    for decorate in reversed(_PACKING):
+def _packing_options(command: Callable[..., None]) -> Callable[..., None]:
+    for decorate in reversed(_PACKING_OPTIONS):
         command = decorate(command)
     return command
 
 
 @click.command("pack")
-@_packing
+@_packing_options
 @click.option("--out", required=True, type=options.FOLDER, metavar="D", help="The folder to make.")
 @options.asynchronous
 async def pack_folder(
-    sources: tuple[Path, ...], out: Path, thumbnail: Path | None, object_info: Path | None, as_json: bool, **told: Any
+    sources: tuple[Path, ...], out: Path, thumbnail: Path | None, object_info: Path | None, as_json: bool, **stated: Any
 ) -> None:
     """Make a bundle folder of a ComfyUI output, an API prompt, a workflow, or a prompt with its workflow.
 
     Into an earlier pack of the same app, it keeps what was edited there.
     """
-    given = PublishOptions(thumbnail=read_picture(thumbnail), **told)
-    saved = read_json(object_info) if object_info else None
+    pack_options = PublishOptions(thumbnail=read_picture(thumbnail), **stated)
+    saved_definitions = read_json(object_info) if object_info else None
     async with ComfyUI() as comfyui:
-        draft, definitions = await make_draft(sources, given, saved, comfyui)
+        draft, definitions = await make_draft(sources, pack_options, saved_definitions, comfyui)
     app = save_folder(draft, out, definitions).app
     output.warn(app.warnings)
     labels = ", ".join(item.label for item in app.manifest.form.inputs) or "none"
@@ -63,7 +65,7 @@ async def pack_folder(
 
 
 @click.command("publish")
-@_packing
+@_packing_options
 @click.option("--tag", "tags", multiple=True, help="Repeatable. They replace the earlier ones.")
 @click.option("--no-tags", is_flag=True, help="Remove the earlier tags.")
 @click.option("--task", "tasks", multiple=True, help="What it does, in place of what the registry derives. Repeatable.")
@@ -101,40 +103,59 @@ async def publish_app(
     tasks: tuple[str, ...],
     auto_tasks: bool,
     models: tuple[str, ...],
+    thumbnail: Path | None,
     object_info: Path | None,
     as_json: bool,
-    **told: Any,
+    **stated: Any,  # the options that are named as the fields of PublishOptions
 ) -> None:
     """Publish a bundle folder, or whatever pack takes.
 
     Publishing again under the same name updates the app, and keeps all that you do not give anew.
     """
+    publish_options = PublishOptions(
+        thumbnail=read_picture(thumbnail),
+        tags=tags if tags or no_tags else None,
+        tasks=tasks if tasks or auto_tasks else None,
+        models=_parse_models(models),
+        **stated,
+    )
+    saved_definitions = read_json(object_info) if object_info else None
     async with RegistryClient() as client, ComfyUI() as comfyui:
         with output.progress_bar(of_bytes=True) as report:
-            result = await publish.publish(
+            result = await publish.publish_files(
                 client,
-                *sources,
-                tags=tags if tags or no_tags else None,
-                tasks=tasks if tasks or auto_tasks else None,
-                object_info=read_json(object_info) if object_info else None,
+                sources,
+                publish_options,
+                examples=[*examples, *pairs],
+                object_info=saved_definitions,
                 comfyui=comfyui,
                 progress=partial(report, "Uploading"),
-                models=dict(map(_model_and_link, models)),
                 hashing=report,
-                examples=[*examples, *pairs],
-                **told,
             )
     output.warn([*result.warnings, *result.gaps])
+    lines = [_describe(result)]
+    page = publish.page_of(client, result)
+    if page:
+        lines.append(page)
+    output.done(as_json, "\n".join(lines), **asdict(result))
+
+
+def _parse_models(arguments: tuple[str, ...]) -> dict[str, str | None]:
+    """Return each `--model`'s link by name: None for NAME alone, and empty for NAME=, which withdraws it."""
+    links: dict[str, str | None] = {}
+    for argument in arguments:
+        name, equals, link = argument.partition("=")
+        links[name] = link if equals else None
+    return links
+
+
+def _describe(result: publish.Publication) -> str:
     title = f"{result.slug}@{result.version}"
-    outcome = f"Published {title}" if result.changed else f"Not published again, since nothing has changed: {title}"
-    if result.new_examples and not result.changed:
-        outcome = f"Changed the examples of {title}"
-    output.done(as_json, "\n".join(filter(None, [outcome, publish.page_of(client, result)])), **asdict(result))
-
-
-def _model_and_link(given: str) -> tuple[str, str | None]:
-    name, equals, link = given.partition("=")
-    return name, link if equals else None
+    if result.changed:
+        return f"Published {title}"
+    if result.new_examples:
+        return f"Changed the examples of {title}"
+    return f"Not published again, since nothing has changed: {title}"
 
 
 COMMANDS = [publish_app, pack_folder]

@@ -54,7 +54,7 @@ def test_no_route_sends_this_machines_key_or_token_for_a_stranger(comfy, recorde
     refused = set()
     for route in sorted(routes, key=lambda route: route.method == "DELETE"):
         path = re.sub(r"{\w+}", "0", route.path.replace("{id}", app.id))
-        reply = comfy.http.request(route.method, path, params=query, json={"id": app.id}, auth=None)
+        reply = comfy.http.request(route.method, path, params=query, json={"id": app.id, "index": 0}, auth=None)
         if reply.status_code == 403 and reply.json()["needs_code"]:
             refused.add(f"{route.method} {route.path.rpartition('}')[2]}")
     search_by_mcp(comfy, auth=None)

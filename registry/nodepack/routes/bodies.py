@@ -13,13 +13,16 @@ from ...bundle import fields
 from ...bundle.errors import InvalidApp
 from ...bundle.graphs.workflow import check_workflow
 from ...bundle.jsonio import Json
-from ...bundle.limits import MAX_DEPENDENCIES, MAX_FORM_FIELDS
+from ...bundle.limits import MAX_DEPENDENCIES, MAX_FORM_FIELDS, MAX_TAGS, MAX_TASKS
 from ...comfyui.account import Account
+from ...local.form_editor import FormChanges
 from ...local.packing.workflow_link import Canvas
 from ...local.runs.batch_inputs import MAX_QUEUED
 from ...media.thumbnail import decode_thumbnail
+from ...protocol.publish_options import PublishOptions
 
 _MAX_LINE = 1000
+_MAX_LINK = 2000
 _MAX_OPEN_FILES = 1000
 _MAX_CREDENTIAL = 20_000
 
@@ -44,9 +47,11 @@ def _optional_version(value: Any, name: str) -> int | None:
 
 
 Flag = Annotated[bool, _read_by(fields.flag)]
+OptionalFlag = Annotated[bool | None, _read_by(fields.optional_flag)]
 Line = Annotated[str, _read_by(fields.line, _MAX_LINE)]
 Object = Annotated[Json, _read_by(fields.mapping)]
 Thumbnail = Annotated[bytes | None, BeforeValidator(decode_thumbnail)]
+_Link = Annotated[str, _read_by(fields.line, _MAX_LINK, name="a link")]
 _Credential = Annotated[str, _read_by(fields.line, _MAX_CREDENTIAL, name="the login")]
 
 
@@ -78,6 +83,11 @@ class NewAppBody(CanvasBody):
     inputs: Annotated[list[str], _read_by(fields.sequence, MAX_FORM_FIELDS)] = []
     thumbnail: Thumbnail = Field(None, alias="thumbnail_b64")
 
+    def options(self) -> PublishOptions:
+        return PublishOptions(
+            name=self.name, description=self.description, hide_workflow=self.hide_workflow, thumbnail=self.thumbnail
+        )
+
 
 class FollowBody(BaseModel):
     file: Line = ""
@@ -86,6 +96,31 @@ class FollowBody(BaseModel):
 class RefreshBody(BaseModel):
     # The workflow files that are open with changes.
     unsaved: Annotated[list[str], _read_by(fields.sequence, _MAX_OPEN_FILES)] = []
+
+
+class FormBody(FormChanges):
+    """A FormBody has the form editor's changes, and perhaps a new picture."""
+
+    thumbnail: Thumbnail = Field(None, alias="thumbnail_b64")
+
+
+class PublishBody(BaseModel):
+    """A PublishBody is the publish form. What it leaves out stays as it is published."""
+
+    # The app that the user was shown as the one to update.
+    id: Annotated[str, _read_by(fields.app_id, name="the app id")] = Field("", validate_default=True)
+    creator_name: str | None = None
+    hide_workflow: OptionalFlag = None
+    tags: Annotated[list[str], _read_by(fields.sequence, MAX_TAGS)] | None = None
+    tasks: Annotated[list[str], _read_by(fields.sequence, MAX_TASKS)] | None = None
+    license: str | None = None
+    changelog: str | None = None
+    nsfw: OptionalFlag = None
+    models: Annotated[dict[str, _Link | None], _read_by(fields.mapping)] = {}
+    with_samples: OptionalFlag = None
+
+    def options(self) -> PublishOptions:
+        return PublishOptions(app_id=self.id, **self.model_dump(exclude={"id"}))
 
 
 class PanelAppBody(BaseModel):

@@ -105,7 +105,7 @@ async def picture(raw: bytes | None, lasting: bool = False) -> web.Response:
 
 async def parse_body(request: web.Request, model: type[_Body]) -> _Body:
     """Return the request's JSON as one of the models of `bodies`, or refuse it in one sentence."""
-    sent = await body_of(request)
+    sent = await _read_json(request)
     try:
         return await asyncio.to_thread(model.model_validate, sent)
     except ValidationError as error:
@@ -117,7 +117,7 @@ async def parse_body(request: web.Request, model: type[_Body]) -> _Body:
         raise InvalidApp(f"{place}: {problem['msg']}") from None
 
 
-async def body_of(request: web.Request) -> Json:
+async def _read_json(request: web.Request) -> Json:
     raw = bytearray()
     async for chunk in request.content.iter_any():
         raw += chunk

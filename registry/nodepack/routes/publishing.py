@@ -1,21 +1,22 @@
 """The tab's routes for publishing. The work goes on when the page is left."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 
 from aiohttp import web
 
-from ...bundle import fields
-from ...bundle.jsonio import Json, member
-from ...bundle.limits import MAX_TAGS, MAX_TASKS
+from ...bundle.jsonio import Json
+from ...bundle.model import CheckedApp
 from ...client import RegistryClient
 from ...comfyui.jobs import Progress
+from ...local import AppStore, ComfyUI, LocalApp
 from ...local.publishing import dependencies, publish, publish_status, samples
 from ...local.store.folder import read_checked, require_made_here
 from .background import BackgroundJobs
-from .handlers import app_of, body_of, comfyui_of, guarded, id_of, store_of
-from .tab import APP
+from .bodies import PublishBody
+from .handlers import APP, app_of, comfyui_of, guarded, id_of, parse_body, store_of
 
 routes = web.RouteTableDef()
 _JOBS = BackgroundJobs("published")
@@ -24,64 +25,77 @@ _JOBS = BackgroundJobs("published")
 @routes.get(APP + "/listing")
 @guarded
 async def show_listing(request: web.Request) -> Json:
-    """What the registry has of the app, if it answers soon."""
+    """Return what the registry has of the app, if it answers soon."""
+    app = await app_of(request)
     async with RegistryClient() as client:
-        card = await publish_status.listing_now(client, await app_of(request))
-        return {"listing": card and card.model_dump() | {"page": publish.page_of(client, card)}}
+        card = await publish_status.listing_now(client, app)
+    if card is None:
+        return {"listing": None}
+    return {"listing": {**card.model_dump(), "page": publish.page_of(client, card)}}
 
 
 @routes.get(APP + "/publish")
 @guarded
 async def show_target(request: web.Request) -> Json:
-    """The app that publishing would update, so that the form can start from it."""
+    """Return the app that publishing would update, so that the form can start from it."""
     app = require_made_here(await app_of(request))
     async with RegistryClient() as client:
         target = await publish_status.target_of(client, store_of(request), app, request.query.get("into"))
-    card, content = target.listing, await asyncio.to_thread(read_checked, app)
-    given_links = publish_status.given_links(content, target.published)
-    unlinked = [model.path for model in await dependencies.without_source(content, client.url)]
-    linked = {model.path for model in target.published.needs.models if model.link} if target.published else set()
-    names = {sample.sha256: sample.value for sample in target.published.deps.samples} if target.published else {}
+    content = await asyncio.to_thread(read_checked, app)
     return {
         "id": target.id,
-        "listing": card and card.model_dump(),
+        "listing": target.listing.model_dump() if target.listing else None,
         "namesakes": [other.model_dump() for other in target.namesakes],
-        "links": {path: "" for path in unlinked if path not in linked} | given_links,
+        "links": await _model_links(content, target.published, client.url),
         "files": samples.on_form(content),
-        "public_samples": [names.get(digest) for digest in target.public_samples],  # None is of an earlier version
+        "public_samples": _sample_names(target.public_samples, target.published),
     }
+
+
+async def _model_links(content: CheckedApp, published: CheckedApp | None, registry_url: str) -> dict[str, str]:
+    """Return the links that the form offers to edit: an empty one for each model without a source, and those given."""
+    already_linked = set()
+    if published:
+        already_linked = {model.path for model in published.needs.models if model.link}
+    without_source = await dependencies.without_source(content, registry_url)
+    links = {model.path: "" for model in without_source if model.path not in already_linked}
+    links.update(publish_status.given_links(content, published))
+    return links
+
+
+def _sample_names(digests: Iterable[str], published: CheckedApp | None) -> list[str | None]:
+    """Return each public sample's file name, or None for a sample of an earlier version."""
+    names = {}
+    if published:
+        names = {sample.sha256: sample.value for sample in published.deps.samples}
+    return [names.get(digest) for digest in digests]
 
 
 @routes.post(APP + "/publishing")
 @guarded
 async def start_publishing(request: web.Request) -> Json:
-    """Into the app with the `id` that the user was shown. What the body leaves out stays as it is published."""
-    app, body = require_made_here(await app_of(request)), await body_of(request)
-    store, comfyui = store_of(request), comfyui_of(request)
-    told: Json = {
-        "app_id": fields.app_id(body.get("id")),
-        "hide_workflow": fields.optional_flag(body.get("hide_workflow"), "hide_workflow"),
-        "tags": None if body.get("tags") is None else fields.sequence(body["tags"], "tags", MAX_TAGS),
-        "tasks": None if body.get("tasks") is None else fields.sequence(body["tasks"], "tasks", MAX_TASKS),
-        "models": {name: url and fields.line(url, "a link", 2000) for name, url in member(body, "models").items()},
-        "with_samples": fields.optional_flag(body.get("with_samples"), "with_samples"),
-        **{name: body.get(name) for name in ("creator_name", "license", "changelog", "nsfw")},
-    }
-
-    async def work(report: Progress) -> Json:
-        async with RegistryClient() as client, comfyui:
-            content = await asyncio.to_thread(publish_status.content_digest, app)
-            try:
-                result = await publish.publish(
-                    client, app.path, comfyui=comfyui, hashing=report, progress=partial(report, "Uploading"), **told
-                )
-            except asyncio.CancelledError:  # the upload may have been quicker
-                return {"cancelled": True, "latest": await publish_status.latest_version(client, told["app_id"])}
-        await asyncio.to_thread(publish_status.note, store, app, result, content)
-        return {**asdict(result), "page": publish.page_of(client, result)}
-
-    _JOBS.start(app.id, work)
+    app = require_made_here(await app_of(request))
+    body = await parse_body(request, PublishBody)
+    _JOBS.start(app.id, partial(_publish, store_of(request), app, body, comfyui_of(request)))
     return {"ok": True}
+
+
+async def _publish(store: AppStore, app: LocalApp, body: PublishBody, comfyui: ComfyUI, report: Progress) -> Json:
+    async with RegistryClient() as client, comfyui:
+        digest = await asyncio.to_thread(publish_status.content_digest, app)
+        try:
+            result = await publish.publish_files(
+                client,
+                [app.path],
+                body.options(),
+                comfyui=comfyui,
+                progress=partial(report, "Uploading"),
+                hashing=report,
+            )
+        except asyncio.CancelledError:  # the upload may have been quicker
+            return {"cancelled": True, "latest": await publish_status.latest_version(client, body.id)}
+    await asyncio.to_thread(publish_status.record_publication, store, app, result, digest)
+    return {**asdict(result), "page": publish.page_of(client, result)}
 
 
 @routes.get(APP + "/publishing")

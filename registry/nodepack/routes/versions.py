@@ -23,7 +23,7 @@ async def list_standings(request: web.Request) -> Json:
     """Return which installed apps have an update, were yanked or were removed."""
     apps = await asyncio.to_thread(store_of(request).apps)
     async with RegistryClient() as client:
-        standings = await versions.standings(client, apps)
+        standings = await versions.version_statuses(client, apps)
     return {"standings": {app_id: asdict(standing) for app_id, standing in standings.items()}}
 
 
@@ -36,14 +36,14 @@ async def show_version(request: web.Request) -> Json:
     ref = f"{app.id}@{version}" if version else app.id
     async with RegistryClient() as client, origin_of(client, app) as origin:
         download = await origin.download(ref)
-    news = await versions.news(app, download)
+    changes = await versions.version_changes(app, download)
     return {
         "version": download.version,
-        "versions": [entry.model_dump() for entry in news.versions if not entry.withdrawn],
-        "spends_credits": news.needs.credits,
-        "changelogs": news.changelogs,
-        "inputs": news.inputs,
-        "needs": news.needs.as_json(),
+        "versions": [entry.model_dump() for entry in changes.versions if not entry.withdrawn],
+        "spends_credits": changes.needs.credits,
+        "changelogs": changes.changelogs,
+        "inputs": changes.inputs,
+        "needs": changes.needs.as_json(),
     }
 
 
