@@ -97,7 +97,8 @@ def test_extract_and_refresh_report_on_each_workflow(comfy):
     (folder := comfy.base / "user/default/workflows/sub").mkdir(parents=True)
     unknown = saved_workflow("Unknown")
     unknown["nodes"][0]["type"] = "Mystery"
-    saved = {"我 a": saved_workflow("Card"), "twin": saved_workflow("Card"), "plain": saved_workflow(), "bad": unknown}
+    twin = saved_workflow("Card", colour=9)  # an exact copy would be skipped
+    saved = {"我 a": saved_workflow("Card"), "twin": twin, "plain": saved_workflow(), "bad": unknown}
     for name, workflow in saved.items():
         (folder / f"{name}.json").write_text(json.dumps(workflow))
     first = {
