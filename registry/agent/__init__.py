@@ -1,1 +1,1 @@
-"""MCP tools over the local store. Internal."""
+"""This package serves the local apps and their history to agents, as MCP tools. It is internal."""

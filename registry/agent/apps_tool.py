@@ -1,28 +1,31 @@
-"""The `apps` tool: apps by id, as the panel and its phone app know them."""
+"""The `apps` tool finds, installs and runs apps by id, as the panel and its phone app know them."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Literal
 
 from pydantic import Field
 
 from ..bundle import fields
+from ..bundle.dependencies.requirements import Needs, Requirements
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.graphs.credits import spends_credits
 from ..bundle.jsonio import Json
+from ..bundle.model import CheckedApp
 from ..bundle.public import checked
-from ..client import RegistryClient
+from ..client import App, RegistryClient
 from ..comfyui.jobs import PROMPT_ID
-from ..comfyui.outputs import read_outputs
 from ..local import LocalApp, plan_setup
 from ..local.runs import runner
 from ..local.setup import missing, readiness
 from ..local.store.folder import PROMPT, read_json, with_facts
 from ..local.store.installs import import_app
+from . import results
 from .calls import Arguments, Call, Tools
 
 tools = Tools()
-_REQUIRED = {
+_REQUIRED_BY_ACTION = {
     "get": ("app_id",),
     "inspect": ("app_id",),
     "setup_plan": ("app_id",),
@@ -49,8 +52,8 @@ class AppsArguments(Arguments):
     cursor: str | None = Field(None, description="For search: the last next_cursor.")
 
 
-@tools(AppsArguments)
-async def apps(call: Call, given: AppsArguments) -> Json:
+@tools.register(AppsArguments)
+async def apps(call: Call, arguments: AppsArguments) -> Json:
     """ComfyUI apps. list: those installed. get (app_id): its form, in appMode.inputs.
     search (query): the registry, with what this ComfyUI lacks for each hit; inspect (app_id) shows a hit's
     form and needs without installing it; then import (registry_url, app_id),
@@ -58,42 +61,64 @@ async def apps(call: Call, given: AppsArguments) -> Json:
     would download, which only the user can run.
     run (app_id, values by "<nodeId>.<widget>") returns a prompt_id: poll run_status (app_id, prompt_id) until done.
     """
-    for name in _REQUIRED.get(given.action, ()):
-        if not getattr(given, name):
-            raise InvalidApp(f'the action "{given.action}" needs {name}')
-    if given.action == "list":
-        return {"apps": await asyncio.to_thread(list, map(_shown, await call.apps()))}
-    if given.action == "search":
-        return await _search(call, given)
-    app_id = fields.app_id(given.app_id, "app_id")
-    if given.action == "import":
-        return await _import(call, app_id, given)
-    if given.action == "inspect":
-        return await _inspect(call, app_id, given)
+    action = arguments.action
+    for name in _REQUIRED_BY_ACTION.get(action, ()):
+        if not getattr(arguments, name):
+            raise InvalidApp(f'the action "{action}" needs {name}')
+    if action == "list":
+        return await asyncio.to_thread(_describe_all, await call.apps())
+    if action == "search":
+        return await _search(call, arguments)
+
+    app_id = fields.app_id(arguments.app_id, "app_id")
+    if action == "import":
+        return await _import(call, app_id, arguments)
+    if action == "inspect":
+        return await _inspect(call, app_id, arguments)
+
     app = await call.app(app_id)
-    if given.action == "get":
-        return await asyncio.to_thread(_shown, app)
-    if given.action == "setup_plan":
-        return (await plan_setup(app, comfyui=call.comfyui, progress=call.progress)).as_json()
-    if given.action == "run":
-        return (await runner.start(call.store, app, given.values or {}, call.comfyui, call.account)).as_queued()
-    status = await call.look_up(given.prompt_id or "")
-    outputs = read_outputs(status.history) if status.history else []
-    call.to_preview = [output for output in outputs if output not in status.replaced]
+    if action == "get":
+        return await asyncio.to_thread(_describe, app)
+    if action == "setup_plan":
+        plan = await plan_setup(app, comfyui=call.comfyui, progress=call.progress)
+        return plan.as_json()
+    if action == "run":
+        record = await runner.start(call.store, app, arguments.values or {}, call.comfyui, call.account)
+        return record.as_queued()
+    status = await call.look_up(arguments.prompt_id or "")
+    results.choose_previews(call, status)
     return status.as_json()
 
 
-def _shown(app: LocalApp) -> Json:
+def _describe_all(installed: list[LocalApp]) -> Json:
+    return {"apps": [_describe(app) for app in installed]}
+
+
+def _describe(app: LocalApp) -> Json:
+    description = dict(with_facts(app))
     with suppress(AppError):  # a damaged app is still listed
-        return with_facts(app) | {"spends_credits": spends_credits(read_json(app.path / PROMPT))}
-    return with_facts(app)
+        description["spends_credits"] = spends_credits(read_json(app.path / PROMPT))
+    return description
 
 
-async def _inspect(call: Call, app_id: str, given: AppsArguments) -> Json:
-    async with RegistryClient() as own, own.at(given.registry_url or own.url) as client:
-        download = await client.download(f"{app_id}@{given.version}" if given.version else app_id)
+@asynccontextmanager
+async def _registry_client(url: str | None) -> AsyncIterator[RegistryClient]:
+    """Open a client of the registry at `url`, or else of the user's own."""
+    async with RegistryClient() as default, default.at(url or default.url) as client:
+        yield client
+
+
+async def _missing_for(call: Call, app: CheckedApp) -> Requirements | None:
+    """Return what ComfyUI lacks for an app as JSON, or None if that is not known."""
+    [lacks] = await missing.find_for_each(call.comfyui, [app])
+    return lacks.as_json() if lacks else None
+
+
+async def _inspect(call: Call, app_id: str, arguments: AppsArguments) -> Json:
+    reference = f"{app_id}@{arguments.version}" if arguments.version else app_id
+    async with _registry_client(arguments.registry_url) as client:
+        download = await client.download(reference)
     content = await asyncio.to_thread(checked, download.bundle)
-    [lacks] = await missing.ask(call.comfyui, [content])
     return {
         **download.app.model_dump(include={"id", "slug", "creator", "stars", "runs", "license", "tags", "nsfw"}),
         **content.manifest.model_dump(include={"name", "description"}),
@@ -103,41 +128,59 @@ async def _inspect(call: Call, app_id: str, given: AppsArguments) -> Json:
         "spends_credits": content.needs.credits,
         "vram_gb": content.deps.vram_gb,
         "requirements": content.needs.as_json(),
-        "missing": lacks and lacks.as_json(),
+        "missing": await _missing_for(call, content),
     }
 
 
-async def _import(call: Call, app_id: str, given: AppsArguments) -> Json:
-    async with RegistryClient() as own, own.at(given.registry_url or "") as client:
-        app, download = await import_app(client, call.store, app_id, given.slug, given.version)
-    [lacks] = await missing.ask(call.comfyui, [await asyncio.to_thread(checked, download.bundle)])
-    more = {"missing": lacks and lacks.as_json(), "warnings": download.bundle.warnings}
-    return {"ok": True, "installed": await asyncio.to_thread(_shown, app), "deps": app.manifest["deps"], **more}
+async def _import(call: Call, app_id: str, arguments: AppsArguments) -> Json:
+    async with _registry_client(arguments.registry_url) as client:
+        app, download = await import_app(client, call.store, app_id, arguments.slug, arguments.version)
+    content = await asyncio.to_thread(checked, download.bundle)
+    return {
+        "ok": True,
+        "installed": await asyncio.to_thread(_describe, app),
+        "deps": app.manifest["deps"],
+        "missing": await _missing_for(call, content),
+        "warnings": download.bundle.warnings,
+    }
 
 
-async def _search(call: Call, given: AppsArguments) -> Json:
-    query = given.model_dump(include={"limit", "task", "max_gb", "credits", "cursor"})
-    query["sort"] = "relevance" if given.query else "trending"
-    async with RegistryClient() as own, own.at(given.registry_url or own.url) as client:
-        page = await (
-            readiness.search(client, call.comfyui, given.query, **query)
-            if given.ready
-            else client.search(given.query, **query)
-        )
-        cards = page.apps[: given.limit]
-        apps = await readiness.to_ask_about(client, cards)
-    installed = {app.id for app in await call.apps()}
-    hits = [
-        {
-            **card.model_dump(include={"id", "slug", "name", "creator", "version", "stars", "runs"}),
-            **card.model_dump(include={"tasks", "download_size"}),
-            "description": fields.excerpt(card.description, 300),
-            "installed": card.id in installed,
-            "missing": lacks and lacks.as_json(),
-            "ready": lacks and lacks.is_empty,
-            "spends_credits": app and missing.needs_of(app).credits,
-        }
-        for card, app, lacks in zip(cards, apps, await missing.ask(call.comfyui, apps), strict=True)
-    ]
-    facts = page.model_dump(include={"corrected_query", "understood", "next_cursor"})
-    return {"registry_url": client.url, "apps": hits, **facts}
+async def _search(call: Call, arguments: AppsArguments) -> Json:
+    filters = arguments.model_dump(include={"limit", "task", "max_gb", "credits", "cursor"})
+    filters["sort"] = "relevance" if arguments.query else "trending"
+    async with _registry_client(arguments.registry_url) as client:
+        if arguments.ready:
+            page = await readiness.search(client, call.comfyui, arguments.query, **filters)
+        else:
+            page = await client.search(arguments.query, **filters)
+        cards = page.apps[: arguments.limit]
+        contents = await readiness.fetch_all_for_check(client, cards)
+    installed_ids = {app.id for app in await call.apps()}
+    lacks_by_hit = await missing.find_for_each(call.comfyui, contents)
+    hits = []
+    for card, content, lacks in zip(cards, contents, lacks_by_hit, strict=True):
+        hits.append(_describe_hit(card, content, lacks, is_installed=card.id in installed_ids))
+    return {
+        "registry_url": client.url,
+        "apps": hits,
+        **page.model_dump(include={"corrected_query", "understood", "next_cursor"}),
+    }
+
+
+def _describe_hit(card: App, content: CheckedApp | Needs | None, lacks: Needs | None, is_installed: bool) -> Json:
+    """Return one hit of a search. What could not be found out is None."""
+    hit = {
+        **card.model_dump(include={"id", "slug", "name", "creator", "version", "stars", "runs"}),
+        **card.model_dump(include={"tasks", "download_size"}),
+        "description": fields.excerpt(card.description, 300),
+        "installed": is_installed,
+        "missing": None,
+        "ready": None,
+        "spends_credits": None,
+    }
+    if lacks:
+        hit["missing"] = lacks.as_json()
+        hit["ready"] = lacks.is_empty
+    if content:
+        hit["spends_credits"] = missing.needs_of(content).credits
+    return hit

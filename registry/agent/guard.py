@@ -1,4 +1,4 @@
-"""Keeps other web sites away from an HTTP server on the user's own machine."""
+"""These checks keep other web sites away from an HTTP server on the user's own machine."""
 
 import hmac
 import os
@@ -7,53 +7,69 @@ import socket
 from collections.abc import Mapping
 from ipaddress import ip_address
 
-_HOST = re.compile(r"(?:([a-z0-9._-]+)|\[([0-9a-f:.]+)\])(?::[0-9]{1,5})?")
+from ..bundle.surrogates import to_utf8
+
+_HOST = re.compile(r"(?:(?P<name>[a-z0-9._-]+)|\[(?P<ipv6>[0-9a-f:.]+)\])(?::[0-9]{1,5})?")
 
 
 def refusal(headers: Mapping[str, str]) -> tuple[int, str] | None:
-    """The status and sentence for a request that a page from elsewhere made, or could have."""
-    host, origin = headers.get("host", "").lower(), headers.get("origin")
+    """Return the status and the sentence that refuse a request which a page from elsewhere made, or could have."""
+    host = headers.get("host", "").lower()
     if not _is_our_name(host):
         return 403, "that host name is not known here: add it to COMFY_APPS_ALLOWED_HOSTS"
-    if (site := headers.get("sec-fetch-site", "none")) not in ("same-origin", "none"):
+    fetch_site = headers.get("sec-fetch-site", "none")
+    if fetch_site not in ("same-origin", "none"):
         return 403, "requests from other web origins are refused"
-    if origin is not None and not _is_our_page(origin.lower(), host, site):
+    origin = headers.get("origin")
+    if origin is not None and not _is_our_page(origin.lower(), host, fetch_site):
         advice = "behind a proxy, add the page's address, with its http://, to COMFY_APPS_ALLOWED_HOSTS"
         return 403, f"requests from other web origins are refused: {advice}"
     return None
 
 
 def token_refusal(headers: Mapping[str, str]) -> tuple[int, str] | None:
-    token, (scheme, _, given) = os.environ.get("COMFY_APPS_MCP_TOKEN"), headers.get("authorization", "").partition(" ")
-    matches = hmac.compare_digest(given.strip().encode(errors="replace"), (token or "").encode(errors="replace"))
-    if token and not (scheme.lower() == "bearer" and matches):
-        return 401, "this server needs the header Authorization: Bearer <token>"
-    return None
+    """Return the status and the sentence that refuse a request without the MCP token, if the user has set one."""
+    token = os.environ.get("COMFY_APPS_MCP_TOKEN")
+    if not token:
+        return None
+    scheme, _, presented = headers.get("authorization", "").partition(" ")
+    matches = hmac.compare_digest(to_utf8(presented.strip()), to_utf8(token))
+    if scheme.lower() == "bearer" and matches:
+        return None
+    return 401, "this server needs the header Authorization: Bearer <token>"
 
 
-def _is_our_page(origin: str, host: str, site: str) -> bool:
+def _is_our_page(origin: str, host: str, fetch_site: str) -> bool:
     scheme, _, address = origin.partition("://")
     if scheme not in ("http", "https"):
         return False
-    if address == host or origin in _listed():
+    if address == host or origin in _allowed_hosts():
         return True
     # A proxy has rewritten Host. The browser's word holds, unless the name was rebound, which a certificate rules out.
-    return site == "same-origin" and (scheme == "https" or _is_our_name(address))
-
-
-def _listed() -> list[str]:
-    return [item.strip().rstrip("/") for item in os.environ.get("COMFY_APPS_ALLOWED_HOSTS", "").lower().split(",")]
+    if fetch_site != "same-origin":
+        return False
+    return scheme == "https" or _is_our_name(address)
 
 
 def _is_our_name(host: str) -> bool:
-    """DNS rebinding needs a name of the attacker's, so any plain address is safe."""
-    if not (parts := _HOST.fullmatch(host)):
+    """Say whether a Host header names this machine. DNS rebinding needs a name, so any plain address is safe."""
+    parts = _HOST.fullmatch(host)
+    if parts is None:
         return False
-    name, own = parts[1] or parts[2], socket.gethostname().lower()
-    listed = [item.rpartition("://")[2] for item in _listed()]
-    if name in ("localhost", own, f"{own}.local", *listed) or host in listed:
+    name = parts["name"] or parts["ipv6"]
+    machine = socket.gethostname().lower()
+    if name in ("localhost", machine, f"{machine}.local"):
+        return True
+    allowed = [entry.rpartition("://")[2] for entry in _allowed_hosts()]
+    if name in allowed or host in allowed:
         return True
     try:
-        return bool(ip_address(name))
+        ip_address(name)
     except ValueError:
         return False
+    return True
+
+
+def _allowed_hosts() -> list[str]:
+    entries = os.environ.get("COMFY_APPS_ALLOWED_HOSTS", "").lower().split(",")
+    return [entry.strip().rstrip("/") for entry in entries]

@@ -1,4 +1,4 @@
-"""The history of runs. An agent sees those of the apps that it can run, and no others."""
+"""These tools use the history of runs. An agent sees the runs of the apps that it can run, and no others."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from pydantic import Field
 from ..bundle import fields
 from ..bundle.jsonio import Json
 from ..comfyui.jobs import PROMPT_ID
-from ..local.history.records import Record
+from ..local.history.records import RunRecord
 from ..local.runs import past_runs, runner
 from ..local.runs.values import check_on_form
 from ..local.store.folder import read_checked
@@ -25,81 +25,101 @@ class ListArguments(Arguments):
     before: str | None = Field(None, description="The last next.")
 
 
-class OneRun(Arguments):
+class RunIdArguments(Arguments):
     prompt_id: str = Field(pattern=f"^{PROMPT_ID.pattern}$")
 
 
-class AgainArguments(OneRun):
+class RerunArguments(RunIdArguments):
     params: Params = Field({}, description="Values to change, by input name.")
 
 
-@tools(ListArguments, read_only=True)
-async def list_runs(call: Call, given: ListArguments) -> Json:
+@tools.register(ListArguments, read_only=True)
+async def list_runs(call: Call, arguments: ListArguments) -> Json:
     """The latest runs, the user's too, with their status. Use it to find a run again after a call has timed out."""
-    apps = [await call.app(given.app_id)] if given.app_id else await call.apps()
-    listing = await past_runs.listed(
-        call.store, call.comfyui, [app.id for app in apps], None, given.before, given.limit
+    if arguments.app_id:
+        apps = [await call.app(arguments.app_id)]
+    else:
+        apps = await call.apps()
+    app_ids = [app.id for app in apps]
+    listing = await past_runs.list_runs(
+        call.store, call.comfyui, app_ids, before=arguments.before, limit=arguments.limit
     )
-    warning = {"warning": f"pending and running ones may have ended: {listing.stale}"} if listing.stale else {}
-    return {"runs": list(map(_summary, listing.runs)), "next": listing.next, **warning}
+    result: Json = {"runs": [_summary(record) for record in listing.runs], "next": listing.next}
+    if listing.stale:
+        result["warning"] = f"pending and running ones may have ended: {listing.stale}"
+    return result
 
 
-@tools(OneRun, read_only=True)
-async def get_run(call: Call, given: OneRun) -> Json:
+@tools.register(RunIdArguments, read_only=True)
+async def get_run(call: Call, arguments: RunIdArguments) -> Json:
     """A past run's values, outputs and binding_hint, or why it failed."""
-    record = await _visible(call, given.prompt_id)
-    shown: Json = {"values": [used.as_json() for used in record.used], "failure": record.failure}
+    record = await _visible_run(call, arguments.prompt_id)
+    result = _summary(record)
+    result["values"] = [used.as_json() for used in record.used]
+    result["failure"] = record.failure
+    notes = list(record.notes)
     if record.history and record.state == "done":
         status = await call.look_up(record.prompt_id)
-        record.notes += status.replaced.values()
-        shown |= results.describe(call, status, record.form)
-    return _summary(record) | shown | {"notes": record.notes}
+        notes.extend(status.replaced.values())
+        result.update(results.describe(call, status, record.form))
+    result["notes"] = notes
+    return result
 
 
-@tools(AgainArguments)
-async def run_again(call: Call, given: AgainArguments) -> Json:
+@tools.register(RerunArguments)
+async def run_again(call: Call, arguments: RerunArguments) -> Json:
     """Queue a past run again with the same values, seeds included. Then wait with get_template_result."""
-    record = await _visible(call, given.prompt_id)
-    content = await asyncio.to_thread(read_checked, await call.app(str(record.app_id)))
+    record = await _visible_run(call, arguments.prompt_id)
+    app = await call.app(str(record.app_id))
+    content = await asyncio.to_thread(read_checked, app)
     # Whoever started that run may have set more than the form offers, such as a credential that must be given again.
-    set_then = {used.key for used in record.used if used.source == "given"}
-    check_on_form(content, given.params.keys() - set_then)
-    queued = await past_runs.again(call.store, record, given.params, call.comfyui, call.account)
-    return _summary(queued) | ({"notes": queued.notes} if queued.notes else {})
+    given_then = {used.key for used in record.used if used.source == "given"}
+    check_on_form(content, arguments.params.keys() - given_then)
+    queued = await past_runs.rerun(call.store, record, arguments.params, call.comfyui, call.account)
+    result = _summary(queued)
+    if queued.notes:
+        result["notes"] = queued.notes
+    return result
 
 
-@tools(OneRun)
-async def cancel_run(call: Call, given: OneRun) -> Json:
+@tools.register(RunIdArguments, destructive=True)
+async def cancel_run(call: Call, arguments: RunIdArguments) -> Json:
     """Take a run off the queue, or interrupt it. No other job is touched."""
-    record = await _visible(call, given.prompt_id)
+    record = await _visible_run(call, arguments.prompt_id)
     if await runner.cancel(call.store, call.comfyui, record.prompt_id):
-        return {"prompt_id": given.prompt_id, "cancelled": True}
-    return {"prompt_id": given.prompt_id, "cancelled": False, "status": _status(await _visible(call, given.prompt_id))}
+        return {"prompt_id": arguments.prompt_id, "cancelled": True}
+    ended = await _visible_run(call, arguments.prompt_id)
+    return {"prompt_id": arguments.prompt_id, "cancelled": False, "status": _status(ended)}
 
 
-@tools(OneRun)
-async def delete_run(call: Call, given: OneRun) -> Json:
+@tools.register(RunIdArguments, destructive=True)
+async def delete_run(call: Call, arguments: RunIdArguments) -> Json:
     """Delete an ended run from the history. Its files stay."""
-    await past_runs.delete(call.store, call.comfyui, await _visible(call, given.prompt_id))
-    return {"prompt_id": given.prompt_id, "deleted": True}
+    record = await _visible_run(call, arguments.prompt_id)
+    await past_runs.delete(call.store, call.comfyui, record)
+    return {"prompt_id": arguments.prompt_id, "deleted": True}
 
 
-async def _visible(call: Call, prompt_id: str) -> Record:
-    if (await runner.record_of(call.store, prompt_id)).app_id not in {app.id for app in await call.apps()}:
+async def _visible_run(call: Call, prompt_id: str) -> RunRecord:
+    """Return a run, unless its app is removed or disabled for agents."""
+    record = await runner.record_of(call.store, prompt_id)
+    visible_ids = {app.id for app in await call.apps()}
+    if record.app_id not in visible_ids:
         raise no_such_run(prompt_id)
     return await past_runs.get(call.store, call.comfyui, prompt_id)
 
 
-def _summary(record: Record) -> Json:
+def _summary(record: RunRecord) -> Json:
+    started_at = datetime.fromtimestamp(record.started_at / 1000, UTC)
     return {
         "prompt_id": record.prompt_id,
         "app_id": record.app_id,
         "name": record.app_name,
         "version": record.version,
         "status": _status(record),
-        "at": datetime.fromtimestamp(record.started_at / 1000, UTC).isoformat(timespec="seconds"),
+        "at": started_at.isoformat(timespec="seconds"),
     }
 
 
-def _status(record: Record) -> str:
+def _status(record: RunRecord) -> str:
     return "completed" if record.state == "done" else record.state

@@ -1,5 +1,6 @@
-"""Runs templates in order, each fed by those before it."""
+"""A pipeline runs templates in order, each fed by those before it."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -13,9 +14,10 @@ from . import bindings, run_tools, templates
 from .bindings import Binding
 from .calls import Arguments, Call, Tools
 from .run_tools import OR_JSON_TEXT, Bindings, Params, Seconds
-from .templates import Template
+from .templates import AppTemplate
 
 tools = Tools()
+_PROMPT_ID_LENGTH = 36
 
 
 class Step(Arguments):
@@ -37,61 +39,77 @@ class PipelineArguments(Arguments):
     timeout_per_step: Seconds = 300
 
 
-@tools(PipelineArguments)
-async def run_templates(call: Call, given: PipelineArguments) -> Json:
+@dataclass(frozen=True)
+class _CheckedStep:
+    template: AppTemplate
+    bindings: dict[str, Binding]  # by input
+
+
+@tools.register(PipelineArguments)
+async def run_templates(call: Call, arguments: PipelineArguments) -> Json:
     """Run several templates in order, binding earlier steps' outputs to later inputs.
     All of it is checked first. If a step fails, the finished steps' results come back with it.
     """
     call.run_id = new_id()
-    checked: dict[str, tuple[Template, dict[str, Binding]]] = {}
-    finished: list[Json] = []
-    for step in given.pipeline.steps:
+    checked_steps: dict[str, _CheckedStep] = {}
+    for step in arguments.pipeline.steps:
         try:
-            checked[step.id] = await _check(call, step, {step_id: found for step_id, (found, _) in checked.items()})
+            checked_steps[step.id] = await _check_step(call, step, checked_steps)
         except AppError as error:
-            return _stopped(step, {"status": "failed", "error": f"{error}; no step was run"}, finished)
-    for step in given.pipeline.steps:
-        (template, aimed), earlier = checked[step.id], {done["id"]: done["prompt_id"] for done in finished}
+            return _stopped_at(step, {"status": "failed", "error": f"{error}; no step was run"}, finished=[])
+
+    finished: list[Json] = []
+    prompt_ids: dict[str, str] = {}
+    for step in arguments.pipeline.steps:
+        checked = checked_steps[step.id]
         try:
             result = await run_tools.execute(
-                call, template, step.params, aimed, given.timeout_per_step, steps=earlier, step_id=step.id
+                call,
+                checked.template,
+                step.params,
+                checked.bindings,
+                arguments.timeout_per_step,
+                prompt_ids=prompt_ids,
+                step_id=step.id,
             )
         except AppError as error:
             result = {"status": "failed", "error": str(error)}
         if result["status"] != "completed":
-            return _stopped(step, result, finished)
+            return _stopped_at(step, result, finished)
         call.run_id = new_id()
-        finished.append({"id": step.id, "template": template.name, **result})
-    last = {part: finished[-1][part] for part in ("status", "prompt_id", "outputs", "binding_hint")}
-    return {**last, "steps": finished}
+        prompt_ids[step.id] = result["prompt_id"]
+        finished.append({"id": step.id, "template": checked.template.name, **result})
+    last_result = {key: finished[-1][key] for key in ("status", "prompt_id", "outputs", "binding_hint")}
+    return {**last_result, "steps": finished}
 
 
-def _stopped(step: Step, result: Json, finished: list[Json]) -> Json:
+def _stopped_at(step: Step, result: Json, finished: list[Json]) -> Json:
     return {**result, "failed_step": step.id, "template": step.template, "steps": finished}
 
 
-async def _check(call: Call, step: Step, earlier: dict[str, Template]) -> tuple[Template, dict[str, Binding]]:
-    if step.id in earlier:
+async def _check_step(call: Call, step: Step, previous_steps: dict[str, _CheckedStep]) -> _CheckedStep:
+    if step.id in previous_steps:
         raise InvalidApp(f'two steps have the id "{excerpt(step.id)}"')
     template = await templates.find(call, step.template)
-    aimed = bindings.aim(template, step.bindings, step.params)
-    for binding in aimed.values():
-        if binding.source in earlier:
-            _check_output(binding, earlier[binding.source])
-        elif len(binding.source) == 36:  # a prompt id, from before this pipeline
-            await bindings.pick(call, binding, binding.source)
+    by_input = bindings.assign_to_inputs(template, step.bindings, step.params)
+    for binding in by_input.values():
+        if binding.source in previous_steps:
+            _check_output(binding, previous_steps[binding.source].template)
+        elif len(binding.source) == _PROMPT_ID_LENGTH:  # a run from before this pipeline
+            await bindings.find_output(call, binding, binding.source)
         else:
             raise InvalidApp(f'a binding is from "{excerpt(binding.source)}", which is not an earlier step')
-    await check(template.content, step.params, call.comfyui, set_later=list(aimed))
-    return template, aimed
+    await check(template.content, step.params, call.comfyui, set_later=list(by_input))
+    return _CheckedStep(template, by_input)
 
 
-def _check_output(binding: Binding, source: Template) -> None:
-    if not (outputs := source.outputs):  # what it makes is known only once it has run
+def _check_output(binding: Binding, source: AppTemplate) -> None:
+    """Raise unless an earlier step's template has the output that a binding names."""
+    outputs = source.outputs
+    if not outputs:  # what it makes is known only once it has run
         return
     if binding.output not in outputs:
-        raise InvalidApp(
-            f'step "{binding.source}" has no output "{excerpt(binding.output)}": it has {", ".join(outputs)}'
-        )
+        names = ", ".join(outputs)
+        raise InvalidApp(f'step "{binding.source}" has no output "{excerpt(binding.output)}": it has {names}')
     if outputs[binding.output].kind == "text" and binding.type != "text":
         raise InvalidApp(f'"{binding.output}" is text, so its binding must be of type text')

@@ -1,4 +1,4 @@
-"""The code by which an HTTP caller shows that they are this machine's user.
+"""An HTTP caller shows with a code that they are this machine's user.
 
 A caller's address proves nothing, since a proxy or a tunnel brings strangers in from loopback, and need add no header.
 """
@@ -25,24 +25,25 @@ def code_file() -> Path:
 
 
 def own_code() -> str:
-    """The code is made on first use, and lasts until its file is deleted."""
-    if not code_file().exists():
+    """Return the user's code. It is made on first use, and lasts until its file is deleted."""
+    file = code_file()
+    if not file.exists():
         code = "-".join(secrets.token_hex(2) for _ in range(_GROUPS))
         with suppress(FileExistsError):  # another process has just made it
-            identity.write_config(code_file(), f"{code}\n".encode(), replace=False)
-    return code_file().read_text("utf-8-sig", errors="replace").strip()
+            identity.write_config(file, f"{code}\n".encode(), replace=False)
+    return file.read_text("utf-8-sig", errors="replace").strip()
 
 
 def is_user(headers: Mapping[str, str]) -> bool:
-    """A request is the user's if it has their code, or the token that they set for MCP."""
+    """Say whether a request has the user's code, or the token that they set for MCP."""
     if os.environ.get("COMFY_APPS_MCP_TOKEN") and guard.token_refusal(headers) is None:
         return True
-    given = _digits(headers.get(CODE_HEADER, ""))
-    if len(given) < _SHORTEST_CODE:
+    presented = _normalised(headers.get(CODE_HEADER, ""))
+    if len(presented) < _SHORTEST_CODE:
         return False
-    return hmac.compare_digest(given, _digits(own_code()))
+    return hmac.compare_digest(presented, _normalised(own_code()))
 
 
-def _digits(code: str) -> str:
-    """Case, dashes and spaces do not count, since the code may be typed."""
+def _normalised(code: str) -> str:
+    """Return a code without its case, dashes and spaces, which do not count since it may be typed."""
     return re.sub("[^0-9a-z]", "", code.lower())

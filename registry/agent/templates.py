@@ -1,4 +1,4 @@
-"""A template is a local app, seen by name, with its inputs named by label."""
+"""A template is a local app, seen by name, with its inputs named by label. These tools list and describe them."""
 
 import asyncio
 from collections import Counter
@@ -8,19 +8,22 @@ from pathlib import PurePosixPath
 from ..bundle.errors import NotFound
 from ..bundle.fields import caseless, excerpt
 from ..bundle.jsonio import Json, member, objects
-from ..bundle.model import CheckedApp, FormOutput
+from ..bundle.model import CheckedApp, FormInput, FormOutput
 from ..comfyui.workflows import notes
 from ..local import LocalApp
 from ..local.packing.form import titles_in_prompt
 from ..local.runs.values import input_names
 from ..local.store.folder import read_checked
-from .calls import Arguments, Call, Tools, disabled
+from .calls import Arguments, Call, Tools, check_enabled
 
 tools = Tools()
+_INPUT_DETAILS = {"choices", "min", "max", "medium", "advanced", "help", "required"}
 
 
 @dataclass(frozen=True)
-class Template:
+class AppTemplate:
+    """An AppTemplate is an app under the name by which agents know it."""
+
     name: str
     app: LocalApp
     content: CheckedApp
@@ -30,94 +33,109 @@ class Template:
         return {output_name(item.node, self.content.prompt): item for item in self.content.form.outputs}
 
 
-class Named(Arguments):
+class TemplateArguments(Arguments):
     name: str
 
 
-class DocArguments(Named):
+class DocArguments(TemplateArguments):
     title: str
 
 
 def output_name(node_id: str, nodes: Json) -> str:
-    """It follows from the node alone, so that it is the same when read from a run's history."""
-    title = titles_in_prompt({node_id: nodes[node_id]}, {}).get(node_id) or nodes[node_id]["class_type"]
+    """Return an output's name. It follows from the node alone, so that it is the same in a run's history."""
+    node = nodes[node_id]
+    title = titles_in_prompt({node_id: node}, {}).get(node_id) or node["class_type"]
     return f"{excerpt(title)}_{node_id}_output"
 
 
-async def find(call: Call, name: str) -> Template:
-    """By its listed name; or else by that name in any case, its id, its slug or its saved workflow's name."""
-    named = _by_name(await asyncio.to_thread(call.store.apps))
-    matches = [name] if name in named else [key for key, app in named.items() if caseless(name) in _aliases(app)]
+async def find(call: Call, name: str) -> AppTemplate:
+    """Find a template by its listed name, or else by that in any case, its id, its slug or its workflow's name."""
+    apps = await _apps_by_name(call)
+    if name in apps:
+        matches = [name]
+    else:
+        matches = [listed_name for listed_name, app in apps.items() if caseless(name) in _aliases(app)]
     if len(matches) != 1:
-        usable = [key for key in matches or named if not named[key].disabled]
-        raise NotFound(
-            f'no single template is called "{excerpt(name)}": there are {excerpt(", ".join(usable), 1000) or "none"}'
-        )
-    if (app := named[matches[0]]).disabled:
-        raise disabled(app)
-    return Template(matches[0], app, await asyncio.to_thread(read_checked, app))
+        enabled = [listed_name for listed_name in matches or apps if not apps[listed_name].disabled]
+        suggestions = excerpt(", ".join(enabled), 1000) or "none"
+        raise NotFound(f'no single template is called "{excerpt(name)}": there are {suggestions}')
+    app = apps[matches[0]]
+    check_enabled(app)
+    return AppTemplate(matches[0], app, await asyncio.to_thread(read_checked, app))
 
 
-def _by_name(apps: list[LocalApp]) -> dict[str, LocalApp]:
-    uses = Counter(app.name for app in apps)
-    return {app.name if uses[app.name] == 1 else f"{app.name} ({app.id})": app for app in apps}
+async def _apps_by_name(call: Call) -> dict[str, LocalApp]:
+    """Return every app, disabled or not, by its name. A name that several have gets the app's id added."""
+    apps = await asyncio.to_thread(call.store.apps)
+    name_counts = Counter(app.name for app in apps)
+    by_name = {}
+    for app in apps:
+        if name_counts[app.name] == 1:
+            by_name[app.name] = app
+        else:
+            by_name[f"{app.name} ({app.id})"] = app
+    return by_name
 
 
 def _aliases(app: LocalApp) -> set[str]:
-    saved = app.saved_workflow and PurePosixPath(app.saved_workflow).stem
-    return {caseless(alias) for alias in (app.name, app.id, app.slug, saved) if alias}
+    aliases = [app.name, app.id, app.slug]
+    if app.saved_workflow:
+        aliases.append(PurePosixPath(app.saved_workflow).stem)
+    return {caseless(alias) for alias in aliases if alias}
 
 
-@tools(Arguments, read_only=True)
+@tools.register(Arguments, read_only=True)
 async def list_templates(call: Call, _: Arguments) -> Json:
     """List the ComfyUI templates that can be run. Next, get_template for one's inputs; if none fits, apps search."""
+    apps = await _apps_by_name(call)
+    return {"templates": [_summary(name, app) for name, app in apps.items() if not app.disabled]}
+
+
+def _summary(name: str, app: LocalApp) -> Json:
+    form = member(app.manifest, "appMode")
     return {
-        "templates": [
-            {
-                "name": name,
-                "title": app.name,
-                "input_count": len(objects(member(app.manifest, "appMode").get("inputs"))),
-                "output_count": len(objects(member(app.manifest, "appMode").get("outputs"))),
-            }
-            for name, app in _by_name(await asyncio.to_thread(call.store.apps)).items()
-            if not app.disabled
-        ]
+        "name": name,
+        "title": app.name,
+        "input_count": len(objects(form.get("inputs"))),
+        "output_count": len(objects(form.get("outputs"))),
     }
 
 
-@tools(Named, read_only=True)
-async def get_template(call: Call, given: Named) -> Json:
+@tools.register(TemplateArguments, read_only=True)
+async def get_template(call: Call, arguments: TemplateArguments) -> Json:
     """A template's description, inputs, outputs and document titles. Pass the inputs, by name, to run_template.
     One that is `required` must be given.
     """
-    template = await find(call, given.name)
+    template = await find(call, arguments.name)
     content = template.content
-    inputs = [
-        {"name": name, "type": item.kind, "default": content.value_of(item)}
-        | item.model_dump(
-            include={"choices", "min", "max", "medium", "advanced", "help", "required"}, exclude_none=True
-        )
-        for name, item in input_names(content).items()
-    ]
     return {
         "name": template.name,
         "title": notes.title(content.workflow) or template.app.name,
         "description": content.manifest.description or notes.description(content.workflow),
-        "inputs": inputs,
-        "outputs": [
-            {"name": name, "type": item.kind} | item.model_dump(include={"medium"}, exclude_none=True)
-            for name, item in template.outputs.items()
-        ],
+        "inputs": [_describe_input(content, name, item) for name, item in input_names(content).items()],
+        "outputs": [_describe_output(name, item) for name, item in template.outputs.items()],
         "spends_credits": content.needs.credits,
         "docs": list(notes.documents(content.workflow)),
     }
 
 
-@tools(DocArguments, read_only=True)
-async def read_template_doc(call: Call, given: DocArguments) -> Json:
+def _describe_input(app: CheckedApp, name: str, item: FormInput) -> Json:
+    details = item.model_dump(include=_INPUT_DETAILS, exclude_none=True)
+    return {"name": name, "type": item.kind, "default": app.value_of(item), **details}
+
+
+def _describe_output(name: str, item: FormOutput) -> Json:
+    details = item.model_dump(include={"medium"}, exclude_none=True)
+    return {"name": name, "type": item.kind, **details}
+
+
+@tools.register(DocArguments, read_only=True)
+async def read_template_doc(call: Call, arguments: DocArguments) -> Json:
     """Read one of the documents that get_template lists, such as usage, examples or tips."""
-    template = await find(call, given.name)
-    if not (content := notes.note(template.content.workflow, given.title)):
-        titles = ", ".join(notes.documents(template.content.workflow)) or "none"
-        raise NotFound(f'the template has no document "{excerpt(given.title)}": it has {titles}')
-    return {"name": template.name, "title": given.title, "content": content}
+    template = await find(call, arguments.name)
+    workflow = template.content.workflow
+    text = notes.note(workflow, arguments.title)
+    if not text:
+        titles = ", ".join(notes.documents(workflow)) or "none"
+        raise NotFound(f'the template has no document "{excerpt(arguments.title)}": it has {titles}')
+    return {"name": template.name, "title": arguments.title, "content": text}

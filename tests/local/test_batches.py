@@ -39,10 +39,10 @@ def started(command):
 )
 def test_values(key, text, values):
     app = checked(builders.bundle(nodes=painter(), appMode={}))
-    assert [item.values[key] for item in batch_inputs.items(app, {key: text}, {})] == values
+    assert [item.values[key] for item in batch_inputs.items_from_text(app, {key: text}, {})] == values
     for varied in ({"1.width": f"1..{10**19}"}, {"1.width": "1..1000", "1.height": "1..1000"}):
         with pytest.raises(InvalidApp, match="at most 100,000 runs"):
-            batch_inputs.items(app, varied, {})
+            batch_inputs.items_from_text(app, varied, {})
 
 
 def test_a_folder_times_a_range_with_a_bad_file_that_is_then_mended(comfy, tmp_path):

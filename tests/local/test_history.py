@@ -1,5 +1,6 @@
 """The history on the command line and over MCP, across restarts and updates, and with earlier releases' files."""
 
+import errno
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import time
 import uuid
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +17,7 @@ from registry.bundle.public import checked
 from registry.client import make_bundle
 from registry.local import AppStore
 from registry.local.history import database
-from registry.local.history.records import Record
+from registry.local.history.records import RunRecord
 from registry.local.store import app_folders
 from tests.support import front_ends
 from tests.support.builders import node, opened, picture
@@ -26,6 +28,7 @@ from tests.support.shared import ROOT
 from tests.support.site import wait_until
 
 KEY = "hf_" + "q7Zp2mXv9LkT4bWn8RcY" * 2
+APP_ID = str(uuid.uuid4())
 
 
 def bundle(prompt, *inputs, app_id=None, name="Mine"):
@@ -140,7 +143,7 @@ def test_runs_that_a_stopped_comfyui_had(comfy, tmp_path):
     app, stopped = comfy.add_painter(), f"http://127.0.0.1:{free_port()}"
     finished = comfy.http.post("/prompt", json={"prompt": painter()}).json()["prompt_id"]
     wait_until(lambda: comfy.http.get(f"/history/{finished}").json())
-    database.add(comfy.store.root, [Record(run, app.id, comfyui=stopped) for run in (finished, "forgotten")])
+    database.add(comfy.store.root, [RunRecord(run, app.id, comfyui=stopped) for run in (finished, "forgotten")])
     offline = comfy_apps("history", "--comfyui", stopped)
     assert offline.stdout.count("pending") == 2 and "may have ended" in offline.stderr
     assert [run["state"] for run in as_json("history")["runs"]] == ["lost", "done"]
@@ -162,20 +165,70 @@ def test_a_damaged_history_stops_no_run_and_is_left_alone(comfy, tmp_path):
     assert database.FILE in failure("history") and file.read_text() == "not a database" * 100
 
 
-def test_the_releases_runs_are_listed_and_stay_deleted(tmp_path):
+def test_run_files_are_imported_and_a_deleted_run_stays_deleted(tmp_path):
     store = AppStore(shutil.copytree(ROOT / "tests/release/fixtures/apps", tmp_path / "apps"))
-    (folder := store.root / ".comfy-apps-runs").joinpath("run-damaged.json").write_text('{"app_id": 1}')
+    folder = store.root / ".comfy-apps-runs"
+    damaged = folder / "run-damaged.json"
+    damaged.write_text('{"app_id": 1}')
     history = ["history", "--apps-dir", store.root]
     runs = {run["state"]: run for run in as_json(*history)["runs"]}
     assert runs.keys() == {"done", "failed"} and runs["done"]["outputs"] and "on purpose" in runs["failed"]["failure"]
+    assert list(folder.iterdir()) == [damaged]
     assert "did not keep its values" in failure("rerun", runs["done"]["id"], "--apps-dir", store.root)
     comfy_apps(*history, runs["done"]["id"], "--delete")
-    (folder / "run-later.json").write_text(json.dumps({"app_id": runs["done"]["app_id"]}))
-    assert {run["id"] for run in as_json(*history)["runs"]} == {"later", runs["failed"]["id"]}
+    assert as_json(*history)["runs"] == [runs["failed"]]
+
+
+def write_run_file(root, prompt_id, **content):
+    file = root / ".comfy-apps-runs" / f"run-{prompt_id}.json"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps({"app_id": APP_ID, **content}))
+    return file
+
+
+def stored_states(root):
+    return {run.prompt_id: run.state for run in database.page(root, None, None, None, 10).runs}
+
+
+def test_the_import_adds_to_a_history_that_has_some_of_the_runs(tmp_path):
+    database.add(tmp_path, [RunRecord("ended-since", APP_ID), RunRecord("cancelled", APP_ID, state="cancelled")])
+    write_run_file(tmp_path, "ended-since", history={"outputs": {}, "status": {"status_str": "success"}})
+    write_run_file(tmp_path, "cancelled")
+    folder = write_run_file(tmp_path, "new").parent
+    expected = {"ended-since": "done", "cancelled": "cancelled", "new": "pending"}
+    assert stored_states(tmp_path) == expected
+    assert not folder.exists()
+    assert stored_states(tmp_path) == expected
+
+
+def test_run_files_stay_while_the_history_cannot_take_them(tmp_path, monkeypatch):
+    file = write_run_file(tmp_path, "kept")
+    (tmp_path / database.FILE).write_text("not a database" * 100)
+    with pytest.raises(database.HistoryError):
+        stored_states(tmp_path)
+    (tmp_path / database.FILE).unlink()
+    monkeypatch.setattr(database, "_create", refuse)  # as in a folder that cannot be written
+    assert stored_states(tmp_path) == {"kept": "pending"}
+    assert file.exists()
+
+
+def test_a_run_whose_file_cannot_be_removed_is_not_reported_deleted(tmp_path, monkeypatch):
+    write_run_file(tmp_path, "stuck")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", refuse)
+        with pytest.raises(database.HistoryError, match="Permission denied"):
+            database.delete(tmp_path, ["stuck"])
+        assert stored_states(tmp_path) == {"stuck": "pending"}
+    database.delete(tmp_path, ["stuck"])
+    assert stored_states(tmp_path) == {}
+
+
+def refuse(*_, **__):
+    raise PermissionError(errno.EACCES, "Permission denied")
 
 
 def test_a_late_watcher_undoes_neither_an_end_nor_a_deletion(tmp_path):
-    database.add(tmp_path, records := [Record(name, "app", started_at=1) for name in "abc"])
+    database.add(tmp_path, records := [RunRecord(name, "app", started_at=1) for name in "abc"])
     database.update(tmp_path, [replace(records[0], state="cancelled")])
     database.delete(tmp_path, ["b"])
     assert database.update(tmp_path, [replace(record, state="lost") for record in records]) == {"c"}

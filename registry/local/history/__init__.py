@@ -1,1 +1,1 @@
-"""What is remembered of runs, beside the apps. Nothing in here talks to ComfyUI."""
+"""The history remembers runs, in the folder of apps. Nothing in this package talks to ComfyUI."""

@@ -1,4 +1,4 @@
-"""What is known of a run. ComfyUI forgets its own history when it restarts."""
+"""A record holds what is known of one run. ComfyUI forgets its own history when it restarts."""
 
 import time
 from dataclasses import asdict, dataclass, field
@@ -12,75 +12,82 @@ from ...comfyui.jobs import History, Job
 from ...comfyui.outputs import Output, read_outputs
 
 RunState = Literal["pending", "running", "done", "failed", "cancelled", "lost"]
-Source = Literal["given", "drawn", "default"]
+# A value is `drawn` if it was chosen for the run: a seed, an expanded text, or a sample.
+ValueSource = Literal["given", "drawn", "default"]
 
 LOST = "it was taken off the queue, or ComfyUI has restarted"
 
 
 @dataclass(frozen=True)
-class Used:
-    """One input's value in a run. What is `drawn` was chosen for it: a seed, an expanded text, a sample."""
+class UsedValue:
+    """A UsedValue is the value that one input had in a run. The history stores its fields in this order."""
 
     key: str
     label: str
     value: Any
-    source: Source
+    source: ValueSource
     masked: bool = False
 
     def as_json(self) -> Json:
-        """A number is text, since JavaScript would round a large seed."""
-        value = str(self.value) if is_number(self.value) else self.value
+        value = self.value
+        if is_number(value):
+            value = str(value)  # JavaScript would round a large seed
         return {"key": self.key, "label": self.label, "value": value, "masked": self.masked}
 
 
 @dataclass(frozen=True)
-class Fingerprint:
-    """One output file, as it was when its run ended."""
+class FileFingerprint:
+    """A FileFingerprint identifies an output file as its run left it. The history stores its fields in this order."""
 
-    sha256: str | None = None  # None if it was gone, or another job's, before anyone looked
+    sha256: str | None = None  # None if the file was gone, or another job's, before anyone looked
     etag: str | None = None
-    # What to overwrite in order to hide credentials. None if all of its metadata must go.
+    # What to overwrite in order to hide credentials. None if all of the file's metadata must go.
     patches: list[tuple[int, str]] | None = field(default_factory=list)
 
 
 def file_key(output: Output) -> str:
+    """Return the key under which a record keeps the fingerprint of an output file."""
     return f"{output.type}/{output.subfolder}/{output.filename}"
 
 
 def now() -> int:
+    """Return the time in milliseconds since the epoch."""
     return time.time_ns() // 1_000_000
 
 
 @dataclass
-class Record:
-    prompt_id: str  # of its first job, by which it is known
+class RunRecord:
+    """A RunRecord says which app ran with which values, how the run stands, and what it made."""
+
+    prompt_id: str  # of its first job, by which the run is known
     app_id: str | None  # None for a job that we did not queue
-    root: Path | None = None  # the folder of apps whose history has it, if one does
+    root: Path | None = None  # the folder of apps whose history has the run, if one does
     app_name: str = ""
     version: int | None = None
     folder: str | None = None  # of an app that is not in the store
-    comfyui: str | None = None  # the address at which it was queued
-    used: list[Used] = field(default_factory=list)
+    comfyui: str | None = None  # the address at which the run was queued
+    used: list[UsedValue] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     output_nodes: list[int] = field(default_factory=list)  # those that the form had then
-    wiring_digest: str | None = None  # both of the app's prompt, as it was then
+    wiring_digest: str | None = None  # both digests are of the app's prompt, as it was then
     content_digest: str | None = None
     batch: str | None = None
     item: str | None = None
-    report: bool = False  # whether whoever sees it succeed tells the registry
-    started_at: int = field(default_factory=now)  # both in ms since the epoch
+    report: bool = False  # whether whoever sees the run succeed tells the registry
+    started_at: int = field(default_factory=now)  # both times are in ms since the epoch
     ended_at: int | None = None
     state: RunState = "pending"
     second_job: str | None = None  # queued when ComfyUI's cache named files that are gone
     history: History | None = None
-    fingerprints: dict[str, Fingerprint] = field(default_factory=dict)  # by `file_key`
-    # Only whoever started it has these. They are never stored.
+    fingerprints: dict[str, FileFingerprint] = field(default_factory=dict)  # by `file_key`
+    # Only whoever started the run has these. They are never stored.
     number: int | None = None
     values: Json = field(default_factory=dict, repr=False)
     login: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def job(self) -> Job:
+        """The job is the run's latest one in ComfyUI."""
         return Job(self.second_job or self.prompt_id, client_id=self.prompt_id)
 
     @property
@@ -89,54 +96,75 @@ class Record:
 
     @property
     def failure(self) -> str | None:
-        return self.history.failure if self.history else LOST if self.state == "lost" else None
+        if self.history:
+            return self.history.failure
+        if self.state == "lost":
+            return LOST
+        return None
 
     @property
     def form(self) -> Form:
-        """As far as it chooses among the outputs."""
+        """The form has only what it takes to choose among the outputs."""
         return Form(outputs=[FormOutput(node_id=node, kind="images") for node in self.output_nodes])
 
     @property
     def outputs(self) -> list[Output]:
-        return read_outputs(self.history, self.form) if self.history else []
+        if self.history is None:
+            return []
+        return read_outputs(self.history, self.form)
 
-    def end(self, seen: History) -> None:
-        self.history, self.ended_at = _without_values(seen), seen.ended_at or now()
-        self.state = "cancelled" if seen.was_interrupted else "failed" if seen.failure else "done"
+    def end(self, history: History) -> None:
+        """End the run as ComfyUI's history says that it ended."""
+        self.history = _without_values(history)
+        self.ended_at = history.ended_at or now()
+        if history.was_interrupted:
+            self.state = "cancelled"
+        elif history.failure:
+            self.state = "failed"
+        else:
+            self.state = "done"
 
     def as_json(self) -> Json:
-        """As the history shows it."""
-        facts = (
-            "app_id",
-            "app_name",
-            "version",
-            "started_at",
-            "ended_at",
-            "state",
-            "failure",
-            "notes",
-            "batch",
-            "item",
-        )
+        """Return the run as the history shows it."""
         return {
             "id": self.prompt_id,
-            **{name: getattr(self, name) for name in facts},
+            "app_id": self.app_id,
+            "app_name": self.app_name,
+            "version": self.version,
+            "started_at": self.started_at,
+            "ended_at": self.ended_at,
+            "state": self.state,
+            "failure": self.failure,
+            "notes": self.notes,
+            "batch": self.batch,
+            "item": self.item,
             "values": [used.as_json() for used in self.used],
-            "outputs": list(map(asdict, self.outputs)),
+            "outputs": [asdict(output) for output in self.outputs],
         }
 
     def as_queued(self) -> Json:
-        """As the panel reports that a run is queued, with `values` and `notes` added if there are any."""
-        return {"ok": True, "prompt_id": self.prompt_id, "number": self.number} | self.news
+        """Return the panel's reply for a run that has been queued, with its values and notes added."""
+        return {"ok": True, "prompt_id": self.prompt_id, "number": self.number, **self.values_and_notes()}
 
-    @property
-    def news(self) -> Json:
-        return {name: value for name, value in (("values", self.values), ("notes", self.notes)) if value}
+    def values_and_notes(self) -> Json:
+        """Return `values` and `notes` for a reply, each only if there are any."""
+        reply: Json = {}
+        if self.values:
+            reply["values"] = self.values
+        if self.notes:
+            reply["notes"] = self.notes
+        return reply
 
 
 def _without_values(history: History) -> History:
-    """Enough to name the outputs and a failure."""
-    nodes = {key: {"class_type": "Node", **member(history.prompt, key), "inputs": {}} for key in history.nodes_named}
-    for node in nodes.values():
+    """Return a history with only enough of its prompt to name the outputs and a failure."""
+    nodes = {}
+    for node_id in history.nodes_named:
+        node = {"class_type": "Node", **member(history.prompt, node_id), "inputs": {}}
         node.pop("is_changed", None)  # it can be NaN
+        nodes[node_id] = node
     return History(history.outputs, history.status, nodes)
+
+
+Record = RunRecord  # SHIM
+Used = UsedValue  # SHIM

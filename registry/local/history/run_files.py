@@ -1,6 +1,5 @@
-"""The runs that earlier releases remembered, one file each. They stay, since such a release may share the folder."""
+"""A folder of apps may hold runs as one file each. The history imports those files, and then removes them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,34 +9,48 @@ from ...bundle.jsonio import member
 from ...comfyui.jobs import History, checked_id
 from ..store.folder import read_json
 from .credential_masks import without_credentials
-from .records import Record
+from .records import RunRecord
 
 _FOLDER = ".comfy-apps-runs"
 
 
-def changed_at(root: Path) -> int | None:
-    with suppress(OSError):
-        return (root / _FOLDER).stat().st_mtime_ns
-    return None
+def exist(root: Path) -> bool:
+    return (root / _FOLDER).is_dir()
 
 
-def read(root: Path) -> Iterator[Record]:
+def read_all(root: Path) -> list[RunRecord]:
+    """Return the run of each file that can be read. A damaged file hides no other."""
+    records = []
     for file in root.glob(f"{_FOLDER}/run-*.json"):
-        with suppress(AppError, OSError, TypeError, ValueError, AttributeError):  # a damaged one hides no other
-            yield _record(root, file)
+        with suppress(AppError, OSError, TypeError, ValueError, AttributeError):
+            records.append(_read(root, file))
+    return records
 
 
-def delete(root: Path, prompt_id: str) -> None:
+def remove(root: Path, prompt_id: str) -> None:
     (root / _FOLDER / f"run-{checked_id(prompt_id)}.json").unlink(missing_ok=True)
 
 
-def _record(root: Path, file: Path) -> Record:
-    saved, written = read_json(file), file.stat().st_mtime_ns // 1_000_000
-    record = Record(checked_id(file.stem.removeprefix("run-")), fields.app_id(saved.get("app_id")), root, report=True)
-    record.second_job = checked_id(saved["second_job"]) if saved.get("second_job") else None
-    record.started_at = written
-    if ended := member(saved, "history"):
-        history = History(*(member(ended, part) for part in ("outputs", "status", "nodes")))
+def remove_imported(root: Path, records: list[RunRecord]) -> None:
+    """Remove the files of these runs, and their folder if that leaves it empty. What cannot be removed stays."""
+    for record in records:
+        with suppress(OSError):
+            remove(root, record.prompt_id)
+    with suppress(OSError):
+        (root / _FOLDER).rmdir()
+
+
+def _read(root: Path, file: Path) -> RunRecord:
+    saved = read_json(file)
+    written_at = file.stat().st_mtime_ns // 1_000_000
+    prompt_id = checked_id(file.stem.removeprefix("run-"))
+    record = RunRecord(prompt_id, fields.app_id(saved.get("app_id")), root, report=True, started_at=written_at)
+    if saved.get("second_job"):
+        record.second_job = checked_id(saved["second_job"])
+    ending = member(saved, "history")
+    if ending:
+        history = History(member(ending, "outputs"), member(ending, "status"), member(ending, "nodes"))
         record.end(without_credentials(history, []))
-        record.started_at, record.ended_at = history.started_at or written, history.ended_at or written
+        record.started_at = history.started_at or written_at
+        record.ended_at = history.ended_at or written_at
     return record

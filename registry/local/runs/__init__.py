@@ -1,1 +1,1 @@
-"""Runs an app on a ComfyUI."""
+"""This package runs an app on a ComfyUI: once, in a batch, or again from the history."""

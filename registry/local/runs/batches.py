@@ -1,15 +1,17 @@
-"""Many runs of one app. Some are always waiting in ComfyUI's queue while the finished ones are saved."""
+"""A batch is many runs of one app.
+
+The tab calls `start`, which queues them all at once. The command line calls `plan`, `resume` and `run`, which keeps
+a few waiting in ComfyUI's queue while it saves the finished ones.
+"""
 
 import asyncio
-import hashlib
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...bundle import jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
@@ -18,24 +20,26 @@ from ...comfyui.account import Account
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...disk import long_path
 from ..history import credential_masks
-from ..history.credential_masks import MASK
-from ..history.records import Record, Source
+from ..history.records import RunRecord
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked
 from . import output_files, run_status, runner
-from .batch_inputs import Item, listed_items
-from .batch_journal import Journal
-from .prepare import Prepared, check, prepare, spends_credits
-from .saved_outputs import save_output
+from .batch_inputs import BatchItem, items_from_lists
+from .batch_journal import Journal, item_keys, journal_for
+from .prepare import check, prepare, spends_credits
 from .values import find_target
 
 # Few jobs wait in the queue, so that others' get their turn. Of quick ones it takes a second's worth to keep it fed.
-_AHEAD, _MOST_AHEAD = 8, 128
-_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 0.5
+_FEWEST_QUEUED = 8
+_MOST_QUEUED = 128
+_SHORTEST_PAUSE_SECONDS = 0.05
+_LONGEST_PAUSE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchOutcome:
+    """A BatchOutcome says how one item ended."""
+
     name: str
     values: Json = field(default_factory=dict)  # those that were used
     files: list[Path] = field(default_factory=list)
@@ -43,51 +47,69 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
 
 
-class OneAsking(ComfyUI):
-    """A ComfyUI that is asked for the same definitions only once."""
-
-    def __init__(self, comfyui: ComfyUI) -> None:
-        vars(self).update(vars(comfyui))  # the same connection
-        self._known: dict[frozenset[str] | None, Json] = {}
-
-    async def object_info(self, classes: Iterable[str] | None = None) -> Json:
-        if (wanted := None if classes is None else frozenset(classes)) not in self._known:
-            self._known[wanted] = await super().object_info(wanted)
-        return self._known[wanted]
+class PlannedItem(NamedTuple):
+    key: str  # in the journal
+    item: BatchItem
 
 
 @dataclass(frozen=True)
 class Batch:
+    """A Batch is the plan for runs whose outputs are saved in `out`."""
+
     app: LocalApp
     content: CheckedApp
     values: Mapping[str, Any]  # for every item
     out: Path
     journal: Journal
-    left: list[tuple[str, Item]]  # each with its line
+    left: list[PlannedItem]  # the items that have not been saved yet
     done_before: int
-    resumed: dict[str, Record] = field(default_factory=dict)  # by line, the jobs that went on without us
+    resumed: dict[str, RunRecord] = field(default_factory=dict)  # by item key, the jobs that went on without us
     id: str = field(default_factory=jobs.new_id)  # in the history
+
+    def values_for(self, item: BatchItem) -> dict[str, Any]:
+        return {**self.values, **item.values}
 
 
 @dataclass(frozen=True)
-class Queued:
-    batch: str
+class QueuedBatch:
+    """A QueuedBatch says how much of a batch went into ComfyUI's queue."""
+
+    batch: str  # its id in the history
     queued: int
-    refused: list[Outcome]
+    refused: list[BatchOutcome]
 
 
-async def checked_once(app: CheckedApp, values: Mapping[str, Any], varied: Collection[str], comfyui: ComfyUI) -> Json:
-    """Says once what is wrong for all items. Returns the definitions of the app's classes."""
+class CachingComfyUI(ComfyUI):
+    """A CachingComfyUI asks for the same node definitions only once."""
+
+    def __init__(self, comfyui: ComfyUI) -> None:
+        vars(self).update(vars(comfyui))  # the same connection
+        self._cached_definitions: dict[frozenset[str] | None, Json] = {}
+
+    async def object_info(self, classes: Iterable[str] | None = None) -> Json:
+        wanted = None if classes is None else frozenset(classes)
+        if wanted not in self._cached_definitions:
+            self._cached_definitions[wanted] = await super().object_info(wanted)
+        return self._cached_definitions[wanted]
+
+
+async def check_shared_values(
+    app: CheckedApp, values: Mapping[str, Any], varied: Collection[str], comfyui: ComfyUI
+) -> Json:
+    """Raise once for what is wrong with all items, and otherwise return the definitions of the app's classes."""
     keys = [find_target(app, key, {}).key for key in (*values, *varied)]
     if len(set(keys)) < len(keys):
         raise InvalidApp("an input is given twice: it has either one value, or one for each run")
-    # Dry, since whether a model is missing may differ between them.
-    return (await check(app, values, comfyui, dry=True, set_later=list(varied))).object_info
+    # The check is dry, since whether a model is missing may differ between the items.
+    checked = await check(app, values, comfyui, dry=True, set_later=list(varied))
+    return checked.object_info
 
 
-def cost(app: CheckedApp, object_info: Json, count: int) -> str | None:
-    """What the user must agree to first, if anything."""
-    return f"{count:,} runs, each of which spends credits" if spends_credits(app, object_info) else None
+def describe_cost(app: CheckedApp, object_info: Json, count: int) -> str | None:
+    """Return what the user must agree to before `count` runs, if anything."""
+    if spends_credits(app, object_info):
+        return f"{count:,} runs, each of which spends credits"
+    return None
 
 
 async def start(
@@ -99,221 +121,253 @@ async def start(
     comfyui: ComfyUI,
     account: Account,
     confirmed: bool,
-) -> Queued:
-    """Queues all of it now, so that it goes on when whoever asked has left."""
-    content, comfyui = await asyncio.to_thread(read_checked, app), OneAsking(comfyui)
-    object_info, items = await checked_once(content, values, each, comfyui), listed_items(content, each, count)
-    if not confirmed and (spending := cost(content, object_info, len(items))):
-        raise Conflict(f"this is {spending}")
+) -> QueuedBatch:
+    """Queue a whole batch now, so that it goes on when whoever asked has left."""
+    content = await asyncio.to_thread(read_checked, app)
+    comfyui = CachingComfyUI(comfyui)
+    object_info = await check_shared_values(content, values, each, comfyui)
+    items = items_from_lists(content, each, count)
+    cost = describe_cost(content, object_info, len(items))
+    if cost and not confirmed:
+        raise Conflict(f"this is {cost}")
     account.for_prompt(content.prompt, object_info)  # a refusal of the account is said once, not for each item
-    batch_id, refused = jobs.new_id(), list[Outcome]()
-    for place, item in enumerate(items):
+
+    batch_id = jobs.new_id()
+    queued = 0
+    refused = []
+    for item in items:
         try:
             prepared = await prepare(content, {**values, **item.values}, comfyui, account, app.registry)
             record = await runner.queue(app, prepared, comfyui, jobs.new_id())
             _mark_as_item(record, batch_id, content, item)
         except AppError as error:
-            refused.append(Outcome(item.name, error=str(error)))
-        else:
-            record.report = place == len(refused)  # a batch counts as one run
-            await runner.remember(store, app, [record])
-    return Queued(batch_id, len(items) - len(refused), refused)
+            refused.append(BatchOutcome(item.name, error=str(error)))
+            continue
+        record.report = queued == 0  # to the registry, a batch counts as one run
+        queued += 1
+        await runner.remember(store, app, [record])
+    return QueuedBatch(batch_id, queued, refused)
 
 
-def _mark_as_item(record: Record, batch_id: str, content: CheckedApp, item: Item) -> None:
-    masked = {used.key for used in record.used if used.masked}
-    names_a_credential = masked and any(find_target(content, key, {}).key in masked for key in item.values)
-    record.batch, record.item = batch_id, MASK if names_a_credential else item.name
+def _mark_as_item(record: RunRecord, batch_id: str, content: CheckedApp, item: BatchItem) -> None:
+    """Put a run into its batch, under its item's name unless that shows a credential."""
+    record.batch = batch_id
+    record.item = item.name
+    masked_keys = {used.key for used in record.used if used.masked}
+    if masked_keys and any(find_target(content, key, {}).key in masked_keys for key in item.values):
+        record.item = credential_masks.MASK
 
 
-def plan(app: LocalApp, content: CheckedApp, values: Mapping[str, Any], items: list[Item], out: Path) -> Batch:
-    """It is the same batch as an earlier one if app, values and varied inputs are the same."""
-    identity = _digest([content.prompt, app.id, _marks(values), sorted(items[0].values)])
-    journal = Journal(long_path(out) / f".comfy-apps-batch-{identity}")
-    done = journal.finished()
-    repeats = Counter[str]()
+def plan(app: LocalApp, content: CheckedApp, values: Mapping[str, Any], items: list[BatchItem], out: Path) -> Batch:
+    """Return the batch of these items, without those that an earlier attempt at it has saved."""
+    journal = journal_for(out, app.id, content.prompt, values, items[0].values)
+    finished = journal.finished()
     left = []
-    for item in items:
-        repeats[line := _digest(_marks(item.values))] += 1  # a list may say `random` many times
-        if (line := f"{line}-{repeats[line]}") not in done:
-            left.append((line, item))
-    return Batch(app, content, values, out, journal, left, len(items) - len(left))
+    for key, item in zip(item_keys(items), items, strict=True):
+        if key not in finished:
+            left.append(PlannedItem(key, item))
+    return Batch(app, content, values, out, journal, left, done_before=len(items) - len(left))
 
 
 async def resume(batch: Batch, store: AppStore, comfyui: ComfyUI) -> Batch:
-    """Finds the jobs that an earlier attempt queued and did not save, so that none is run and paid for twice."""
+    """Find the jobs that an earlier attempt queued and did not save, so that none is run and paid for twice."""
     job_ids = batch.journal.jobs()
     records = {}
     unrecorded = []
-    for line, item in batch.left:
-        if line not in job_ids:
+    for key, item in batch.left:
+        if key not in job_ids:
             continue
-        record = await runner.record_of(store, job_ids[line])
-        if record.app_id is None:
-            if await jobs.look(comfyui, job_ids[line]) == "unknown":
+        record = await runner.record_of(store, job_ids[key])
+        is_in_history = record.app_id is not None
+        if not is_in_history:
+            if await jobs.look(comfyui, job_ids[key]) == "unknown":
                 continue
-            record = await _record_anew(batch, item, comfyui, job_ids[line])
+            record = await _rebuild_record(batch, item, comfyui, job_ids[key])
             unrecorded.append(record)
-        records[line] = record
+        records[key] = record
     await runner.remember(store, batch.app, unrecorded)
-    await run_status.look([record for record in records.values() if record.history is None], comfyui)
-    resumed = {line: record for line, record in records.items() if await _is_of_use(record, comfyui)}
+    await run_status.refresh([record for record in records.values() if record.history is None], comfyui)
+    resumed = {key: record for key, record in records.items() if await _can_be_saved(record, comfyui)}
     return replace(batch, resumed=resumed)
 
 
-async def _record_anew(batch: Batch, item: Item, comfyui: ComfyUI, prompt_id: str) -> Record:
-    """Makes the record of a job that was queued just before the process was killed."""
-    values = {**batch.values, **item.values}
-    prepared = await prepare(batch.content, values, comfyui, Account.from_environment(), batch.app.registry, dry=True)
+async def _rebuild_record(batch: Batch, item: BatchItem, comfyui: ComfyUI, prompt_id: str) -> RunRecord:
+    """Make the record of a job that was queued just before the process was killed."""
+    account = Account.from_environment()
+    prepared = await prepare(batch.content, batch.values_for(item), comfyui, account, batch.app.registry, dry=True)
     record = runner.new_record(batch.app, prepared, comfyui, prompt_id)
     # What was drawn just now is not what the job has.
-    queued = await jobs.prompt_of(comfyui, prompt_id)
-    record.used = credential_masks.used_values(batch.content, prepared.submission.prompt | queued, _sources(record))
+    queued_prompt = await jobs.prompt_of(comfyui, prompt_id)
+    sources = {used.key: used.source for used in record.used}
+    record.used = credential_masks.used_values(batch.content, prepared.submission.prompt | queued_prompt, sources)
     record.values = {used.key: used.value for used in record.used if used.key in record.values}
     _mark_as_item(record, batch.id, batch.content, item)
     return record
 
 
-def _sources(record: Record) -> dict[str, Source]:
-    return {used.key: used.source for used in record.used}
-
-
-async def _is_of_use(record: Record, comfyui: ComfyUI) -> bool:
+async def _can_be_saved(record: RunRecord, comfyui: ComfyUI) -> bool:
+    """Say whether a run is still going, or has succeeded and ComfyUI still has its files."""
+    if record.is_unfinished:
+        return True
     if record.state != "done":
-        return record.is_unfinished
-    made = [output for output in record.outputs if output.text is None]
-    if any([await files.is_gone(comfyui, output) for output in made]):
         return False
-    return not await output_files.replaced(comfyui, record, made)
+    for output in record.outputs:
+        if output.text is None and await files.is_gone(comfyui, output):
+            return False
+    return not await output_files.find_replaced(comfyui, record, record.outputs)
 
 
-async def run(batch: Batch, store: AppStore, comfyui: ComfyUI, tell: Callable[[Outcome], None], report: bool) -> None:
-    """Only losing ComfyUI, a failing disk or cancelling ends it early. The last two cancel its waiting jobs."""
+async def run(
+    batch: Batch, store: AppStore, comfyui: ComfyUI, on_outcome: Callable[[BatchOutcome], None], report: bool
+) -> None:
+    """Run what is left of a batch, and call `on_outcome` as each item ends.
+
+    Only losing ComfyUI, a failing disk or cancelling ends it early. The last two cancel its waiting jobs.
+    """
     long_path(batch.out).mkdir(parents=True, exist_ok=True)
-    running = _Running(batch, store, comfyui, tell)
-    running.waiting = [(line, item, batch.resumed[line]) for line, item in batch.left if line in batch.resumed]
-    tasks = [asyncio.create_task(running.feed()), asyncio.create_task(running.collect())]
+    execution = _BatchExecution(batch, store, comfyui, on_outcome)
     try:
+        await execution.run()
+    except (asyncio.CancelledError, OSError):
+        await run_status.abandon([job.record for job in execution.waiting], comfyui)
+        raise
+    if not execution.failures:
+        batch.journal.delete()
+    has_a_success = execution.failures < len(batch.left)
+    if report and has_a_success:
+        await run_status.report_to_registry(batch.app)
+
+
+@dataclass(frozen=True)
+class _QueuedItem:
+    key: str  # in the journal
+    item: BatchItem
+    record: RunRecord
+
+
+@dataclass
+class _BatchExecution:
+    """One task queues a batch's jobs, while another saves those that have ended, as many at a time as there are."""
+
+    batch: Batch
+    store: AppStore
+    comfyui: ComfyUI
+    on_outcome: Callable[[BatchOutcome], None]
+    waiting: list[_QueuedItem] = field(default_factory=list)
+    unrecorded: list[RunRecord] = field(default_factory=list)
+    end_times: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_QUEUED))  # of the latest jobs
+    has_room: asyncio.Event = field(default_factory=asyncio.Event)
+    is_all_queued: bool = False
+    failures: int = 0
+
+    async def run(self) -> None:
+        for key, item in self.batch.left:
+            if key in self.batch.resumed:
+                self.waiting.append(_QueuedItem(key, item, self.batch.resumed[key]))
+        tasks = [asyncio.create_task(self._queue_all()), asyncio.create_task(self._save_all())]
         try:
             await asyncio.gather(*tasks)
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-            await running.remember()
-    except (asyncio.CancelledError, OSError):
-        await run_status.abandon([record for _, _, record in running.waiting], comfyui)
-        raise
-    if not running.failures:
-        batch.journal.delete()
-    if report and running.failures < len(batch.left):
-        await run_status.tell_registry(batch.app)
+            await self._remember()
 
-
-@dataclass
-class _Running:
-    """One task queues jobs while another saves those that have ended, as many at a time as there are."""
-
-    batch: Batch
-    store: AppStore
-    comfyui: ComfyUI
-    tell: Callable[[Outcome], None]
-    waiting: list[tuple[str, Item, Record]] = field(default_factory=list)
-    unrecorded: list[Record] = field(default_factory=list)
-    ends: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_AHEAD))  # when the latest were seen
-    has_room: asyncio.Event = field(default_factory=asyncio.Event)
-    is_fed: bool = False
-    failures: int = 0
-
-    async def feed(self) -> None:
-        batch, account = self.batch, Account.from_environment()
-        for line, item in batch.left:
-            if line in batch.resumed:
+    async def _queue_all(self) -> None:
+        account = Account.from_environment()
+        for key, item in self.batch.left:
+            if key in self.batch.resumed:
                 continue
-            while len(self.waiting) >= self._ahead():
+            while len(self.waiting) >= self._queue_limit():
                 self.has_room.clear()
                 await self.has_room.wait()
             try:
-                values = {**batch.values, **item.values}
-                prepared = await prepare(
-                    batch.content, values, self.comfyui, account, batch.app.registry, blocking=True
-                )
-                record = await self._queue(line, item, prepared)
+                record = await self._queue(key, item, account)
             except AppError as error:
                 self._fail(item, error)
                 await asyncio.sleep(0)  # or a long row of refusals would hold up Ctrl-C
-            else:
-                self.waiting.append((line, item, record))
-                self.unrecorded.append(record)
-        self.is_fed = True
+                continue
+            self.waiting.append(_QueuedItem(key, item, record))
+            self.unrecorded.append(record)
+        self.is_all_queued = True
 
-    async def _queue(self, line: str, item: Item, prepared: Prepared) -> Record:
+    async def _queue(self, key: str, item: BatchItem, account: Account) -> RunRecord:
+        batch = self.batch
+        values = batch.values_for(item)
+        prepared = await prepare(batch.content, values, self.comfyui, account, batch.app.registry, blocking=True)
         prompt_id = jobs.new_id()
-        self.batch.journal.note_job(line, prompt_id)  # first, so that no kill leaves a job that nobody knows of
-        record = await runner.queue(self.batch.app, prepared, self.comfyui, prompt_id)
+        batch.journal.note_job(key, prompt_id)  # first, so that no kill leaves a job that nobody knows of
+        record = await runner.queue(batch.app, prepared, self.comfyui, prompt_id)
         if record.prompt_id != prompt_id:
-            self.batch.journal.note_job(line, record.prompt_id)
-        _mark_as_item(record, self.batch.id, self.batch.content, item)
+            batch.journal.note_job(key, record.prompt_id)
+        _mark_as_item(record, batch.id, batch.content, item)
         return record
 
-    async def collect(self) -> None:
-        pause, began, last_answer = _PAUSE_SECONDS, time.monotonic(), time.monotonic()
-        while self.waiting or not self.is_fed:
-            await asyncio.sleep(began + pause - time.monotonic())
-            began = time.monotonic()
-            asked = list(self.waiting)
-            await self.remember()
+    def _queue_limit(self) -> int:
+        """Return how many jobs may wait: as many as ended in the last second, and never very few."""
+        a_second_ago = time.monotonic() - 1
+        ended_lately = sum(end_time > a_second_ago for end_time in self.end_times)
+        return max(_FEWEST_QUEUED, ended_lately)
+
+    async def _save_all(self) -> None:
+        pause = _SHORTEST_PAUSE_SECONDS
+        round_began = time.monotonic()
+        last_answer = time.monotonic()
+        while self.waiting or not self.is_all_queued:
+            await asyncio.sleep(round_began + pause - time.monotonic())
+            round_began = time.monotonic()
+            polled = list(self.waiting)  # the other task appends to `waiting` meanwhile
+            await self._remember()
             try:
-                await run_status.look([record for _, _, record in asked if record.is_unfinished], self.comfyui)
+                await run_status.refresh([job.record for job in polled if job.record.is_unfinished], self.comfyui)
                 last_answer = time.monotonic()
             except Unreachable:
                 if time.monotonic() - last_answer > jobs.PATIENCE_SECONDS:
                     raise
-            ended = [entry for entry in asked if not entry[2].is_unfinished]
-            self.waiting[: len(asked)] = [entry for entry in asked if entry[2].is_unfinished]
-            self.ends.extend([time.monotonic()] * len(ended))
+            ended = [job for job in polled if not job.record.is_unfinished]
+            self.waiting[: len(polled)] = [job for job in polled if job.record.is_unfinished]
+            self.end_times.extend([time.monotonic()] * len(ended))
             self.has_room.set()
-            for entry in ended:
-                await self._finish(*entry)
-            # A round costs the same for one job as for many, so with more in the queue there are fewer rounds.
-            pause = _PAUSE_SECONDS * min(self._ahead() / _AHEAD, 4) if ended else pause * 1.5
-            pause = min(_PAUSE_SECONDS if ended and self.is_fed else pause, _LONGEST_PAUSE_SECONDS)
+            for job in ended:
+                await self._save(job)
+            pause = self._next_pause(pause, some_ended=bool(ended))
 
-    def _ahead(self) -> int:
-        since = time.monotonic() - 1
-        return max(_AHEAD, sum(end > since for end in self.ends))
+    def _next_pause(self, pause: float, some_ended: bool) -> float:
+        if not some_ended:
+            return min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
+        if self.is_all_queued:
+            return _SHORTEST_PAUSE_SECONDS
+        # A round costs the same for one job as for many, so with more in the queue there are fewer rounds.
+        return _SHORTEST_PAUSE_SECONDS * min(self._queue_limit() / _FEWEST_QUEUED, 4)
 
-    async def remember(self) -> None:
-        records, self.unrecorded = self.unrecorded, []
+    async def _remember(self) -> None:
+        records = self.unrecorded
+        self.unrecorded = []
         await runner.remember(self.store, self.batch.app, records)
 
-    async def _finish(self, line: str, item: Item, record: Record) -> None:
+    async def _save(self, job: _QueuedItem) -> None:
+        record = job.record
+        if record.state != "done":
+            self._fail(job.item, ComfyUIError(str(record.failure)))
+            return
         try:
-            if record.state != "done":
-                raise ComfyUIError(str(record.failure))
-            out = self.batch.out
-            saved = [await save_output(self.comfyui, record, output, out, item.name) for output in record.outputs]
+            saved = await output_files.save_all(self.comfyui, record, self.batch.out, job.item.name)
         except AppError as error:
-            return self._fail(item, error)
-        self.batch.journal.note_finished(line)
+            self._fail(job.item, error)
+            return
+        self.batch.journal.note_finished(job.key)
+        # A record from the history has no `values`.
         values = record.values or {used.key: used.value for used in record.used if used.source != "default"}
-        return self.tell(Outcome(item.name, values, saved, notes=record.notes))
+        self.on_outcome(BatchOutcome(job.item.name, values, saved, notes=record.notes))
 
-    def _fail(self, item: Item, error: AppError) -> None:
+    def _fail(self, item: BatchItem, error: AppError) -> None:
         if isinstance(error, Unreachable):
             raise error
         self.failures += 1
-        self.tell(Outcome(item.name, error=str(error)))
+        self.on_outcome(BatchOutcome(item.name, error=str(error)))
 
 
-def _marks(values: Mapping[str, Any]) -> Json:
-    """A file counts as the same until it is changed."""
-    return {key: _file_mark(value) if isinstance(value, Path) else value for key, value in sorted(values.items())}
-
-
-def _file_mark(path: Path) -> str:
-    return ascii([str(path.resolve()), path.stat().st_mtime_ns if path.is_file() else None])
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(jsonio.dumps(value)).hexdigest()[:16]
+Outcome = BatchOutcome  # SHIM
+OneAsking = CachingComfyUI  # SHIM
+checked_once = check_shared_values  # SHIM
+cost = describe_cost  # SHIM

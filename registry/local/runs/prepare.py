@@ -1,11 +1,11 @@
-"""From an app and some values to the prompt that is queued."""
+"""An app and a run's values are checked here, and become the prompt that is queued."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from PIL import Image
 
@@ -13,41 +13,44 @@ from ...bundle.dependencies.model_files import model_uses
 from ...bundle.dependencies.requirements import with_slashes
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
-from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
+from ...bundle.sizes import in_mib
 from ...client import RegistryError
-from ...comfyui import files
+from ...comfyui import files, replacements
 from ...comfyui.account import Account
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...comfyui.definitions import account_inputs, node_specs
 from ...comfyui.jobs import Submission
-from ...comfyui.replacements import replaced
 from ...comfyui.workflows.node_pairs import Paired
 from ...disk import safe_name
 from ..history import credential_masks
-from ..history.records import Source, Used
+from ..history.records import UsedValue, ValueSource
 from ..packing import output_form
 from ..setup import input_files, missing
 from ..setup.input_files import InputFile
 from . import dynamic_inputs, graph_digests
-from .values import Target, check_required, find_target, patch
+from .values import InputTarget, check_required, find_target, patch
 
 _COMFYUI_HAS_THE_CREDENTIAL = "ComfyUI's own copies of the outputs, and its own history, hold this run's credential."
 
+_Result = TypeVar("_Result")
+
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedRun:
+    """A PreparedRun is ready to be queued, and has what the history keeps of it."""
+
     submission: Submission  # whose workflow has the values in it
     values: Json  # by `<nodeId>.<widget>`: those that were given, and then those that were drawn or expanded
-    used: list[Used]  # the same and the form's defaults, for the history
+    used: list[UsedValue]  # the same and the form's defaults, for the history
     wiring_digest: str
     content_digest: str
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """What is taken over from an earlier run."""
+class RerunValues:
+    """RerunValues are what a run takes over from the one that it repeats."""
 
     values: Json = field(default_factory=dict)
     # The inputs that are as in that run, by a value above or by their default. The form has no say in them.
@@ -56,12 +59,14 @@ class Earlier:
 
 
 @dataclass
-class Checked:
-    prompt: Json  # patched
-    targets: list[Target]  # the inputs that were set
+class CheckedPrompt:
+    """A CheckedPrompt has a run's values patched in. Its files are not uploaded yet."""
+
+    prompt: Json
+    targets: list[InputTarget]  # the inputs that were set
     object_info: Json
-    samples: list[InputFile] = field(default_factory=list)  # the inputs that are left to them
-    replaced: Json = field(default_factory=dict)  # the models that ComfyUI has under another name, by input
+    samples: list[InputFile] = field(default_factory=list)  # the inputs that are left to the creator's samples
+    substitutes: Json = field(default_factory=dict)  # the models that ComfyUI has under another name, by input
     notes: list[str] = field(default_factory=list)
 
 
@@ -72,64 +77,28 @@ async def prepare(
     account: Account,
     registry: str | None,
     dry: bool = False,
-    earlier: Earlier | None = None,
+    rerun: RerunValues | None = None,
     blocking: bool = False,
-) -> Prepared:
+) -> PreparedRun:
     """Check everything, and only then upload. A dry run uploads nothing, and needs no ComfyUI.
 
     The app's samples come from `registry`. `blocking` spares the threads, for a caller whose loop serves nobody else.
     """
-    earlier = earlier or Earlier()
-    checked = await check(app, {**earlier.values, **values}, comfyui, dry, blocking=blocking, settled=earlier.settled)
-    prompt = checked.prompt
-    slots = [(prompt[target.node_id]["inputs"], target) for target in checked.targets]
-    uploads = [(inputs, target) for inputs, target in slots if isinstance(inputs[target.widget], Path)]
-    for inputs, target in uploads:
-        _check_file(inputs[target.widget], target)
-    for inputs, target in uploads:
-        name = safe_name((path := inputs[target.widget]).name)
-        with path.open("rb") as file:
-            inputs[target.widget] = name if dry else (await files.upload(comfyui, name, file)).value
-    given = {target.key: inputs[target.widget] for inputs, target in slots} | checked.replaced
+    rerun = rerun or RerunValues()
+    checked = await check(app, {**rerun.values, **values}, comfyui, dry, blocking=blocking, settled=rerun.settled)
+    await _upload_files(checked, comfyui, dry)
+    given = {target.key: checked.prompt[target.node_id]["inputs"][target.widget] for target in checked.targets}
+    given.update(checked.substitutes)
     for file in checked.samples:
-        try:
-            if not await input_files.is_here(comfyui, file):
-                await input_files.bring_sample(comfyui, registry, app, file)
-        except RegistryError as error:
-            raise InvalidApp(
-                f'give a file for "{file.label or file.key}": its sample could not be had ({error})'
-            ) from None
-        given[file.key] = prompt[file.node_id]["inputs"][file.widget] = file.name_here
-    finish = partial(_as_the_canvas_queues, app, checked, given, earlier.settled, account, dry)
-    prepared = finish() if blocking else await asyncio.to_thread(finish)
-    notes = earlier.notes + checked.notes
+        await _provide_sample(app, file, comfyui, registry)
+        checked.prompt[file.node_id]["inputs"][file.widget] = file.name_in_comfyui
+        given[file.key] = file.name_in_comfyui
+
+    prepared = await _compute(partial(_build_submission, app, checked, given, rerun.settled, account, dry), blocking)
+    notes = rerun.notes + checked.notes
     if any(used.masked for used in prepared.used):
         notes.append(_COMFYUI_HAS_THE_CREDENTIAL)
     return replace(prepared, notes=notes)
-
-
-def _as_the_canvas_queues(
-    app: CheckedApp, checked: Checked, given: Json, settled: Collection[str], account: Account, dry: bool
-) -> Prepared:
-    prompt, object_info = checked.prompt, checked.object_info
-    values = given | dynamic_inputs.move_numbers(app, prompt, {*given, *settled}, object_info, dry)
-    try:
-        paired = Paired(app.workflow, prompt)
-        for key, value in values.items():
-            node_id, _, widget = key.partition(".")
-            paired.set_value(node_id, widget, value, object_info)
-        workflow = paired.saved if app.workflow else None
-    except InvalidApp:  # too large to unfold, which does not keep its prompt from running
-        paired, workflow = Paired(None, prompt), app.workflow
-    values |= dynamic_inputs.expand_texts(app, prompt, given, paired.named_values(), settled)
-    typed = {target.key for target in checked.targets}
-    sources: dict[str, Source] = {key: "given" if key in typed else "drawn" for key in values}
-    used = credential_masks.used_values(app, prompt, sources)
-    dynamic_inputs.add_new_defaults(prompt := replaced(prompt, object_info), object_info)
-    embedded = {"workflow": workflow, output_form.KEY: output_form.to_embed(app)} if workflow else {}
-    submission = Submission(prompt, embedded, app.form, account.for_prompt(prompt, object_info))
-    content_digest = graph_digests.of_content(app.prompt, {item.key for item in used})
-    return Prepared(submission, values, used, graph_digests.of_wiring(app.prompt), content_digest)
 
 
 async def check(
@@ -140,78 +109,163 @@ async def check(
     set_later: Sequence[str] = (),
     blocking: bool = False,
     settled: Collection[str] = (),
-) -> Checked:
-    """Raises unless all is right and ComfyUI can run it."""
+) -> CheckedPrompt:
+    """Patch the values into the app's prompt, and raise unless all is right and ComfyUI can run it.
+
+    The inputs in `set_later` get their values only when the run starts, so they are left out.
+    """
     try:
-        object_info = await own_classes(comfyui, app.prompt)
+        object_info = await fetch_definitions(comfyui, app.prompt)
     except Unreachable:
         patch(app, values, {}, settled)  # a wrong value is the more useful thing to hear of
         if not dry:
             raise
         object_info = {}
-    apply_values = partial(patch, app, values, object_info, settled)
-    prompt, targets = apply_values() if blocking else await asyncio.to_thread(apply_values)
+    prompt, targets = await _compute(partial(patch, app, values, object_info, settled), blocking)
     dynamic_inputs.add_new_defaults(prompt, object_info)
-    for target in (find_target(app, key, object_info) for key in set_later):
+    for key in set_later:
+        target = find_target(app, key, object_info)
         del prompt[target.node_id]["inputs"][target.widget]
-    moving = [item.key for item in app.form.inputs if dynamic_inputs.moves(app, item.node, item.widget)]
-    check_required(app, prompt, {target.key for target in targets}, object_info, exempt={*settled, *moving})
+    given_keys = {target.key for target in targets}
+    moving_keys = [item.key for item in app.form.inputs if dynamic_inputs.moves_each_run(app, item.node, item.widget)]
+    check_required(app, prompt, given_keys, object_info, exempt={*settled, *moving_keys})
     _spell_models_as_listed(prompt, object_info)
-    checked = Checked(prompt, targets, object_info)
+
+    checked = CheckedPrompt(prompt, targets, object_info)
     if not dry:
-        await _find_models(app, checked, comfyui)
-        checked.samples = [file for file in _find_samples(app, checked) if file.key not in settled]
+        await _check_dependencies(app, checked, comfyui)
+        checked.samples = _samples_to_use(app, checked, taken={*given_keys, *settled})
     return checked
 
 
-async def _find_models(app: CheckedApp, checked: Checked, comfyui: ComfyUI) -> None:
-    found = await missing.confirm(comfyui, app, checked.object_info, checked.prompt)
-    if missing.stops_a_run(found.lacks, checked.prompt):
-        raise ComfyUIError(
-            f"this ComfyUI lacks {missing.in_words(found.lacks)}; nothing was queued: set the app up first"
-        )
-    for model, stand_in in found.stand_ins.items():
-        checked.notes.append(stand_in.in_words(model))
-        for use in model.uses:
-            checked.replaced[f"{use.node}.{use.widget}"] = checked.prompt[use.node]["inputs"][use.widget] = (
-                stand_in.name
-            )
-
-
-def _find_samples(app: CheckedApp, checked: Checked) -> list[InputFile]:
-    given = {target.key for target in checked.targets}
-    return [
-        file
-        for file in input_files.of_app(app, checked.object_info)
-        if file.sample and file.key not in given and file.widget in checked.prompt[file.node_id]["inputs"]
-    ]
-
-
-def spends_credits(app: CheckedApp, own_classes: Json) -> bool:
-    """As the app says, or as this ComfyUI's definitions do of one that was packed without them."""
-    return app.needs.credits or any(map(account_inputs, own_classes.values()))
-
-
-async def own_classes(comfyui: ComfyUI, prompt: Json) -> Json:
+async def fetch_definitions(comfyui: ComfyUI, prompt: Json) -> Json:
+    """Return ComfyUI's `object_info` for only the classes that a prompt uses."""
     return await comfyui.object_info(node["class_type"] for node in prompt.values())
 
 
+def spends_credits(app: CheckedApp, definitions: Json) -> bool:
+    """Say whether an app spends credits: by its own word, or by the definitions of its classes if it lacked them."""
+    return app.needs.credits or any(account_inputs(definition) for definition in definitions.values())
+
+
+async def _compute(work: Callable[[], _Result], blocking: bool) -> _Result:
+    if blocking:
+        return work()
+    return await asyncio.to_thread(work)
+
+
 def _spell_models_as_listed(prompt: Json, object_info: Json) -> None:
-    """Windows lists a subfolder with a backslash, and ComfyUI takes only its own spelling."""
+    """Spell each model's name as ComfyUI does. Windows lists a subfolder with a backslash, and takes only that."""
     for use in list(model_uses(prompt)):
         spec = node_specs(object_info, prompt[use.node]).get(use.widget)
-        for choice in (spec and spec.choices) or ():
+        if spec is None or not spec.choices:
+            continue
+        for choice in spec.choices:
             if with_slashes(str(choice)) == with_slashes(use.value):
                 prompt[use.node]["inputs"][use.widget] = choice
 
 
-def _check_file(path: Path, target: Target) -> None:
+async def _check_dependencies(app: CheckedApp, checked: CheckedPrompt, comfyui: ComfyUI) -> None:
+    """Raise if ComfyUI lacks a node or a model, and put in the models that it has under other names."""
+    findings = await missing.find_quickly(comfyui, app, checked.object_info, checked.prompt)
+    if missing.stops_a_run(findings.lacks, checked.prompt):
+        lacking = missing.describe(findings.lacks)
+        raise ComfyUIError(f"this ComfyUI lacks {lacking}; nothing was queued: set the app up first")
+    for model, substitute in findings.substitutes.items():
+        checked.notes.append(substitute.describe(model))
+        for use in model.uses:
+            checked.prompt[use.node]["inputs"][use.widget] = substitute.name
+            checked.substitutes[f"{use.node}.{use.widget}"] = substitute.name
+
+
+def _samples_to_use(app: CheckedApp, checked: CheckedPrompt, taken: Collection[str]) -> list[InputFile]:
+    """Return the inputs that have a sample, but for those that are `taken` or are set later."""
+    samples = []
+    for file in input_files.of_app(app, checked.object_info):
+        is_set_later = file.widget not in checked.prompt[file.node_id]["inputs"]
+        if file.sample and file.key not in taken and not is_set_later:
+            samples.append(file)
+    return samples
+
+
+async def _provide_sample(app: CheckedApp, file: InputFile, comfyui: ComfyUI, registry: str | None) -> None:
+    try:
+        if not await input_files.is_in_comfyui(comfyui, file):
+            await input_files.upload_sample(comfyui, registry, app, file)
+    except RegistryError as error:
+        name = file.label or file.key
+        raise InvalidApp(f'give a file for "{name}": its sample could not be had ({error})') from None
+
+
+async def _upload_files(checked: CheckedPrompt, comfyui: ComfyUI, dry: bool) -> None:
+    """Check every path among the values, and then replace each by the name of its upload."""
+    uploads = []
+    for target in checked.targets:
+        value = checked.prompt[target.node_id]["inputs"][target.widget]
+        if isinstance(value, Path):
+            _check_file(value, target)
+            uploads.append((target, value))
+    for target, path in uploads:
+        name = safe_name(path.name)
+        with path.open("rb") as file:
+            if not dry:
+                uploaded = await files.upload(comfyui, name, file)
+                name = uploaded.value
+        checked.prompt[target.node_id]["inputs"][target.widget] = name
+
+
+def _check_file(path: Path, target: InputTarget) -> None:
     if not path.is_file():
         raise InvalidApp(f"there is no file {path}")
     if path.stat().st_size > files.MAX_UPLOAD_BYTES:
-        raise InvalidApp(f"{path} is larger than {files.MAX_UPLOAD_BYTES // MIB} MiB")
+        raise InvalidApp(f"{path} is larger than {in_mib(files.MAX_UPLOAD_BYTES)}")
     if target.upload == "image":  # ComfyUI takes any bytes, and fails only when the node runs
         try:
             Image.open(path).close()
         except (OSError, ValueError, Image.DecompressionBombError):
             raise InvalidApp(f"{path} is not an image that ComfyUI can read") from None
+
+
+def _build_submission(
+    app: CheckedApp, checked: CheckedPrompt, given: Json, settled: Collection[str], account: Account, dry: bool
+) -> PreparedRun:
+    """Finish the prompt as the canvas does when it queues, and put the same values into the workflow."""
+    prompt = checked.prompt
+    object_info = checked.object_info
+    values = given | dynamic_inputs.move_numbers(app, prompt, {*given, *settled}, object_info, dry)
+    workflow, paired = _workflow_with_values(app, prompt, values, object_info)
+    values |= dynamic_inputs.expand_texts(app, prompt, given, paired.named_values(), settled)
+
+    given_keys = {target.key for target in checked.targets}
+    sources: dict[str, ValueSource] = {key: "given" if key in given_keys else "drawn" for key in values}
+    used = credential_masks.used_values(app, prompt, sources)
+
+    prompt = replacements.replaced(prompt, object_info)
+    dynamic_inputs.add_new_defaults(prompt, object_info)
+    embedded: Json = {}
+    if workflow:
+        embedded = {"workflow": workflow, output_form.KEY: output_form.to_embed(app)}
+    return PreparedRun(
+        submission=Submission(prompt, embedded, app.form, account.for_prompt(prompt, object_info)),
+        values=values,
+        used=used,
+        wiring_digest=graph_digests.of_wiring(app.prompt),
+        content_digest=graph_digests.of_content(app.prompt, {item.key for item in used}),
+    )
+
+
+def _workflow_with_values(app: CheckedApp, prompt: Json, values: Json, object_info: Json) -> tuple[Json | None, Paired]:
+    """Return the app's workflow with the run's values in it, and its nodes paired with the prompt's."""
+    try:
+        paired = Paired(app.workflow, prompt)
+        for key, value in values.items():
+            node_id, _, widget = key.partition(".")
+            paired.set_value(node_id, widget, value, object_info)
+        workflow = paired.saved if app.workflow else None
+    except InvalidApp:  # it is too large to unfold, which does not keep its prompt from running
+        return app.workflow, Paired(None, prompt)
+    return workflow, paired
+
+
+Earlier = RerunValues  # SHIM
+own_classes = fetch_definitions  # SHIM

@@ -1,4 +1,4 @@
-"""Learns from ComfyUI how runs stand, and tells the history."""
+"""This module learns from ComfyUI how runs stand, and keeps their records and the history up to date."""
 
 import asyncio
 import os
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ...bundle.errors import AppError, NotFound
 from ...bundle.graphs.prompt import check_prompt
@@ -20,7 +21,7 @@ from ...comfyui.jobs import History, Progress, State, Submission
 from ...comfyui.outputs import Output
 from ..history import credential_masks, database
 from ..history.database import HistoryError
-from ..history.records import Fingerprint, Record, file_key, now
+from ..history.records import FileFingerprint, RunRecord, file_key, now
 from ..store import app_folders
 from ..store.folder import LocalApp
 from . import output_files
@@ -28,60 +29,74 @@ from . import output_files
 _REPORT_SECONDS = 3
 _CACHED_RUNS = 100  # how far back the run is looked for that ComfyUI answered from
 
-Sighting = tuple[Record, State | History]
+
+class _JobStatus(NamedTuple):
+    """A _JobStatus is what ComfyUI says of a run's job: its state, or its history once it has ended."""
+
+    record: RunRecord
+    status: State | History
 
 
-async def wait(record: Record, comfyui: ComfyUI, prompt: Json, progress: Progress | None) -> History:
-    """Until it ends. `prompt` has the titles for `progress`."""
+async def wait(record: RunRecord, comfyui: ComfyUI, prompt: Json, progress: Progress | None) -> History:
+    """Wait until a run ends. `prompt` has the titles for `progress`."""
     while record.history is None:
         try:
-            seen = await jobs.wait(comfyui, record.job, prompt, progress)
+            history = await jobs.wait(comfyui, record.job, prompt, progress)
         except NotFound:
-            await take_in(comfyui, [(record, "unknown")])
+            await _apply(comfyui, [_JobStatus(record, "unknown")])
             raise
-        await take_in(comfyui, [(record, seen)])
+        await _apply(comfyui, [_JobStatus(record, history)])
     return record.history
 
 
-async def look(records: Sequence[Record], comfyui: ComfyUI) -> None:
-    await take_in(comfyui, await _sightings(records, comfyui))
+async def refresh(records: Sequence[RunRecord], comfyui: ComfyUI) -> None:
+    """Ask ComfyUI once about these runs, and bring them up to date."""
+    await _apply(comfyui, await _fetch_statuses(records, comfyui))
 
 
 async def catch_up(root: Path, comfyui: ComfyUI) -> bool:
-    """Brings every unfinished run up to date. Returns whether some still are unfinished."""
-    records, by_address = await asyncio.to_thread(database.unfinished, root), defaultdict[str, list[Record]](list)
+    """Bring every unfinished run of a history up to date, and say whether some still are unfinished."""
+    records = await asyncio.to_thread(database.unfinished, root)
+    by_address: dict[str, list[RunRecord]] = defaultdict(list)
     for record in records:
         by_address[record.comfyui or comfyui.url].append(record)
     for address, group in by_address.items():
-        await (look(group, comfyui) if address == comfyui.url else _look_elsewhere(group, address, comfyui))
+        if address == comfyui.url:
+            await refresh(group, comfyui)
+        else:
+            await _refresh_elsewhere(group, address, comfyui)
     return any(record.is_unfinished for record in records)
 
 
-async def _look_elsewhere(records: list[Record], address: str, comfyui: ComfyUI) -> None:
-    """They were queued on another ComfyUI, or on this one when it had another address."""
+async def _refresh_elsewhere(records: list[RunRecord], address: str, comfyui: ComfyUI) -> None:
+    """Refresh runs that were queued on another ComfyUI, or on this one when it had another address."""
     try:
         async with ComfyUI(address) as other:
-            await look(records, other)
+            await refresh(records, other)
     except Unreachable:
-        await look(records, comfyui)
+        await refresh(records, comfyui)
     except ComfyUIError:  # it is there, and wants a password, say: so nothing is called lost
-        await take_in(comfyui, [found for found in await _sightings(records, comfyui) if found[1] != "unknown"])
+        statuses = await _fetch_statuses(records, comfyui)
+        await _apply(comfyui, [job for job in statuses if job.status != "unknown"])
 
 
-async def cancel(records: Sequence[Record], comfyui: ComfyUI) -> int:
-    """Returns how many of them ComfyUI still had. One that is running ends a moment later, at its next step."""
-    stopped = await jobs.stop(comfyui, [record.job.prompt_id for record in records])
-    sightings = await _sightings(records, comfyui)
-    dequeued = [record for record, seen in sightings if seen == "unknown" and record.job.prompt_id in stopped]
-    for record in dequeued:
-        record.state, record.ended_at = "cancelled", now()
+async def cancel(records: Sequence[RunRecord], comfyui: ComfyUI) -> int:
+    """Cancel runs, and return how many ComfyUI still had. One that is running ends a moment later, at its next step."""
+    stopped_ids = await jobs.stop(comfyui, [record.job.prompt_id for record in records])
+    statuses = await _fetch_statuses(records, comfyui)
+    dequeued = []
+    for record, status in statuses:
+        if status == "unknown" and record.job.prompt_id in stopped_ids:
+            record.state = "cancelled"
+            record.ended_at = now()
+            dequeued.append(record)
     await _store(dequeued)
-    await take_in(comfyui, sightings)
-    return len(stopped)
+    await _apply(comfyui, statuses)
+    return len(stopped_ids)
 
 
-async def abandon(records: Sequence[Record], comfyui: ComfyUI) -> None:
-    """Cancels on the way out, when another error is the one to tell."""
+async def abandon(records: Sequence[RunRecord], comfyui: ComfyUI) -> None:
+    """Cancel runs on the way out, without raising, since another error is the one to tell."""
     with suppress(AppError, TimeoutError):
         async with asyncio.timeout(jobs.CANCEL_SECONDS):
             await cancel(records, comfyui)
@@ -90,124 +105,163 @@ async def abandon(records: Sequence[Record], comfyui: ComfyUI) -> None:
             await _store([replace(record, state="cancelled", ended_at=now()) for record in interrupted])
 
 
-async def _sightings(records: Sequence[Record], comfyui: ComfyUI) -> list[Sighting]:
-    seen = await jobs.look_at_all(comfyui, [record.job.prompt_id for record in records])
-    return list(zip(records, seen, strict=True))
-
-
-async def take_in(comfyui: ComfyUI, sightings: Sequence[Sighting]) -> None:
-    """Changes the records, and stores the changes together."""
-    changed = []
-    ended = []
-    for record, seen in sightings:
-        if isinstance(seen, History):
-            if final := await _final(record, seen, comfyui):
-                ended.append((record, final))
-        elif seen in ("pending", "running") and seen != record.state:
-            record.state, record.ended_at = "running" if seen == "running" else "pending", None
-            changed.append(record)
-        elif seen == "unknown" and record.is_unfinished:
-            record.state, record.ended_at = "lost", now()
-            changed.append(record)
-    await _take_fingerprints(comfyui, ended)
-    for record, final in ended:
-        record.end(final)
-        stored = replace(record)
-        stored.end(credential_masks.without_credentials(final, record.used))
-        changed.append(stored)
-    succeeded = {(new.root, new.app_id) for new in await _store(changed) if new.report and new.state == "done"}
-    for root, app_id in succeeded:
-        with suppress(AppError):  # it may have been removed since
-            await tell_registry(await asyncio.to_thread(app_folders.get, Path(str(root)), str(app_id)))
-
-
-async def _take_fingerprints(comfyui: ComfyUI, ended: Sequence[tuple[Record, History]]) -> None:
-    with_files = {}
-    for record, history in ended:
-        secrets = credential_masks.secrets_of(history, record.used)
-        if record.root or secrets:
-            record.fingerprints = await output_files.fingerprints(comfyui, history, secrets)
-        if record.fingerprints:
-            with_files[record.job.prompt_id] = record
-    if not with_files:
-        return
-    # Nobody may have looked for a while. What a later job has written since is not that run's file.
-    written_later = set[str]()
-    for prompt_id, history in reversed((await jobs.ended_since(comfyui, with_files)).items()):
-        if prompt_id in with_files:
-            fingerprints = with_files[prompt_id].fingerprints
-            for key in written_later & fingerprints.keys():
-                fingerprints[key] = Fingerprint()
-        written_later |= output_files.written_by(history)
-
-
-async def _store(records: list[Record]) -> list[Record]:
-    """Returns those that were news. A run is not failed because it could not be remembered."""
-    news = set[str]()
-    for root in {record.root for record in records if record.root}:
-        with suppress(HistoryError):
-            news |= await asyncio.to_thread(database.update, root, [one for one in records if one.root == root])
-    return [record for record in records if record.prompt_id in news]
-
-
-async def _final(record: Record, seen: History, comfyui: ComfyUI) -> History | None:
-    """How the run ended, or None if it goes on with a second job."""
-    if not record.app_id or record.second_job or not (prompt := await _to_write_anew(comfyui, record, seen)):
-        return seen
-    second = Submission(prompt, seen.embedded, login=record.login)
-    try:
-        ours = chosen = (await jobs.submit(comfyui, second, jobs.new_id(), record.job.client_id)).prompt_id
-    except Unreachable:
-        raise
-    except ComfyUIError as refusal:  # such as when its input is gone too
-        return seen.as_failed(f"its output is gone, and {refusal}")
-    if record.root:
-        with suppress(HistoryError):
-            chosen = await asyncio.to_thread(database.claim_second_job, record.root, record.prompt_id, ours)
-    if chosen != ours:
-        await jobs.cancel(comfyui, ours)
-    record.second_job, record.state = chosen, "pending"
-    return None
-
-
-async def _to_write_anew(comfyui: ComfyUI, record: Record, history: History) -> Json | None:
-    """A prompt that makes the files again, if ComfyUI answered from its cache with files that are gone."""
-    cached = [item for item in output_files.files_of(history) if item.node_id in history.cached_nodes]
-    earlier_runs = await _earlier_runs(record) if cached else []
-    stale = {item.node_id for item in cached if await _is_stale(comfyui, item, earlier_runs)} & set(history.prompt)
-    if history.failure or not stale:
-        return None
-    prompt = check_prompt(history.prompt, [])
-    # ComfyUI ignores an input that it does not know, but counts it when it looks in its cache.
-    nonce = {"comfy_apps_again": uuid.uuid4().hex}
-    return prompt | {key: {**prompt[key], "inputs": prompt[key]["inputs"] | nonce} for key in stale}
-
-
-async def _earlier_runs(record: Record) -> list[Record]:
-    """Returns the latest runs of its app, with those first that had the same values."""
-    if record.root is None:
-        return []
-    try:
-        page = await asyncio.to_thread(database.page, record.root, [str(record.app_id)], None, None, _CACHED_RUNS)
-    except HistoryError:
-        return []
-    values = {used.key: used.value for used in record.used}
-    return sorted(page.runs, key=lambda earlier: {used.key: used.value for used in earlier.used} != values)
-
-
-async def _is_stale(comfyui: ComfyUI, cached: Output, earlier_runs: list[Record]) -> bool:
-    if await files.is_gone(comfyui, cached):
-        return True
-    for earlier in earlier_runs:
-        if file_key(cached) in earlier.fingerprints:
-            return bool(await output_files.replaced(comfyui, earlier, [cached]))
-    return False
-
-
-async def tell_registry(app: LocalApp) -> None:
-    """Tell the registry that the app came from. Nothing that goes wrong here matters to the run."""
-    if not app.registry or os.environ.get("COMFY_APPS_REPORT_RUNS", "").lower() in ("off", "0", "false", "no"):
+async def report_to_registry(app: LocalApp) -> None:
+    """Tell the registry that an app came from of one run. Nothing that goes wrong here matters to the run."""
+    is_turned_off = os.environ.get("COMFY_APPS_REPORT_RUNS", "").lower() in ("off", "0", "false", "no")
+    if not app.registry or is_turned_off:
         return
     with suppress(AppError, OSError):
         async with asyncio.timeout(_REPORT_SECONDS), other_registry(app.registry) as client:
             await client.ran(app.id, star_key())
+
+
+async def _fetch_statuses(records: Sequence[RunRecord], comfyui: ComfyUI) -> list[_JobStatus]:
+    statuses = await jobs.look_at_all(comfyui, [record.job.prompt_id for record in records])
+    return [_JobStatus(record, status) for record, status in zip(records, statuses, strict=True)]
+
+
+async def _apply(comfyui: ComfyUI, statuses: Sequence[_JobStatus]) -> None:
+    """Change the records as ComfyUI says, and store the changes together."""
+    changed = []
+    ended = []
+    for record, status in statuses:
+        if isinstance(status, History):
+            history = await _end_or_requeue(record, status, comfyui)
+            if history:
+                ended.append((record, history))
+        elif _change_state(record, status):
+            changed.append(record)
+    await _take_fingerprints(comfyui, ended)
+    for record, history in ended:
+        record.end(history)
+        masked_record = replace(record)
+        masked_record.end(credential_masks.without_credentials(history, record.used))
+        changed.append(masked_record)
+    await _report_successes(await _store(changed))
+
+
+def _change_state(record: RunRecord, state: State) -> bool:
+    """Give a record the state of a job that has no history, and say whether that changed it."""
+    if state == "unknown" and record.is_unfinished:
+        record.state = "lost"
+        record.ended_at = now()
+        return True
+    if state in ("pending", "running") and state != record.state:
+        record.state = "running" if state == "running" else "pending"
+        record.ended_at = None
+        return True
+    return False
+
+
+async def _take_fingerprints(comfyui: ComfyUI, ended: Sequence[tuple[RunRecord, History]]) -> None:
+    """Give each run that has ended the fingerprints of its files, if it is kept or has credentials to hide."""
+    records_with_files = {}
+    for record, history in ended:
+        credentials = credential_masks.secrets_of(history, record.used)
+        if record.root or credentials:
+            record.fingerprints = await output_files.take_fingerprints(comfyui, history, credentials)
+        if record.fingerprints:
+            records_with_files[record.job.prompt_id] = record
+    if not records_with_files:
+        return
+    # Nobody may have looked for a while. What a later job has written since is not that run's file.
+    latest_jobs = await jobs.ended_since(comfyui, records_with_files)
+    written_later: set[str] = set()
+    for prompt_id, history in reversed(latest_jobs.items()):
+        if prompt_id in records_with_files:
+            fingerprints = records_with_files[prompt_id].fingerprints
+            for key in written_later & fingerprints.keys():
+                fingerprints[key] = FileFingerprint()
+        written_later |= output_files.written_by(history)
+
+
+async def _store(records: list[RunRecord]) -> list[RunRecord]:
+    """Store records, and return those whose change the history took. A run does not fail with the history."""
+    updated_ids: set[str] = set()
+    for root in {record.root for record in records if record.root}:
+        in_this_history = [record for record in records if record.root == root]
+        with suppress(HistoryError):
+            updated_ids |= await asyncio.to_thread(database.update, root, in_this_history)
+    return [record for record in records if record.prompt_id in updated_ids]
+
+
+async def _report_successes(stored: list[RunRecord]) -> None:
+    """Report each app once that has a success among the runs whose end this process was the first to store."""
+    apps = {(record.root, record.app_id) for record in stored if record.report and record.state == "done"}
+    for root, app_id in apps:
+        with suppress(AppError):  # the app may have been removed since
+            app = await asyncio.to_thread(app_folders.get, Path(str(root)), str(app_id))
+            await report_to_registry(app)
+
+
+async def _end_or_requeue(record: RunRecord, history: History, comfyui: ComfyUI) -> History | None:
+    """Return how a run ended, or None if it goes on with a second job, because ComfyUI's cache named lost files."""
+    if not record.app_id or record.second_job:
+        return history
+    stale_nodes = await _nodes_with_stale_files(comfyui, record, history)
+    if history.failure or not stale_nodes:
+        return history
+    submission = Submission(_past_the_cache(history.prompt, stale_nodes), history.embedded, login=record.login)
+    try:
+        job = await jobs.submit(comfyui, submission, jobs.new_id(), record.job.client_id)
+    except Unreachable:
+        raise
+    except ComfyUIError as refusal:  # such as when its input is gone too
+        return history.as_failed(f"its output is gone, and {refusal}")
+    second_job = job.prompt_id
+    if record.root:
+        with suppress(HistoryError):
+            second_job = await asyncio.to_thread(database.claim_second_job, record.root, record.prompt_id, second_job)
+    if second_job != job.prompt_id:  # another watcher was first
+        await jobs.cancel(comfyui, job.prompt_id)
+    record.second_job = second_job
+    record.state = "pending"
+    return None
+
+
+async def _nodes_with_stale_files(comfyui: ComfyUI, record: RunRecord, history: History) -> set[str]:
+    """Return the nodes that ComfyUI answered from its cache with files that are gone or replaced."""
+    cached = [output for output in output_files.files_of(history) if output.node_id in history.cached_nodes]
+    if not cached:
+        return set()
+    previous_runs = await _previous_runs(record)
+    node_ids = {output.node_id for output in cached if await _is_stale(comfyui, output, previous_runs)}
+    return node_ids & set(history.prompt)
+
+
+def _past_the_cache(queued_prompt: Json, node_ids: set[str]) -> Json:
+    """Return a prompt in which these nodes run again."""
+    prompt = dict(check_prompt(queued_prompt, []))
+    # ComfyUI ignores an input that it does not know, but counts it when it looks in its cache.
+    nonce = uuid.uuid4().hex
+    for node_id in node_ids:
+        inputs = {**prompt[node_id]["inputs"], "comfy_apps_again": nonce}
+        prompt[node_id] = {**prompt[node_id], "inputs": inputs}
+    return prompt
+
+
+async def _previous_runs(record: RunRecord) -> list[RunRecord]:
+    """Return the latest runs of a run's app, with those first that had the same values."""
+    if record.root is None:
+        return []
+    try:
+        page = await asyncio.to_thread(
+            database.page, record.root, apps=[str(record.app_id)], batch=None, before=None, limit=_CACHED_RUNS
+        )
+    except HistoryError:
+        return []
+    values = _used_values(record)
+    return sorted(page.runs, key=lambda previous: _used_values(previous) != values)
+
+
+def _used_values(record: RunRecord) -> Json:
+    return {used.key: used.value for used in record.used}
+
+
+async def _is_stale(comfyui: ComfyUI, cached: Output, previous_runs: list[RunRecord]) -> bool:
+    if await files.is_gone(comfyui, cached):
+        return True
+    for previous in previous_runs:
+        if file_key(cached) in previous.fingerprints:
+            return bool(await output_files.find_replaced(comfyui, previous, [cached]))
+    return False

@@ -1,4 +1,4 @@
-"""The one way that an app runs: it is prepared, queued, and followed to its end.
+"""An app runs in one way: it is prepared, queued, and followed to its end.
 
 `run` does all three. A browser or an agent calls `start`, and later `look_up` with the id.
 """
@@ -19,17 +19,19 @@ from ...comfyui.outputs import Output, without
 from ...disk import long_path
 from ..history import database
 from ..history.database import HistoryError
-from ..history.records import Record
+from ..history.records import RunRecord
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked, stated_version
 from . import output_files, run_status
-from .prepare import Earlier, Prepared, prepare
-from .saved_outputs import save_output
+from .prepare import PreparedRun, RerunValues, prepare
 
 
 @dataclass(frozen=True)
 class Run:
-    """`values` are those that were given, drawn or expanded, by `<nodeId>.<widget>`. A dry run has no id."""
+    """A Run is the result of running an app. A dry run has no id.
+
+    `values` are those that were given, drawn or expanded, by `<nodeId>.<widget>`.
+    """
 
     prompt: Json
     values: Json
@@ -40,9 +42,11 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Status:
+class RunStatus:
+    """A RunStatus says how a run stands, in the states that ComfyUI has for a job."""
+
     prompt_id: str
-    record: Record
+    record: RunRecord
     state: State
     replaced: dict[Output, str] = field(default_factory=dict)  # outputs whose names other files have taken
 
@@ -55,10 +59,14 @@ class Status:
         return self.history.failure if self.history else None
 
     def as_json(self) -> Json:
-        """As the panel reports a run, with `error` added if it failed."""
-        outputs, detail = (without(self.history, self.replaced), self.history.status) if self.history else ({}, None)
-        reply = {"prompt_id": self.prompt_id, "status": self.state, "outputs": outputs, "status_detail": detail}
-        return reply | ({"error": self.failure} if self.failure else {})
+        """Return the panel's report of a run, with `error` added if it failed."""
+        reply: Json = {"prompt_id": self.prompt_id, "status": self.state, "outputs": {}, "status_detail": None}
+        if self.history:
+            reply["outputs"] = without(self.history, self.replaced)
+            reply["status_detail"] = self.history.status
+        if self.failure:
+            reply["error"] = self.failure
+        return reply
 
 
 async def run(
@@ -77,10 +85,10 @@ async def run(
     A value's key is a label or `<nodeId>.<widget>`. A `Path` is uploaded, and a seed can be "random".
     With `store`, the run goes into that store's history.
     """
-    return await run_whole(app, values or {}, comfyui, out, dry, report, progress, store)
+    return await run_to_end(app, values or {}, comfyui, out, dry, report, progress, store)
 
 
-async def run_whole(
+async def run_to_end(
     app: LocalApp,
     values: Mapping[str, Any],
     comfyui: ComfyUI,
@@ -89,15 +97,17 @@ async def run_whole(
     report: bool,
     progress: Progress | None,
     store: AppStore | None,
-    earlier: Earlier | None = None,
+    rerun: RerunValues | None = None,
 ) -> Run:
+    """Do what the public `run` does, with the values of a past run if `rerun` has them."""
     content = await asyncio.to_thread(read_checked, app)
     if out and not dry:  # now, not after an hour on the GPU
         long_path(Path(out)).mkdir(parents=True, exist_ok=True)
-    prepared = await prepare(content, values, comfyui, Account.from_environment(), app.registry, dry, earlier)
+    prepared = await prepare(content, values, comfyui, Account.from_environment(), app.registry, dry, rerun)
     prompt = prepared.submission.prompt
     if dry:
         return Run(prompt, prepared.values)
+
     record = await queue(app, prepared, comfyui, jobs.new_id())
     try:
         await remember(store, app, [record])
@@ -107,9 +117,12 @@ async def run_whole(
         raise
     if history.failure:
         raise ComfyUIError(history.failure, history.status)
-    saved = [await save_output(comfyui, record, output, Path(out)) for output in record.outputs] if out else []
+
+    saved = []
+    if out:
+        saved = await output_files.save_all(comfyui, record, Path(out))
     if report:
-        await run_status.tell_registry(app)
+        await run_status.report_to_registry(app)
     return Run(prompt, prepared.values, record.job.prompt_id, record.outputs, saved, record.notes)
 
 
@@ -120,10 +133,11 @@ async def start(
     comfyui: ComfyUI,
     account: Account,
     prompt_id: str | None = None,
-    earlier: Earlier | None = None,
-) -> Record:
+    rerun: RerunValues | None = None,
+) -> RunRecord:
+    """Queue a run and put it into the history, without waiting for it."""
     content = await asyncio.to_thread(read_checked, app)
-    prepared = await prepare(content, values, comfyui, account, app.registry, earlier=earlier)
+    prepared = await prepare(content, values, comfyui, account, app.registry, rerun=rerun)
     record = await queue(app, prepared, comfyui, prompt_id or jobs.new_id())
     record.report = True
     await remember(store, app, [record])
@@ -132,45 +146,49 @@ async def start(
 
 async def look_up(
     store: AppStore, comfyui: ComfyUI, prompt_id: str, wait_for: Json | None = None, progress: Progress | None = None
-) -> Status:
-    """How a run stands, or any other job of ComfyUI's. Given the app's prompt, it waits for the end."""
+) -> RunStatus:
+    """Return how a run stands, or any other job of ComfyUI's. With the app's prompt as `wait_for`, wait for its end."""
     record = await record_of(store, prompt_id)
-    if not record.history:
-        await (
-            run_status.look([record], comfyui)
-            if wait_for is None
-            else run_status.wait(record, comfyui, wait_for, progress)
-        )
+    if record.history is None:
+        if wait_for is None:
+            await run_status.refresh([record], comfyui)
+        else:
+            await run_status.wait(record, comfyui, wait_for, progress)
     if record.history:
-        replaced = await output_files.replaced(comfyui, record, output_files.files_of(record.history))
-        return Status(prompt_id, record, "done", replaced)
-    states: dict[str, State] = {"pending": "pending", "running": "running"}
-    return Status(prompt_id, record, states.get(record.state, "unknown"))
+        replaced = await output_files.find_replaced(comfyui, record, output_files.files_of(record.history))
+        return RunStatus(prompt_id, record, "done", replaced)
+    if record.state == "pending" or record.state == "running":
+        return RunStatus(prompt_id, record, record.state)
+    return RunStatus(prompt_id, record, "unknown")
 
 
 async def cancel(store: AppStore, comfyui: ComfyUI, prompt_id: str) -> bool:
-    """False if it had ended."""
+    """Cancel a run. Return False if it had ended."""
     record = await record_of(store, prompt_id)
-    return not record.history and bool(await run_status.cancel([record], comfyui))
+    if record.history:
+        return False
+    return await run_status.cancel([record], comfyui) > 0
 
 
-async def record_of(store: AppStore, prompt_id: str) -> Record:
-    """A job that the history does not have gets a blank one."""
+async def record_of(store: AppStore, prompt_id: str) -> RunRecord:
+    """Return a run's record, or a blank one for a job that the history does not have."""
     record = None
-    with suppress(HistoryError):  # ComfyUI can still say how it stands
+    with suppress(HistoryError):  # ComfyUI can still say how the job stands
         record = await asyncio.to_thread(database.find, store.root, prompt_id)
-    return record or Record(prompt_id, None)
+    return record or RunRecord(prompt_id, app_id=None)
 
 
-async def queue(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, prompt_id: str) -> Record:
+async def queue(app: LocalApp, prepared: PreparedRun, comfyui: ComfyUI, prompt_id: str) -> RunRecord:
+    """Submit a prepared run to ComfyUI, and return its record, which is in no history yet."""
     record = new_record(app, prepared, comfyui, prompt_id)
     job = await jobs.submit(comfyui, prepared.submission, prompt_id)
-    record.prompt_id, record.number = job.prompt_id, job.number  # an older ComfyUI chooses the id itself
+    record.prompt_id = job.prompt_id  # an older ComfyUI chooses the id itself
+    record.number = job.number
     return record
 
 
-def new_record(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, prompt_id: str) -> Record:
-    return Record(
+def new_record(app: LocalApp, prepared: PreparedRun, comfyui: ComfyUI, prompt_id: str) -> RunRecord:
+    return RunRecord(
         prompt_id,
         app.id,
         app_name=app.name,
@@ -186,13 +204,14 @@ def new_record(app: LocalApp, prepared: Prepared, comfyui: ComfyUI, prompt_id: s
     )
 
 
-async def remember(store: AppStore | None, app: LocalApp, records: Sequence[Record]) -> None:
-    """A run is not failed because it could not be remembered: it gets a note."""
+async def remember(store: AppStore | None, app: LocalApp, records: Sequence[RunRecord]) -> None:
+    """Add runs to a store's history. A run that cannot be remembered does not fail: it gets a note."""
     if store is None or not records:
         return
-    folder = None if app.path.parent == store.root else str(app.path.absolute())
+    is_in_store = app.path.parent == store.root
     for record in records:
-        record.root, record.folder = store.root, folder
+        record.root = store.root
+        record.folder = None if is_in_store else str(app.path.absolute())
     try:
         await asyncio.to_thread(database.add, store.root, records)
     except HistoryError as error:
@@ -204,3 +223,6 @@ async def remember(store: AppStore | None, app: LocalApp, records: Sequence[Reco
 def version_of(app: LocalApp) -> int | None:
     version = stated_version(app)
     return version if isinstance(version, int) else None
+
+
+run_whole = run_to_end  # SHIM

@@ -1,4 +1,4 @@
-"""Checks a run's values and patches them into the prompt. ComfyUI would round or ignore a wrong one."""
+"""A run's values are checked here and patched into the prompt. ComfyUI would round or ignore a wrong one."""
 
 import copy
 import json
@@ -21,19 +21,23 @@ from ...comfyui.definitions import DYNAMIC_COMBO, Spec, custom_choices, node_spe
 from ..packing.form import input_kind, upload_kind
 
 _ALWAYS_WHOLE = ("steps", "width", "height", "length", "batch_size")
-_EXACT = 2**53 - 1
+_MAX_SAFE_INTEGER = 2**53 - 1  # JavaScript's
+_MAX_SEED = 2**64 - 1
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3,4}){1,2}")
+_COLOUR_AS_NUMBER = re.compile(r"#[0-9a-fA-F]{6}")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
 
 
 @dataclass(frozen=True)
-class Target:
-    """One input of the prompt, with all that is known about it."""
+class InputTarget:
+    """An InputTarget is one input of the prompt, with all that the form and ComfyUI say about it."""
 
     node_id: str
     widget: str
     current: Any
     kind: InputKind
-    upload: str | None
+    upload: str | None  # the kind of file that it takes, if it takes one
     field: FormInput | None
     spec: Spec | None
     choices: list[Any] | None  # that this ComfyUI can run, if it has said
@@ -44,110 +48,65 @@ class Target:
 
 
 def input_names(app: CheckedApp) -> dict[str, FormInput]:
-    """The form's inputs, each under a name of its own: its label, numbered if it repeats."""
-    inputs = app.form.inputs
-    return dict(zip(distinct(item.label for item in inputs), inputs, strict=True))
+    """Return the form's inputs, each under a name of its own: its label, numbered if it repeats."""
+    names = distinct(item.label for item in app.form.inputs)
+    return dict(zip(names, app.form.inputs, strict=True))
 
 
-def find_target(app: CheckedApp, key: str, object_info: Json) -> Target:
+def find_target(app: CheckedApp, key: str, object_info: Json) -> InputTarget:
+    """Return the input that a key names, as `<nodeId>.<widget>`, by its label or by its widget."""
     node_id, widget = _locate(app, key)
     node = app.prompt[node_id]
-    if is_link(current := node["inputs"][widget]):
+    current = node["inputs"][widget]
+    if is_link(current):
         raise InvalidApp(f'"{excerpt(key)}" is linked to another node and cannot be set')
     field = app.fields.get(f"{node_id}.{widget}")
-    spec, kind = node_specs(object_info, node).get(widget), field.kind if field else "text"
-    if own := custom_choices(node, widget):
-        spec, kind = Spec(widget, "COMBO", {"options": own}, required=True), "combo"
+    spec = node_specs(object_info, node).get(widget)
+    authors_choices = custom_choices(node, widget)
+    kind: InputKind
+    if authors_choices:
+        spec = Spec(widget, "COMBO", {"options": authors_choices}, required=True)
+        kind = "combo"
+    else:
+        kind = _kind_of(node, widget, field, spec)
+    upload = upload_kind(node["class_type"], widget, spec) or _upload_by_form(field, kind)
+    choices = runnable_choices(spec, node) if spec else None
+    return InputTarget(node_id, widget, current, kind, upload, field, spec, choices)
+
+
+def _kind_of(node: Json, widget: str, field: FormInput | None, spec: Spec | None) -> InputKind:
+    current = node["inputs"][widget]
     # A form says text when it does not know, and the panel takes `strength_model` for a model.
-    if kind == "text" or (kind == "model" and is_number(current)):
-        kind = input_kind(node["class_type"], widget, current, spec)
-        kind = "text" if kind == "color" and not (spec and spec.type == "COLOR") else kind
-    said = (field and field.medium) or (kind if kind in ("image", "video") else None)
-    upload = upload_kind(node["class_type"], widget, spec) or said
-    return Target(node_id, widget, current, kind, upload, field, spec, runnable_choices(spec, node) if spec else None)
+    if field and field.kind != "text":
+        is_mistaken = field.kind == "model" and is_number(current)
+        if not is_mistaken:
+            return field.kind
+    kind = input_kind(node["class_type"], widget, current, spec)
+    is_defined_as_colour = spec is not None and spec.type == "COLOR"
+    if kind == "color" and not is_defined_as_colour:
+        return "text"
+    return kind
 
 
-def check_on_form(app: CheckedApp, keys: Iterable[str]) -> None:
-    """Refuses a key that names an input of the prompt which the form does not offer."""
-    for key in keys:
-        node_id, widget = _locate(app, key)
-        if f"{node_id}.{widget}" not in app.fields:
-            raise _no_such_input(app, key)
-
-
-def patch(
-    app: CheckedApp, values: Mapping[str, Any], object_info: Json, settled: Collection[str] = ()
-) -> tuple[Json, list[Target]]:
-    """A patched copy of the prompt, and the inputs that were set. A `Path` stays one until it is uploaded.
-
-    The values under the keys in `settled` are an earlier run's, so the form's limits do not apply to them.
-    """
-    prompt, targets = with_paths(copy.deepcopy(app.prompt), app.workflow), dict[tuple[str, str], Target]()
-    patched = replace(app, prompt=prompt)
-    for key, value in sorted(values.items(), key=lambda item: _depth(app, item[0])):
-        target = find_target(patched, key, object_info)
-        if not target.spec and target.widget in node_specs(object_info, app.prompt[target.node_id]):
-            if key in settled:
-                continue
-            raise InvalidApp(f'"{excerpt(key)}" does not go with the choice that is given for its node')
-        if key in settled:
-            target = replace(target, field=None)
-        if targets.setdefault((target.node_id, target.widget), target) is not target:
-            raise InvalidApp(f'"{excerpt(key)}" names an input that is already given under another name')
-        try:
-            prompt[target.node_id]["inputs"][target.widget] = _checked(target, value)
-        except ValueError as problem:
-            raise InvalidApp(f'"{excerpt(key)}" must be {problem}, not "{excerpt(value)}"') from None
-        if own := custom_choices(node := prompt[target.node_id], target.widget):
-            node["inputs"]["index"] = own.index(node["inputs"][target.widget])
-        if target.spec and target.spec.type == DYNAMIC_COMBO and node["inputs"][target.widget] != target.current:
-            _fit_branch(node, target.spec)
-    return prompt, list(targets.values())
-
-
-def check_required(
-    app: CheckedApp, prompt: Json, given: Collection[str], object_info: Json, exempt: Collection[str]
-) -> None:
-    """`prompt` is patched, and `given` has the keys that were set. One that is absent from `prompt` is set later."""
-    for name, item in input_names(app).items():
-        node = prompt[item.node]
-        if not item.required or item.key in exempt or item.widget not in node["inputs"]:
-            continue
-        if item.widget in node_specs(object_info, app.prompt[item.node]).keys() - node_specs(object_info, node).keys():
-            continue  # it does not go with the choice that is given for its node
-        if item.key not in given or not str(node["inputs"][item.widget]).strip():
-            advice = f" ({excerpt(item.help, 300)})" if item.help else ""
-            raise InvalidApp(f'"{excerpt(name)}" is required: give it a value{advice}')
-
-
-def _depth(app: CheckedApp, key: str) -> int:
-    """A dynamic combo is set before the inputs that it brings, whose names begin with its own."""
-    try:
-        return _locate(app, key)[1].count(".")
-    except InvalidApp:
-        return key.count(".") - 1
-
-
-def _fit_branch(node: Json, combo: Spec) -> None:
-    """The inputs of a dynamic combo's new choice keep their values where those fit."""
-    for spec in combo.branch(node["inputs"][combo.name]):
-        if spec.is_widget and not (spec.name in node["inputs"] and spec.takes(node["inputs"][spec.name])):
-            node["inputs"][spec.name] = spec.default
-        if spec.type == DYNAMIC_COMBO:
-            _fit_branch(node, spec)
+def _upload_by_form(field: FormInput | None, kind: InputKind) -> str | None:
+    if field and field.medium:
+        return field.medium
+    if kind in ("image", "video"):
+        return kind
+    return None
 
 
 def _locate(app: CheckedApp, key: str) -> tuple[str, str]:
+    """Return the node's id and the widget that a key names, by the first reading of it that fits one input."""
     node_id, _, widget = key.partition(".")
     if node_id in app.prompt and widget in app.prompt[node_id]["inputs"]:
         return node_id, widget
-    named = input_names(app)
-    for matches in (
-        [item for name, item in named.items() if name == key],
-        [item for name, item in named.items() if caseless(name) == caseless(key)],
-        [item for item in named.values() if item.widget == key],
-        [item for name, item in named.items() if caseless(name) == caseless(key.replace("_", " "))],
-    ):
+    inputs = input_names(app)
+    by_name = [item for name, item in inputs.items() if name == key]
+    by_name_in_any_case = [item for name, item in inputs.items() if caseless(name) == caseless(key)]
+    by_widget = [item for item in inputs.values() if item.widget == key]
+    by_name_with_spaces = [item for name, item in inputs.items() if caseless(name) == caseless(key.replace("_", " "))]
+    for matches in (by_name, by_name_in_any_case, by_widget, by_name_with_spaces):
         if len(matches) == 1:
             return matches[0].node, matches[0].widget
     raise _no_such_input(app, key)
@@ -158,95 +117,225 @@ def _no_such_input(app: CheckedApp, key: str) -> InvalidApp:
     return InvalidApp(f'the app has no input "{excerpt(key)}": its form has {known or "no inputs"}')
 
 
-def _checked(target: Target, value: Any) -> Any:
-    """Raises ValueError with what the value should have been. Text is read as the type that is wanted."""
-    if isinstance(value, Path) and target.upload:
-        return value
-    if target.kind in ("number", "seed") or (target.kind == "color" and is_number(target.current)):
-        return _number(target, value)
-    if target.kind == "toggle":
-        if (flag := value if isinstance(value, bool) else _FLAGS.get(str(value).lower())) is None:
-            raise ValueError("true or false")
-        return flag
-    if isinstance(target.current, dict):
-        return _structure(target, value)
-    if target.kind == "combo" and (choices := _choices(target)):
-        by_text = {str(choice): choice for choice in choices}
-        if str(value) not in by_text:
-            raise ValueError(f"one of {excerpt(', '.join(by_text), 600)}")
-        return by_text[str(value)]
-    if target.kind == "combo" and is_number(target.current):
-        return _number(target, value)
-    if not isinstance(value, str):
-        raise ValueError("text")
-    if target.kind == "color" and not re.fullmatch(r"#(?:[0-9a-fA-F]{3,4}){1,2}", value):
-        raise ValueError("a colour such as #ff8800")
-    return value
+def check_on_form(app: CheckedApp, keys: Iterable[str]) -> None:
+    """Refuse a key that names an input of the prompt which the form does not offer."""
+    for key in keys:
+        node_id, widget = _locate(app, key)
+        if f"{node_id}.{widget}" not in app.fields:
+            raise _no_such_input(app, key)
 
 
-def _choices(target: Target) -> list[Any] | None:
-    """The ComfyUI's own if known. The form's may be another machine's, or cut."""
-    listed = (target.field and target.field.choices) or []
-    return target.choices or (listed if len(listed) < MAX_CHOICES else None)
+def patch(
+    app: CheckedApp, values: Mapping[str, Any], object_info: Json, settled: Collection[str] = ()
+) -> tuple[Json, list[InputTarget]]:
+    """Return a patched copy of the prompt, and the inputs that were set. A `Path` stays one until it is uploaded.
+
+    The values under the keys in `settled` are an earlier run's, so the form's limits do not apply to them.
+    """
+    prompt = with_paths(copy.deepcopy(app.prompt), app.workflow)
+    patched_app = replace(app, prompt=prompt)
+    targets: dict[str, InputTarget] = {}
+    # A dynamic combo is set before the inputs that it brings.
+    for key in sorted(values, key=lambda key: _nesting_depth(app, key)):
+        target = find_target(patched_app, key, object_info)
+        is_of_another_choice = not target.spec and target.widget in node_specs(object_info, app.prompt[target.node_id])
+        if is_of_another_choice:
+            if key in settled:
+                continue
+            raise InvalidApp(f'"{excerpt(key)}" does not go with the choice that is given for its node')
+        if key in settled:
+            target = replace(target, field=None)
+        if target.key in targets:
+            raise InvalidApp(f'"{excerpt(key)}" names an input that is already given under another name')
+        targets[target.key] = target
+        try:
+            value = _parse_value(target, values[key])
+        except ValueError as expected:
+            raise InvalidApp(f'"{excerpt(key)}" must be {expected}, not "{excerpt(values[key])}"') from None
+        _set_value(prompt[target.node_id], target, value)
+    return prompt, list(targets.values())
 
 
-def bounds(target: Target) -> tuple[float, float]:
-    limits: list[Json] = [
-        {"min": target.field.min, "max": target.field.max} if target.field else {},
-        target.spec.options if target.spec else {},
-        {"min": 0, "max": 2**64 - 1} if target.kind == "seed" and not target.spec else {},
-    ]
-    lows = [limit["min"] for limit in limits if is_number(limit.get("min"))]
-    highs = [limit["max"] for limit in limits if is_number(limit.get("max"))]
+def _nesting_depth(app: CheckedApp, key: str) -> int:
+    """Return under how many dynamic combos an input lies. Its name begins with theirs."""
+    try:
+        _, widget = _locate(app, key)
+    except InvalidApp:
+        return key.count(".") - 1
+    return widget.count(".")
+
+
+def _set_value(node: Json, target: InputTarget, value: Any) -> None:
+    """Set an input, and those of its node's other inputs that follow from it."""
+    node["inputs"][target.widget] = value
+    authors_choices = custom_choices(node, target.widget)
+    if authors_choices:
+        node["inputs"]["index"] = authors_choices.index(value)
+    if target.spec and target.spec.type == DYNAMIC_COMBO and value != target.current:
+        _fit_branch(node, target.spec)
+
+
+def _fit_branch(node: Json, combo: Spec) -> None:
+    """Give a node the inputs of a dynamic combo's new choice. They keep their values where those fit."""
+    inputs = node["inputs"]
+    for spec in combo.branch(inputs[combo.name]):
+        if spec.is_widget:
+            has_fitting_value = spec.name in inputs and spec.takes(inputs[spec.name])
+            if not has_fitting_value:
+                inputs[spec.name] = spec.default
+        if spec.type == DYNAMIC_COMBO:
+            _fit_branch(node, spec)
+
+
+def check_required(
+    app: CheckedApp, prompt: Json, given: Collection[str], object_info: Json, exempt: Collection[str]
+) -> None:
+    """Refuse a run that gives no value for a required input.
+
+    `prompt` is patched, and `given` has the keys that were set. An input that is absent from `prompt` is set later.
+    """
+    for name, item in input_names(app).items():
+        node = prompt[item.node]
+        if not item.required or item.key in exempt or item.widget not in node["inputs"]:
+            continue
+        original_specs = node_specs(object_info, app.prompt[item.node])
+        is_of_another_choice = item.widget in original_specs and item.widget not in node_specs(object_info, node)
+        if is_of_another_choice:
+            continue
+        is_blank = not str(node["inputs"][item.widget]).strip()
+        if item.key not in given or is_blank:
+            advice = f" ({excerpt(item.help, 300)})" if item.help else ""
+            raise InvalidApp(f'"{excerpt(name)}" is required: give it a value{advice}')
+
+
+def bounds(target: InputTarget) -> tuple[float, float]:
+    """Return the least and the greatest number that both the form and the node allow."""
+    limits: list[tuple[Any, Any]] = []
+    if target.field:
+        limits.append((target.field.min, target.field.max))
+    if target.spec:
+        limits.append((target.spec.options.get("min"), target.spec.options.get("max")))
+    elif target.kind == "seed":
+        limits.append((0, _MAX_SEED))
+    lows = [low for low, _ in limits if is_number(low)]
+    highs = [high for _, high in limits if is_number(high)]
     return max(lows, default=-math.inf), min(highs, default=math.inf)
 
 
-def random_number(target: Target) -> float:
-    """Within what JavaScript holds exactly, so that it can be typed into a canvas again."""
+def is_whole(target: InputTarget) -> bool:
+    """Say whether an input takes only whole numbers."""
+    if target.spec:
+        return target.spec.type == "INT"
+    if target.field and target.field.step == 1:
+        return True
+    return target.kind in ("seed", "color") or target.widget in _ALWAYS_WHOLE
+
+
+def random_number(target: InputTarget) -> float:
+    """Draw a number for an input, within what JavaScript holds exactly, so that it can be typed into a canvas again."""
     low, high = bounds(target)
-    low = max(low, 0 if target.kind == "seed" or low == -math.inf else -_EXACT)
-    high = max(low, min(high, _EXACT))
-    if is_whole(target) or (not target.spec and isinstance(target.current, int)):
+    if target.kind == "seed" or low == -math.inf:
+        low = max(low, 0)
+    low = max(low, -_MAX_SAFE_INTEGER)
+    high = max(low, min(high, _MAX_SAFE_INTEGER))
+    looks_whole = not target.spec and isinstance(target.current, int)
+    if is_whole(target) or looks_whole:
         return random.randint(math.ceil(low), math.ceil(high))
     return random.uniform(low, high)
 
 
-def _number(target: Target, value: Any) -> int | float:
+def _parse_value(target: InputTarget, value: Any) -> Any:
+    """Return a value as the type that its input takes, or raise ValueError with what it should have been."""
+    if isinstance(value, Path) and target.upload:
+        return value
+    if target.kind in ("number", "seed") or (target.kind == "color" and is_number(target.current)):
+        return _parse_number(target, value)
+    if target.kind == "toggle":
+        return _parse_flag(value)
+    if isinstance(target.current, dict):
+        return _parse_structure(target, value)
+    if target.kind == "combo":
+        choices = _known_choices(target)
+        if choices:
+            return _parse_choice(choices, value)
+        if is_number(target.current):
+            return _parse_number(target, value)
+    if not isinstance(value, str):
+        raise ValueError("text")
+    if target.kind == "color" and not _COLOUR.fullmatch(value):
+        raise ValueError("a colour such as #ff8800")
+    return value
+
+
+def _parse_flag(value: Any) -> bool:
+    flag = _FLAGS.get(str(value).lower())
+    if flag is None:
+        raise ValueError("true or false")
+    return flag
+
+
+def _known_choices(target: InputTarget) -> list[Any] | None:
+    """Return ComfyUI's own choices if it has said. The form's may be another machine's, or cut short."""
+    if target.choices:
+        return target.choices
+    if target.field and target.field.choices and len(target.field.choices) < MAX_CHOICES:
+        return target.field.choices
+    return None
+
+
+def _parse_choice(choices: list[Any], value: Any) -> Any:
+    by_text = {str(choice): choice for choice in choices}
+    if str(value) not in by_text:
+        raise ValueError(f"one of {excerpt(', '.join(by_text), 600)}")
+    return by_text[str(value)]
+
+
+def _parse_number(target: InputTarget, value: Any) -> int | float:
     if value == "random" and target.kind == "seed":
         return int(random_number(target))
-    (low, high), whole, number = bounds(target), is_whole(target), _read_number(value)
-    if number is None or (whole and number % 1):
-        raise ValueError("a whole number" if whole else "a number")
-    if not low <= number <= high:
-        raise ValueError(f"at least {low}" if number < low else f"at most {high}")
-    return int(number) if whole else number
-
-
-def is_whole(target: Target) -> bool:
-    if target.spec:
-        return target.spec.type == "INT"
-    step = target.field.step if target.field else None
-    return target.kind in ("seed", "color") or target.widget in _ALWAYS_WHOLE or step == 1
+    number = _read_number(value)
+    if is_whole(target) and (number is None or number % 1):
+        raise ValueError("a whole number")
+    if number is None:
+        raise ValueError("a number")
+    low, high = bounds(target)
+    if number < low:
+        raise ValueError(f"at least {low}")
+    if number > high:
+        raise ValueError(f"at most {high}")
+    return int(number) if is_whole(target) else number
 
 
 def _read_number(value: Any) -> int | float | None:
+    """Return the finite number that a value is or spells, or None."""
+    if not isinstance(value, str):
+        is_finite = is_number(value) and (isinstance(value, int) or math.isfinite(value))
+        return value if is_finite else None
+    text = value.strip()
+    if _COLOUR_AS_NUMBER.fullmatch(text):  # some nodes take a colour as one number
+        return int(text[1:], 16)
+    if not _NUMBER.fullmatch(text):
+        return None
+    if text.lstrip("+-").isdigit():
+        return int(text)
+    return float(text)
+
+
+def _parse_structure(target: InputTarget, value: Any) -> Json:
+    """Return an object, or a list as ComfyUI wraps one so that it is not taken for a link."""
     if isinstance(value, str):
-        text = value.strip()
-        if re.fullmatch(r"#[0-9a-fA-F]{6}", text):  # some nodes take a colour as one number
-            return int(text[1:], 16)
-        if not re.fullmatch(r"[+-]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?", text):
-            return None
-        return int(text) if text.lstrip("+-").isdigit() else float(text)
-    return value if is_number(value) and (isinstance(value, int) or math.isfinite(value)) else None
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            value = None
+    if isinstance(value, dict):
+        return value
+    takes_list = "__value__" in target.current
+    if not takes_list:
+        raise ValueError("a JSON object")
+    if not isinstance(value, list):
+        raise ValueError("a JSON list")
+    return {"__value__": value}
 
 
-def _structure(target: Target, value: Any) -> Json:
-    try:
-        parsed = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        parsed = None
-    if isinstance(parsed, list) and "__value__" in target.current:
-        return {"__value__": parsed}
-    if not isinstance(parsed, dict):
-        raise ValueError("a JSON list" if "__value__" in target.current else "a JSON object")
-    return parsed
+Target = InputTarget  # SHIM

@@ -1,1 +1,1 @@
-"""What a ComfyUI needs before an app can run on it."""
+"""This package finds what a ComfyUI lacks for an app, plans how to get it, and installs what the user allows."""

@@ -1,4 +1,4 @@
-"""The SHA-256 of model files. Each is read once, and again only if its size or time changes."""
+"""The SHA-256 of each model file is cached. A file is read once, and again only if its size or time changes."""
 
 import asyncio
 import hashlib
@@ -14,38 +14,53 @@ CHUNK = 4 * 1024 * 1024
 
 
 async def of_file(path: Path, progress: Progress | None = None) -> str:
+    """Return a file's SHA-256, from the cache if the file has not changed."""
     with suppress(OSError):
-        stamp, _, digest = _note(path).read_text(encoding="ascii").rpartition(" ")
-        if stamp == _stamp(path):
-            return digest
-    stamp, size = _stamp(path), path.stat().st_size
-    digest = (await hashed(path, lambda done: progress and progress(f"Hashing {path.name}", done, size))).hexdigest()
-    if stamp == _stamp(path):
+        cached_stamp, _, cached_digest = _cache_file(path).read_text(encoding="ascii").rpartition(" ")
+        if cached_stamp == _stamp(path):
+            return cached_digest
+    stamp = _stamp(path)
+    size = path.stat().st_size
+
+    def report(done: int) -> None:
+        if progress:
+            progress(f"Hashing {path.name}", done, size)
+
+    digest = (await hash_file(path, report)).hexdigest()
+    if stamp == _stamp(path):  # it did not change while it was read
         remember(path, digest)
     return digest
 
 
-async def hashed(path: Path, progress: Callable[[int], object]) -> "hashlib._Hash":
+async def hash_file(path: Path, progress: Callable[[int], object]) -> "hashlib._Hash":
+    """Read a file into a SHA-256 that more can be added to. `progress` is told how many bytes are done."""
     digest = hashlib.sha256()
     with path.open("rb") as file:
 
-        def step() -> int:
-            digest.update(chunk := file.read(8 * CHUNK))
+        def hash_next_chunk() -> int:
+            chunk = file.read(8 * CHUNK)
+            digest.update(chunk)
             return len(chunk)
 
-        while await asyncio.to_thread(step):
+        while await asyncio.to_thread(hash_next_chunk):
             progress(file.tell())
     return digest
 
 
 def remember(path: Path, digest: str) -> None:
-    with suppress(OSError):  # it only saves time
-        write_config(_note(path), f"{_stamp(path)} {digest}".encode())
+    """Put a file's digest into the cache."""
+    with suppress(OSError):  # the cache only saves time
+        write_config(_cache_file(path), f"{_stamp(path)} {digest}".encode())
 
 
 def _stamp(path: Path) -> str:
-    return f"{(facts := path.stat()).st_size} {facts.st_mtime_ns}"
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
 
 
-def _note(path: Path) -> Path:
-    return config_file("model-digests") / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+def _cache_file(path: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+    return config_file("model-digests") / name
+
+
+hashed = hash_file  # SHIM

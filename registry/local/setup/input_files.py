@@ -1,4 +1,4 @@
-"""The files that an app's inputs start with: its creator's samples, or else files that ComfyUI may have."""
+"""An app's file inputs start with its creator's samples, or else with files that ComfyUI may have."""
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -17,6 +17,8 @@ from ..packing.form import upload_kind
 
 @dataclass(frozen=True)
 class InputFile:
+    """An InputFile is an input of the prompt that names a file."""
+
     node_id: str
     widget: str
     value: str
@@ -28,8 +30,8 @@ class InputFile:
         return f"{self.node_id}.{self.widget}"
 
     @property
-    def name_here(self) -> str:
-        """A sample's digest is in its name, since many ComfyUIs have some other `image.png`."""
+    def name_in_comfyui(self) -> str:
+        """A sample's name has its digest in it, since many ComfyUIs have some other `image.png`."""
         if not self.sample:
             return self.value
         name = PurePosixPath(safe_name(files.as_input(self.value).filename))
@@ -37,23 +39,29 @@ class InputFile:
 
 
 def of_app(app: CheckedApp, object_info: Json) -> list[InputFile]:
-    samples, found = {sample.value: sample for sample in app.deps.samples}, []
+    """Return the inputs that name a file, of the nodes that an output depends on."""
+    samples = {sample.value: sample for sample in app.deps.samples}
+    input_files = []
     for node_id in needed_nodes(app.prompt, object_info):
-        specs = node_specs(object_info, node := app.prompt[node_id])
+        node = app.prompt[node_id]
+        specs = node_specs(object_info, node)
         for widget, value in node["inputs"].items():
             takes_file = upload_kind(node["class_type"], widget, specs.get(widget))
-            if takes_file and isinstance(value, str) and value not in ("", "none"):
+            names_file = isinstance(value, str) and value not in ("", "none")
+            if takes_file and names_file:
                 field = app.fields.get(f"{node_id}.{widget}")
-                found.append(InputFile(node_id, widget, value, field.label if field else None, samples.get(value)))
-    return found
+                label = field.label if field else None
+                input_files.append(InputFile(node_id, widget, value, label, samples.get(value)))
+    return input_files
 
 
-async def is_here(comfyui: ComfyUI, file: InputFile) -> bool:
-    return not await files.is_gone(comfyui, files.as_input(file.name_here))
+async def is_in_comfyui(comfyui: ComfyUI, file: InputFile) -> bool:
+    return not await files.is_gone(comfyui, files.as_input(file.name_in_comfyui))
 
 
-async def bring_sample(comfyui: ComfyUI, registry: str | None, app: CheckedApp, file: InputFile) -> None:
+async def upload_sample(comfyui: ComfyUI, registry: str | None, app: CheckedApp, file: InputFile) -> None:
+    """Fetch an input's sample from the registry, and put it among ComfyUI's inputs."""
     assert file.sample
     async with other_registry(registry) as client:
         raw = await fetch_sample(client, app.manifest.id, file.sample)
-    await files.upload(comfyui, file.name_here, raw)
+    await files.upload(comfyui, file.name_in_comfyui, raw)

@@ -1,95 +1,176 @@
-"""Carries out the items of a plan that the user has said yes to, and checks again."""
+"""The installer carries out the items of a plan that the user has said yes to, and then checks again.
+
+For a ComfyUI on another machine, such as a rented pod, it writes a shell script that downloads the models there.
+"""
 
 import asyncio
+import shlex
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from ...bundle.dependencies.requirements import NodePack
 from ...bundle.errors import AppError
+from ...bundle.sizes import size_in_words
 from ...comfyui import manager
 from ...comfyui.connection import ComfyUI
 from ...comfyui.jobs import Progress
-from ..store.folder import read_checked
-from . import download, input_files, planner, script
+from ..store.folder import LocalApp, read_checked
+from . import download, input_files, planner
 from .download import Wanted
-from .plan import Consent, Plan, PlanItem, input_of, links_of, pack_of, size_in_words
+from .plan import Consent, Plan, PlanItem, input_of, links_of, pack_of
 
-_AT_ONCE = 3
+_DOWNLOADS_AT_ONCE = 3
+
+# curl keeps the token from other hosts. It gets it on standard input, where other users cannot see it.
+_SCRIPT_START = r"""#!/bin/sh
+failed=0
+get() { # URL FILE SHA256 TOKEN
+  if [ -e "$2" ]; then printf 'Left as it is: %s\n' "$2"; return; fi
+  mkdir -p -- "$(dirname -- "$2")" &&
+    { [ -z "$4" ] || printf 'Authorization: Bearer %s\n' "$4"; } |
+    curl --fail --location --globoff --proto-redir =https --retry 5 --continue-at - \
+      --header @- --output "$2.part" --url "$1" ||
+    { failed=1; return; }
+  if [ -n "$3" ] && [ "$(sha256sum <"$2.part" | cut -c 1-64)" != "$3" ]; then
+    printf 'Wrong SHA-256: %s\n' "$2"; rm -- "$2.part"; failed=1; return
+  fi
+  mv -n -- "$2.part" "$2"
+}"""
 
 
 async def run_setup(
     plan: Plan, *, comfyui: ComfyUI, allow: Collection[Consent] = (), progress: Progress | None = None
 ) -> Plan:
-    """Bring each missing item whose `asks` are all in `allow`. Returns the plan as it is checked afterwards.
+    """Install each missing item whose `asks` are all in `allow`, and return the plan as it is checked afterwards.
 
-    An item that could not be brought is `failed`, with the cause as its note. Cancelling keeps what has come.
+    An item that could not be installed is `failed`, with the cause as its note. Cancelling keeps what has come.
     """
-    return await bring(plan, [item for item in plan.items if set(item.asks) <= set(allow)], comfyui, progress)
+    allowed = [item for item in plan.items if set(item.asks) <= set(allow)]
+    return await install_items(plan, allowed, comfyui, progress)
 
 
-async def bring(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, progress: Progress | None = None) -> Plan:
-    chosen, report = [item for item in chosen if item.state == "missing"], progress or (lambda *_: None)
-    models, packs = list(filter(links_of, chosen)), list(filter(pack_of, chosen))
+async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, progress: Progress | None = None) -> Plan:
+    """Install those of the `chosen` items that are missing, and return the plan as it is checked afterwards."""
+    chosen = [item for item in chosen if item.state == "missing"]
+    models = [item for item in chosen if links_of(item)]
+    packs = [pack for pack in map(pack_of, chosen) if pack]
     has_manager = bool(packs) and await manager.is_there(comfyui)
-    by_hand = [pack for item in packs if (pack := pack_of(item)) and (pack.repository or not has_manager)]
+    manual_packs = [pack for pack in packs if pack.repository or not has_manager]
+    remote_models = []
     if plan.is_local:
-        await asyncio.to_thread(_check_room, models)
-    turns, outcomes = asyncio.Semaphore(_AT_ONCE), dict[str, PlanItem]()
+        await asyncio.to_thread(_check_free_space, models)
+    else:
+        remote_models = models
 
-    async def attempt(item: PlanItem) -> None:
+    automatic = [item for item in chosen if pack_of(item) not in manual_packs and item not in remote_models]
+    outcomes = await _install_all(plan.app, automatic, comfyui, progress or _ignore_progress)
+    checked = plan
+    if chosen:
+        checked = await planner.plan_setup(plan.app, comfyui=comfyui, progress=progress)
+
+    notes = list(checked.notes)
+    script = None
+    if not plan.is_local and (remote_models or manual_packs):
+        script = _remote_script(remote_models, manual_packs)
+    elif manual_packs:
+        reason = "ComfyUI-Manager takes no repository" if has_manager else "ComfyUI-Manager 4 is not running"
+        notes.append(f"{reason}. Run this, then restart ComfyUI: {manager.command(manual_packs)}")
+    items = [outcomes.get(item.id, item) for item in checked.items]
+    return replace(checked, items=items, notes=notes, script=script)
+
+
+def _ignore_progress(activity: str, done: int, total: int | None) -> None:
+    pass
+
+
+async def _install_all(
+    app: LocalApp, items: list[PlanItem], comfyui: ComfyUI, progress: Progress
+) -> dict[str, PlanItem]:
+    """Install items side by side. Return, by id, those whose new state a check of ComfyUI would not show."""
+    download_slots = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
+    outcomes = {}
+
+    async def install(item: PlanItem) -> None:
+        pack = pack_of(item)
+        input_file = input_of(item)
         try:
-            if pack := pack_of(item):
-                report(f"ComfyUI-Manager is installing {item.name}", 0, None)
+            if pack:
+                progress(f"ComfyUI-Manager is installing {item.name}", 0, None)
                 await manager.install(comfyui, pack)
                 outcomes[item.id] = replace(item, state="restart", note="Installed. Restart ComfyUI to load it.")
-            elif file := input_of(item):
-                content = await asyncio.to_thread(read_checked, plan.app)
-                await input_files.bring_sample(comfyui, plan.app.registry, content, file)
+            elif input_file:
+                content = await asyncio.to_thread(read_checked, app)
+                await input_files.upload_sample(comfyui, app.registry, content, input_file)
             else:
-                async with turns:
-                    await _download(item, report)
+                async with download_slots:
+                    await _download_model(item, progress)
         except AppError as error:
-            outcomes[item.id] = replace(item, state="failed", note=f"{str(error)[0].upper()}{str(error)[1:]}.")
+            cause = str(error)
+            outcomes[item.id] = replace(item, state="failed", note=f"{cause[0].upper()}{cause[1:]}.")
 
     async with asyncio.TaskGroup() as tasks:
-        for item in chosen:
-            if pack_of(item) not in by_hand and (plan.is_local or not links_of(item)):
-                tasks.create_task(attempt(item))
-    after = await planner.plan_setup(plan.app, comfyui=comfyui, progress=progress) if chosen else plan
-    commands, notes = [manager.command(by_hand)] if by_hand else [], after.notes
-    text = script.for_items(models, commands) if not plan.is_local and (models or commands) else None
-    if commands and not text:
-        why = "ComfyUI-Manager takes no repository" if has_manager else "ComfyUI-Manager 4 is not running"
-        notes = [*notes, f"{why}. Run this, then restart ComfyUI: {commands[0]}"]
-    return replace(after, items=[outcomes.get(item.id, item) for item in after.items], notes=notes, script=text)
+        for item in items:
+            tasks.create_task(install(item))
+    return outcomes
 
 
-def _wanted(item: PlanItem) -> list[Wanted]:
-    return [Wanted(link, Path(item.path or ""), item.sha256, item.size) for link in links_of(item)]
+def _downloads_of(model: PlanItem) -> list[Wanted]:
+    """Return one download for each of a model's links."""
+    return [Wanted(link, Path(model.path or ""), model.sha256, model.size) for link in links_of(model)]
 
 
-def _check_room(models: list[PlanItem]) -> None:
-    on_disk: dict[int, list[PlanItem]] = defaultdict(list)
-    for item in models:
-        on_disk[planner.existing_parent(item.path or "").stat().st_dev].append(item)
-    for items in on_disk.values():
-        begun = sum(part.stat().st_size for item in items if (part := download.part_of(_wanted(item)[0])).exists())
-        needed, free = sum(item.size or 0 for item in items) - begun, planner.free_bytes(items[0].path or "")
+async def _download_model(model: PlanItem, progress: Progress) -> None:
+    """Download a model from the first of its links that has it."""
+    failures = []
+    for wanted in _downloads_of(model):
+        try:
+            await download.download(wanted, partial(progress, f"Downloading {model.name}"))
+            return
+        except AppError as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _check_free_space(models: list[PlanItem]) -> None:
+    """Raise unless each disk has room for the models that go on it."""
+    by_disk: dict[int, list[PlanItem]] = defaultdict(list)
+    for model in models:
+        device = planner.existing_parent(model.path or "").stat().st_dev
+        by_disk[device].append(model)
+    for on_disk in by_disk.values():
+        needed = sum(_bytes_to_download(model) for model in on_disk)
+        free = planner.free_bytes(on_disk[0].path or "")
         if needed > free:
             raise AppError(
-                f"the models take {size_in_words(needed)}, and the disk for {items[0].folder} "
+                f"the models take {size_in_words(needed)}, and the disk for {on_disk[0].folder} "
                 f"has {size_in_words(free)} free; nothing was downloaded"
             )
 
 
-async def _download(item: PlanItem, progress: Progress) -> None:
-    """From the first of its links that has it."""
-    failures = []
-    for wanted in _wanted(item):
-        try:
-            return await download.download(wanted, partial(progress, f"Downloading {item.name}"))
-        except AppError as error:
-            failures.append(error)
-    raise failures[0]
+def _bytes_to_download(model: PlanItem) -> int:
+    size = model.size or 0
+    part = download.part_of(_downloads_of(model)[0])
+    if part.exists():
+        return size - part.stat().st_size
+    return size
+
+
+def _remote_script(models: list[PlanItem], packs: list[NodePack]) -> str:
+    """Return a shell script that downloads the models and installs the packs on ComfyUI's machine."""
+    lines = [_SCRIPT_START]
+    for model in models:
+        link = links_of(model)[0]
+        path = str(PurePosixPath(model.path or ""))
+        command = shlex.join(["get", link.url, path, model.sha256 or ""])
+        token = f'"${link.token_variable}"' if link.token_variable else "''"
+        lines.append(f"{command} {token}")
+    if packs:
+        lines.append(f"{manager.command(packs)} || failed=1")
+    lines.append('exit "$failed"')
+    return "\n".join(lines) + "\n"
+
+
+bring = install_items  # SHIM

@@ -1,4 +1,4 @@
-"""What a ComfyUI lacks for an app. Nothing is installed here."""
+"""This module finds what a ComfyUI lacks for an app. Nothing is installed here."""
 
 import asyncio
 from collections import defaultdict
@@ -15,160 +15,222 @@ from ...comfyui import folders
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.definitions import class_specs, needed_nodes, node_specs
 from . import substitutes
-from .substitutes import StandIn
+from .substitutes import Substitute
 
 _ANSWER_SECONDS = 15
 
-_Listed = dict[str | None, set[str]]  # the model files that loaders offer, by folder; all of them under None
+# The model files that loaders offer, by folder. All of them are under None as well.
+_ListedModels = dict[str | None, set[str]]
 
 
 @dataclass(frozen=True)
-class Findings:
+class MissingReport:
+    """A MissingReport has what a ComfyUI lacks, and the models that it has under other names."""
+
     lacks: Needs
-    stand_ins: dict[Model, StandIn]
+    substitutes: dict[Model, Substitute]
 
 
 def missing(needs: Bundle | Requirements, object_info: Json) -> Requirements:
-    """What a ComfyUI with this whole `object_info` lacks for a bundle.
+    """Return what a ComfyUI with this whole `object_info` lacks for a bundle.
 
     Bare `requirements` do not say which node uses a model, so there one that no output needs counts too.
     """
     if not isinstance(needs, Bundle):
-        return lacking(Needs.from_json(needs), object_info).as_json()
-    lacks = lacking(app := checked(needs), object_info)
-    offered = {model: substitutes.offered_for(model, app.prompt, object_info) or () for model in lacks.models}
-    models = [model for model in lacks.models if not substitutes.namesake(model.path, offered[model], app.needs.models)]
+        return _find_in_definitions(Needs.from_json(needs), object_info).as_json()
+    app = checked(needs)
+    lacks = _find_in_definitions(app, object_info)
+    models = []
+    for model in lacks.models:
+        offered = substitutes.offered_for(model, app.prompt, object_info)
+        if not substitutes.find_by_name(model.path, offered, app.needs.models):
+            models.append(model)
     return replace(lacks, models=models).as_json()
 
 
-def lacking(app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None) -> Needs:
-    """`prompt` is the app's with a run's values in it. A model keeps the `uses` that are sure to fail."""
-    needs, listed = needs_of(app), _listed_models(object_info)
-    models = _unmet_uses(needs, prompt or app.prompt, object_info, listed) if isinstance(app, CheckedApp) else []
-    models += [model for model in needs.models if not model.uses and not _is_listed(model, listed)]
-    classes = [name for name in needs.node_classes if name not in object_info]
-    return Needs(models, _absent_packs(needs, object_info) if classes else [], classes)
+async def find(
+    comfyui: ComfyUI, app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None
+) -> MissingReport:
+    """Find what ComfyUI lacks, by its whole `object_info` and by its folders.
+
+    `prompt` is the app's with a run's values in it.
+    """
+    lacks = await asyncio.to_thread(_find_in_definitions, app, object_info, prompt)
+    replacements = {}
+    if isinstance(app, CheckedApp):
+        replacements = await substitutes.find(comfyui, lacks.models, app, prompt or app.prompt, object_info)
+    models = [model for model in lacks.models if model not in replacements]
+    without_loader = [model for model in models if not model.uses and model.folder]
+    if without_loader:
+        model_folders = await folders.read(comfyui)
+        present = [model for model in without_loader if await substitutes.is_in_folder(comfyui, model_folders, model)]
+        models = [model for model in models if model not in present]
+    return MissingReport(replace(lacks, models=models), replacements)
 
 
-def wanted_models(app: CheckedApp, object_info: Json) -> list[Model]:
-    """Without those that no output depends on."""
-    needed = set(needed_nodes(app.prompt, object_info)) or app.prompt.keys()
-    return [model for model in app.needs.models if not model.uses or any(use.node in needed for use in model.uses)]
+async def find_quickly(
+    comfyui: ComfyUI, app: CheckedApp, definitions: Json, prompt: Json | None = None
+) -> MissingReport:
+    """Do as `find`, from the definitions of the app's own classes. All others are slow to get, and seldom needed."""
+    lacks = _find_in_definitions(app, definitions, prompt)
+    if lacks.is_empty:
+        return MissingReport(lacks, {})
+    return await find(comfyui, app, await comfyui.object_info(), prompt)
 
 
-async def unused_models(comfyui: ComfyUI, app: CheckedApp | Needs) -> list[Model]:
-    """Those that never count as lacking, whether they are here or not."""
-    if not isinstance(app, CheckedApp):
-        return []
-    wanted = wanted_models(app, await comfyui.object_info(node["class_type"] for node in app.prompt.values()))
-    return [model for model in app.needs.models if model not in wanted]
-
-
-def stops_a_run(lacks: Needs, prompt: Json) -> bool:
-    """What a creator only listed may be where no loader shows it, so that alone is no reason to refuse."""
-    return any(model.uses for model in lacks.models) or any(
-        node["class_type"] in lacks.node_classes for node in prompt.values()
-    )
-
-
-async def ask(
+async def find_for_each(
     comfyui: ComfyUI, apps: Sequence[CheckedApp | Needs | None], prompt: Json | None = None
 ) -> list[Needs | None]:
-    """What ComfyUI lacks for each app, or None where that is not known, as when it cannot be reached."""
+    """Return what ComfyUI lacks for each app, or None where that is not known, as when it cannot be reached."""
+    answers: list[Needs | None] = []
     try:
         object_info = await asyncio.wait_for(comfyui.object_info(), _ANSWER_SECONDS)
-        return [(await look(comfyui, app, object_info, prompt)).lacks if app else None for app in apps]
+        for app in apps:
+            if app is None:
+                answers.append(None)
+                continue
+            report = await find(comfyui, app, object_info, prompt)
+            answers.append(report.lacks)
     except (ComfyUIError, TimeoutError):
         return [None for _ in apps]
+    return answers
 
 
-async def look(comfyui: ComfyUI, app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None) -> Findings:
-    """As `lacking`, but it also looks into ComfyUI's folders."""
-    lacks, found = await asyncio.to_thread(lacking, app, object_info, prompt), {}
-    if isinstance(app, CheckedApp):
-        found = await substitutes.find(comfyui, lacks.models, app, prompt or app.prompt, object_info)
-    models = [model for model in lacks.models if model not in found]
-    if unlisted := [model for model in models if not model.uses and model.folder]:
-        places = await folders.read(comfyui)
-        there = [model for model in unlisted if await substitutes.is_in_folder(comfyui, places, model)]
-        models = [model for model in models if model not in there]
-    return Findings(replace(lacks, models=models), found)
-
-
-async def confirm(comfyui: ComfyUI, app: CheckedApp, own_classes: Json, prompt: Json | None = None) -> Findings:
-    """The same from the definitions of the app's own classes. All others are slow to get, and seldom needed."""
-    if (lacks := lacking(app, own_classes, prompt)).is_empty:
-        return Findings(lacks, {})
-    return await look(comfyui, app, await comfyui.object_info(), prompt)
-
-
-async def on_registry(client: RegistryClient, card: App) -> CheckedApp | Needs:
-    """Enough of a registry's app to ask about. Which models it really needs, only its prompt can say."""
-    detail = card if card.requirements or not card.sha256 else await client.get(card.id)
+async def fetch_for_check(client: RegistryClient, card: App) -> CheckedApp | Needs:
+    """Fetch enough of a registry's app to check it. Which models it really needs, only its prompt can say."""
+    detail = card
+    if card.sha256 and not card.requirements:
+        detail = await client.get(card.id)
     if detail.needs and not detail.needs.models:
         return detail.needs
-    return await asyncio.to_thread(checked, (await client.download(card.id)).bundle)
+    download = await client.download(card.id)
+    return await asyncio.to_thread(checked, download.bundle)
 
 
 def needs_of(app: CheckedApp | Needs) -> Needs:
     return app.needs if isinstance(app, CheckedApp) else app
 
 
+def wanted_models(app: CheckedApp, object_info: Json) -> list[Model]:
+    """Return an app's models, without those that no output depends on."""
+    node_ids = set(needed_nodes(app.prompt, object_info)) or set(app.prompt)
+    wanted = []
+    for model in app.needs.models:
+        if not model.uses or any(use.node in node_ids for use in model.uses):
+            wanted.append(model)
+    return wanted
+
+
+async def unused_models(comfyui: ComfyUI, app: CheckedApp | Needs) -> list[Model]:
+    """Return the models that no output depends on. They never count as lacking, whether they are here or not."""
+    if not isinstance(app, CheckedApp):
+        return []
+    definitions = await comfyui.object_info(node["class_type"] for node in app.prompt.values())
+    wanted = wanted_models(app, definitions)
+    return [model for model in app.needs.models if model not in wanted]
+
+
+def stops_a_run(lacks: Needs, prompt: Json) -> bool:
+    """Say whether a prompt is sure to fail. What a creator only listed may be where no loader shows it."""
+    lacks_a_loaded_model = any(model.uses for model in lacks.models)
+    lacks_a_node = any(node["class_type"] in lacks.node_classes for node in prompt.values())
+    return lacks_a_loaded_model or lacks_a_node
+
+
 def what_was_checked(needs: Needs) -> str:
-    """For when nothing is lacking. A node can load models that no input names, as by a preset."""
-    caveat = " A node pack may load further models by itself." if needs.node_packs else ""
-    return f"This ComfyUI has the nodes and the models that the app names.{caveat}"
+    """Return what to say when nothing is lacking. A node can load models that no input names, as by a preset."""
+    message = "This ComfyUI has the nodes and the models that the app names."
+    if needs.node_packs:
+        message += " A node pack may load further models by itself."
+    return message
 
 
-def in_words(lacks: Needs) -> str:
-    """Empty if nothing is lacking."""
-    models = [
-        model.path + (f" ({where})" if (where := ", from ".join(filter(None, (model.folder, model.link)))) else "")
-        for model in lacks.models
-    ]
-    groups = {"models": models, "node packs": [pack.name for pack in lacks.node_packs]}
-    groups["node classes"] = lacks.node_classes
+def describe(lacks: Needs) -> str:
+    """Return what is lacking in words, or an empty text if nothing is."""
+    groups = {
+        "models": [_describe_model(model) for model in lacks.models],
+        "node packs": [pack.name for pack in lacks.node_packs],
+        "node classes": lacks.node_classes,
+    }
     return "; ".join(f"{kind} {', '.join(names)}" for kind, names in groups.items() if names)
 
 
-def _unmet_uses(needs: Needs, prompt: Json, object_info: Json, listed: _Listed) -> list[Model]:
-    known = {use: model for model in needs.models for use in model.uses}
-    unmet: dict[Model, list[Use]] = {}
+def _describe_model(model: Model) -> str:
+    details = [detail for detail in (model.folder, model.link) if detail]
+    if not details:
+        return model.path
+    return f"{model.path} ({', from '.join(details)})"
+
+
+def _find_in_definitions(app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None) -> Needs:
+    """Return what `object_info` lacks. A model keeps only those of its `uses` that are sure to fail."""
+    needs = needs_of(app)
+    listed = _listed_models(object_info)
+    models = []
+    if isinstance(app, CheckedApp):
+        models = _models_that_loaders_lack(needs, prompt or app.prompt, object_info, listed)
+    models += [model for model in needs.models if not model.uses and not _is_listed(model, listed)]
+    classes = [name for name in needs.node_classes if name not in object_info]
+    packs = _absent_packs(needs, object_info) if classes else []
+    return Needs(models, packs, classes)
+
+
+def _models_that_loaders_lack(needs: Needs, prompt: Json, object_info: Json, listed: _ListedModels) -> list[Model]:
+    models_by_use: dict[Use, Model] = {}
+    for model in needs.models:
+        models_by_use.update(dict.fromkeys(model.uses, model))
     needed = {node_id: prompt[node_id] for node_id in needed_nodes(prompt, object_info)}
+    failing_uses: dict[Model, list[Use]] = {}
     for use in model_uses(needed or prompt):  # a prompt without any output is not thereby ready
         folder = usual_folder(use.class_type, use.widget)
-        model = replace(known.get(use) or Model(use.value, folder), uses=())
+        model = replace(models_by_use.get(use) or Model(use.value, folder), uses=())
         spec = node_specs(object_info, prompt[use.node]).get(use.widget)
         if spec and spec.choices is not None:
-            if with_slashes(use.value) not in map(with_slashes, map(str, spec.choices)):
-                unmet.setdefault(model, []).append(use)
+            offered = (with_slashes(str(choice)) for choice in spec.choices)
+            if with_slashes(use.value) not in offered:
+                failing_uses.setdefault(model, []).append(use)
         elif not _is_listed(replace(model, folder=folder or model.folder), listed):
+            uses = failing_uses.setdefault(model, [])
             # A row of a LoRA stack is sure to fail. Free text may name a file that the node fetches or writes.
-            unmet.setdefault(model, []).extend([use] if folder and not (spec and spec.type == "STRING") else [])
-    return [replace(model, uses=tuple(uses)) for model, uses in unmet.items()]
+            is_free_text = spec is not None and spec.type == "STRING"
+            if folder and not is_free_text:
+                uses.append(use)
+    return [replace(model, uses=tuple(uses)) for model, uses in failing_uses.items()]
 
 
-def _listed_models(object_info: Json) -> _Listed:
-    listed: _Listed = defaultdict(set)
-    for class_type, node_class in object_info.items():
-        for spec in class_specs(node_class):
-            files = {with_slashes(choice) for choice in spec.choices or () if is_model_file(choice)}
-            for folder in {None, usual_folder(class_type, spec.name)}:
-                listed[folder] |= files
+def _listed_models(object_info: Json) -> _ListedModels:
+    listed: _ListedModels = defaultdict(set)
+    for class_type, definition in object_info.items():
+        for spec in class_specs(definition):
+            names = {with_slashes(choice) for choice in spec.choices or () if is_model_file(choice)}
+            listed[None] |= names
+            listed[usual_folder(class_type, spec.name)] |= names
     return listed
 
 
-def _is_listed(model: Model, listed: _Listed) -> bool:
-    return with_slashes(model.path) in listed[model.folder if is_usual_folder(model.folder) else None]
+def _is_listed(model: Model, listed: _ListedModels) -> bool:
+    folder = model.folder if is_usual_folder(model.folder) else None
+    return with_slashes(model.path) in listed[folder]
 
 
 def _absent_packs(needs: Needs, object_info: Json) -> list[NodePack]:
-    """Unless its classes are known, a pack goes by its folder. So this is asked only when some class is missing."""
+    """Return the packs that ComfyUI lacks.
+
+    Unless its classes are known, a pack goes by its folder, which is unsure. So ask only when some class is missing.
+    """
     modules = {str(member(object_info, name).get("python_module")).lower() for name in object_info}
-
-    def is_absent(pack: NodePack) -> bool:
+    absent = []
+    for pack in needs.node_packs:
         if pack.classes:
-            return any(name not in object_info for name in pack.classes)
-        return f"custom_nodes.{file_name(pack.name).lower()}" not in modules
+            is_present = all(name in object_info for name in pack.classes)
+        else:
+            is_present = f"custom_nodes.{file_name(pack.name).lower()}" in modules
+        if not is_present:
+            absent.append(pack)
+    return absent
 
-    return list(filter(is_absent, needs.node_packs))
+
+ask = find_for_each  # SHIM
+confirm = find_quickly  # SHIM
+on_registry = fetch_for_check  # SHIM
+in_words = describe  # SHIM

@@ -1,9 +1,10 @@
-"""A plan: each thing that an app needs, how it stands, and what bringing it would take."""
+"""A plan lists each thing that an app needs, how it stands, and what installing it would take."""
 
 import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ...bundle import sizes
 from ...bundle.dependencies.requirements import NodePack
 from ...bundle.jsonio import Json
 from ..store.folder import LocalApp
@@ -11,17 +12,20 @@ from .input_files import InputFile
 from .sites import Link
 
 Consent = Literal["models", "other-formats", "guesses", "node-packs"]
-# `missing` can be brought, and `unavailable` cannot. `asked` is a file that each run is given.
-State = Literal["here", "missing", "unavailable", "failed", "restart", "asked"]
+# What is `missing` can be installed, and what is `unavailable` cannot. `asked` is a file that each run is given.
+ItemState = Literal["here", "missing", "unavailable", "failed", "restart", "asked"]
 
 
 @dataclass(frozen=True)
 class PlanItem:
-    """`asks` are the permissions that bringing it takes, and `origin` is who named its `source`."""
+    """A PlanItem is one thing that an app needs.
+
+    `asks` are the permissions that installing it takes, and `origin` is who named its `source`.
+    """
 
     kind: Literal["model", "node pack", "node class", "input file"]
     name: str
-    state: State
+    state: ItemState
     note: str = ""
     source: str | None = None
     origin: str | None = None
@@ -30,23 +34,26 @@ class PlanItem:
     folder: str | None = None
     path: str | None = None
     asks: tuple[Consent, ...] = ()
-    # What it is brought from.
+    # What it is installed from. This is no part of the public API: `links_of`, `pack_of` and `input_of` read it.
     _from: tuple[Link, ...] | NodePack | InputFile = field(default=(), repr=False)
 
     @property
     def id(self) -> str:
-        """A yes to one plan is no yes to another source or place."""
-        return hashlib.sha256(repr((self.kind, self.name, self.source, self.sha256, self.path)).encode()).hexdigest()[
-            :16
-        ]
+        """The id covers the source and the place, so that a yes to one plan is no yes to another."""
+        identity = repr((self.kind, self.name, self.source, self.sha256, self.path))
+        return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def as_json(self) -> Json:
-        return {"id": self.id} | {name: value for name, value in vars(self).items() if name != "_from"}
+        public_fields = {name: value for name, value in vars(self).items() if name != "_from"}
+        return {"id": self.id, **public_fields}
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`is_local` is False for a ComfyUI on another disk, into which only a `script` that is run there can download."""
+    """A Plan says what setting an app up on one ComfyUI takes.
+
+    `is_local` is False for a ComfyUI on another disk, into which only a `script` that is run there can download.
+    """
 
     app: LocalApp
     items: list[PlanItem]
@@ -61,27 +68,34 @@ class Plan:
 
     @property
     def download_size(self) -> int:
-        """Of those whose size is known."""
+        """The download size counts only the missing items whose size is known."""
         return sum(item.size or 0 for item in self.items if item.state == "missing")
 
     def as_json(self) -> Json:
-        facts = ("ready", "download_size", "free_bytes", "is_local", "notes", "script")
-        return {name: getattr(self, name) for name in facts} | {"items": [item.as_json() for item in self.items]}
+        return {
+            "ready": self.ready,
+            "download_size": self.download_size,
+            "free_bytes": self.free_bytes,
+            "is_local": self.is_local,
+            "notes": self.notes,
+            "script": self.script,
+            "items": [item.as_json() for item in self.items],
+        }
 
 
 def links_of(item: PlanItem) -> tuple[Link, ...]:
+    """Return the links from which a missing model is downloaded, and none for any other item."""
     return item._from if isinstance(item._from, tuple) else ()
 
 
 def pack_of(item: PlanItem) -> NodePack | None:
+    """Return the node pack that an item installs, if it does."""
     return item._from if isinstance(item._from, NodePack) else None
 
 
 def input_of(item: PlanItem) -> InputFile | None:
+    """Return the input whose sample an item uploads, if it does."""
     return item._from if isinstance(item._from, InputFile) else None
 
 
-def size_in_words(size: int | None) -> str:
-    if size is None:
-        return "unknown"
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB" if size >= 1e5 else f"{size:,} bytes"
+size_in_words = sizes.size_in_words  # SHIM

@@ -1,4 +1,4 @@
-"""Works out what setting an app up would do. It changes nothing."""
+"""The planner works out what setting an app up would do. It changes nothing."""
 
 import asyncio
 import re
@@ -14,55 +14,86 @@ from ...client.client import other_registry
 from ...client.dependencies import fetch_sources
 from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
+from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
 from ...protocol.sources import Sources, SourcesBody, WantedModel
 from ..store.folder import LocalApp, read_checked
 from . import input_files, missing, model_items, pack_items
 from .input_files import InputFile
+from .missing import MissingReport
 from .plan import Plan, PlanItem
 
 
 async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | None = None) -> Plan:
-    """What `run_setup` would bring for an app, and what is here already. `progress` is told of hashing."""
-    content, notes = await asyncio.to_thread(read_checked, app), list[str]()
-    object_info, places = await comfyui.object_info(), await folders.read(comfyui)
-    found = await missing.look(comfyui, content, object_info)
-    lacking, items = list(found.lacks.models), list[PlanItem]()
-    others = {(model.path, model.folder): stand_in for model, stand_in in found.stand_ins.items()}
-    for model in missing.wanted_models(content, object_info):
-        stand_in = others.get((model.path, model.folder))
-        if stand_in and model.sha256 and places.is_here and not stand_in.is_certain:
-            lacking.append(model)  # a run would take its namesake, which is known to be another file
-        elif not any((other.path, other.folder) == (model.path, model.folder) for other in lacking):
-            items.append(await model_items.present(model, stand_in, places, progress))
-    classes = pack_items.unexplained(content, found.lacks)[:MAX_DEPENDENCIES]
-    sources = await ask_registry(app.registry, lacking, classes, notes)
-    items += [model_items.absent(*pair, places) for pair in zip(lacking, sources.models, strict=True)]
-    items += pack_items.items(content, found.lacks, dict(zip(classes, sources.classes, strict=True)))
-    items += [await _input_item(comfyui, file) for file in input_files.of_app(content, object_info)]
-    if found.lacks.node_classes:
-        notes += _on_versions(content, await folders.version(comfyui))
-    items = list({item.id: item for item in items}.values())
-    paths = [item.path for item in items if item.path and places.is_here]
-    return Plan(app, items, places.is_here, min(map(free_bytes, paths), default=None), notes)
+    """Return what `run_setup` would install for an app, and what is here already. `progress` is told of hashing."""
+    content = await asyncio.to_thread(read_checked, app)
+    object_info = await comfyui.object_info()
+    model_folders = await folders.read(comfyui)
+    report = await missing.find(comfyui, content, object_info)
+    wanted_models = missing.wanted_models(content, object_info)
+    items, absent_models = await _sort_models(wanted_models, report, model_folders, progress)
+
+    notes: list[str] = []
+    classes = pack_items.classes_without_pack(content, report.lacks)[:MAX_DEPENDENCIES]
+    sources = await ask_registry(app.registry, absent_models, classes, notes)
+    for model, model_sources in zip(absent_models, sources.models, strict=True):
+        items.append(model_items.item_for_absent(model, model_sources, model_folders))
+    sources_by_class = dict(zip(classes, sources.classes, strict=True))
+    items += pack_items.plan_items(content, report.lacks, sources_by_class)
+    for file in input_files.of_app(content, object_info):
+        items.append(await _item_for_input(comfyui, file))
+    if report.lacks.node_classes:
+        notes += _notes_on_comfyui_version(content, await folders.version(comfyui))
+
+    distinct_items = list({item.id: item for item in items}.values())
+    least_free = None
+    if model_folders.is_here:
+        least_free = min((free_bytes(item.path) for item in distinct_items if item.path), default=None)
+    return Plan(app, distinct_items, is_local=model_folders.is_here, free_bytes=least_free, notes=notes)
+
+
+async def _sort_models(
+    models: list[Model], report: MissingReport, model_folders: Folders, progress: Progress | None
+) -> tuple[list[PlanItem], list[Model]]:
+    """Return the items for the models that ComfyUI has, and the models that it lacks."""
+    # The report's models have other `uses` than the app's, so they are matched by path and folder.
+    substitutes = {(model.path, model.folder): substitute for model, substitute in report.substitutes.items()}
+    present_items = []
+    absent = list(report.lacks.models)
+    for model in models:
+        place = (model.path, model.folder)
+        substitute = substitutes.get(place)
+        digest_was_checked = model.sha256 and model_folders.is_here
+        if substitute and digest_was_checked and not substitute.is_certain:
+            absent.append(model)  # a run would take the file of its name, which is known to be another
+        elif not any((other.path, other.folder) == place for other in absent):
+            present_items.append(await model_items.item_for_present(model, substitute, model_folders, progress))
+    return present_items, absent
 
 
 async def ask_registry(registry: str | None, models: list[Model], classes: list[str], notes: list[str]) -> Sources:
-    """No answer is no reason to stop, since the app may name all that it needs."""
-    wanted = [WantedModel(name=file_name(model_items.file_to_get(m))[-255:], sha256=m.sha256) for m in models]
-    none = Sources(models=[[] for _ in models], classes=[[] for _ in classes])
+    """Return the sources that a registry knows for each model and class.
+
+    No answer only adds to `notes`, since the app may name all that it needs.
+    """
+    no_sources = Sources(models=[[] for _ in models], classes=[[] for _ in classes])
     if not models and not classes:
-        return none
+        return no_sources
+    wanted = []
+    for model in models:
+        name = file_name(model_items.file_to_get(model))
+        wanted.append(WantedModel(name=name[-255:], sha256=model.sha256))
     try:
         async with other_registry(registry) as client:
             sources = await fetch_sources(client, SourcesBody(models=wanted, classes=classes))
     except AppError as error:
         notes.append(f"The registry was not asked for further sources: {error}.")
-        return none
-    return sources or none
+        return no_sources
+    return sources or no_sources
 
 
 def free_bytes(path: str) -> int:
+    """Return the free space on the disk where a file would be written."""
     return shutil.disk_usage(existing_parent(path)).free
 
 
@@ -70,24 +101,35 @@ def existing_parent(path: str) -> Path:
     return next(parent for parent in Path(path).parents if parent.is_dir())
 
 
-async def _input_item(comfyui: ComfyUI, file: InputFile) -> PlanItem:
+async def _item_for_input(comfyui: ComfyUI, file: InputFile) -> PlanItem:
     name = file.label or file.key
-    if await input_files.is_here(comfyui, file):
-        return PlanItem("input file", name, "here", file.name_here)
-    if file.sample:
-        note, size = f"The creator's sample, {file.value}.", file.sample.size
-        return PlanItem("input file", name, "missing", note, "the registry", size=size, asks=("models",), _from=file)
-    return PlanItem("input file", name, "asked", f"Give a file for it when you run the app, in place of {file.value}.")
+    if await input_files.is_in_comfyui(comfyui, file):
+        return PlanItem("input file", name, "here", note=file.name_in_comfyui)
+    if not file.sample:
+        note = f"Give a file for it when you run the app, in place of {file.value}."
+        return PlanItem("input file", name, "asked", note)
+    return PlanItem(
+        "input file",
+        name,
+        "missing",
+        note=f"The creator's sample, {file.value}.",
+        source="the registry",
+        size=file.sample.size,
+        asks=("models",),
+        _from=file,
+    )
 
 
-def _on_versions(app: CheckedApp, here: str | None) -> list[str]:
+def _notes_on_comfyui_version(app: CheckedApp, installed: str | None) -> list[str]:
     made_with = app.deps.comfyui_version
+    if not made_with or not installed:
+        return []
+    if _version_numbers(made_with) <= _version_numbers(installed):
+        return []
+    return [
+        f"The app was made with ComfyUI {excerpt(made_with)}, and this is {installed}: a node may come with an update."
+    ]
 
-    def numbers(version: str) -> list[int]:
-        return list(map(int, re.findall("[0-9]{1,9}", version[:40])))
 
-    if made_with and here and numbers(made_with) > numbers(here):
-        return [
-            f"The app was made with ComfyUI {excerpt(made_with)}, and this is {here}: a node may come with an update."
-        ]
-    return []
+def _version_numbers(version: str) -> list[int]:
+    return [int(digits) for digits in re.findall("[0-9]{1,9}", version[:40])]
