@@ -1,1 +1,1 @@
-"""The HTTP API. A handler declares what it takes and gives, and calls one service. Internal."""
+"""This internal package is the HTTP API. A handler declares what it takes and gives, and calls one service."""

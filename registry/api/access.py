@@ -1,3 +1,5 @@
+"""This route tells a client what its access token may do."""
+
 from litestar import Router, get
 
 from ..protocol.replies import Granted
@@ -7,7 +9,8 @@ from .http.requests import Request
 @get("/access")
 async def get_access(request: Request) -> Granted:
     """Whether this registry needs access tokens, and what the one that you sent may do."""
-    token, access = await request.token(), request.registry.settings.access
+    token = await request.token()
+    access = request.registry.settings.access
     if token is None:
         return Granted(access=access, name=None, scope=None, expires_at=None)
     return Granted(access=access, name=token.name, scope=token.scope, expires_at=token.expires_at)

@@ -1,3 +1,5 @@
+"""These routes publish, list and read apps."""
+
 from litestar import Response, Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath
@@ -12,7 +14,7 @@ from ..services.search import suggestions
 from .http import bodies, guards, responses
 from .http.content import JSON, Content, as_json
 from .http.declarations import AppId, IdInPath, delete, post, statuses
-from .http.page_cache import Loaded
+from .http.page_cache import Loaded, ignores_counters
 from .http.requests import Request
 from .http.responses import cacheable
 
@@ -58,7 +60,8 @@ async def get_app_by_slug(
 
 
 async def _detail(request: Request, ref: str) -> Content:
-    return Content(b'{"app":%b}' % await details.detail_json(request.registry, ref))
+    detail = await details.detail_json(request.registry, ref)
+    return Content(b'{"app":%b}' % detail)
 
 
 # It reads its own query, to spare a dependency.
@@ -104,7 +107,8 @@ async def list_versions(request: Request, id: IdInPath) -> Response[replies.Vers
     """The versions, newest first. A reply that lacks some has `next_before`."""
     app_id = details.app_id(id)
     before = VersionsQuery.model_validate(request.query_params).before
-    return await cacheable(request, Content(await details.versions_json(request.registry, app_id, before)))
+    page = await details.versions_json(request.registry, app_id, before)
+    return await cacheable(request, Content(page))
 
 
 @get("/apps/{id:str}/activity", responses=statuses(304))
@@ -119,7 +123,7 @@ async def list_tasks(request: Request) -> Response[replies.Tasks]:
     """The tasks to browse by, the commonest first. A small registry lists only those that some app has."""
 
     async def load() -> Loaded:
-        return as_json(await suggestions.tasks(request.registry)), lambda _: False
+        return as_json(await suggestions.tasks(request.registry)), ignores_counters
 
     return await cacheable(request, await request.pages.get("tasks", load))
 
@@ -127,13 +131,15 @@ async def list_tasks(request: Request) -> Response[replies.Tasks]:
 @get("/suggestions", responses=statuses(304, 429))
 async def suggest(request: Request, asked: NamedDependency[SuggestQuery]) -> Response[replies.Suggestions]:
     """Tasks, tags, models and apps for the start of a query."""
-    return await cacheable(request, as_json(await suggestions.suggest(request.registry, asked.q, request.address)))
+    reply = await suggestions.suggest(request.registry, asked.q, request.address)
+    return await cacheable(request, as_json(reply))
 
 
 @get("/changes", responses=statuses(304, 400))
 async def list_changes(request: Request, asked: NamedDependency[ChangesQuery]) -> Response[replies.Changes]:
     """Changes in commit order, for mirrors. An empty page means up to date: keep its cursor for next time."""
-    return await cacheable(request, as_json(await feed.changes_after(request.registry, asked.cursor)), "no-cache")
+    page = await feed.changes_after(request.registry, asked.cursor)
+    return await cacheable(request, as_json(page), "no-cache")
 
 
 ROUTER = Router(

@@ -1,3 +1,5 @@
+"""These routes serve setting an app up: where its models and packs can be had, and its sample inputs."""
+
 from litestar import Response, Router, get
 from litestar.params import FromPath
 
@@ -19,9 +21,11 @@ async def find_sources(request: Request) -> Sources:
     registry = request.registry
     await throttle.admit(registry, "search", request.address)
     if bodies.is_small(request):
-        return await sources.answer(registry, sources.read_question(await request.body()))
+        question = sources.read_question(await request.body())
+        return await sources.answer(registry, question)
     async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
-        return await sources.answer(registry, await registry.offload(sources.read_question, body, request.address))
+        question = await registry.offload(sources.read_question, body, request.address)
+        return await sources.answer(registry, question)
 
 
 @get("/apps/{id:str}/samples/{sha256:str}", media_type=OPAQUE, responses=statuses(304, 410))

@@ -1,3 +1,5 @@
+"""These routes take stars, runs and reports."""
+
 from litestar import Router, get
 from litestar.params import JSONBody
 
@@ -11,14 +13,14 @@ from .http.requests import Request
 @post("/star", responses=statuses(429))
 async def star(request: Request, app_id: AppId, data: JSONBody[StarBody]) -> Starred:
     """Star an app. Repeating it with the same key changes nothing."""
-    await engagement.set_star(request.registry, app_id, data, request.address, True)
+    await engagement.set_star(request.registry, app_id, data, request.address, starred=True)
     return Starred(starred=True)
 
 
 @post("/unstar", responses=statuses(429))
 async def unstar(request: Request, app_id: AppId, data: JSONBody[StarBody]) -> Starred:
     """Take a star back."""
-    await engagement.set_star(request.registry, app_id, data, request.address, False)
+    await engagement.set_star(request.registry, app_id, data, request.address, starred=False)
     return Starred(starred=False)
 
 
@@ -26,8 +28,9 @@ async def unstar(request: Request, app_id: AppId, data: JSONBody[StarBody]) -> S
 @get("/starred", opt={"asked": StarQuery}, responses=statuses(400))
 async def is_starred(request: Request, id: IdInPath) -> StarState:
     """Whether a key has starred the app."""
-    app_id, asked = details.app_id(id), StarQuery.model_validate(request.query_params)
-    return StarState(starred=await engagement.is_starred(request.registry, app_id, asked.key))
+    app_id = details.app_id(id)
+    query = StarQuery.model_validate(request.query_params)
+    return StarState(starred=await engagement.is_starred(request.registry, app_id, query.key))
 
 
 @post("/ran", responses=statuses(429))

@@ -1,3 +1,5 @@
+"""These routes serve, upload and arrange an app's examples."""
+
 from litestar import Response, Router, get
 from litestar.params import FromPath, JSONBody
 

@@ -1,3 +1,5 @@
+"""These routes are for moderators."""
+
 from litestar import Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody

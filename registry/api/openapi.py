@@ -1,9 +1,10 @@
-"""The API as one router, and the OpenAPI document that Litestar makes of it."""
+"""This module joins the API into one router, and has Litestar make the OpenAPI document of it."""
 
 from dataclasses import dataclass
 from functools import cache
 from http import HTTPStatus
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from litestar import Litestar, Response, Router, get
@@ -53,7 +54,7 @@ ROUTER = Router(
 
 
 @dataclass
-class _Named(Schema):
+class _SchemaReference(Schema):
     name: str = ""
 
     def to_schema(self) -> Json:
@@ -61,31 +62,31 @@ class _Named(Schema):
 
 
 class _ProtocolSchemas(OpenAPISchemaPlugin):
-    """Leaves the protocol's models to pydantic, since Litestar's own reading of them would miss `DocumentedAs`."""
+    """This plugin leaves the protocol's models to pydantic, since Litestar would miss `DocumentedAs`."""
 
     def __init__(self) -> None:
-        self._seen: set[Any] = set()
+        self._models: set[Any] = set()
 
     @staticmethod
     def is_plugin_supported_type(value: Any) -> bool:
         return is_typeddict(value) or (isinstance(value, type) and issubclass(value, BaseModel))
 
     def to_openapi_schema(self, field_definition: FieldDefinition, schema_creator: Any) -> Schema:
-        return self._named(field_definition.annotation)
+        return self._reference(field_definition.annotation)
 
     def content(self, model: Any) -> Json:
-        return {JSON: {"schema": self._named(model).to_schema()}}
+        return {JSON: {"schema": self._reference(model).to_schema()}}
 
     def definitions(self) -> Json:
-        adapters = [TypeAdapter[Any](model) for model in self._seen]
-        _, found = TypeAdapter.json_schemas(
-            [(n, "validation", a) for n, a in enumerate(adapters)], ref_template=_REFERENCE
+        adapters = [TypeAdapter[Any](model) for model in self._models]
+        _, schemas = TypeAdapter.json_schemas(
+            [(key, "validation", adapter) for key, adapter in enumerate(adapters)], ref_template=_REFERENCE
         )
-        return dict(found["$defs"])
+        return dict(schemas["$defs"])
 
-    def _named(self, model: Any) -> _Named:
-        self._seen.add(model)
-        return _Named(name=model.__name__)
+    def _reference(self, model: Any) -> _SchemaReference:
+        self._models.add(model)
+        return _SchemaReference(name=model.__name__)
 
 
 @cache
@@ -96,38 +97,49 @@ def document() -> Json:
         version=version("comfy-app-registry"),
         description="Success is 200, also for POST. Every GET answers HEAD. Times are Unix seconds. "
         "A private registry answers 401 without an access token in X-Access-Token.",
-        tags=[Tag(tag) for group in _GROUPS for tag in group.tags],
+        tags=[Tag(tag) for tag in chain.from_iterable(group.tags for group in _GROUPS)],
         components=Components(security_schemes=dict(schemes)),
         operation_id_creator=lambda handler, *_: handler.handler_name,
     )
     # An application of its own, since the one that serves would also get Litestar's routes under /schema.
     models = _ProtocolSchemas()
     app = Litestar([ROUTER], openapi_config=config, plugins=[models], logging_config=None)
-    found: Json = app.openapi_schema.to_schema()
-    for route in (route for route in app.routes if isinstance(route, HTTPRoute)):
+    openapi: Json = app.openapi_schema.to_schema()
+    for route in app.routes:
+        if not isinstance(route, HTTPRoute):
+            continue
+        operations = openapi["paths"].get(route.path_format, {})
         for method, (handler, _) in route.route_handler_map.items():
-            if operation := found["paths"].get(route.path_format, {}).get(method.lower()):
+            operation = operations.get(method.lower())
+            if operation:
                 _complete(operation, route.path_format, handler, models)
-    found["components"]["schemas"] = models.definitions()
-    return found
+    openapi["components"]["schemas"] = models.definitions()
+    return openapi
 
 
 def _complete(operation: Json, path: str, handler: HTTPRouteHandler, models: _ProtocolSchemas) -> None:
     """Add what Litestar does not work out: a query's model, and what follows from the guards and the body."""
-    takes = {name: field.annotation for name, field in handler.parsed_fn_signature.parameters.items()} | handler.opt
-    refusals = {404} if "{" in path else set()
+    # A handler that reads its own query or body declares them in `opt`.
+    arguments = {name: field.annotation for name, field in handler.parsed_fn_signature.parameters.items()} | handler.opt
+    operation["summary"] = handler.fn.__doc__
+    parameters = operation.setdefault("parameters", [])
+    if "asked" in arguments:
+        parameters.extend(_parameters(arguments["asked"]))
+
+    refusals = set()
+    if "{" in path:
+        refusals.add(404)
     if path not in probes.OPEN_TO_ALL:
         refusals |= {401, 503}
-    operation["summary"] = handler.fn.__doc__
-    operation.setdefault("parameters", []).extend(_parameters(takes["asked"]) if "asked" in takes else [])
-    if body := takes.get("data"):
-        required = body is bytes or "required" in TypeAdapter(body).json_schema()
-        content = {OPAQUE: {"schema": TypeAdapter(bytes).json_schema()}} if body is bytes else models.content(body)
-        operation["requestBody"] = {"required": required, "content": content}
+    if arguments.get("data"):
+        operation["requestBody"] = _request_body(arguments["data"], models)
         refusals |= {400, 408, 413}
-    for guard in filter(_GUARDS.__contains__, handler.resolve_guards()):
-        operation["security"] = [{guard.__name__: []}]
-        refusals |= _GUARDS[guard][1]
+    for guard in handler.resolve_guards():
+        if guard in _GUARDS:
+            _, guard_refusals = _GUARDS[guard]
+            operation["security"] = [{guard.__name__: []}]
+            refusals |= guard_refusals
+
     replies = operation["responses"]
     if 400 not in (handler.responses or {}):
         replies.pop("400", None)  # Litestar's own, in a shape that is never sent
@@ -136,15 +148,26 @@ def _complete(operation: Json, path: str, handler: HTTPRouteHandler, models: _Pr
     operation["responses"] = dict(sorted(replies.items()))
 
 
+def _request_body(body_type: Any, models: _ProtocolSchemas) -> Json:
+    schema = TypeAdapter(body_type).json_schema()
+    if body_type is bytes:
+        return {"required": True, "content": {OPAQUE: {"schema": schema}}}
+    return {"required": "required" in schema, "content": models.content(body_type)}
+
+
 def _parameters(query: type[BaseModel]) -> list[Json]:
-    described = query.model_json_schema()
-    return [
-        {
-            "name": name,
-            "in": "query",
-            "required": name in described.get("required", ()),
-            "description": schema["description"],
-            "schema": {key: value for key, value in schema.items() if key not in ("title", "description", "default")},
-        }
-        for name, schema in described["properties"].items()
-    ]
+    query_schema = query.model_json_schema()
+    parameters = []
+    for name, field in query_schema["properties"].items():
+        schema = {key: value for key, value in field.items() if key not in ("title", "description", "default")}
+        is_required = name in query_schema.get("required", ())
+        parameters.append(
+            {
+                "name": name,
+                "in": "query",
+                "required": is_required,
+                "description": field["description"],
+                "schema": schema,
+            }
+        )
+    return parameters

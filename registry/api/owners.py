@@ -1,3 +1,5 @@
+"""These routes are for a creator's own account, keys and apps."""
+
 from typing import Annotated
 
 from litestar import Response, Router, get
@@ -19,7 +21,7 @@ from .http.declarations import AppId, IdInPath, delete, post, statuses
 from .http.requests import Request
 
 _MAX_EXACT_BYTES = 29 * MIB  # a bundle and a thumbnail, in base64
-_MOST_SAMPLES = 1_000
+_MAX_SAMPLES = 1_000
 _VersionInPath = Annotated[str, PathParameter(schema_extra={"type": OpenAPIType.INTEGER, "minimum": 1})]
 
 
@@ -32,7 +34,8 @@ async def get_account(request: Request) -> Account:
 @get("/me/apps", responses=statuses(400))
 async def list_own_apps(request: Request, asked: NamedDependency[PageQuery]) -> Response[OwnApps]:
     """The apps that this key may touch, in any state. A reply that lacks some has `next_cursor`."""
-    return responses.Private(Content(await own_apps.list_json(request.registry, request.auth, asked.cursor)))
+    page = await own_apps.list_json(request.registry, request.auth, asked.cursor)
+    return responses.Private(Content(page))
 
 
 @get("/me/apps/{id:str}/bundle", responses=statuses(304))
@@ -46,7 +49,7 @@ async def get_own_bundle(request: Request, app_id: AppId) -> Response[Bundle]:
 async def list_own_samples(request: Request, app_id: AppId) -> OwnSamples:
     """The digests of the samples that have been uploaded for your app, and not withdrawn."""
     app = await owners.require_owner_of(request.registry, request.auth, app_id)
-    return OwnSamples(samples=(await sample_uploads.held(request.registry, app.number))[:_MOST_SAMPLES])
+    return OwnSamples(samples=(await sample_uploads.held(request.registry, app.number))[:_MAX_SAMPLES])
 
 
 @post("/me/keys", guards=[guards.known_owner], responses=statuses(409))
@@ -101,7 +104,9 @@ async def withdraw_samples(request: Request, app_id: AppId) -> Counted:
 @post("/apps/{id:str}/versions/{version:str}", opt={"data": ExactBody}, responses=statuses(409))
 async def promote(request: Request, id: IdInPath, version: _VersionInPath) -> Promoted:
     """Publish exactly these bytes under this number. Sending them again changes nothing."""
-    registry, app_id, number = request.registry, details.app_id(id), version_number(version) or 0
+    registry = request.registry
+    app_id = details.app_id(id)
+    number = version_number(version) or 0
     if not 1 <= number <= MAX_VERSION:
         raise InvalidApp(f"version must be from 1 to {MAX_VERSION:,}")
     registry.require_writable()
@@ -118,13 +123,13 @@ async def promote(request: Request, id: IdInPath, version: _VersionInPath) -> Pr
 @post("/apps/{id:str}/versions/{version:str}/yank", responses=statuses(400, 409))
 async def yank(request: Request, id: IdInPath, version: _VersionInPath) -> Ok:
     """Skip a version as the latest. It can still be fetched by its number."""
-    return await _set_yanked(request, id, version, True)
+    return await _set_yanked(request, id, version, yanked=True)
 
 
 @post("/apps/{id:str}/versions/{version:str}/unyank", responses=statuses(400))
 async def unyank(request: Request, id: IdInPath, version: _VersionInPath) -> Ok:
     """Undo a yank."""
-    return await _set_yanked(request, id, version, False)
+    return await _set_yanked(request, id, version, yanked=False)
 
 
 async def _set_yanked(request: Request, id: str, version: str, yanked: bool) -> Ok:

@@ -1,3 +1,5 @@
+"""These routes are for orchestrators and monitoring."""
+
 import asyncio
 from contextlib import suppress
 

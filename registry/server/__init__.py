@@ -1,1 +1,1 @@
-"""Assembles the API and the pages into one application, and runs it. Internal."""
+"""This internal package assembles the API and the pages into one application, and runs it."""

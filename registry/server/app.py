@@ -1,4 +1,4 @@
-"""The whole server as one ASGI application."""
+"""This module makes the whole server one ASGI application."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -46,4 +46,5 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
         logging_config=None,
         debug=False,
     )
-    return middleware.wrap(gate.wrap(app, settings.access == "private"), settings.access_log)
+    gated = gate.wrap(app, is_private=settings.access == "private")
+    return middleware.wrap(gated, settings.access_log)

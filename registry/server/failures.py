@@ -1,4 +1,4 @@
-"""An error as its reader needs it: JSON for a program, and a page for a person."""
+"""An error goes out as its reader needs it: JSON for a program, and a page for a person."""
 
 import re
 
@@ -16,4 +16,6 @@ def failed(request: AnyRequest, error: Exception) -> Response[bytes]:
     failure = errors.explain(request, error)
     if FOR_PROGRAMS.match(request.scope["path"]):
         return errors.as_response(failure)
-    return sign_in.page(request, 401) if isinstance(error, NoAccess) else site_pages.error_page(request, failure)
+    if isinstance(error, NoAccess):
+        return sign_in.page(request, 401)
+    return site_pages.error_page(request, failure)

@@ -28,13 +28,13 @@ def wrap(app: Litestar, is_private: bool) -> AsgiApp:
 
         async def send_privately(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = _private(message["headers"], "path_token" in scope)
+                message["headers"] = _private_headers(message["headers"], "path_token" in scope)
             await send(message)
 
         scope["app"] = scope["litestar_app"] = app
         request = Request(scope, receive, send)  # type: ignore[arg-type]
         try:
-            answer = await _stop(request)
+            answer = await _intercept(request)
         except Exception as error:
             answer = failed(request, error)
         handler: AsgiApp = inner if answer is None else answer.to_asgi_response(None, request)
@@ -43,13 +43,19 @@ def wrap(app: Litestar, is_private: bool) -> AsgiApp:
     return gated
 
 
-async def _stop(request: Request) -> Response[bytes] | None:
-    """Every path is closed unless it is named here, so a new route cannot be forgotten."""
+async def _intercept(request: Request) -> Response[bytes] | None:
+    """Raise if the request may not pass, or return a reply to send in its route's place.
+
+    Every path is closed unless it is named here, so a new route cannot be forgotten.
+    """
     request.registry.require_current()
-    if (path := request.scope["path"]) in (*OPEN_TO_ALL, sign_in.PATH):
+    path = request.scope["path"]
+    if path in OPEN_TO_ALL or path == sign_in.PATH:
         return None
-    token, is_page = await request.token(), not FOR_PROGRAMS.match(path)
-    if is_page and "path_token" in request.scope and "text/html" in request.headers.get("accept", ""):
+    token = await request.token()
+    is_page = not FOR_PROGRAMS.match(path)
+    is_browser = "text/html" in request.headers.get("accept", "")
+    if is_page and is_browser and "path_token" in request.scope:
         return await sign_in.by_address(request, token)
     if access.is_needed(request.registry, "read"):
         access.require(request.registry, token or await _other_token(request, is_page), "read")
@@ -57,15 +63,21 @@ async def _stop(request: Request) -> Response[bytes] | None:
 
 
 async def _other_token(request: Request, is_page: bool) -> Token | None:
+    """Return the token that a browser signed in with, or that a moderator sent as a bearer."""
     if is_page:  # /v1 allows every origin, so a cookie must give no rights there
         return await sign_in.token_of(request)
     is_moderating = request.scope["path"].startswith(("/v1/admin/", "/metrics")) and request.bearer
-    return await access.identify(request.registry, request.bearer) if is_moderating else None
+    if not is_moderating:
+        return None
+    return await access.identify(request.registry, request.bearer)
 
 
-def _private(headers: list[tuple[bytes, bytes]], has_token_in_path: bool) -> list[tuple[bytes, bytes]]:
-    """The browser may still keep what it could before."""
-    kept = next((value for name, value in headers if name == b"cache-control"), b"no-store")
-    new = {b"cache-control": b"private, " + _FOR_SHARED_CACHES.sub(b"", kept).strip(b", ")}
-    new |= {b"referrer-policy": b"no-referrer"} if has_token_in_path else {}
-    return [*(header for header in headers if header[0] not in new), *new.items()]
+def _private_headers(headers: list[tuple[bytes, bytes]], has_token_in_path: bool) -> list[tuple[bytes, bytes]]:
+    """Return the headers with shared caches forbidden. The browser may still keep what it could before."""
+    cache_control = next((value for name, value in headers if name == b"cache-control"), b"no-store")
+    for_the_browser = _FOR_SHARED_CACHES.sub(b"", cache_control).strip(b", ")
+    replacements = {b"cache-control": b"private, " + for_the_browser}
+    if has_token_in_path:
+        replacements[b"referrer-policy"] = b"no-referrer"
+    kept = [(name, value) for name, value in headers if name not in replacements]
+    return kept + list(replacements.items())

@@ -1,4 +1,4 @@
-"""One JSON object a line, on standard error."""
+"""The log is one JSON object a line, on standard error."""
 
 import logging
 import sys
@@ -17,7 +17,7 @@ def _write(line: str) -> None:
         sys.stderr.write(line + "\n")
 
 
-class _Lines:
+class _LineLogger:
     debug = info = warning = error = critical = exception = staticmethod(_write)
 
 
@@ -25,7 +25,7 @@ def configure() -> None:
     stamps: list[Any] = [structlog.processors.add_log_level, structlog.processors.TimeStamper(key="time")]
     # A plain traceback, since one with local variables could hold a key.
     render: list[Any] = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-    structlog.configure(processors=stamps + render, logger_factory=lambda *_: _Lines())
+    structlog.configure(processors=stamps + render, logger_factory=lambda *_: _LineLogger())
     handler = logging.StreamHandler()
     strip = structlog.stdlib.ProcessorFormatter.remove_processors_meta
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(foreign_pre_chain=stamps, processors=[strip, *render]))
@@ -33,7 +33,7 @@ def configure() -> None:
 
 
 def access(request_id: str, method: str, route: str, path: str | None, status: int, seconds: float) -> None:
-    # Past structlog, which would cost a cached page a fifth of its time.
+    """Log a request. This bypasses structlog, which would cost a cached page a fifth of its time."""
     entry = {
         "event": "request",
         "level": "info",

@@ -1,4 +1,4 @@
-"""What every request gets, routed or not: CORS, HEAD, a path without a token, a request id, a log line and metrics."""
+"""Every request, routed or not, gets CORS, HEAD, a path without its token, a request id, a log line and metrics."""
 
 import random
 import re
@@ -31,7 +31,9 @@ def wrap(app: AsgiApp, access_log: bool) -> AsgiApp:
     async def wrapped(scope: Message, receive: Any, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
-        started, status, method = time.perf_counter(), 500, scope["method"]
+        started = time.perf_counter()
+        status = 500
+        method = scope["method"]
         request_id = scope["request_id"] = _request_id(scope)
         if scope["path"].startswith("/t/"):
             scope = _without_token(scope)
@@ -52,25 +54,21 @@ def wrap(app: AsgiApp, access_log: bool) -> AsgiApp:
             else:
                 await app(scope, receive, send_with_headers)
         finally:
-            seconds, route = time.perf_counter() - started, scope.get("path_template", "other")
+            seconds = time.perf_counter() - started
+            route = scope.get("path_template", "other")
             metrics.observe(method, route, status, seconds)
             if access_log:
                 # Never the query, nor the path of a request that was refused: either can hold a key.
-                logs.access(
-                    request_id,
-                    method,
-                    route,
-                    scope["path"] if status < 400 and method != "OPTIONS" else None,
-                    status,
-                    seconds,
-                )
+                was_served = status < 400 and method != "OPTIONS"
+                path = scope["path"] if was_served else None
+                logs.access(request_id, method, route, path, status, seconds)
         return None
 
     return wrapped
 
 
 def _without_token(scope: Message) -> Message:
-    """From here on nothing can log it or link to it."""
+    """Move the token out of a path that starts with /t/, so that nothing can log it or link to it."""
     token, _, path = scope["path"].removeprefix("/t/").partition("/")
     return {**scope, "path_token": token, "path": f"/{path}", "raw_path": quote(f"/{path}").encode()}
 

@@ -1,4 +1,4 @@
-"""The node pack as a download that already points at this registry."""
+"""This route offers the node pack as a download that already points at this registry."""
 
 import asyncio
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Runs the application under uvicorn."""
+"""This module runs the application under uvicorn."""
 
 import asyncio
 import gc
@@ -48,6 +48,7 @@ def uvicorn_options(settings: Settings) -> dict[str, Any]:
 
 
 def serve(settings: Settings, listener: socket.socket, workers: int, demo: bool, announce: Callable[[], None]) -> None:
+    """Prepare the database, and serve on this socket until a signal stops it."""
     # uvicorn raises the signal again once it has drained. As an exit, it also stops the embedded database.
     for stop_signal in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop_signal, lambda *_: sys.exit(0))
@@ -79,6 +80,7 @@ def serve(settings: Settings, listener: socket.socket, workers: int, demo: bool,
 
 
 def worker_app() -> Any:
+    """Build the application in a worker process."""
     # Imported only now, since the metrics library looks for its folder when it is first imported.
     from .app import create_app
 
@@ -86,14 +88,15 @@ def worker_app() -> Any:
     settings = load_settings()
     if settings.admin_token and len(settings.admin_token) < 20:
         structlog.get_logger().warning("the admin token is short enough to guess: make one with `openssl rand -hex 32`")
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    parent = multiprocessing.parent_process()
+    if parent:
+        threading.Thread(target=_stop_with_parent, args=(parent,), daemon=True).start()
     # What exists by the time the registry is open lasts, so the collector need not keep looking at it.
     return create_app(settings, on_open=lambda _: gc.freeze())
 
 
-def _follow(parent: multiprocessing.process.BaseProcess) -> None:
-    """A worker whose parent was killed would otherwise keep the port."""
+def _stop_with_parent(parent: multiprocessing.process.BaseProcess) -> None:
+    """Stop this worker once its parent has gone, or it would keep the port."""
     parent.join()
     os.kill(os.getpid(), signal.SIGTERM)
 

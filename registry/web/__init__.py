@@ -1,1 +1,1 @@
-"""The server-rendered pages. Internal."""
+"""This internal package is the site's pages, which are rendered on the server."""

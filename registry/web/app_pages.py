@@ -1,4 +1,4 @@
-"""An app's page, its graph and its downloads."""
+"""These routes serve an app's page, its graph and its downloads."""
 
 import secrets
 from functools import partial
@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from ..api.http import responses
 from ..api.http.content import JSON, Content
-from ..api.http.page_cache import Loaded
+from ..api.http.page_cache import Loaded, ignores_counters
 from ..api.http.requests import Request
 from ..protocol.examples import grouped
 from ..services import slugs, throttle
@@ -24,17 +24,21 @@ PATH = "/apps/{creator:str}/{name:str}"
 
 
 class _Moved(Exception):
-    """To the path that it holds."""
+    """_Moved means that the app has another slug now. It holds the path to go to."""
 
 
 @get("/")
 async def page(request: Request) -> Response[bytes]:
-    who, star_key, origin = visitor.of(request), visitor.star_key(request), visitor.origin(request)
+    who = visitor.of(request)
+    origin = visitor.origin(request)
+    star_key = visitor.star_key(request)
     reported = request.cookies.get(visitor.REPORTED) == slug(request)
-    load = partial(_page, request, who, origin, star_key, reported)
+    load = partial(_load_page, request, who, origin, star_key, reported)
     try:
-        # A page that tells of this visitor's star or report is theirs alone.
-        content = (await load())[0] if star_key or reported else await request.pages.get((who, origin), load)
+        if star_key or reported:  # a page that tells of this visitor's star or report is theirs alone
+            content, _ = await load()
+        else:
+            content = await request.pages.get((who, origin), load)
     except _Moved as moved:
         return go_to(str(moved), 302)  # not permanent: the app can be renamed back
     response = await send_page(request, content)
@@ -45,32 +49,38 @@ async def page(request: Request) -> Response[bytes]:
     return response
 
 
-async def _page(request: Request, who: Visitor, origin: str, star_key: str | None, reported: bool) -> Loaded:
+async def _load_page(request: Request, who: Visitor, origin: str, star_key: str | None, reported: bool) -> Loaded:
     registry = request.registry
-    found = await app_page.read(registry, slug(request), star_key, who.language)
-    app = found.app
+    page_data = await app_page.read(registry, slug(request), star_key, who.language)
+    app = page_data.app
     if app.nsfw and not who.nsfw:
-        return render("nsfw.html", who, is_app=True), lambda _: False
-    if app.slug != "{creator}/{name}".format_map(request.path_params):
+        return render("nsfw.html", who, is_app=True), ignores_counters
+    if app.slug != _slug_as_typed(request):
         raise _Moved(f"/apps/{app.slug}")
     others = await related.ids(registry, request.pages.related, app, request.address)
-    cards, number = await fragments.cards(registry, others, who), app.number
-    draw = partial(_render, found, cards, who, origin, reported)
+    cards = await fragments.cards(registry, others, who)
+    number = app.number  # so that the cache keeps no more of the row
+    draw = partial(_render, page_data, cards, who, origin, reported)
     content = request.pages.rendered((who, app.starred), draw.args, draw)
     return content, lambda recount: recount.number == number
 
 
-def _render(found: app_page.AppPage, related_cards: list[Markup], who: Visitor, origin: str, reported: bool) -> Content:
-    app = found.app
+def _render(
+    page_data: app_page.AppPage, related_cards: list[Markup], who: Visitor, origin: str, reported: bool
+) -> Content:
+    app = page_data.app
+    sections = None
+    if app.outline:
+        sections = fragments.sections(app.outline, app.download_size, who.language)
     return render(
         "app/page.html",
         who,
         clean=True,
-        **vars(found),
-        slides=grouped(found.examples),
-        sections=app.outline and fragments.sections(app.outline, app.download_size, who.language),
+        **vars(page_data),
+        slides=grouped(page_data.examples),
+        sections=sections,
         related=related_cards,
-        chart=chart.draw(found.days, app.days, who.language),
+        chart=chart.draw(page_data.days, app.days, who.language),
         versions_shown=VERSIONS_SHOWN,
         reported=reported,
         origin=origin,
@@ -79,14 +89,16 @@ def _render(found: app_page.AppPage, related_cards: list[Markup], who: Visitor, 
 
 @get("/graph")
 async def graph_page(request: Request) -> Response[bytes]:
-    async def load() -> Loaded:
-        found = await app_page.read(request.registry, slug(request), None, who.language)
-        if found.app.nsfw and not who.nsfw:
-            return render("nsfw.html", who, is_app=True), lambda _: False
-        drawing = svg_reader.read(workflows.picture(await workflows.find(request.registry, slug(request))))
-        return render("app/graph.html", who, app=found.app, name=found.name, drawing=drawing), lambda _: False
-
     who = visitor.of(request)._replace(query=b"")
+
+    async def load() -> Loaded:
+        page_data = await app_page.read(request.registry, slug(request), None, who.language)
+        if page_data.app.nsfw and not who.nsfw:
+            return render("nsfw.html", who, is_app=True), ignores_counters
+        workflow = await workflows.find(request.registry, slug(request))
+        drawing = svg_reader.read(workflows.picture(workflow))
+        return render("app/graph.html", who, app=page_data.app, name=page_data.name, drawing=drawing), ignores_counters
+
     return await send_page(request, await request.pages.get(who, load))
 
 
@@ -117,21 +129,27 @@ async def workflow_download(request: Request) -> Response[bytes]:
 
 
 def _ask_first(who: Visitor) -> Response[bytes]:
-    """The question comes as a refusal, so that no program saves it as the file that it asked for."""
+    """Ask whether to show an NSFW app. It is sent as a refusal, so that no program saves it as the file."""
     question = render("nsfw.html", who, is_app=True)
     headers = PAGE_HEADERS | {"cache-control": responses.PRIVATE}
     return Response(question.body, status_code=403, media_type=HTML, headers=headers)
 
 
 def _caching(app: WorkflowRow, usual: str) -> str:
-    """A shared cache would hand an NSFW app's file to visitors who were never asked."""
+    """Return a file's cache-control. A shared cache would hand an NSFW app's to visitors who were never asked."""
     return "private, no-cache" if app.nsfw else usual
 
 
 def slug(request: Request) -> str:
-    if not slugs.SLUG.fullmatch(asked := "{creator}/{name}".format_map(request.path_params).lower()):
+    """Return the slug in the request's path. One that is malformed names no app."""
+    lowered = _slug_as_typed(request).lower()
+    if not slugs.SLUG.fullmatch(lowered):
         raise no_such_app()
-    return asked
+    return lowered
+
+
+def _slug_as_typed(request: Request) -> str:
+    return "{creator}/{name}".format_map(request.path_params)
 
 
 ROUTER = Router(PATH, route_handlers=[page, graph_page, graph_picture, workflow_download])

@@ -1,11 +1,9 @@
-"""The catalogue, the creators' pages and a visitor's stars."""
-
-from typing import Any
+"""These routes serve the catalogue, the creators' pages and a visitor's stars."""
 
 from litestar import Response, Router, get
 from litestar.params import FromPath
 
-from ..api.http.page_cache import Loaded
+from ..api.http.page_cache import Loaded, ignores_counters
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
 from ..protocol.requests import whole_number
@@ -20,22 +18,28 @@ from .rendering import go_to, render, send_page
 
 @get("/")
 async def catalogue_page(request: Request) -> Response[bytes]:
+    who = visitor.of(request)
+    origin = visitor.origin(request)
+
     async def load() -> Loaded:
         if grids.must_ask(request, who):
-            return render("nsfw.html", who, is_app=False), lambda _: False
+            return render("nsfw.html", who, is_app=False), ignores_counters
         chosen = grids.chosen(request, "q", "sort", "tag", "model", "node", "output", "task", "max_gb", "credits")
         grid = await grids.load(request, who, chosen, "relevance" if chosen["q"] else "trending")
-        tasks = [] if chosen["q"] else [task.name for task in (await suggestions.tasks(request.registry)).tasks]
+        tasks = []
+        if not chosen["q"]:
+            offered = await suggestions.tasks(request.registry)
+            tasks = [task.name for task in offered.tasks]
         page = render("browse.html", who, tasks=tasks, every_task=vocabulary.tasks(), origin=origin, **vars(grid))
         return page, grid.is_changed_by
 
-    who, origin = visitor.of(request), visitor.origin(request)
     return await send_page(request, await request.pages.get((who, origin), load))
 
 
 @get("/creators/{handle:str}")
 async def creator_page(request: Request, handle: FromPath[str]) -> Response[bytes]:
-    who, handle = visitor.of(request), handle.lower()
+    who = visitor.of(request)
+    handle = handle.lower()
     if not slugs.SLUG.fullmatch(f"{handle}/app"):
         raise NotFound("that is no handle")
     if grids.must_ask(request, who):
@@ -43,22 +47,33 @@ async def creator_page(request: Request, handle: FromPath[str]) -> Response[byte
     grid = await grids.load(request, who, grids.chosen(request, "sort"), "new", handle=handle)
     apps = (await grids.unfiltered(request, grid, handle=handle)).apps
     if not apps or apps[0].handle != handle:
-        if later := await app_page.later_handle(request.registry, handle):
+        later = await app_page.later_handle(request.registry, handle)
+        if later:
             return go_to(f"/creators/{later}", 302)  # not permanent: they can take the name again
         raise NotFound("no creator with that handle has a listed app")
     is_shared = handle in slugs.SHARED_HANDLES
-    name, origin = handle if is_shared else apps[0].creator, visitor.origin(request)
-    about: dict[str, Any] = {"handle": handle, "name": name, "is_shared": is_shared}
-    profile = await profiles.of_handle(request.registry, handle)
-    page = render("creator.html", who, profile=profile, origin=origin, **about, **vars(grid))
+    page = render(
+        "creator.html",
+        who,
+        handle=handle,
+        name=handle if is_shared else apps[0].creator,
+        is_shared=is_shared,
+        profile=await profiles.of_handle(request.registry, handle),
+        origin=visitor.origin(request),
+        **vars(grid),
+    )
     return await send_page(request, page)
 
 
 @get("/stars")
 async def stars_page(request: Request) -> Response[bytes]:
-    who, key = visitor.of(request), visitor.star_key(request)
+    who = visitor.of(request)
+    key = visitor.star_key(request)
     skip = whole_number(request.query_params.get("cursor"), "cursor") or 0
-    ids, cursor = await app_page.starred(request.registry, key, who.nsfw, skip) if key else ([], None)
+    ids: list[str] = []
+    cursor = None
+    if key:
+        ids, cursor = await app_page.starred(request.registry, key, who.nsfw, skip)
     cards = await fragments.cards(request.registry, ids, who)
     return await send_page(request, render("stars.html", who, cards=cards, cursor=cursor, continued=bool(skip)))
 

@@ -1,4 +1,4 @@
-"""The chart of an app's runs and stars. In a template, its sixty bars would cost as much as the rest of the page."""
+"""This module draws the chart of an app's runs and stars. In a template, its sixty bars would double a page's cost."""
 
 from typing import NamedTuple
 
@@ -12,14 +12,21 @@ class Chart(NamedTuple):
 
 
 def draw(days: range, totals: list[tuple[int, int, int]], language: str) -> Chart:
-    """`totals` has the day, stars and runs of those days that had any."""
-    top = max((max(stars, runs) for _, stars, runs in totals), default=0)
-    bars = [
-        f'<rect class="{kind}" x="{(day - days[0]) * 10 + offset}" y="{63 - height}" width="4" height="{height}" '
-        f'rx="1"><title>{date(day, language)}: {mark} {count}</title></rect>'
-        for day, stars, runs in sorted(map(tuple, totals))
-        for kind, mark, count, offset in (("runs", "▷", runs, 1), ("stars", "★", stars, 5))
-        if count
-        for height in [max(round(60 * count / top), 2)]
-    ]
-    return Chart(sum(day[1] for day in totals), sum(day[2] for day in totals), "".join(bars))
+    """Draw the chart. `totals` has the day, stars and runs of those days that had any."""
+    highest = max((max(stars, runs) for _, stars, runs in totals), default=0)
+    bars = []
+    for day, stars, runs in sorted(map(tuple, totals)):
+        left = (day - days[0]) * 10
+        if runs:
+            bars.append(_bar("runs", left + 1, runs, highest, f"{date(day, language)}: ▷ {runs}"))
+        if stars:
+            bars.append(_bar("stars", left + 5, stars, highest, f"{date(day, language)}: ★ {stars}"))
+    all_stars = sum(stars for _, stars, _ in totals)
+    all_runs = sum(runs for _, _, runs in totals)
+    return Chart(all_stars, all_runs, "".join(bars))
+
+
+def _bar(kind: str, x: int, count: int, highest: int, title: str) -> str:
+    height = max(round(60 * count / highest), 2)
+    place = f'x="{x}" y="{63 - height}" width="4" height="{height}"'
+    return f'<rect class="{kind}" {place} rx="1"><title>{title}</title></rect>'

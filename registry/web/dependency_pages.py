@@ -1,4 +1,4 @@
-"""A page for each model, node pack and node class: where to get it, and the apps that use it."""
+"""Each model, node pack and node class has a page that says where to get it, and lists the apps that use it."""
 
 from litestar import Response, Router, get
 from litestar.params import FromPath
@@ -17,43 +17,46 @@ from .rendering import render, send_page
 
 @get("/models/{name:path}")
 async def model_page(request: Request, name: FromPath[str]) -> Response[bytes]:
-    """With `sha256`, it tells the links to that very file from those to a file of its name."""
-    name, digest = _name(file_name(name)), request.query_params.get("sha256", "")
+    """Show a model. With `sha256`, links to that very file are told from links to a file of its name."""
+    name = _checked_name(file_name(name))
+    digest = request.query_params.get("sha256", "")
     wanted = WantedModel(name=name, sha256=digest if DIGEST.fullmatch(digest) else None)
-    asked = SourcesBody(models=[wanted], nsfw=visitor.of(request).nsfw)
-    found = (await sources.answer(request.registry, asked)).models[0]
-    return await _page(request, "needs/model.html", name, found, model=name)
+    question = SourcesBody(models=[wanted], nsfw=visitor.of(request).nsfw)
+    answer = await sources.answer(request.registry, question)
+    return await _page(request, "needs/model.html", name, answer.models[0], model=name)
 
 
 @get("/packs/{name:path}")
 async def pack_page(request: Request, name: FromPath[str]) -> Response[bytes]:
-    return await _page(request, "needs/pack.html", _name(name), [], node=_name(name))
+    name = _checked_name(name)
+    return await _page(request, "needs/pack.html", name, [], node=name)
 
 
 @get("/nodes/{name:path}")
 async def node_page(request: Request, name: FromPath[str]) -> Response[bytes]:
-    name = _name(name)
-    asked = SourcesBody(classes=[name], nsfw=visitor.of(request).nsfw)
-    found = (await sources.answer(request.registry, asked)).classes[0]
-    return await _page(request, "needs/node.html", name, found, node=name)
+    name = _checked_name(name)
+    question = SourcesBody(classes=[name], nsfw=visitor.of(request).nsfw)
+    answer = await sources.answer(request.registry, question)
+    return await _page(request, "needs/node.html", name, answer.classes[0], node=name)
 
 
-def _name(in_path: str) -> str:
-    if not 0 < len(name := printable(in_path).removeprefix("/").strip()) <= MAX_IDENTIFIER:
+def _checked_name(in_path: str) -> str:
+    name = printable(in_path).removeprefix("/").strip()
+    if not 0 < len(name) <= MAX_IDENTIFIER:
         raise NotFound("that is no name")
     return name
 
 
 async def _page(
-    request: Request, template: str, name: str, found: list[ModelSource] | list[PackSource], **used: str
+    request: Request, template: str, name: str, known_sources: list[ModelSource] | list[PackSource], **filters: str
 ) -> Response[bytes]:
     who = visitor.of(request)
     if grids.must_ask(request, who):
         return await send_page(request, render("nsfw.html", who, is_app=False))
-    grid = await grids.load(request, who, grids.chosen(request, "sort", "sha256"), "trending", **used)
-    if not found and not (await grids.unfiltered(request, grid, **used)).apps:
+    grid = await grids.load(request, who, grids.chosen(request, "sort", "sha256"), "trending", **filters)
+    if not known_sources and not (await grids.unfiltered(request, grid, **filters)).apps:
         raise NotFound("no listed app uses it")
-    return await send_page(request, render(template, who, name=name, sources=found, **vars(grid)))
+    return await send_page(request, render(template, who, name=name, sources=known_sources, **vars(grid)))
 
 
 ROUTER = Router("/", route_handlers=[model_page, pack_page, node_page])

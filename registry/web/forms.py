@@ -1,4 +1,4 @@
-"""What a visitor can send: a choice of language or of NSFW apps, a star and a report."""
+"""These routes take what a visitor can send: a choice of language or of NSFW apps, a star and a report."""
 
 import secrets
 
@@ -29,23 +29,27 @@ async def choice_form(request: Request) -> Response[bytes]:
 
 @post(f"{app_pages.PATH}/star")
 async def star_form(request: Request) -> Response[bytes]:
-    form, app = await read_form(request), await details.detail(request.registry, app_pages.slug(request))
-    key = _key(request) or secrets.token_hex(16)
+    form = await read_form(request)
+    app = await details.detail(request.registry, app_pages.slug(request))
+    key = _star_key(request) or secrets.token_hex(16)
     await engagement.set_star(request.registry, app.id, StarBody(star_key=key), request.address, "undo" not in form)
     return go_to(f"/apps/{app.slug}", 303, visitor.cookie(request, visitor.STARS, key))
 
 
 @post(f"{app_pages.PATH}/report")
 async def report_form(request: Request) -> Response[bytes]:
-    form, app = await read_form(request), await details.detail(request.registry, app_pages.slug(request))
-    if not (report := ReportBody(reason=form.get("reason", ""))).reason.strip():
+    form = await read_form(request)
+    app = await details.detail(request.registry, app_pages.slug(request))
+    report = ReportBody(reason=form.get("reason", ""))
+    if not report.reason.strip():
         raise InvalidApp(NO_REASON)
-    await engagement.report(request.registry, app.id, report, request.address, _key(request) or request.address)
+    sender = _star_key(request) or request.address
+    await engagement.report(request.registry, app.id, report, request.address, sender)
     # In a cookie, because an address gets copied.
     return go_to(f"/apps/{app.slug}", 303, visitor.cookie(request, visitor.REPORTED, app.slug, seconds=60))
 
 
-def _key(request: Request) -> str | None:
+def _star_key(request: Request) -> str | None:
     return visitor.star_key(request) or visitor.star_key(request, visitor.NEXT_STARS)
 
 

@@ -1,4 +1,4 @@
-"""A page of cards, for every page that lists apps."""
+"""A grid is a page of cards. Every page that lists apps has one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,18 +27,21 @@ class Grid:
 
 
 def chosen(request: Request, *names: str) -> dict[str, str]:
+    """Return these parameters of the query, each of bounded length."""
     return {name: request.query_params.get(name, "").strip()[:_LONGEST_VALUE] for name in names}
 
 
 def must_ask(request: Request, who: Visitor) -> bool:
-    """An address can ask for NSFW apps, but only its reader can agree to them."""
+    """Say whether to ask first. An address can ask for NSFW apps, but only its reader can agree to them."""
     return not who.nsfw and request.query_params.get("nsfw") == "1"
 
 
 async def load(request: Request, who: Visitor, choices: dict[str, str], usual_sort: str, **fixed: str) -> Grid:
+    """Load the grid for the visitor's `choices`, and for the filters that are `fixed` on this page."""
     sort = choices["sort"] if choices["sort"] in lists.ORDERS else usual_sort
     cursor = request.query_params.get("cursor", "")
-    query = ListQuery(**{**choices, **fixed, "sort": sort, "cursor": cursor, "nsfw": "1" if who.nsfw else ""})
+    nsfw = "1" if who.nsfw else ""
+    query = ListQuery.model_validate({**choices, **fixed, "sort": sort, "cursor": cursor, "nsfw": nsfw})
     listing = await lists.listing(request.registry, query, request.address)
     page = listing.page()
     cards = await fragments.cards(request.registry, [app.id for app in page.apps], who)
@@ -46,7 +49,7 @@ async def load(request: Request, who: Visitor, choices: dict[str, str], usual_so
 
 
 async def unfiltered(request: Request, grid: Grid, **fixed: str) -> Page:
-    """A page with any of its apps, so that what has only NSFW apps still has a page."""
+    """Return a page with any app that fits, so that what has only NSFW apps still has a page."""
     if grid.page.apps:
         return grid.page
     return await lists.page(request.registry, ListQuery(nsfw="1", limit="1", **fixed), request.address)

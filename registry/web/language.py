@@ -1,4 +1,4 @@
-"""The pages' languages: which one a browser asks for, its messages, and how it writes numbers and dates."""
+"""This module picks the language that a browser asks for, and gives its messages, numbers and dates."""
 
 import gettext
 import io
@@ -28,13 +28,22 @@ _SIZES = (("terabyte", 1e12), ("gigabyte", 1e9), ("megabyte", 1e6), ("kilobyte",
 
 @lru_cache(maxsize=256)
 def negotiate(accept_language: str) -> str:
-    offers = (_OFFER.fullmatch(offer) for offer in accept_language.lower().replace(" ", "").split(","))
-    weighed = [(offer[1], float(offer[2] or 1)) for offer in offers if offer and offer[1] in NAMES]
-    return max([(DEFAULT, 0.0), *weighed], key=lambda offer: offer[1])[0]
+    """Return the first of the site's languages to which a browser gives its highest weight."""
+    best = DEFAULT
+    best_weight = 0.0
+    for offer in accept_language.lower().replace(" ", "").split(","):
+        match = _OFFER.fullmatch(offer)
+        if match is None or match[1] not in NAMES:
+            continue
+        weight = float(match[2] or 1)
+        if weight > best_weight:
+            best = match[1]
+            best_weight = weight
+    return best
 
 
 def messages(language: str) -> dict[str, Callable[..., Markup]]:
-    """For templates. A message is trusted HTML, and what is put into it is escaped.
+    """Return the templates' `_` and `ngettext`. A message is trusted HTML, and what is put into it is escaped.
 
     Jinja's own extension does the same at several times the cost.
     """
@@ -54,6 +63,7 @@ def messages(language: str) -> dict[str, Callable[..., Markup]]:
 
 
 def filters(language: str) -> dict[str, Callable[..., Any]]:
+    """Return the templates' filters that depend on the language."""
     return {
         "count": lambda number: _count(number, language),
         "number": lambda number: numbers.format_decimal(number, "#,##0.######", locale=_locale(language)),
@@ -61,8 +71,13 @@ def filters(language: str) -> dict[str, Callable[..., Any]]:
         "date": lambda seconds: date(seconds // DAY, language),
         "wait": lambda seconds: _wait(seconds, language),
         "listed": lambda items: lists.format_list(list(items), locale=_locale(language)),
-        "task_title": lambda name: task.titles[language] if (task := vocabulary.tasks().get(name)) else name,
+        "task_title": lambda name: _task_title(name, language),
     }
+
+
+def _task_title(name: str, language: str) -> str:
+    task = vocabulary.tasks().get(name)
+    return task.titles[language] if task else name
 
 
 @lru_cache(maxsize=4_096)
@@ -71,11 +86,12 @@ def date(day: int, language: str) -> str:
 
 
 def _catalogue(language: str) -> gettext.NullTranslations:
-    """Compiled as it is loaded, so that no built file can be out of date."""
+    """Load a language's messages. They are compiled here, so that no built file can be out of date."""
     if language == DEFAULT:
         return gettext.NullTranslations()
+    compiled = io.BytesIO()
     with (CATALOGUES / f"{language}.po").open("rb") as file:
-        mofile.write_mo(compiled := io.BytesIO(), pofile.read_po(file))
+        mofile.write_mo(compiled, pofile.read_po(file))
     return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 
@@ -99,12 +115,15 @@ def _count(number: int, language: str) -> str:
 @lru_cache(maxsize=4_096)
 def _size(size: int, language: str) -> str:
     unit, scale = next((step for step in _SIZES if size >= step[1]), _SIZES[-1])
-    amount = max(round(size / scale, 1 if scale >= 1e9 else 0), 1 if size else 0)
+    decimals = 1 if scale >= 1e9 else 0
+    amount = round(size / scale, decimals)
+    if size:  # only nothing is shown as 0
+        amount = max(amount, 1)
     return units.format_unit(amount, f"digital-{unit}", "short", locale=_locale(language))
 
 
 def _wait(seconds: int, language: str) -> str:
-    """Such as "in 30 minutes", and never too early."""
-    step = 1 if seconds < 60 else 60 if seconds < 3_600 else 3_600 if seconds < DAY else DAY
+    """Return a wait in words, such as "in 30 minutes". It is rounded up, so that it is never too early."""
+    step = max((unit for unit in (60, 3_600, DAY) if unit <= seconds), default=1)
     wait = timedelta(seconds=math.ceil(seconds / step) * step)
     return dates.format_timedelta(wait, threshold=1, add_direction=True, locale=_locale(language))

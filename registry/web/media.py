@@ -1,4 +1,4 @@
-"""The parts of the API that pages use, at addresses where a browser's sign-in counts."""
+"""The parts of the API that pages use are also served here, at addresses where a browser's sign-in counts."""
 
 from litestar import Router
 

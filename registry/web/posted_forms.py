@@ -1,4 +1,4 @@
-"""What every form that is posted goes through."""
+"""Every posted form is checked for its origin, and read, by this module."""
 
 import re
 from typing import Any
@@ -17,14 +17,21 @@ _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]{0,4000}")
 
 
 async def from_own_pages(request: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
-    """Over plain HTTP a browser sends no Sec-Fetch-Site, but it names its origin."""
+    """Refuse a form that another site's page has posted."""
     assert isinstance(request, Request)
-    if request.method == "GET":
-        return
-    site, sender = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    is_own = sender in (None, origin(request)) or str(sender).partition("://")[2] == request.headers.get("host")
-    if not (site in ("same-origin", "none") if site else is_own):
+    if request.method != "GET" and not _is_same_origin(request):
         raise Forbidden(FOREIGN)
+
+
+def _is_same_origin(request: Request) -> bool:
+    site = request.headers.get("sec-fetch-site")
+    if site:
+        return site in ("same-origin", "none")
+    # Over plain HTTP a browser sends no Sec-Fetch-Site, but it names its origin.
+    sender = request.headers.get("origin")
+    if sender is None or sender == origin(request):
+        return True
+    return sender.partition("://")[2] == request.headers.get("host")
 
 
 async def read_form(request: Request) -> dict[str, str]:
@@ -33,5 +40,5 @@ async def read_form(request: Request) -> dict[str, str]:
 
 
 def own_page(path: str) -> str:
-    """Where to go back to, if that is on this site."""
+    """Return a path to go back to if it is on this site, and otherwise the front page."""
     return path if _OWN_PAGE.fullmatch(path) else "/"

@@ -1,4 +1,4 @@
-"""Recognises the common refusals, which `manage/refusals.html` words for a page and in its language."""
+"""This module recognises the common refusals, which `manage/refusals.html` words for a page and in its language."""
 
 import re
 
@@ -30,7 +30,7 @@ _PATTERNS = {name: re.compile(sentence) for name, sentence in _SENTENCES.items()
 def recognise(sentence: str) -> tuple[str | None, dict[str, str]]:
     """Return a refusal's name and its values. The name is None for one that is not among the common ones."""
     for name, pattern in _PATTERNS.items():
-        found = pattern.fullmatch(sentence)
-        if found:
-            return name, found.groupdict()
+        match = pattern.fullmatch(sentence)
+        if match:
+            return name, match.groupdict()
     return None, {}

@@ -1,4 +1,4 @@
-"""Templates, and the headers that every page gets."""
+"""This module renders templates, and sends pages with the headers that they all get."""
 
 import re
 import zlib
@@ -40,25 +40,40 @@ def static_files() -> dict[str, Content]:
 
 
 def link(path: str, params: dict[str, Any] | None = None, **changes: Any) -> str:
-    query = urlencode({name: value for name, value in {**(params or {}), **changes}.items() if value})
+    """Return an address with these parameters, but for the empty ones."""
+    merged = (params or {}) | changes
+    query = urlencode({name: value for name, value in merged.items() if value})
     return f"{path}?{query}" if query else path
 
 
 def _sentence(text: str) -> str:
-    """A file's or a field's name at its start keeps its case."""
-    return f"{text[0].upper() if text.partition(' ')[0].isalpha() else text[:1]}{text[1:]}."
+    """Give an error a capital and a full stop. A file's or a field's name at its start keeps its case."""
+    first_word = text.partition(" ")[0]
+    if first_word.isalpha():
+        return f"{text[0].upper()}{text[1:]}."
+    return f"{text}."
+
+
+def _initials(name: str) -> str:
+    words = re.findall(r"(?<![^\W_])[^\W\d_]+", name)
+    if not words:
+        return name[0]
+    return "".join(word[0] for word in words[:2]).upper()
+
+
+def _host(url: str) -> str:
+    authority = re.split(r"[/\\?#]", url.partition("://")[2])[0]
+    return authority.rpartition("@")[2]
 
 
 _FILTERS = {
     "summary": markdown.summarise,
     "timestamp": lambda seconds: datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-    "initials": lambda name: (
-        "".join(word[0] for word in re.findall(r"(?<![^\W_])[^\W\d_]+", name)[:2]).upper() or name[0]
-    ),
+    "initials": _initials,
     "slugify": slugify,
     "media": media.address,
     "hue": lambda text: zlib.crc32(text.encode()) % 8,
-    "host": lambda url: re.split(r"[/\\?#]", url.partition("://")[2])[0].rpartition("@")[2],
+    "host": _host,
     "in_path": lambda name: quote(name, safe=""),
     "file_name": file_name,
     "sentence": _sentence,
@@ -70,7 +85,7 @@ _FILTERS = {
 
 @cache
 def templates(code: str) -> jinja2.Environment:
-    """In the language of that code."""
+    """Return the templates in the language of that code."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE / "templates"),
         autoescape=True,
@@ -81,7 +96,8 @@ def templates(code: str) -> jinja2.Environment:
     )
     environment.globals |= {"link": link, "static": _static, "language": code, "languages": language.NAMES}
     environment.globals |= language.messages(code)
-    environment.filters |= _FILTERS | language.filters(code)
+    environment.filters |= _FILTERS
+    environment.filters |= language.filters(code)
     return environment
 
 
@@ -91,25 +107,29 @@ def _static(name: str) -> str:
 
 
 def render(template: str, visitor: Visitor, media_type: str = HTML, clean: bool = False, **values: Any) -> Content:
-    """`clean` says that no value can hold a control character, as what a visitor typed can."""
+    """Render a page. `clean` says that no value can hold a control character, as what a visitor typed can."""
     text = templates(visitor.language).get_template(template).render(values, visitor=visitor)
-    return Content((text if clean else printable(text)).encode(), media_type)
+    if not clean:
+        text = printable(text)
+    return Content(text.encode(), media_type)
 
 
 async def send(request: Request, content: Content, cache_control: str = responses.FRESH) -> Response[bytes]:
-    """What is the same for every visitor."""
+    """Send what is the same for every visitor."""
     response = await responses.cacheable(request, content, cache_control)
     response.headers.update(SECURITY_HEADERS)
     return response
 
 
 async def send_page(request: Request, content: Content) -> Response[bytes]:
+    """Send a page, which varies with the visitor's language and cookies."""
     response = await responses.cacheable(request, content, "private, no-cache")  # many CDNs ignore Vary
     response.headers.update(PAGE_HEADERS)
     return response
 
 
 def go_to(path: str, status: int, headers: dict[str, str] | None = None) -> Response[bytes]:
+    """Return a redirect."""
     return Response(
         b"", status_code=status, headers={"location": path, "cache-control": responses.PRIVATE, **(headers or {})}
     )

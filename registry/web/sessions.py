@@ -1,4 +1,4 @@
-"""Litestar's server-side sessions, kept in Postgres so that every replica has them.
+"""Sessions are Litestar's server-side ones, kept in Postgres so that every replica has them.
 
 Its middleware is not used: that writes on every reply, and keeps an id that the browser brought.
 """
@@ -32,7 +32,8 @@ class DatabaseStore(Store):
             await sessions.put(connection, hash_of(key), sessions.Session(value, self._registry.now() + expires_in))
 
     async def get(self, key: str, renew_for: int | timedelta | None = None) -> bytes | None:
-        return found.data if (found := await self._find(key)) else None
+        session = await self._find(key)
+        return session.data if session else None
 
     async def delete(self, key: str) -> None:
         self._registry.require_writable()
@@ -47,7 +48,10 @@ class DatabaseStore(Store):
         return await self._find(key) is not None
 
     async def expires_in(self, key: str) -> int | None:
-        return found.expires_at - self._registry.now() if (found := await self._find(key)) else None
+        session = await self._find(key)
+        if session is None:
+            return None
+        return session.expires_at - self._registry.now()
 
     async def _find(self, key: str) -> sessions.Session | None:
         async with self._registry.db.autocommit() as connection:
@@ -56,7 +60,7 @@ class DatabaseStore(Store):
 
 @lru_cache(maxsize=8)
 def _backend(address_key: bytes) -> ServerSideSessionBackend:
-    """Registries on one host share their cookies, whatever their ports, so each names its own differently."""
+    """Return a backend with a cookie of its own. Registries on one host share cookies, whatever their ports."""
     name = f"session_{hashlib.sha256(b'cookie' + address_key).hexdigest()[:6]}"
     return ServerSideSessionBackend(ServerSideSessionConfig(key=name, max_age=_SECONDS, store=STORE))
 
@@ -66,12 +70,19 @@ async def read(request: Request) -> dict[str, Any]:
 
 
 async def change(request: Request, **changes: str | None) -> dict[str, str]:
-    """Returns the header with its cookie. It gets a new id, so that one planted before a sign-in is of no use."""
-    backend, store = _backend(request.registry.address_key), request.app.stores.get(STORE)
-    data = {name: value for name, value in (await read(request) | changes).items() if value is not None}
-    new_id = backend.generate_session_id() if data else ""
-    if new_id:
+    """Change the session, and return the header with its cookie. A value of None removes its key.
+
+    The session gets a new id, so that one planted before a sign-in is of no use.
+    """
+    backend = _backend(request.registry.address_key)
+    store = request.app.stores.get(STORE)
+    changed = await read(request) | changes
+    data = {name: value for name, value in changed.items() if value is not None}
+    new_id = ""
+    if data:
+        new_id = backend.generate_session_id()
         await backend.set(new_id, backend.serialize_data(data), store)
-    if old_id := request.cookies.get(backend.config.key):
+    old_id = request.cookies.get(backend.config.key)
+    if old_id:
         await backend.delete(old_id, store)
     return visitor.cookie(request, backend.config.key, new_id, _SECONDS)

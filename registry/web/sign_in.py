@@ -1,4 +1,4 @@
-"""Signing in with an access token. The page needs no other request, since a stranger would be refused that."""
+"""A browser signs in here with an access token. The page needs no other request, which a stranger would be refused."""
 
 import base64
 import hashlib
@@ -21,31 +21,40 @@ PATH = "/sign-in"
 
 
 async def token_of(request: Request) -> Token | None:
-    """The one that this browser signed in with, while it is valid."""
-    token_hash = (await sessions.read(request)).get("token")
-    return await access.by_hash(request.registry, token_hash) if token_hash else None
+    """Return the token that this browser signed in with, while it is valid."""
+    session = await sessions.read(request)
+    token_hash = session.get("token")
+    if not token_hash:
+        return None
+    return await access.by_hash(request.registry, token_hash)
 
 
 def page(request: AnyRequest, status: int, back: str | None = None, refused: bool = False) -> Response[bytes]:
-    who, (style, policy) = visitor.of(request), _own_style()
+    who = visitor.of(request)
+    style, policy = _inline_style()
     content = render("sign_in.html", who, back=back or who.here, refused=refused, style=style)
     headers = PAGE_HEADERS | {"content-security-policy": policy, "cache-control": responses.PRIVATE}
-    headers |= {"www-authenticate": "Bearer"} if status == 401 else {}
+    if status == 401:
+        headers["www-authenticate"] = "Bearer"
     return Response(content.body, status_code=status, media_type=HTML, headers=headers)
 
 
 @cache
-def _own_style() -> tuple[Markup, str]:
+def _inline_style() -> tuple[Markup, str]:
+    """Return the site's style sheet to put in the page, and the policy that allows it there."""
     css = static_files()["site.css"].body
-    allowed = f"style-src 'sha256-{base64.b64encode(hashlib.sha256(css).digest()).decode()}'"
+    digest = base64.b64encode(hashlib.sha256(css).digest()).decode()
+    allowed = f"style-src 'sha256-{digest}'"
     policy = PAGE_HEADERS["content-security-policy"].replace("style-src 'self'", allowed)
     return Markup(css.decode()), policy
 
 
 async def by_address(request: Request, token: Token | None) -> Response[bytes]:
-    """A page's address with a token in it signs the browser in, and the token leaves the address bar."""
+    """Sign a browser in with the token in a page's address, and take the token out of the address bar."""
     await throttle.admit(request.registry, "manage", request.address)
-    cookie = await sessions.change(request, token=token.token_hash) if token else {}
+    cookie = {}
+    if token:
+        cookie = await sessions.change(request, token=token.token_hash)
     return go_to(own_page(visitor.of(request).here), 303, cookie)
 
 
@@ -57,15 +66,18 @@ async def sign_in_page(request: Request) -> Response[bytes]:
 @post(PATH)
 async def sign_in(request: Request) -> Response[bytes]:
     await throttle.admit(request.registry, "manage", request.address)
-    back = own_page((form := await read_form(request)).get("back", ""))
-    if (token := await access.identify(request.registry, form.get("token", "").strip())) is None:
+    form = await read_form(request)
+    back = own_page(form.get("back", ""))
+    token = await access.identify(request.registry, form.get("token", "").strip())
+    if token is None:
         return page(request, 401, back, refused=True)
     return go_to(back, 303, await sessions.change(request, token=token.token_hash))
 
 
 @post("/sign-out")
 async def sign_out(request: Request) -> Response[bytes]:
-    return go_to("/", 303, await sessions.change(request, token=None, key=None) | {"clear-site-data": '"cache"'})
+    cookie = await sessions.change(request, token=None, key=None)
+    return go_to("/", 303, cookie | {"clear-site-data": '"cache"'})
 
 
 ROUTER = Router("/", route_handlers=[sign_in_page, sign_in, sign_out], guards=[from_own_pages])

@@ -1,4 +1,4 @@
-"""Get started, the feed, the sitemap, the API reference, static files and error pages."""
+"""These routes serve the Get started page, the feed, the sitemap, the API reference, static files and errors."""
 
 import asyncio
 from typing import Any
@@ -10,7 +10,7 @@ from ..api import openapi
 from ..api.http.bodies import AnyRequest
 from ..api.http.content import Content
 from ..api.http.errors import Failure
-from ..api.http.page_cache import Loaded
+from ..api.http.page_cache import Loaded, ignores_counters
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
 from ..protocol.requests import ListQuery, whole_number
@@ -31,38 +31,42 @@ async def get_started(request: Request) -> Response[bytes]:
 
 @get("/feed.xml")
 async def feed(request: Request) -> Response[bytes]:
-    async def load() -> Loaded:
-        apps = (await lists.page(request.registry, ListQuery(limit="50"), request.address)).apps
-        rows = await app_page.tile_rows(request.registry, [app.id for app in apps], language.DEFAULT, nsfw=False)
-        tiles = [app_page.tile(row, language.DEFAULT) for row in rows]
-        updated = max((app.updated_at or 0 for app in apps), default=0)
-        page = render("programs/feed.xml", _PROGRAM, "application/atom+xml", tiles=tiles, updated=updated, origin=at)
-        return page, lambda _: False
+    base = origin(request)
 
-    at = origin(request)
-    return await send(request, await request.pages.get(("feed", at), load))
+    async def load() -> Loaded:
+        newest = await lists.page(request.registry, ListQuery(limit="50"), request.address)
+        rows = await app_page.tile_rows(request.registry, [app.id for app in newest.apps], language.DEFAULT, nsfw=False)
+        tiles = [app_page.tile(row, language.DEFAULT) for row in rows]
+        updated = max((app.updated_at or 0 for app in newest.apps), default=0)
+        page = render("programs/feed.xml", _PROGRAM, "application/atom+xml", tiles=tiles, updated=updated, origin=base)
+        return page, ignores_counters
+
+    return await send(request, await request.pages.get(("feed", base), load))
 
 
 @get("/sitemap.xml")
 async def sitemap(request: Request) -> Response[bytes]:
-    """The list of pages, or an index of its parts once one file would be too long."""
-    part, at = whole_number(request.query_params.get("part"), "part"), origin(request)
+    """List the pages, or the sitemap's parts once one file would be too long."""
+    part = whole_number(request.query_params.get("part"), "part")
+    base = origin(request)
 
     async def load() -> Loaded:
-        return await _sitemap(request.registry, part, at), lambda _: False
+        return await _sitemap(request.registry, part, base), ignores_counters
 
-    return await send(request, await request.pages.get(("sitemap", at, part), load))
+    return await send(request, await request.pages.get(("sitemap", base, part), load))
 
 
-async def _sitemap(registry: Registry, part: int | None, at: str) -> Content:
+async def _sitemap(registry: Registry, part: int | None, base: str) -> Content:
     parts = await details.sitemap_count(registry)
     if part is None and parts > 1:
-        return render("programs/sitemap_index.xml", _PROGRAM, _XML, parts=parts, origin=at)
+        return render("programs/sitemap_index.xml", _PROGRAM, _XML, parts=parts, origin=base)
     if (part or 0) >= parts:
         raise NotFound("the sitemap has no such part")
     apps = await details.sitemap(registry, part or 0)
     # Ten thousand entries would hold up every other request.
-    return await asyncio.to_thread(render, "programs/sitemap.xml", _PROGRAM, _XML, apps=apps, first=not part, origin=at)
+    return await asyncio.to_thread(
+        render, "programs/sitemap.xml", _PROGRAM, _XML, apps=apps, first=not part, origin=base
+    )
 
 
 @get("/robots.txt")
@@ -78,23 +82,32 @@ async def api_reference(request: Request) -> Response[bytes]:
 
 
 def _describe(schema: dict[str, Any]) -> list[tuple[str, str]]:
-    """A schema as words, each with the name of the schema that it links to, if any."""
+    """Return a schema as words, each with the name of the schema that it links to, if any."""
     if "$ref" in schema:
-        return [(name := schema["$ref"].rpartition("/")[2], name)]
+        name = schema["$ref"].rpartition("/")[2]
+        return [(name, name)]
     if "anyOf" in schema:
-        return [word for option in schema["anyOf"] for word in [("or", ""), *_describe(option)]][1:]
+        words: list[tuple[str, str]] = []
+        for option in schema["anyOf"]:
+            if words:
+                words.append(("or", ""))
+            words += _describe(option)
+        return words
     if "enum" in schema or "const" in schema:
-        return [(" | ".join(str(value).lower() for value in schema.get("enum", [schema.get("const")])), "")]
+        choices = schema.get("enum", [schema.get("const")])
+        return [(" | ".join(str(choice).lower() for choice in choices), "")]
     if schema.get("type") == "array":
         return [("list of", ""), *_describe(schema["items"])]
-    if isinstance(values := schema.get("additionalProperties"), dict):
+    values = schema.get("additionalProperties")
+    if isinstance(values, dict):
         return [("object of", ""), *_describe(values)]
     return [(schema.get("type", "any"), "")]
 
 
 @get("/static/{name:str}")
 async def static_file(request: Request, name: FromPath[str]) -> Response[bytes]:
-    if (content := static_files().get(name)) is None:
+    content = static_files().get(name)
+    if content is None:
         raise NotFound("not found")
     # During a rollout, an old replica may be asked for the new file; its answer must not be kept.
     current = request.query_params.get("v") == content.etag[:10]
@@ -102,11 +115,9 @@ async def static_file(request: Request, name: FromPath[str]) -> Response[bytes]:
 
 
 def error_page(request: AnyRequest, failure: Failure) -> Response[bytes]:
-    cause: dict[str, Any] = {
-        "no_reason": failure.sentence == forms.NO_REASON,
-        "is_foreign": failure.sentence == posted_forms.FOREIGN,
-    }
-    page = render("error.html", visitor.of(request), failure=failure, **cause)
+    no_reason = failure.sentence == forms.NO_REASON
+    is_foreign = failure.sentence == posted_forms.FOREIGN
+    page = render("error.html", visitor.of(request), failure=failure, no_reason=no_reason, is_foreign=is_foreign)
     return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | PAGE_HEADERS)
 
 

@@ -1,4 +1,4 @@
-"""Who is reading: what their browser asks for, and the choices that their cookies keep."""
+"""A visitor is whoever is reading: what their browser asks for, and the choices that their cookies keep."""
 
 import re
 from typing import Any, NamedTuple
@@ -11,16 +11,20 @@ from ..api.http.requests import Request
 from ..protocol.requests import STAR_KEY
 from . import language
 
-LANGUAGE, NSFW, STARS, REPORTED = "language", "nsfw", "star_key", "reported"
+# These are the names of cookies.
+LANGUAGE = "language"
+NSFW = "nsfw"
+STARS = "star_key"
+REPORTED = "reported"
 # The key that a first star will use. It is handed out beforehand, so that two taps send the same one.
 NEXT_STARS = "next_star_key"
-KEPT = 400 * 86_400  # seconds; browsers allow no more
+_COOKIE_SECONDS = 400 * 86_400  # browsers allow no more
 
 _HOST = re.compile(r"(?:[A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::[0-9]{1,5})?")
 
 
 class Visitor(NamedTuple):
-    """All that a shared page varies by, but for the registry's origin."""
+    """A Visitor has all that a shared page varies by, but for the registry's origin."""
 
     language: str = language.DEFAULT
     nsfw: bool = False
@@ -30,24 +34,28 @@ class Visitor(NamedTuple):
 
     @property
     def here(self) -> str:
-        """Where a choice leads back to."""
+        """Return the address that a choice leads back to."""
         query = quote(self.query, safe="%&=+")
         return quote(self.path) + (f"?{query}" if query else "")
 
 
 def of(request: ASGIConnection[Any, Any, Any, Any]) -> Visitor:
-    scope, accepted, cookies = request.scope, b"", {}
+    scope = request.scope
+    accept_language = b""
+    cookies = {}
     for name, value in scope["headers"]:
         if name == b"accept-language":
-            accepted = value[:200]
+            accept_language = value[:200]
         elif name == b"cookie":
             cookies = request.cookies
-    chosen = cookies.get(LANGUAGE, "")
-    read_in = chosen if chosen in language.NAMES else language.negotiate(accepted.decode("latin-1"))
-    place = (scope["path"], scope["query_string"]) if scope.get("method") == "GET" else ("/", b"")
-    return Visitor(
-        read_in, cookies.get(NSFW) == "1", *place, request.app.state["registry"].settings.access == "private"
-    )
+    code = cookies.get(LANGUAGE, "")
+    if code not in language.NAMES:
+        code = language.negotiate(accept_language.decode("latin-1"))
+    nsfw = cookies.get(NSFW) == "1"
+    is_private = request.app.state["registry"].settings.access == "private"
+    if scope.get("method") != "GET":  # there is no going back to a form's address
+        return Visitor(code, nsfw, is_signed_in=is_private)
+    return Visitor(code, nsfw, scope["path"], scope["query_string"], is_private)
 
 
 def star_key(request: Request, name: str = STARS) -> str | None:
@@ -55,16 +63,24 @@ def star_key(request: Request, name: str = STARS) -> str | None:
     return key if STAR_KEY.fullmatch(key) else None
 
 
-def cookie(request: Request, name: str, value: str, seconds: int | None = KEPT) -> dict[str, str]:
-    """The header that sets one, or with no value removes it. Without `seconds` it lasts until the browser closes."""
-    age = "; Max-Age=0" if not value else f"; Max-Age={seconds}" if seconds else ""
-    secure = "; Secure" if origin(request).startswith("https:") else ""
-    return {"set-cookie": f"{name}={value}; Path=/; HttpOnly; SameSite=Lax{age}{secure}"}
+def cookie(request: Request, name: str, value: str, seconds: int | None = _COOKIE_SECONDS) -> dict[str, str]:
+    """Return the header that sets a cookie, or with no value removes it. Without `seconds` it ends with the browser."""
+    attributes = [f"{name}={value}", "Path=/", "HttpOnly", "SameSite=Lax"]
+    if not value:
+        attributes.append("Max-Age=0")
+    elif seconds:
+        attributes.append(f"Max-Age={seconds}")
+    if origin(request).startswith("https:"):
+        attributes.append("Secure")
+    return {"set-cookie": "; ".join(attributes)}
 
 
 def origin(request: Request) -> str:
-    """Where this registry is, for what is read away from it: previews, feeds, the install command."""
-    if public_url := request.registry.settings.public_url:
+    """Return where this registry is, for what is read away from it: previews, feeds and the install command."""
+    public_url = request.registry.settings.public_url
+    if public_url:
         return public_url
     host = responses.header(request, b"host")
-    return f"{request.scope['scheme']}://{host if _HOST.fullmatch(host) else 'localhost'}"
+    if not _HOST.fullmatch(host):
+        host = "localhost"
+    return f"{request.scope['scheme']}://{host}"

@@ -1,1 +1,1 @@
-"""How the API and the pages read requests and send replies."""
+"""The API and the pages read requests and send replies through this package."""

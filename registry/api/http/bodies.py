@@ -1,4 +1,4 @@
-"""Reads request bodies within limits of size, time and number."""
+"""This module reads request bodies within limits of size, time and number."""
 
 import asyncio
 import tempfile
@@ -10,6 +10,7 @@ from litestar import Request
 
 from ...bundle.errors import AppError, InvalidApp, TooLarge
 from ...bundle.limits import MAX_BUNDLE_BYTES
+from ...bundle.sizes import in_mib
 from ...services.context import Registry
 from ...services.workers.pool import Source
 from ...services.workers.shares import Shares
@@ -28,7 +29,7 @@ _TURNS_OF_AN_ADDRESS = 2
 
 
 class TooSlow(AppError):
-    pass
+    """TooSlow means that a request's body did not arrive in time."""
 
 
 def is_small(request: AnyRequest) -> bool:
@@ -36,25 +37,28 @@ def is_small(request: AnyRequest) -> bool:
 
 
 async def small(request: AnyRequest, registry: Registry) -> bytes:
+    """Read a body that is small enough to be parsed on the event loop."""
     seconds = min(_SMALL_SECONDS, registry.settings.upload_seconds)
     return b"".join([chunk async for chunk in _chunks(request, _SMALL_BYTES, "256 KiB", seconds)])
 
 
 class Uploads:
-    """The publishes that a server process has in hand. No address can take all the room at any stage."""
+    """Uploads are the large bodies that a server process has in hand. No address can take all the room."""
 
     def __init__(self) -> None:
-        self._count, self._places_by_address = 0, Shares(_UPLOADS_OF_AN_ADDRESS)
-        self._turns, self._turns_by_address = asyncio.Semaphore(_TURNS), Shares(_TURNS_OF_AN_ADDRESS)
+        self._count = 0
+        self._places_by_address = Shares(_UPLOADS_OF_AN_ADDRESS)
+        self._turns = asyncio.Semaphore(_TURNS)
+        self._turns_by_address = Shares(_TURNS_OF_AN_ADDRESS)
 
     @asynccontextmanager
     async def receive(
         self, request: AnyRequest, address: str, seconds: float, limit: int = MAX_BUNDLE_BYTES
     ) -> AsyncIterator[Source]:
-        """A publish's body. It waits on disk until it is whole and has its turn, so a slow sender holds nothing up."""
+        """Yield a body. It waits on disk until it is whole and has its turn, so a slow sender delays nobody."""
         async with self._place(address, seconds), AsyncExitStack() as held:
             try:
-                body = await _spool(_chunks(request, limit, f"{limit >> 20} MiB", seconds), held)
+                body = await _spool(_chunks(request, limit, in_mib(limit), seconds), held)
             except OSError as error:
                 message = "the registry has no room for uploads just now: try again shortly"
                 raise Unavailable(message, f"the temporary folder cannot be written: {error}") from None
@@ -83,7 +87,7 @@ class Uploads:
 
 @asynccontextmanager
 async def while_connected(request: AnyRequest) -> AsyncIterator[None]:
-    """Cancels the block if the client leaves. The request's body must have been read."""
+    """Cancel the block if the client leaves. The request's body must have been read."""
 
     async def watch() -> None:
         while (await request.receive())["type"] != "http.disconnect":
@@ -104,6 +108,7 @@ async def while_connected(request: AnyRequest) -> AsyncIterator[None]:
 
 
 async def _spool(chunks: AsyncIterator[bytes], held: AsyncExitStack) -> Source:
+    """Return a small body as bytes, and a large one as a temporary file that lasts as long as `held`."""
     start = bytearray()
     async for chunk in chunks:
         start += chunk
@@ -131,7 +136,9 @@ async def _chunks(request: AnyRequest, limit: int, limit_in_words: str, seconds:
     if (request.content_length or 0) > limit:
         raise TooLarge(too_large)
     clock = asyncio.get_running_loop().time
-    deadline, size, more = clock() + seconds, 0, True
+    deadline = clock() + seconds
+    size = 0
+    more = True
     while more:
         try:
             async with asyncio.timeout_at(min(deadline, clock() + _STALL_SECONDS)):
@@ -140,7 +147,8 @@ async def _chunks(request: AnyRequest, limit: int, limit_in_words: str, seconds:
             raise TooSlow("the request body did not arrive in time") from None
         if event["type"] != "http.request":
             raise InvalidApp("the request body was cut off")
-        if (size := size + len(event["body"])) > limit:
+        size += len(event["body"])
+        if size > limit:
             raise TooLarge(too_large)
         more = event.get("more_body", False)
         yield event["body"]

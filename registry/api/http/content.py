@@ -1,4 +1,4 @@
-"""A reply's bytes."""
+"""Content is a reply's bytes, whose ETag and compressed form are worked out once."""
 
 import gzip
 import hashlib

@@ -1,4 +1,4 @@
-"""What the routes' declarations share."""
+"""The routes' declarations share these decorators, parameters and statuses."""
 
 from functools import partial
 from http import HTTPStatus
@@ -27,7 +27,7 @@ async def _app_id(id: IdInPath) -> str:
 
 
 async def _asked(request: Request) -> Any:
-    """As `asked`, annotated with one of the protocol's queries, which Litestar then checks it against."""
+    """Give the query to a handler's `asked`. Litestar checks it against the model that `asked` is annotated with."""
     return request.query_params
 
 
@@ -35,8 +35,9 @@ DEPENDENCIES = {"app_id": Provide(_app_id), "asked": Provide(_asked)}
 
 
 def statuses(*codes: int) -> dict[int, ResponseSpec]:
-    """For `responses`: what else a route answers with. `openapi` adds those that follow from its guard and body."""
-    return {
-        code: ResponseSpec(Error if code >= 400 else None, generate_examples=False, description=HTTPStatus(code).phrase)
-        for code in codes
-    }
+    """Declare what else a route answers with. `openapi` adds the statuses that follow from its guards and body."""
+    specs = {}
+    for code in codes:
+        model = Error if code >= 400 else None
+        specs[code] = ResponseSpec(model, generate_examples=False, description=HTTPStatus(code).phrase)
+    return specs

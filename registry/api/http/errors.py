@@ -1,4 +1,4 @@
-"""Turns any exception into a status and one sentence."""
+"""This module turns any exception into a status and one sentence."""
 
 from dataclasses import dataclass
 
@@ -39,7 +39,9 @@ class Failure:
 
 
 def explain(request: AnyRequest, error: Exception) -> Failure:
-    headers, request_id = {"cache-control": PRIVATE}, request.scope.get("request_id")
+    """Return what to tell the client of an error, and log it if it is the registry's own fault."""
+    headers = {"cache-control": PRIVATE}
+    request_id = request.scope.get("request_id")
     if isinstance(error, HTTPException) and error.status_code in (404, 405):
         return Failure(404, "not found", headers)
     if isinstance(error, HTTPException) and error.status_code < 500:  # Litestar's own, such as for a bad Host

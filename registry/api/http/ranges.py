@@ -1,4 +1,4 @@
-"""Part of a blob, without which a browser cannot seek, and Safari plays nothing."""
+"""This module sends part of a blob, without which a browser cannot seek, and Safari plays nothing."""
 
 import re
 from typing import Any
@@ -14,8 +14,8 @@ _ONE_RANGE = re.compile(r"bytes=(\d{1,18})-(\d{0,18})|bytes=-(\d{1,18})", re.ASC
 
 
 async def blob(request: Request, stored: StoredBlob, media_type: str, cache_control: str) -> Response[Any]:
-    """Whatever is not one well-formed range gets the whole, as HTTP allows."""
-    wanted = _wanted(request, stored)
+    """Send the range that was asked for. Whatever is not one well-formed range gets the whole, as HTTP allows."""
+    wanted = _requested_range(request, stored)
     if wanted is None:
         reply = await responses.blob(request, stored, media_type, cache_control)
         reply.headers["accept-ranges"] = "bytes"
@@ -39,13 +39,17 @@ async def blob(request: Request, stored: StoredBlob, media_type: str, cache_cont
     )
 
 
-def _wanted(request: Request, stored: StoredBlob) -> range | None:
-    asked = _ONE_RANGE.fullmatch(responses.header(request, b"range"))
-    if not asked or "head" in request.scope or responses.header(request, b"if-range") not in ("", f'"{stored.digest}"'):
+def _requested_range(request: Request, stored: StoredBlob) -> range | None:
+    """Return the bytes to send, which are none if they lie past the end, or None for the whole blob."""
+    match = _ONE_RANGE.fullmatch(responses.header(request, b"range"))
+    is_same_blob = responses.header(request, b"if-range") in ("", f'"{stored.digest}"')
+    if not match or not is_same_blob or "head" in request.scope:
         return None
-    first, last, tail = asked.groups()
+    first, last, tail = match.groups()
     if tail:
         return range(max(stored.size - int(tail), 0), stored.size)
-    if last and int(last) < int(first):
+    if not last:
+        return range(int(first), stored.size)
+    if int(last) < int(first):
         return None
-    return range(int(first), min(int(last) + 1, stored.size) if last else stored.size)
+    return range(int(first), min(int(last) + 1, stored.size))

@@ -1,4 +1,4 @@
-"""The request that every handler gets."""
+"""Every handler gets this request, which knows the registry, the client's address and its credentials."""
 
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
@@ -21,7 +21,7 @@ _PROXY_HEADERS = ("x-forwarded-for", "x-forwarded-proto", "x-forwarded-host", "x
 
 
 class Request(litestar.Request[Any, str, Any]):
-    """Its `auth` is set by a guard: an owner's key hash, or a moderator's name for the audit log."""
+    """A guard sets a Request's `auth`: an owner's key hash, or a moderator's name for the audit log."""
 
     _sent: bytes | None = None
 
@@ -42,7 +42,7 @@ class Request(litestar.Request[Any, str, Any]):
 
     @property
     def address(self) -> str:
-        """The client's IPv4 address or IPv6 /64, since one subscriber holds a whole /64."""
+        """Return the client's IPv4 address or IPv6 /64, since one subscriber holds a whole /64."""
         host = self.client.host if self.client else ""
         if ":" not in host:
             return host
@@ -55,7 +55,10 @@ class Request(litestar.Request[Any, str, Any]):
 
     @property
     def is_from_private_network(self) -> bool:
-        """A proxy that is not trusted has a private address too, but may speak for anyone."""
+        """Say whether the client is on a private network.
+
+        A proxy that is not trusted has a private address too, but may speak for anyone.
+        """
         if self.client is None:
             return False
         is_proxied = any(name in self.headers for name in _PROXY_HEADERS)
@@ -75,19 +78,22 @@ class Request(litestar.Request[Any, str, Any]):
 
     @property
     def sent_token(self) -> str:
-        """The access token in its path or its header. A cookie never counts here."""
+        """Return the access token in the path or the header. A cookie never counts here."""
         return str(self.scope.get("path_token") or self.headers.get(TOKEN_HEADER, "")).strip()
 
     async def token(self) -> Token | None:
-        return await access.identify(self.registry, sent) if (sent := self.sent_token) else None
+        sent = self.sent_token
+        if not sent:
+            return None
+        return await access.identify(self.registry, sent)
 
     async def body(self) -> bytes:
-        """Within the limits on a small body. Existing clients send nothing, or `null`, for an empty object."""
+        """Read a small body. The Worker's clients send nothing, or `null`, for an empty object."""
         if self._sent is None:
             raw = await bodies.small(self, self.registry)
             self._sent = b"{}" if raw.strip() in (b"", b"null") else raw
         return self._sent
 
     async def json(self) -> jsonio.Json:
-        """What Litestar checks against a handler's `data`, whatever the content type."""
+        """Parse the body whatever its content type says. Litestar checks the result against a handler's `data`."""
         return jsonio.loads_object(await self.body(), "the request body", bodies.SMALL_VALUES)

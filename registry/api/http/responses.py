@@ -1,4 +1,4 @@
-"""Replies, with ETags and compression."""
+"""This module sends replies, with ETags and compression."""
 
 import asyncio
 import zlib
@@ -20,28 +20,30 @@ BUNDLE = "public, max-age=0, s-maxage=120"
 PICTURE = "public, max-age=60, s-maxage=120"
 PRIVATE = "no-store"
 
-_PACKED = (OPAQUE, "image/webp", "image/png", "image/jpeg", "image/gif", "video/", "audio/")
+_ALREADY_COMPRESSED = (OPAQUE, "image/webp", "image/png", "image/jpeg", "image/gif", "video/", "audio/")
 _WORTH_COMPRESSING = 500
 _QUICK_TO_COMPRESS = 64 * 1024
 _HELD_IN_MEMORY = 1024 * 1024
 
 
-class _Ready(Response[Any]):
-    """Bytes that go out as they are. Litestar's general way of sending them costs a cached page a tenth of its time."""
+class _PlainResponse(Response[Any]):
+    """A _PlainResponse sends its bytes as they are. Litestar's way costs a cached page a tenth of its time."""
 
     def to_asgi_response(self, *_: Any, **__: Any) -> Any:
         return self._send
 
     async def _send(self, _scope: Any, _receive: Any, send: Callable[[Any], Awaitable[None]]) -> None:
-        kind = f"{self.media_type}; charset=utf-8" if str(self.media_type).startswith("text/") else self.media_type
-        headers = {**self.headers, "content-type": kind, "content-length": str(len(self.content))}
+        content_type = self.media_type
+        if str(content_type).startswith("text/"):
+            content_type = f"{content_type}; charset=utf-8"
+        headers = {**self.headers, "content-type": content_type, "content-length": str(len(self.content))}
         encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
         await send({"type": "http.response.start", "status": 200, "headers": encoded})
         await send({"type": "http.response.body", "body": self.content})
 
 
-class Private(_Ready):
-    """How a reply goes out when its handler returns a model: as JSON that no cache may keep."""
+class Private(_PlainResponse):
+    """Private sends the model that a handler returns, as JSON that no cache may keep."""
 
     def __init__(self, content: BaseModel | Content, **_: Any) -> None:
         ready = content if isinstance(content, Content) else as_json(content)
@@ -49,18 +51,24 @@ class Private(_Ready):
 
 
 async def cacheable(request: Request, content: Content, cache_control: str = FRESH) -> Response[Any]:
+    """Send content with an ETag, or 304 if the client has it."""
     headers = validators(content.etag, cache_control)
     if _is_current(request, content.etag):
         return Response(b"", status_code=304, headers=headers)
     body = content.body
-    if len(body) > _WORTH_COMPRESSING and _compresses(request, content.media_type):
+    if len(body) > _WORTH_COMPRESSING and _should_compress(request, content.media_type):
         headers["content-encoding"] = "gzip"
-        body = content.gzipped if len(body) < _QUICK_TO_COMPRESS else await asyncio.to_thread(lambda: content.gzipped)
-    return _Ready(body, media_type=content.media_type, headers=headers)
+        if len(body) < _QUICK_TO_COMPRESS:
+            body = content.gzipped
+        else:
+            body = await asyncio.to_thread(lambda: content.gzipped)
+    return _PlainResponse(body, media_type=content.media_type, headers=headers)
 
 
 async def blob(request: Request, stored: StoredBlob, media_type: str, cache_control: str) -> Response[Any]:
-    headers, blobs = validators(stored.digest, cache_control), request.registry.blobs
+    """Send a stored blob: from memory if it is small, and otherwise as a stream."""
+    headers = validators(stored.digest, cache_control)
+    blobs = request.registry.blobs
     if _is_current(request, stored.digest):
         return Response(b"", status_code=304, headers=headers)
     if stored.size <= _HELD_IN_MEMORY:
@@ -80,9 +88,12 @@ async def streamed(
     headers = validators(stored.digest, cache_control)
     if _is_current(request, stored.digest):
         return Response(b"", status_code=304, headers=headers)
-    compress = _compresses(request, media_type)
+    compress = _should_compress(request, media_type)
     headers["content-type"] = media_type  # or Litestar would send the one that the route declares
-    headers |= {"content-encoding": "gzip"} if compress else {"content-length": str(stored.size)}
+    if compress:
+        headers["content-encoding"] = "gzip"
+    else:
+        headers["content-length"] = str(stored.size)
     if "head" in request.scope:
         return Stream([b""], media_type=media_type, headers=headers)
     chunks = await open_chunks()
@@ -97,6 +108,7 @@ async def _gzip(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
 
 
 def validators(etag: str, cache_control: str) -> dict[str, str]:
+    """Return the headers by which a cache keeps a reply and checks it later."""
     return {"etag": f'"{etag}"', "cache-control": cache_control, "vary": "accept-encoding"}
 
 
@@ -105,11 +117,12 @@ def _is_current(request: Request, etag: str) -> bool:
     return held == "*" or f'"{etag}"' in held
 
 
-def _compresses(request: Request, media_type: str) -> bool:
-    return not media_type.startswith(_PACKED) and _accepts_gzip(header(request, b"accept-encoding"))
+def _should_compress(request: Request, media_type: str) -> bool:
+    return not media_type.startswith(_ALREADY_COMPRESSED) and _accepts_gzip(header(request, b"accept-encoding"))
 
 
 def header(request: Request, wanted: bytes) -> str:
+    """Return one header of a request, without the cost of parsing them all."""
     for name, value in request.scope["headers"]:
         if name == wanted:
             return value.decode("latin-1")
@@ -117,6 +130,10 @@ def header(request: Request, wanted: bytes) -> str:
 
 
 @lru_cache(maxsize=64)
-def _accepts_gzip(accepted: str) -> bool:
-    offers = (offer.replace(" ", "").partition(";q=") for offer in accepted.lower().split(","))
-    return any(name == "gzip" and (not weight or weight.strip("0.")) for name, _, weight in offers)
+def _accepts_gzip(accept_encoding: str) -> bool:
+    for offer in accept_encoding.lower().replace(" ", "").split(","):
+        name, _, weight = offer.partition(";q=")
+        is_refused = weight != "" and weight.strip("0.") == ""
+        if name == "gzip" and not is_refused:
+            return True
+    return False

@@ -1,1 +1,1 @@
-"""The pages of creators and moderators, who are signed in."""
+"""The dashboard is the pages of creators and moderators, who are signed in."""

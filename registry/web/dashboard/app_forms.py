@@ -1,5 +1,6 @@
-"""A creator's apps and profile."""
+"""On these pages a creator manages their apps and their profile."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from litestar import Response, Router, get, post
@@ -20,7 +21,8 @@ from ..posted_forms import read_form
 from ..rendering import go_to
 from . import creator, form_fields, pages
 
-_APPS_A_PAGE, _VERSIONS_A_PAGE = 20, 30
+_APPS_A_PAGE = 20
+_VERSIONS_A_PAGE = 30
 
 
 @get("/")
@@ -28,30 +30,34 @@ async def dashboard_page(request: Request) -> Response[bytes]:
     owner = await creator.signed_in(request)
     if owner.scope == "recovery":
         return go_to(creator.KEYS_PAGE, 303)
-    return await _dashboard(request, owner)
+    return await _show_dashboard(request, owner)
 
 
 @post("/")
 async def profile_form(request: Request) -> Response[bytes]:
-    async def work() -> None:
+    owner = await creator.signed_in(request)
+    form = await read_form(request)
+
+    async def save() -> None:
         await creator.admit(request, "manage")
         await profiles.write(request.registry, owner.key_hash, form.get("handle", ""), form.get("profile", ""))
 
-    owner, form = await creator.signed_in(request), await read_form(request)
-    return await pages.answer(request, form, work(), partial(_dashboard, request, owner))
+    return await pages.answer(request, form, save(), partial(_show_dashboard, request, owner))
 
 
-async def _dashboard(request: Request, owner: Owner, refused: pages.Refusal | None = None) -> Response[bytes]:
-    registry, skip = request.registry, pages.number(request, "cursor")
-    own, end = await own_apps.listed(registry, owner), skip + _APPS_A_PAGE
-    shown = [await records.read(registry, card.id) for card in own[skip:end]]
+async def _show_dashboard(request: Request, owner: Owner, refused: pages.Refusal | None = None) -> Response[bytes]:
+    registry = request.registry
+    skip = pages.number(request, "cursor")
+    end = skip + _APPS_A_PAGE
+    cards = await own_apps.listed(registry, owner)
+    shown = [await records.read(registry, card.id) for card in cards[skip:end]]
     return pages.show(
         request,
         "manage/dashboard.html",
         refused,
         owner=owner,
         apps=[(record, _chart(request, record)) for record in shown],
-        cursor=end if end < len(own) else None,
+        cursor=end if end < len(cards) else None,
         handles=await profiles.of_owner(registry, owner),
         limits=limits,
     )
@@ -59,71 +65,88 @@ async def _dashboard(request: Request, owner: Owner, refused: pages.Refusal | No
 
 @get("/apps/{id:str}")
 async def app_page(request: Request) -> Response[bytes]:
-    return await _app(request, await creator.signed_in(request))
+    return await _show_app(request, await creator.signed_in(request))
 
 
 @post("/apps/{id:str}")
 async def app_form(request: Request) -> Response[bytes]:
-    owner, form = await creator.signed_in(request), await read_form(request)
-    return await pages.answer(request, form, _change(request, owner, form), partial(_app, request, owner))
+    owner = await creator.signed_in(request)
+    form = await read_form(request)
+    return await pages.answer(request, form, _change_app(request, owner, form), partial(_show_app, request, owner))
 
 
-async def _change(request: Request, owner: Owner, form: pages.Form) -> None:
+async def _change_app(request: Request, owner: Owner, form: pages.Form) -> None:
     await creator.admit(request, "manage")
-    app = request.registry, owner.key_hash, _app_id(request)
-    match action := form.get("action"):
+    registry = request.registry
+    app_id = _app_id(request)
+    action = form.get("action")
+    match action:
         case "tags":
-            await own_apps.set_tags(*app, form_fields.tags(form.get("tags", "")))
+            await own_apps.set_tags(registry, owner.key_hash, app_id, form_fields.tags(form.get("tags", "")))
         case "unpublish" | "restore":
-            await own_apps.set_published(*app, action == "restore")
+            await own_apps.set_published(registry, owner.key_hash, app_id, action == "restore")
         case "yank" | "unyank":
-            await own_apps.set_yanked(*app, version_number(form.get("version")) or 0, action == "yank")
+            await own_apps.set_yanked(
+                registry, owner.key_hash, app_id, version_number(form.get("version")) or 0, action == "yank"
+            )
         case "example-first" | "example-remove":
             change = {action.removeprefix("example-"): [form.get("ids", "").split()]}
-            await example_uploads.arrange(*app, ExamplesBody.model_validate(change))
+            await example_uploads.arrange(registry, owner.key_hash, app_id, ExamplesBody.model_validate(change))
         case "thumbnail-remove":
-            await thumbnails.remove(*app)
+            await thumbnails.remove(registry, owner.key_hash, app_id)
         case "samples-withdraw":
-            await sample_uploads.withdraw(*app)
+            await sample_uploads.withdraw(registry, owner.key_hash, app_id)
         case _:
             raise InvalidApp("there is no such action")
 
 
 @post("/apps/{id:str}/examples")
 async def example_form(request: Request) -> Response[bytes]:
-    async def work() -> None:
-        registry.require_writable()
-        await creator.admit(request, "manage")
-        await owners.require_owner_of(registry, owner.key_hash, app_id)
-        async with form_fields.upload(request) as (_, files):
-            if len(files.get("example", ())) != 1 or len(files.get("before", ())) > 1:
-                raise InvalidApp("choose one picture, video or sound file")
-            group = [
-                await example_uploads.check(registry, file.data, request.address, f'"{excerpt(file.name)}"')
-                for file in (*files.get("before", ()), *files["example"])
-            ]
-            await example_uploads.add(registry, owner.key_hash, app_id, group)
+    return await _answer_upload(request, _add_example)
 
-    registry, owner, app_id = request.registry, await creator.signed_in(request), _app_id(request)
-    return await pages.answer(request, {}, work(), partial(_app, request, owner), f"/dashboard/apps/{app_id}?done=1")
+
+async def _add_example(request: Request, owner: Owner, app_id: str, files: form_fields.Files) -> None:
+    befores = files.get("before", [])
+    chosen = files.get("example", [])
+    if len(chosen) != 1 or len(befores) > 1:
+        raise InvalidApp("choose one picture, video or sound file")
+    group = []
+    for file in befores + chosen:
+        group.append(
+            await example_uploads.check(request.registry, file.data, request.address, f'"{excerpt(file.name)}"')
+        )
+    await example_uploads.add(request.registry, owner.key_hash, app_id, group)
 
 
 @post("/apps/{id:str}/thumbnail")
 async def thumbnail_form(request: Request) -> Response[bytes]:
-    async def work() -> None:
-        registry.require_writable()
-        await creator.admit(request, "manage")
-        await owners.require_owner_of(registry, owner.key_hash, app_id)
-        async with form_fields.upload(request) as (_, files):
-            if len(files.get("thumbnail", ())) != 1:
-                raise InvalidApp("choose one picture")
-            picture = await thumbnails.check(registry, files["thumbnail"][0].data, request.address)
-            await thumbnails.replace(registry, owner.key_hash, app_id, picture)
+    return await _answer_upload(request, _replace_thumbnail)
 
-    registry = request.registry
+
+async def _replace_thumbnail(request: Request, owner: Owner, app_id: str, files: form_fields.Files) -> None:
+    chosen = files.get("thumbnail", [])
+    if len(chosen) != 1:
+        raise InvalidApp("choose one picture")
+    picture = await thumbnails.check(request.registry, chosen[0].data, request.address)
+    await thumbnails.replace(request.registry, owner.key_hash, app_id, picture)
+
+
+async def _answer_upload(
+    request: Request, store: Callable[[Request, Owner, str, form_fields.Files], Awaitable[None]]
+) -> Response[bytes]:
+    """Answer a form that uploads files to one of the creator's apps."""
     owner = await creator.signed_in(request)
     app_id = _app_id(request)
-    return await pages.answer(request, {}, work(), partial(_app, request, owner), f"/dashboard/apps/{app_id}?done=1")
+
+    async def upload() -> None:
+        request.registry.require_writable()
+        await creator.admit(request, "manage")
+        await owners.require_owner_of(request.registry, owner.key_hash, app_id)
+        async with form_fields.upload(request) as (_, files):
+            await store(request, owner, app_id, files)
+
+    show_again = partial(_show_app, request, owner)
+    return await pages.answer(request, {}, upload(), show_again, f"/dashboard/apps/{app_id}?done=1")
 
 
 @get("/apps/{id:str}/media/{name:str}")
@@ -134,10 +157,11 @@ async def own_media(request: Request, name: FromPath[str]) -> Response[bytes]:
     return await pages.media(request, record, name)
 
 
-async def _app(request: Request, owner: Owner, refused: pages.Refusal | None = None) -> Response[bytes]:
-    record, skip = await own_apps.record(request.registry, owner, _app_id(request)), pages.number(request, "cursor")
-    versions, end = await records.versions_of(request.registry, record), skip + _VERSIONS_A_PAGE
-    values = {"versions": versions[skip:end], "cursor": end if end < len(versions) else None, "limits": limits}
+async def _show_app(request: Request, owner: Owner, refused: pages.Refusal | None = None) -> Response[bytes]:
+    record = await own_apps.record(request.registry, owner, _app_id(request))
+    skip = pages.number(request, "cursor")
+    end = skip + _VERSIONS_A_PAGE
+    versions = await records.versions_of(request.registry, record)
     samples = await sample_uploads.held(request.registry, record.row.number)
     return pages.show(
         request,
@@ -147,11 +171,13 @@ async def _app(request: Request, owner: Owner, refused: pages.Refusal | None = N
         record=record,
         chart=_chart(request, record),
         samples=len(samples),
-        **values,
+        versions=versions[skip:end],
+        cursor=end if end < len(versions) else None,
+        limits=limits,
     )
 
 
-def _chart(request: Request, record: records.Record) -> chart.Chart:
+def _chart(request: Request, record: records.AppRecord) -> chart.Chart:
     return chart.draw(details.chart_days(request.registry), list(record.days), visitor.of(request).language)
 
 

@@ -1,4 +1,4 @@
-"""Signing in with a creator key. The session holds its digest, and counts only while the key does."""
+"""A creator signs in with a key. The session holds its digest, and counts only while the key does."""
 
 import secrets
 
@@ -27,7 +27,10 @@ class SignedOut(BadKey):
 
 
 async def signed_in(request: Request) -> owners.Owner:
-    if not (key_hash := (await sessions.read(request)).get("key")):
+    """Return the creator whom this browser is signed in as, or raise `SignedOut`."""
+    session = await sessions.read(request)
+    key_hash = session.get("key")
+    if not key_hash:
         raise SignedOut
     try:
         return await owners.holder(request.registry, key_hash)
@@ -36,13 +39,15 @@ async def signed_in(request: Request) -> owners.Owner:
 
 
 async def admit(request: Request, action: throttle.Action) -> None:
-    """As the API does before a change."""
+    """Check the browser's access token and rate limits, as the API does before a change."""
     await guards.admit_publisher(request, await sign_in.token_of(request), action)
 
 
-def fresh_key(typed: pages.Form) -> str:
-    """It is in the page alone. After a refusal it is the same one, which may have been saved already."""
-    return typed["fresh"] if CREATOR_KEY.fullmatch(typed.get("fresh", "")) else secrets.token_hex(32)
+def fresh_key(refused: pages.Refusal | None) -> str:
+    """Return a new key for a page to offer. After a refusal it is the same one, which may have been saved already."""
+    if refused and CREATOR_KEY.fullmatch(refused.typed.get("fresh", "")):
+        return refused.typed["fresh"]
+    return secrets.token_hex(32)
 
 
 def ask_for_key(request: AnyRequest, error: SignedOut) -> Response[bytes]:
@@ -52,16 +57,17 @@ def ask_for_key(request: AnyRequest, error: SignedOut) -> Response[bytes]:
 
 
 def _key_page(request: AnyRequest, back: str, refused: pages.Refusal | None) -> Response[bytes]:
-    fresh = fresh_key(refused.typed if refused else {})
-    return pages.show(request, "manage/key.html", refused, back=back, fresh=fresh)
+    return pages.show(request, "manage/key.html", refused, back=back, fresh=fresh_key(refused))
 
 
 @post("/dashboard/sign-in")
 async def sign_in_with_key(request: Request) -> Response[bytes]:
-    back = own_page((form := await read_form(request)).get("back", "/dashboard"))
+    form = await read_form(request)
+    back = own_page(form.get("back", "/dashboard"))
+    key = form_fields.key(form.get("key", ""))
     try:
         await throttle.admit(request.registry, "manage", request.address)
-        if not CREATOR_KEY.fullmatch(key := form_fields.key(form.get("key", ""))):
+        if not CREATOR_KEY.fullmatch(key):
             raise BadKey("that is not a whole key, which has 64 characters: digits, and the letters a to f")
         owner = await owners.holder(request.registry, owners.hash_of(key))
     except AppError as error:

@@ -1,4 +1,4 @@
-"""Reads what creators type and drop into forms."""
+"""This module reads what creators type and drop into forms."""
 
 import io
 import re
@@ -17,29 +17,35 @@ from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_TAG
 from ...services.publishing.submissions import File
 
 _BODY_BYTES = MAX_BUNDLE_BYTES + 128 * 1024  # with room for the text fields
-_PARTS = 120  # every task can be ticked
+_MAX_PARTS = 120  # every task can be ticked
 
 
-class Upload(NamedTuple):
+Files = dict[str, list[File]]  # by the name of their field
+
+
+class MultipartForm(NamedTuple):
     form: dict[str, str]
-    files: dict[str, list[File]]
+    files: Files
 
 
 @asynccontextmanager
-async def upload(request: Request) -> AsyncIterator[Upload]:
-    """A form with files. It has one of the API's places for uploads while the block lasts."""
-    registry, address = request.registry, request.address
-    boundary = parse_options_header(request.headers.get("content-type", ""))[1].get("boundary", "")
+async def upload(request: Request) -> AsyncIterator[MultipartForm]:
+    """Yield a form with files. It has one of the API's places for uploads while the block lasts."""
+    registry = request.registry
+    address = request.address
+    _, options = parse_options_header(request.headers.get("content-type", ""))
+    boundary = options.get("boundary", "")
     async with request.uploads.receive(request, address, registry.settings.upload_seconds, _BODY_BYTES) as body:
         async with bodies.while_connected(request):
             parsed = await registry.offload(partial(_parse, boundary), body, address)
         yield parsed
 
 
-def _parse(boundary: str, raw: bytes) -> Upload:
-    sent, in_memory = Upload({}, {}), {"spool_limit": _BODY_BYTES, "memory_limit": _BODY_BYTES}
+def _parse(boundary: str, raw: bytes) -> MultipartForm:
+    sent = MultipartForm({}, {})
+    in_memory = {"spool_limit": _BODY_BYTES, "memory_limit": _BODY_BYTES}
     try:
-        for part in MultipartParser(io.BytesIO(raw), boundary, part_limit=_PARTS, **in_memory):
+        for part in MultipartParser(io.BytesIO(raw), boundary, part_limit=_MAX_PARTS, **in_memory):
             if part.filename is None:
                 sent.form[part.name] = part.raw.decode(errors="replace").replace("\r\n", "\n")
             elif part.filename:  # a file input that was left empty sends a part too
@@ -50,13 +56,14 @@ def _parse(boundary: str, raw: bytes) -> Upload:
 
 
 def tags(text: str) -> list[str]:
-    """The API would cut a long one, which here is more likely several without their commas."""
-    given = [tag.strip() for tag in re.split("[,\uff0c\u3001]", text) if tag.strip()]
-    if long := [tag for tag in given if len(tag) > MAX_TAG]:
-        raise InvalidApp(f'the tag "{excerpt(long[0])}" is longer than {MAX_TAG} characters: put commas between tags')
-    return given
+    """Split tags at commas. The API would cut a long one, which here is more likely several without their commas."""
+    typed = [tag.strip() for tag in re.split("[,\uff0c\u3001]", text) if tag.strip()]
+    for tag in typed:
+        if len(tag) > MAX_TAG:
+            raise InvalidApp(f'the tag "{excerpt(tag)}" is longer than {MAX_TAG} characters: put commas between tags')
+    return typed
 
 
 def key(text: str) -> str:
-    """A browser's console shows the panel's key in quotes."""
+    """Read a pasted key. A browser's console shows the panel's in quotes."""
     return text.strip().strip("\"'").lower()

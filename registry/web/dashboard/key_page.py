@@ -1,4 +1,4 @@
-"""A creator's keys."""
+"""On this page a creator adds, renames and revokes their keys."""
 
 from contextlib import suppress
 from functools import partial
@@ -24,14 +24,15 @@ async def keys_page(request: Request) -> Response[bytes]:
 
 @post("/")
 async def keys_form(request: Request) -> Response[bytes]:
-    owner, form = await creator.signed_in(request), await read_form(request)
+    owner = await creator.signed_in(request)
+    form = await read_form(request)
     if owner.scope == "recovery":
         return await _recover(request, owner, form)
     return await pages.answer(request, form, _change(request, owner, form), partial(_page, request, owner))
 
 
 async def _recover(request: Request, owner: Owner, form: pages.Form) -> Response[bytes]:
-    """The one thing that this page does with a recovery key. Its answer names the keys that were revoked."""
+    """Do the one thing that this page does with a recovery key. The answer names the keys that were revoked."""
     try:
         await creator.admit(request, "manage")
         if form.get("action") != "recover":
@@ -45,33 +46,37 @@ async def _recover(request: Request, owner: Owner, form: pages.Form) -> Response
 
 async def _change(request: Request, owner: Owner, form: pages.Form) -> None:
     await creator.admit(request, "manage")
-    signer = request.registry, owner.key_hash
+    registry = request.registry
+    key_id = form.get("id", "")
     match form.get("action"):
         case "add":
             apps = [name.removeprefix("app:") for name in form if name.startswith("app:")]
-            wanted = {
+            new_key = {
                 "key": await _new_key(request, owner, form),
                 "name": form.get("name", ""),
                 "scope": form.get("scope", "full"),
                 "apps": apps or None,
             }
-            await keys.add_key(*signer, KeyBody.model_validate(wanted))
+            await keys.add_key(registry, owner.key_hash, KeyBody.model_validate(new_key))
         case "rename":
-            await keys.rename_key(*signer, form.get("id", ""), key_name(form.get("name", "")))
+            await keys.rename_key(registry, owner.key_hash, key_id, key_name(form.get("name", "")))
         case "revoke":
-            if not any(held.id == form.get("id") and held.revoked_at for held in (await keys.account(*signer)).keys):
-                await keys.revoke_key(*signer, form.get("id", ""))
+            account = await keys.account(registry, owner.key_hash)
+            is_revoked = any(key.id == key_id and key.revoked_at for key in account.keys)
+            if not is_revoked:  # it is when the form was sent twice
+                await keys.revoke_key(registry, owner.key_hash, key_id)
         case _:
             raise InvalidApp("there is no such action")
 
 
 async def _new_key(request: Request, owner: Owner, form: pages.Form) -> str:
-    """The pasted key. Only the one that the page offered may be known already, as when a form is sent twice."""
+    """Return the pasted key. Only the one that the page offered may be known already, as when sent twice."""
     key = form_fields.key(form.get("key", ""))
     key_hash = hash_of(key)
-    held = (await keys.account(request.registry, owner.key_hash)).keys
-    is_known = any(key_hash.startswith(one.id) for one in held)
-    if key_hash == owner.key_hash or (is_known and key != form.get("fresh", key)):
+    account = await keys.account(request.registry, owner.key_hash)
+    is_known = any(key_hash.startswith(known.id) for known in account.keys)
+    was_offered = key == form.get("fresh", key)
+    if key_hash == owner.key_hash or (is_known and not was_offered):
         raise InvalidApp("you have that key already: paste the new one that this page shows")
     return key
 
@@ -80,17 +85,18 @@ async def _page(request: Request, owner: Owner, refused: pages.Refusal | None = 
     account = None
     with suppress(Forbidden):  # it has none before its first publish
         account = await keys.account(request.registry, owner.key_hash)
-    own, fresh = await own_apps.listed(request.registry, owner), creator.fresh_key(refused.typed if refused else {})
-    values = {
-        "owner": owner,
-        "account": account,
-        "own": own,
-        "fresh": fresh,
-        "recovered": request.query_params.get("recovered"),
-        "revoked": request.query_params.get("revoked", "").split(),
-        "limits": limits,
-    }
-    return pages.show(request, "manage/keys.html", refused, **values)
+    return pages.show(
+        request,
+        "manage/keys.html",
+        refused,
+        owner=owner,
+        account=account,
+        own=await own_apps.listed(request.registry, owner),
+        fresh=creator.fresh_key(refused),
+        recovered=request.query_params.get("recovered"),
+        revoked=request.query_params.get("revoked", "").split(),
+        limits=limits,
+    )
 
 
 ROUTER = Router(creator.KEYS_PAGE, route_handlers=[keys_page, keys_form])

@@ -1,4 +1,4 @@
-"""The queue of reports, one app's case, the blocklist and the audit log."""
+"""These are the moderators' pages: the queue of reports, one app's case, the blocklist and the audit log."""
 
 from contextlib import suppress
 from functools import partial
@@ -26,79 +26,89 @@ from . import pages
 _ENTRIES_A_PAGE = 100
 
 
-async def _moderator(request: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+async def _require_moderator(request: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
     assert isinstance(request, Request)
-    access.require(request.registry, token := await sign_in.token_of(request), "moderate")
-    request.scope["auth"] = token and token.name
+    token = await sign_in.token_of(request)
+    access.require(request.registry, token, "moderate")
+    request.scope["auth"] = token.name if token else None
 
 
 @get("/")
 async def queue_page(request: Request) -> Response[bytes]:
-    registry, refused = request.registry, None
-    if asked := request.query_params.get("app", "").strip():
+    """Show the queue, or go to the case of the app that was typed into its search box."""
+    registry = request.registry
+    refused = None
+    typed = request.query_params.get("app", "").strip()
+    if typed:
+        ref = typed.rpartition("/apps/")[2].partition("?")[0].strip("/").lower()  # a page's address will do
         try:
-            ref = asked.rpartition("/apps/")[2].partition("?")[0].strip("/").lower()  # a page's address will do
             return go_to(f"/moderation/apps/{await actions.resolve_ref(registry, ref)}", 303)
         except NotFound as error:
-            refused = pages.refusal(request, error, {"app": asked})
-    queue, (total, _) = await reports.queue(registry, pages.number(request, "cursor")), await reports.backlog(registry)
+            refused = pages.refusal(request, error, {"app": typed})
+    queue = await reports.queue(registry, pages.number(request, "cursor"))
+    total, _ = await reports.backlog(registry)
     return pages.show(request, "moderate/queue.html", refused, queue=queue, total=total)
 
 
 @get("/apps/{id:str}")
 async def case_page(request: Request) -> Response[bytes]:
-    return await _case(request)
+    return await _show_case(request)
 
 
 @post("/apps/{id:str}")
 async def case_form(request: Request) -> Response[bytes]:
     form = await read_form(request)
     then = link(request.scope["path"], done=1, was=form.get("was"))  # whose it was, to undo a transfer
-    return await pages.answer(request, form, _act(request, form), partial(_case, request), then)
+    return await pages.answer(request, form, _act(request, form), partial(_show_case, request), then)
 
 
 async def _act(request: Request, form: pages.Form) -> None:
-    def why() -> ReasonBody:
+
+    def required_reason() -> ReasonBody:
         return ReasonBody(reason=form.get("reason", ""))
 
     def number(name: str) -> int:
         return whole_number(form.get(name), name) or 0
 
-    registry, actor = request.registry, request.auth
-    app = registry, actor, _app_id(request)
+    registry = request.registry
+    actor = request.auth
+    app_id = _app_id(request)
     match form.get("action"):
         case "dismiss":
-            await actions.resolve_reports(*app, NoteBody(note=why().reason), number("up_to"))
+            note = NoteBody(note=required_reason().reason)
+            await actions.resolve_reports(registry, actor, app_id, note, number("up_to"))
         case "reopen":
-            await actions.reopen_reports(*app, number("resolved_at"))
+            await actions.reopen_reports(registry, actor, app_id, number("resolved_at"))
         case "mark":
-            await actions.mark_nsfw(*app, True, why().reason)
+            await actions.mark_nsfw(registry, actor, app_id, True, required_reason().reason)
         case "unmark":
-            await actions.mark_nsfw(*app, False)
+            await actions.mark_nsfw(registry, actor, app_id, False)
         case "take-down":
-            await actions.take_down(*app, why())
+            await actions.take_down(registry, actor, app_id, required_reason())
         case "reinstate":
-            await actions.restore(*app)
+            await actions.restore(registry, actor, app_id)
         case "erase" if form.get("sure"):
-            await erasure.erase(*app, why())
+            await erasure.erase(registry, actor, app_id, required_reason())
         case "erase":
             raise InvalidApp("erasing cannot be undone: tick the box to confirm it")
         case "ban":
-            await actions.set_ban(registry, actor, form.get("creator", ""), why())
+            await actions.set_ban(registry, actor, form.get("creator", ""), required_reason())
         case "unban":
             await actions.set_ban(registry, actor, form.get("creator", ""), None)
         case "transfer":
-            await actions.transfer(*app, TransferBody(to=form.get("to", "").removeprefix("@"), reason=why().reason))
+            transfer = TransferBody(to=form.get("to", "").removeprefix("@"), reason=required_reason().reason)
+            await actions.transfer(registry, actor, app_id, transfer)
         case _:
             raise InvalidApp("there is no such action")
 
 
-async def _case(request: Request, refused: pages.Refusal | None = None) -> Response[bytes]:
-    registry, app_id = request.registry, _app_id(request)
-    case = await cases.read(registry, app_id, pages.number(request, "cursor"))
-    others = (group.app for group in (await reports.queue(registry)).reports if group.app.id != app_id)
-    values = {"next_app": next(others, None), "was": request.query_params.get("was"), "limits": limits}
-    return pages.show(request, "moderate/case.html", refused, case=case, **values)
+async def _show_case(request: Request, refused: pages.Refusal | None = None) -> Response[bytes]:
+    app_id = _app_id(request)
+    case = await cases.read(request.registry, app_id, pages.number(request, "cursor"))
+    queue = await reports.queue(request.registry)
+    next_app = next((reported.app for reported in queue.reports if reported.app.id != app_id), None)
+    was = request.query_params.get("was")
+    return pages.show(request, "moderate/case.html", refused, case=case, next_app=next_app, was=was, limits=limits)
 
 
 @get("/apps/{id:str}/media/{name:str}")
@@ -114,36 +124,43 @@ async def reported_sample(request: Request, digest: FromPath[str]) -> Response[b
 
 @get("/blocklist")
 async def blocklist_page(request: Request) -> Response[bytes]:
-    return await _blocklist(request)
+    return await _show_blocklist(request)
 
 
 @post("/blocklist")
 async def blocklist_form(request: Request) -> Response[bytes]:
-    async def work() -> None:
-        if form.get("action") == "unblock":
-            with suppress(NotFound):  # the form was sent twice
-                await blocklist.unblock(request.registry, request.auth, BlockQuery.model_validate(entry))
-        else:
-            reason = ReasonBody(reason=entry["reason"]).reason
-            await blocklist.block(request.registry, request.auth, BlockBody.model_validate(entry | {"reason": reason}))
-
     form = await read_form(request)
     entry = {name: form.get(name, "") for name in ("kind", "name", "reason")}
-    then = link("/moderation/blocklist", entry if form.get("action") == "unblock" else {}, done=1)  # for its undo
-    return await pages.answer(request, form, work(), partial(_blocklist, request), then)
+    show_again = partial(_show_blocklist, request)
+    if form.get("action") == "unblock":
+        with_undo = link("/moderation/blocklist", entry, done=1)
+        return await pages.answer(request, form, _unblock(request, entry), show_again, with_undo)
+    return await pages.answer(request, form, _block(request, entry), show_again, link("/moderation/blocklist", done=1))
 
 
-async def _blocklist(request: Request, refused: pages.Refusal | None = None) -> Response[bytes]:
-    entries, lifted = await blocklist.list_blocked(request.registry), dict(request.query_params.items())
+async def _block(request: Request, entry: pages.Form) -> None:
+    reason = ReasonBody(reason=entry["reason"]).reason  # which is required here
+    await blocklist.block(request.registry, request.auth, BlockBody.model_validate(entry | {"reason": reason}))
+
+
+async def _unblock(request: Request, entry: pages.Form) -> None:
+    with suppress(NotFound):  # the form was sent twice
+        await blocklist.unblock(request.registry, request.auth, BlockQuery.model_validate(entry))
+
+
+async def _show_blocklist(request: Request, refused: pages.Refusal | None = None) -> Response[bytes]:
+    entries = await blocklist.list_blocked(request.registry)
+    lifted = dict(request.query_params.items())
     return pages.show(request, "moderate/blocklist.html", refused, entries=entries, lifted=lifted, limits=limits)
 
 
 @get("/audit")
 async def audit_page(request: Request) -> Response[bytes]:
-    query, before = request.query_params.get("q", ""), pages.number(request, "before")
-    found = await actions.search_audit_log(request.registry, query, before, _ENTRIES_A_PAGE + 1)
-    older = found[-2].id if len(found) > _ENTRIES_A_PAGE else None
-    return pages.show(request, "moderate/audit.html", entries=found[:_ENTRIES_A_PAGE], query=query, older=older)
+    query = request.query_params.get("q", "")
+    before = pages.number(request, "before")
+    entries = await actions.search_audit_log(request.registry, query, before, _ENTRIES_A_PAGE + 1)
+    older = entries[-2].id if len(entries) > _ENTRIES_A_PAGE else None
+    return pages.show(request, "moderate/audit.html", entries=entries[:_ENTRIES_A_PAGE], query=query, older=older)
 
 
 def _app_id(request: Request) -> str:
@@ -162,5 +179,5 @@ ROUTER = Router(
         blocklist_form,
         audit_page,
     ],
-    guards=[_moderator],
+    guards=[_require_moderator],
 )

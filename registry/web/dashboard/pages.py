@@ -1,4 +1,4 @@
-"""How a signed-in page is sent, and how it answers a form."""
+"""This module sends a signed-in page, and answers its forms."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from ...api.http.bodies import AnyRequest
 from ...api.http.requests import Request
 from ...bundle.errors import AppError
 from ...protocol.requests import whole_number
-from ...services.catalogue.records import Record
+from ...services.catalogue.records import AppRecord
 from .. import visitor
 from ..rendering import HTML, PAGE_HEADERS, go_to, render
 
@@ -22,7 +22,7 @@ _HEADERS = PAGE_HEADERS | {"content-security-policy": _POLICY, "cache-control": 
 
 
 class Refusal(NamedTuple):
-    """With the form, so that the page can show what was typed."""
+    """A Refusal says why a form failed, and keeps the form so that the page can show what was typed."""
 
     failure: errors.Failure
     typed: Form
@@ -33,12 +33,15 @@ def refusal(request: AnyRequest, error: AppError, typed: Form) -> Refusal:
 
 
 def show(request: AnyRequest, template: str, refused: Refusal | None = None, **values: Any) -> Response[bytes]:
-    failure, typed = refused or (None, {})
+    """Render a signed-in page, with the status and the sentence of a refusal if there was one."""
     who = visitor.of(request)._replace(path=request.scope["path"], is_signed_in=template != "manage/key.html")
     done = request.method == "GET" and "done" in request.query_params
-    page = render(template, who, failure=failure, typed=typed, done=done, **values)
-    status, headers = (failure.status, failure.headers) if failure else (200, {})
-    return Response(page.body, status_code=status, media_type=HTML, headers=headers | _HEADERS)
+    if refused is None:
+        page = render(template, who, failure=None, typed={}, done=done, **values)
+        return Response(page.body, status_code=200, media_type=HTML, headers=dict(_HEADERS))
+    failure = refused.failure
+    page = render(template, who, failure=failure, typed=refused.typed, done=done, **values)
+    return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | _HEADERS)
 
 
 async def answer(
@@ -48,7 +51,7 @@ async def answer(
     page: Callable[[Refusal], Awaitable[Response[bytes]]],
     then: str | None = None,
 ) -> Response[bytes]:
-    """Leads back to the page, so that a reload sends nothing. If the work is refused, the page says why."""
+    """Do a form's work and redirect to its page, so that a reload sends nothing. If it is refused, show why."""
     try:
         await work
     except AppError as error:
@@ -57,8 +60,9 @@ async def answer(
 
 
 def number(request: Request, name: str) -> int:
+    """Return a number from the query, or 0 without one."""
     return whole_number(request.query_params.get(name), name) or 0
 
 
-async def media(request: Request, record: Record, name: str) -> Response[bytes]:
+async def media(request: Request, record: AppRecord, name: str) -> Response[bytes]:
     return await ranges.blob(request, *record.file(name), responses.PRIVATE)

@@ -1,4 +1,4 @@
-"""The publish page. The browser keeps the files, and sends them once for a preview and once to publish."""
+"""This is the publish page. The browser keeps the files, and sends them once for a preview and once to publish."""
 
 import base64
 import uuid
@@ -13,7 +13,7 @@ from ...bundle.errors import AppError
 from ...protocol.publish_request import ANONYMOUS
 from ...services.accounts import access, own_apps
 from ...services.accounts.owners import Owner
-from ...services.catalogue.records import Record
+from ...services.catalogue.records import AppRecord
 from ...services.publishing import drafts
 from ...services.publishing.submissions import Wishes, WorkflowAlone
 from ...services.search.language import vocabulary
@@ -31,13 +31,16 @@ async def publish_page(request: Request) -> Response[bytes]:
 
 @post("/")
 async def publish_form(request: Request) -> Response[bytes]:
-    registry, owner, is_preview = request.registry, await creator.signed_in(request), "preview" in request.query_params
+    registry = request.registry
+    owner = await creator.signed_in(request)
+    is_preview = "preview" in request.query_params
     form: pages.Form = {}
     try:
         registry.require_writable()
         await creator.admit(request, "manage" if is_preview else "publish")
         async with form_fields.upload(request) as (form, files):
-            dropped, examples = files.get("files", []), files.get("examples", [])
+            dropped = files.get("files", [])
+            examples = files.get("examples", [])
             sent = drafts.Sent(owner.key_hash, request.address, dropped, examples, _wishes(form))
             async with bodies.while_connected(request):
                 draft = await drafts.prepare(registry, sent)
@@ -46,7 +49,8 @@ async def publish_form(request: Request) -> Response[bytes]:
                 return await _page(request, owner, form | _filled_in(draft, form), preview=_preview(request, draft))
             outcome = await drafts.publish(registry, draft, checked)
     except AppError as error:
-        return await _page(request, owner, form, pages.refusal(request, error, form), isinstance(error, WorkflowAlone))
+        refused = pages.refusal(request, error, form)
+        return await _page(request, owner, form, refused, workflow_alone=isinstance(error, WorkflowAlone))
     return pages.show(request, "manage/published.html", outcome=outcome)
 
 
@@ -60,43 +64,64 @@ async def _page(
     is_fresh: bool = False,
 ) -> Response[bytes]:
     cards = await own_apps.listed(request.registry, owner)
-    own = [card for card in cards if card.status != "removed"]
+    updatable = [card for card in cards if card.status != "removed"]
     published: pages.Form = {}
-    if any(card.id == form.get("app") for card in own):
+    if any(card.id == form.get("app") for card in updatable):
         published = _published_values(await own_apps.record(request.registry, owner, form["app"]))
     if is_fresh:
-        start = published or {"creator": _shown_name(cards[0].creator) if cards else ""}
-        form = form | _with_ticked_tasks(start) | {f"was:{name}": value for name, value in start.items()}
+        last_name = _shown_name(cards[0].creator) if cards else ""
+        form = form | _starting_fields(published or {"creator": last_name})
+    starts_a_new_app = not form.get("app") and "new_id" not in form
     # The id of a new app is in the form, so that sending that twice makes one app.
-    form = {"new_id": str(uuid.uuid4()), "shows_source": "" if form.get("app") or "new_id" in form else "on"} | form
-    values = {"own": own, "limits": limits, "origin": visitor.origin(request), "workflow_alone": workflow_alone}
-    values |= {"published": published, "tasks": list(vocabulary.tasks())}
-    return pages.show(request, "manage/publish.html", refused, form=form, preview=preview, **values)
+    defaults = {"new_id": str(uuid.uuid4()), "shows_source": _checkbox(starts_a_new_app)}
+    return pages.show(
+        request,
+        "manage/publish.html",
+        refused,
+        form=defaults | form,
+        preview=preview,
+        own=updatable,
+        published=published,
+        tasks=list(vocabulary.tasks()),
+        workflow_alone=workflow_alone,
+        limits=limits,
+        origin=visitor.origin(request),
+    )
+
+
+def _starting_fields(values: pages.Form) -> pages.Form:
+    """Return a fresh form's fields, each with a copy as `was:<name>` by which a change is noticed."""
+    copies = {f"was:{name}": value for name, value in values.items()}
+    return _with_ticked_tasks(values) | copies
+
+
+def _checkbox(is_ticked: bool) -> str:
+    return "on" if is_ticked else ""
 
 
 def _wishes(form: pages.Form) -> Wishes:
     form = form | {"tasks": _typed_tasks(form)}
-    tags = _said(form, "tags")
-    tasks = _said(form, "tasks")
+    tags = _edited_text(form, "tags")
+    tasks = _edited_text(form, "tasks")
     return Wishes(
         app_id=fields.app_id(form.get("app") or form.get("new_id") or str(uuid.uuid4())),
         is_update=bool(form.get("app")),
-        name=_said(form, "name"),
-        description=_said(form, "description"),
-        creator_name=_said(form, "creator"),
+        name=_edited_text(form, "name"),
+        description=_edited_text(form, "description"),
+        creator_name=_edited_text(form, "creator"),
         tags=None if tags is None else form_fields.tags(tags),
         tasks=None if tasks is None else tasks.split(),
-        license=_said(form, "license"),
-        changelog=_said(form, "changelog"),
-        nsfw=_ticked(form, "nsfw"),
-        hide_workflow=_ticked(form, "hide_workflow"),
+        license=_edited_text(form, "license"),
+        changelog=_edited_text(form, "changelog"),
+        nsfw=_edited_checkbox(form, "nsfw"),
+        hide_workflow=_edited_checkbox(form, "hide_workflow"),
         shows_source=bool(form.get("shows_source")),
         replaces_thumbnail=bool(form.get("replaces_thumbnail")),
     )
 
 
-def _said(form: pages.Form, name: str) -> str | None:
-    """A field's text, or None if it was left alone. The page's script names those that were `edited`.
+def _edited_text(form: pages.Form, name: str) -> str | None:
+    """Return a field's text, or None if it was left alone. The page's script names those that were `edited`.
 
     Without the script, a field is compared with what it started as, which the form has as `was:<name>`.
     """
@@ -105,15 +130,17 @@ def _said(form: pages.Form, name: str) -> str | None:
         return text
     if "edited" in form:
         return text or None
-    return None if text == form.get(f"was:{name}", "").strip() else text
+    if text == form.get(f"was:{name}", "").strip():
+        return None
+    return text
 
 
-def _ticked(form: pages.Form, name: str) -> bool | None:
-    text = _said(form, name)
+def _edited_checkbox(form: pages.Form, name: str) -> bool | None:
+    text = _edited_text(form, name)
     return None if text is None else bool(text)
 
 
-def _published_values(record: Record) -> pages.Form:
+def _published_values(record: AppRecord) -> pages.Form:
     card = record.card
     return {
         "name": card.name,
@@ -122,8 +149,8 @@ def _published_values(record: Record) -> pages.Form:
         "tags": ", ".join(card.tags),
         "tasks": " ".join(name for name in vocabulary.tasks() if name in record.row.tasks),
         "license": card.license or "",
-        "nsfw": "on" * record.row.nsfw_declared,
-        "hide_workflow": "on" * card.hide_workflow,
+        "nsfw": _checkbox(record.row.nsfw_declared),
+        "hide_workflow": _checkbox(card.hide_workflow),
     }
 
 
@@ -136,15 +163,15 @@ def _with_ticked_tasks(values: pages.Form) -> pages.Form:
 
 
 def _filled_in(draft: drafts.Draft, form: pages.Form) -> pages.Form:
-    """What the app would have, for the fields that were left alone."""
+    """Return what the app would have, for the fields that were left alone."""
     contents = draft.packed.submission.release.contents
     published = _published_values(draft.latest) if draft.latest else {}
-    said = form | {"tasks": _typed_tasks(form)}
-    kept = {name: value for name, value in published.items() if _said(said, name) is None}
+    typed = form | {"tasks": _typed_tasks(form)}
+    kept = {name: value for name, value in published.items() if _edited_text(typed, name) is None}
     return _with_ticked_tasks(kept) | {
         "name": contents.name,
         "description": contents.description,
-        "hide_workflow": "on" * contents.hide_workflow,
+        "hide_workflow": _checkbox(contents.hide_workflow),
         "creator": _shown_name(draft.packed.submission.extras.creator_name),
     }
 
@@ -154,13 +181,15 @@ def _typed_tasks(form: pages.Form) -> str:
 
 
 def _preview(request: Request, draft: drafts.Draft) -> dict[str, Any]:
-    submission, language = draft.packed.submission, visitor.of(request).language
-    derived, picture = submission.release.contents.derived, draft.picture
+    submission = draft.packed.submission
+    derived = submission.release.contents.derived
+    sections = None
+    if derived and derived.outline:  # past the cache, which would keep something of the draft
+        sections = fragments.render_sections(derived.outline, None, visitor.of(request).language)
     return {
-        "picture": picture and base64.b64encode(picture.data).decode(),
+        "picture": base64.b64encode(draft.picture.data).decode() if draft.picture else None,
         "warnings": submission.warnings,
-        # Past the cache, which would keep something of the draft.
-        "sections": derived and derived.outline and fragments.render_sections(derived.outline, None, language),
+        "sections": sections,
         "latest": draft.latest if draft.sent.wishes.is_update else None,
         "lists_again": submission.lists_again,
     }

@@ -1,4 +1,4 @@
-"""Every signed-in page."""
+"""This router has every signed-in page."""
 
 from litestar import Router
 
