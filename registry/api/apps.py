@@ -1,5 +1,7 @@
 """These routes publish, list and read apps."""
 
+from functools import partial
+
 from litestar import Response, Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath
@@ -8,10 +10,11 @@ from ..bundle.limits import MAX_THUMBNAIL_BYTES
 from ..protocol import replies
 from ..protocol.publish_schema import Bundle, PublishBody
 from ..protocol.requests import BundleQuery, ChangesQuery, ListQuery, SuggestQuery, VersionsQuery
+from ..services.attachments import pipeline, thumbnails
 from ..services.catalogue import details, feed, lists
-from ..services.publishing import submissions, thumbnails, updates
+from ..services.publishing import submissions, updates
 from ..services.search import suggestions
-from .http import bodies, guards, responses
+from .http import bodies, guards, responses, uploads
 from .http.content import JSON, Content, as_json
 from .http.declarations import AppId, IdInPath, delete, post, statuses
 from .http.page_cache import Loaded, ignores_counters
@@ -76,21 +79,16 @@ async def get_bundle(request: Request, id: IdInPath) -> Response[Bundle]:
 @get("/apps/{id:str}/thumbnail", media_type="image/webp", responses=statuses(304))
 async def get_thumbnail(request: Request, id: IdInPath) -> Response[bytes]:
     """The thumbnail, at most 768 pixels on a side."""
-    stored = await details.thumbnail(request.registry, details.app_id(id))
-    return await responses.blob(request, stored, "image/webp", responses.PICTURE)
+    file = await pipeline.find(request.registry, details.app_id(id), thumbnails.Thumbnail)
+    return await responses.blob(request, file.blob, file.media_type, responses.PICTURE)
 
 
 # It reads its own body, as a publish does.
 @post("/apps/{id:str}/thumbnail", guards=[guards.owner, guards.owner_of_app], opt={"data": bytes})
 async def set_thumbnail(request: Request, app_id: AppId) -> replies.Ok:
     """Replace your app's thumbnail with a PNG, JPEG or WebP. It makes no version."""
-    registry = request.registry
-    registry.require_writable()
-    seconds = registry.settings.upload_seconds
-    async with request.uploads.receive(request, request.address, seconds, MAX_THUMBNAIL_BYTES) as body:
-        async with bodies.while_connected(request):
-            picture = await thumbnails.check(registry, body, request.address)
-        await thumbnails.replace(registry, request.auth, app_id, picture)
+    check = partial(thumbnails.check, request.registry, sender=request.address)
+    await uploads.attach_body(request, app_id, check, MAX_THUMBNAIL_BYTES)
     return replies.Ok()
 
 

@@ -1,14 +1,16 @@
 """These routes serve setting an app up: where its models and packs can be had, and its sample inputs."""
 
+from functools import partial
+
 from litestar import Response, Router, get
 from litestar.params import FromPath
 
 from ..protocol.replies import Ok
 from ..protocol.sources import Sources, SourcesBody
 from ..services import throttle
-from ..services.catalogue import details, sources
-from ..services.publishing import sample_uploads
-from .http import bodies, guards, responses
+from ..services.attachments import pipeline, samples
+from ..services.catalogue import sources
+from .http import bodies, guards, responses, uploads
 from .http.content import OPAQUE
 from .http.declarations import AppId, post, statuses
 from .http.requests import Request
@@ -31,8 +33,8 @@ async def find_sources(request: Request) -> Sources:
 @get("/apps/{id:str}/samples/{sha256:str}", media_type=OPAQUE, responses=statuses(304, 410))
 async def get_sample(request: Request, app_id: AppId, sha256: FromPath[str]) -> Response[bytes]:
     """An input file that the app's form starts with."""
-    stored = await details.sample(request.registry, app_id, sha256)
-    return await responses.blob(request, stored, OPAQUE, responses.BUNDLE)
+    file = await pipeline.find(request.registry, app_id, samples.SampleFile, sha256)
+    return await responses.blob(request, file.blob, OPAQUE, responses.BUNDLE)
 
 
 # It reads its own body, as a publish does.
@@ -41,12 +43,8 @@ async def upload_sample(request: Request, app_id: AppId, sha256: FromPath[str]) 
     """Upload a sample that a version of your app names. It may be sent twice."""
     registry = request.registry
     registry.require_writable()
-    await sample_uploads.require_wanted(registry, request.auth, app_id, sha256)
-    async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
-        async with bodies.while_connected(request):
-            blob = await sample_uploads.check(registry, sha256, body, request.address)
-        async with registry.publishing:
-            await sample_uploads.upload(registry, request.auth, app_id, blob)
+    await samples.require_wanted(registry, request.auth, app_id, sha256)
+    await uploads.attach_body(request, app_id, partial(samples.check, registry, sha256, sender=request.address))
     return Ok()
 
 

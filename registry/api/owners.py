@@ -13,8 +13,9 @@ from ..protocol.publish_schema import Bundle, ExactBody
 from ..protocol.replies import Account, Counted, Edited, KeyAdded, Ok, OwnApps, OwnSamples, Promoted, Recovered
 from ..protocol.requests import EditBody, KeyBody, NewKey, PageQuery, version_number
 from ..services.accounts import keys, own_apps, owners
+from ..services.attachments import samples
 from ..services.catalogue import details
-from ..services.publishing import drafts, sample_uploads, submissions, uploads
+from ..services.publishing import drafts, submissions, uploads
 from .http import bodies, guards, responses
 from .http.content import JSON, Content
 from .http.declarations import AppId, IdInPath, delete, post, statuses
@@ -49,7 +50,8 @@ async def get_own_bundle(request: Request, app_id: AppId) -> Response[Bundle]:
 async def list_own_samples(request: Request, app_id: AppId) -> OwnSamples:
     """The digests of the samples that have been uploaded for your app, and not withdrawn."""
     app = await owners.require_owner_of(request.registry, request.auth, app_id)
-    return OwnSamples(samples=(await sample_uploads.held(request.registry, app.number))[:_MAX_SAMPLES])
+    digests = await samples.held(request.registry, app.number)
+    return OwnSamples(samples=digests[:_MAX_SAMPLES])
 
 
 @post("/me/keys", guards=[guards.known_owner], responses=statuses(409))
@@ -97,7 +99,7 @@ async def edit(request: Request, app_id: AppId, data: JSONBody[EditBody]) -> Edi
 @delete("/apps/{id:str}/samples")
 async def withdraw_samples(request: Request, app_id: AppId) -> Counted:
     """Withdraw your app's samples from every version, here and on mirrors. It makes no version."""
-    return Counted(count=await sample_uploads.withdraw(request.registry, request.auth, app_id))
+    return Counted(count=await samples.withdraw(request.registry, request.auth, app_id))
 
 
 # It reads its own body, as a publish does.

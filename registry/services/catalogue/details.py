@@ -4,18 +4,16 @@ import datetime
 import json
 from dataclasses import dataclass
 
-from ...bundle.dependencies.samples import DIGEST
 from ...bundle.errors import NotFound
 from ...bundle.fields import UUID
 from ...protocol.app_info import Detail
 from ...protocol.replies import Day
-from ...storage import apps, cards, engagement, samples, versions
+from ...storage import apps, cards, engagement, versions
 from ...storage.database.connections import Connection
-from ...storage.examples import of_app
 from ..context import Registry
 from ..errors import Gone, no_such_app
 from ..slugs import SLUG
-from . import card_json, examples
+from . import card_json
 
 CHART_DAYS = 30
 SITEMAP_SPAN = 10_000
@@ -24,6 +22,8 @@ VERSIONS_BYTES = 512 * 1024
 
 @dataclass(frozen=True)
 class StoredBlob:
+    """A StoredBlob is what is needed to send a file from the blob store."""
+
     digest: str
     size: int
 
@@ -73,40 +73,6 @@ async def bundle(registry: Registry, app_id: str, version: int | None) -> Stored
     if row.withdrawn:
         raise Gone(f"version {version} was withdrawn when the creator hid the app's workflow")
     return StoredBlob(row.sha256, row.size)
-
-
-async def thumbnail(registry: Registry, app_id: str) -> StoredBlob:
-    async with registry.db.autocommit() as connection:
-        app = await live_app(connection, app_id)
-    if app.thumbnail is None:
-        raise NotFound("this app has no thumbnail")
-    return StoredBlob(app.thumbnail, app.thumbnail_size)
-
-
-async def sample(registry: Registry, app_id: str, digest: str) -> StoredBlob:
-    async with registry.db.autocommit() as connection:
-        named = await held_sample(connection, (await live_app(connection, app_id)).number, digest)
-    if named.version is None:
-        raise Gone("this sample was withdrawn with its version, when the creator hid the app's workflow")
-    return StoredBlob(digest, named.size)
-
-
-async def held_sample(connection: Connection, app: int, digest: str) -> samples.Named:
-    found = await samples.named(connection, app, digest) if DIGEST.fullmatch(digest) else []
-    if (named := next((named for named in found if named.held), None)) is None:
-        raise NotFound("this app has no such sample")
-    return named
-
-
-async def example(registry: Registry, app_id: str, example_id: str, rendition: str) -> tuple[StoredBlob, str]:
-    """With its media type."""
-    async with registry.db.autocommit() as connection:
-        shown = await of_app(connection, (await live_app(connection, app_id)).number)
-    for stored in shown:
-        for name, file in stored.files.items():
-            if (stored.id, name) == (example_id, rendition):
-                return StoredBlob(*file), examples.media_type(stored, name)
-    raise NotFound("this app has no such example")
 
 
 def chart_days(registry: Registry) -> range:

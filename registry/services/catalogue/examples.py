@@ -1,28 +1,35 @@
-"""Examples as replies and pages name them."""
+"""This module describes stored examples for replies and pages."""
 
+from ...protocol.app_info import Example, Preview
 from ...protocol.examples import example_path
-from ...protocol.replies import Example, Preview
-from ...storage.examples import Rendition, Stored
+from ...storage.examples import Rendition, StoredExample
 
 
-def shown(app_id: str, stored: list[Stored]) -> list[Example]:
+def shown(app_id: str, stored: list[StoredExample]) -> list[Example]:
     return [_example(app_id, example) for example in stored]
 
 
-def cover(stored: list[Stored]) -> Stored | None:
-    """The one that stands for its app."""
-    return next((example for example in stored if "still" in example.files and example.pair != "before"), None)
+def cover(stored: list[StoredExample]) -> StoredExample | None:
+    """Return the example that stands for its app: the first that has a picture, and is no before."""
+    for example in stored:
+        if "still" in example.files and example.pair != "before":
+            return example
+    return None
 
 
-def preview(app_id: str, example: Stored) -> Preview:
+def preview(app_id: str, example: StoredExample) -> Preview:
     return Preview(still=example_path(app_id, example.id, "still"), clip=_path(app_id, example, "clip"))
 
 
-def media_type(example: Stored, rendition: Rendition) -> str:
-    return example.media_type if rendition == "whole" else "video/webm" if rendition == "clip" else "image/webp"
+def media_type(example: StoredExample, rendition: Rendition) -> str:
+    if rendition == "whole":
+        return example.media_type
+    if rendition == "clip":
+        return "video/webm"
+    return "image/webp"
 
 
-def _example(app_id: str, example: Stored) -> Example:
+def _example(app_id: str, example: StoredExample) -> Example:
     return Example(
         id=example.id,
         url=example_path(app_id, example.id),
@@ -36,5 +43,7 @@ def _example(app_id: str, example: Stored) -> Example:
     )
 
 
-def _path(app_id: str, example: Stored, rendition: Rendition) -> str | None:
-    return example_path(app_id, example.id, rendition) if rendition in example.files else None
+def _path(app_id: str, example: StoredExample, rendition: Rendition) -> str | None:
+    if rendition not in example.files:
+        return None
+    return example_path(app_id, example.id, rendition)

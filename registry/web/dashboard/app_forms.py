@@ -14,8 +14,8 @@ from ...protocol.examples import ExamplesBody
 from ...protocol.requests import version_number
 from ...services.accounts import own_apps, owners, profiles
 from ...services.accounts.owners import Owner
+from ...services.attachments import examples, pipeline, samples, thumbnails
 from ...services.catalogue import details, records
-from ...services.publishing import example_uploads, sample_uploads, thumbnails
 from .. import chart, visitor
 from ..posted_forms import read_form
 from ..rendering import go_to
@@ -91,11 +91,11 @@ async def _change_app(request: Request, owner: Owner, form: pages.Form) -> None:
             )
         case "example-first" | "example-remove":
             change = {action.removeprefix("example-"): [form.get("ids", "").split()]}
-            await example_uploads.arrange(registry, owner.key_hash, app_id, ExamplesBody.model_validate(change))
+            await examples.arrange(registry, owner.key_hash, app_id, ExamplesBody.model_validate(change))
         case "thumbnail-remove":
             await thumbnails.remove(registry, owner.key_hash, app_id)
         case "samples-withdraw":
-            await sample_uploads.withdraw(registry, owner.key_hash, app_id)
+            await samples.withdraw(registry, owner.key_hash, app_id)
         case _:
             raise InvalidApp("there is no such action")
 
@@ -112,10 +112,8 @@ async def _add_example(request: Request, owner: Owner, app_id: str, files: form_
         raise InvalidApp("choose one picture, video or sound file")
     group = []
     for file in befores + chosen:
-        group.append(
-            await example_uploads.check(request.registry, file.data, request.address, f'"{excerpt(file.name)}"')
-        )
-    await example_uploads.add(request.registry, owner.key_hash, app_id, group)
+        group.append(await examples.check(request.registry, file.data, request.address, f'"{excerpt(file.name)}"'))
+    await examples.add(request.registry, owner.key_hash, app_id, group)
 
 
 @post("/apps/{id:str}/thumbnail")
@@ -128,7 +126,7 @@ async def _replace_thumbnail(request: Request, owner: Owner, app_id: str, files:
     if len(chosen) != 1:
         raise InvalidApp("choose one picture")
     picture = await thumbnails.check(request.registry, chosen[0].data, request.address)
-    await thumbnails.replace(request.registry, owner.key_hash, app_id, picture)
+    await pipeline.upload(request.registry, owner.key_hash, app_id, picture)
 
 
 async def _answer_upload(
@@ -162,7 +160,7 @@ async def _show_app(request: Request, owner: Owner, refused: pages.Refusal | Non
     skip = pages.number(request, "cursor")
     end = skip + _VERSIONS_A_PAGE
     versions = await records.versions_of(request.registry, record)
-    samples = await sample_uploads.held(request.registry, record.row.number)
+    sample_digests = await samples.held(request.registry, record.row.number)
     return pages.show(
         request,
         "manage/app.html",
@@ -170,7 +168,7 @@ async def _show_app(request: Request, owner: Owner, refused: pages.Refusal | Non
         owner=owner,
         record=record,
         chart=_chart(request, record),
-        samples=len(samples),
+        samples=len(sample_digests),
         versions=versions[skip:end],
         cursor=end if end < len(versions) else None,
         limits=limits,

@@ -14,13 +14,13 @@ from ...api.http.requests import Request
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt, one_line
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_TAG
-from ...services.publishing.submissions import File
+from ...services.publishing.submissions import UploadedFile
 
 _BODY_BYTES = MAX_BUNDLE_BYTES + 128 * 1024  # with room for the text fields
 _MAX_PARTS = 120  # every task can be ticked
 
 
-Files = dict[str, list[File]]  # by the name of their field
+Files = dict[str, list[UploadedFile]]  # by the name of their field
 
 
 class MultipartForm(NamedTuple):
@@ -49,7 +49,7 @@ def _parse(boundary: str, raw: bytes) -> MultipartForm:
             if part.filename is None:
                 sent.form[part.name] = part.raw.decode(errors="replace").replace("\r\n", "\n")
             elif part.filename:  # a file input that was left empty sends a part too
-                sent.files.setdefault(part.name, []).append(File(one_line(part.filename), part.raw))
+                sent.files.setdefault(part.name, []).append(UploadedFile(one_line(part.filename), part.raw))
     except MultipartError as error:
         raise InvalidApp(f"the form could not be read: {error}") from None
     return sent

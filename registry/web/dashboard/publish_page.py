@@ -10,12 +10,13 @@ from ...api.http import bodies
 from ...api.http.requests import Request
 from ...bundle import fields, limits
 from ...bundle.errors import AppError
+from ...protocol.publish_options import PublishOptions
 from ...protocol.publish_request import ANONYMOUS
 from ...services.accounts import access, own_apps
 from ...services.accounts.owners import Owner
 from ...services.catalogue.records import AppRecord
 from ...services.publishing import drafts
-from ...services.publishing.submissions import Wishes, WorkflowAlone
+from ...services.publishing.submissions import WorkflowAlone
 from ...services.search.language import vocabulary
 from .. import fragments, sign_in, visitor
 from . import creator, form_fields, pages
@@ -39,9 +40,7 @@ async def publish_form(request: Request) -> Response[bytes]:
         registry.require_writable()
         await creator.admit(request, "manage" if is_preview else "publish")
         async with form_fields.upload(request) as (form, files):
-            dropped = files.get("files", [])
-            examples = files.get("examples", [])
-            sent = drafts.Sent(owner.key_hash, request.address, dropped, examples, _wishes(form))
+            sent = _browser_form(request, owner, form, files)
             async with bodies.while_connected(request):
                 draft = await drafts.prepare(registry, sent)
                 checked = [] if is_preview else await drafts.check_examples(registry, draft)
@@ -99,13 +98,25 @@ def _checkbox(is_ticked: bool) -> str:
     return "on" if is_ticked else ""
 
 
-def _wishes(form: pages.Form) -> Wishes:
+def _browser_form(request: Request, owner: Owner, form: pages.Form, files: form_fields.Files) -> drafts.BrowserForm:
+    return drafts.BrowserForm(
+        key_hash=owner.key_hash,
+        address=request.address,
+        app_id=fields.app_id(form.get("app") or form.get("new_id") or str(uuid.uuid4())),
+        is_update=bool(form.get("app")),
+        options=_publish_options(form),
+        files=files.get("files", []),
+        examples=files.get("examples", []),
+        shows_source=bool(form.get("shows_source")),
+        replaces_thumbnail=bool(form.get("replaces_thumbnail")),
+    )
+
+
+def _publish_options(form: pages.Form) -> PublishOptions:
     form = form | {"tasks": _typed_tasks(form)}
     tags = _edited_text(form, "tags")
     tasks = _edited_text(form, "tasks")
-    return Wishes(
-        app_id=fields.app_id(form.get("app") or form.get("new_id") or str(uuid.uuid4())),
-        is_update=bool(form.get("app")),
+    return PublishOptions(
         name=_edited_text(form, "name"),
         description=_edited_text(form, "description"),
         creator_name=_edited_text(form, "creator"),
@@ -115,8 +126,6 @@ def _wishes(form: pages.Form) -> Wishes:
         changelog=_edited_text(form, "changelog"),
         nsfw=_edited_checkbox(form, "nsfw"),
         hide_workflow=_edited_checkbox(form, "hide_workflow"),
-        shows_source=bool(form.get("shows_source")),
-        replaces_thumbnail=bool(form.get("replaces_thumbnail")),
     )
 
 
@@ -162,9 +171,9 @@ def _with_ticked_tasks(values: pages.Form) -> pages.Form:
     return values | {f"task:{name}": "on" for name in values.get("tasks", "").split()}
 
 
-def _filled_in(draft: drafts.Draft, form: pages.Form) -> pages.Form:
+def _filled_in(draft: drafts.BrowserDraft, form: pages.Form) -> pages.Form:
     """Return what the app would have, for the fields that were left alone."""
-    contents = draft.packed.submission.release.contents
+    contents = draft.submission.release.contents
     published = _published_values(draft.latest) if draft.latest else {}
     typed = form | {"tasks": _typed_tasks(form)}
     kept = {name: value for name, value in published.items() if _edited_text(typed, name) is None}
@@ -172,7 +181,7 @@ def _filled_in(draft: drafts.Draft, form: pages.Form) -> pages.Form:
         "name": contents.name,
         "description": contents.description,
         "hide_workflow": _checkbox(contents.hide_workflow),
-        "creator": _shown_name(draft.packed.submission.extras.creator_name),
+        "creator": _shown_name(draft.submission.listing.creator_name),
     }
 
 
@@ -180,8 +189,8 @@ def _typed_tasks(form: pages.Form) -> str:
     return " ".join(name for name in vocabulary.tasks() if form.get(f"task:{name}"))
 
 
-def _preview(request: Request, draft: drafts.Draft) -> dict[str, Any]:
-    submission = draft.packed.submission
+def _preview(request: Request, draft: drafts.BrowserDraft) -> dict[str, Any]:
+    submission = draft.submission
     derived = submission.release.contents.derived
     sections = None
     if derived and derived.outline:  # past the cache, which would keep something of the draft
@@ -190,7 +199,7 @@ def _preview(request: Request, draft: drafts.Draft) -> dict[str, Any]:
         "picture": base64.b64encode(draft.picture.data).decode() if draft.picture else None,
         "warnings": submission.warnings,
         "sections": sections,
-        "latest": draft.latest if draft.sent.wishes.is_update else None,
+        "latest": draft.latest if draft.form.is_update else None,
         "lists_again": submission.lists_again,
     }
 
