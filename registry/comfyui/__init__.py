@@ -1,1 +1,1 @@
-"""ComfyUI itself: its API, its node definitions and its saved workflows. Internal."""
+"""This internal package knows ComfyUI itself: its API, its node definitions and its saved workflows."""

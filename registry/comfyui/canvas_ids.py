@@ -1,6 +1,6 @@
 """A node finds itself in the workflow by its id, so a prompt that goes with one is queued under the canvas's ids.
 
-All that ComfyUI says of the job is put back under the app's.
+All that ComfyUI says of the job is put back under the app's ids.
 """
 
 from typing import Any
@@ -12,22 +12,38 @@ from ..bundle.jsonio import Json
 KEY = "comfy_apps_ids"  # in a job's `extra_data`, which its history keeps
 
 
-def of(prompt: Json) -> dict[str, str]:
-    """For each id on the canvas that is not the prompt's, the prompt's."""
-    paths = {name_in_prompt(node_id, node).id: node_id for node_id, node in prompt.items()}
-    return {path: node_id for path, node_id in paths.items() if path and path not in prompt}
+def app_ids_by_canvas_id(prompt: Json) -> dict[str, str]:
+    """Return the prompt's id for each node that has another on the canvas."""
+    app_ids = {}
+    for node_id, node in prompt.items():
+        canvas_id = name_in_prompt(node_id, node).id
+        if canvas_id and canvas_id not in prompt:
+            app_ids[canvas_id] = node_id
+    return app_ids
 
 
-def renamed(prompt: Json, ids: dict[str, str]) -> Json:
-    return renumber(prompt, {node_id: ids.get(node_id, node_id) for node_id in prompt}) if ids else prompt
+def rename_nodes(prompt: Json, new_ids: dict[str, str]) -> Json:
+    """Return the prompt with these nodes under their new ids, in its links too."""
+    if not new_ids:
+        return prompt
+    return renumber(prompt, {node_id: new_ids.get(node_id, node_id) for node_id in prompt})
 
 
-def by_own_ids(by_node: Json, ids: dict[str, str]) -> Json:
-    return {ids.get(node_id, node_id): value for node_id, value in by_node.items()}
+def rename_keys(by_node: Json, app_ids: dict[str, str]) -> Json:
+    """Return ComfyUI's outputs or errors, which are keyed by node, under the app's ids."""
+    return {app_ids.get(node_id, node_id): value for node_id, value in by_node.items()}
 
 
-def in_message(facts: Json, ids: dict[str, str]) -> Json:
-    def own(value: Any) -> Any:
-        return list(map(own, value)) if isinstance(value, list) else ids.get(str(value), value)
+def rename_in_message(details: Json, app_ids: dict[str, str]) -> Json:
+    """Return the details of one of a history's messages, with the nodes in it under the app's ids."""
 
-    return facts | {key: own(facts[key]) for key in ("node_id", "nodes", "executed") if key in facts}
+    def rename(value: Any) -> Any:
+        if isinstance(value, list):
+            return [rename(item) for item in value]
+        return app_ids.get(str(value), value)
+
+    renamed = dict(details)
+    for key in ("node_id", "nodes", "executed"):
+        if key in details:
+            renamed[key] = rename(details[key])
+    return renamed

@@ -1,4 +1,7 @@
-"""The way to one ComfyUI, by HTTP and WebSocket."""
+"""This module connects to one ComfyUI, by HTTP and WebSocket.
+
+Programs get the class `ComfyUI`, so the methods that are only for this package's other modules have an underscore.
+"""
 
 import asyncio
 import base64
@@ -16,8 +19,9 @@ import websockets
 from ..bundle.errors import AppError
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
+from ..bundle.surrogates import to_utf8
 from ..client.allowlist import base_url
-from ..client.transport import http_client, proxy_for
+from ..client.transport import describe_failure, http_client, proxy_for
 from . import replacements
 
 _TIMEOUT = httpx.Timeout(60, connect=4)
@@ -33,21 +37,25 @@ class ComfyUIError(AppError):
 
 
 class Unreachable(ComfyUIError):
-    pass
+    """ComfyUI did not answer, so it may be worth asking again."""
 
 
 class ComfyUI:
-    """One ComfyUI: `url`, or else COMFYUI_URL. The URL may hold a user and password. Use it with `async with`."""
+    """This is a client of the ComfyUI at `url`, or else at COMFYUI_URL. Use it with `async with`.
+
+    The URL may hold a user and password.
+    """
 
     def __init__(self, url: str | None = None) -> None:
         given = url or os.environ.get("COMFYUI_URL") or "http://127.0.0.1:8188"
         login = re.match(r"https?://([^/]*@)", given)
-        self.url = base_url(given.replace(login[1], "", 1) if login else given, "ComfyUI")
-        self._http = http_client(self.url)
-        self._http.timeout, self._headers = _TIMEOUT, {}
+        without_login = given.replace(login[1], "", 1) if login else given
+        self.url = base_url(without_login, "ComfyUI")
+        self._headers = {}
         if login:
-            pair = f"{httpx.URL(given).username}:{httpx.URL(given).password}"
-            self._headers["authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+            self._headers["authorization"] = _basic_authorization(httpx.URL(given))
+        self._http = http_client(self.url)
+        self._http.timeout = _TIMEOUT
         self._http.headers.update(self._headers)
 
     async def __aenter__(self) -> Self:
@@ -60,28 +68,40 @@ class ComfyUI:
         await self._http.aclose()
 
     async def object_info(self, classes: Iterable[str] | None = None) -> Json:
-        """The definitions of all node classes, or of those among `classes` that it has.
+        """Return the definitions of all node classes, or of those among `classes` that it has.
 
         A class that it replaces by another counts as one that it has.
         """
-        wanted = None if classes is None else set(classes)
-        found = await (self._object("GET", "/object_info") if wanted is None else self._definitions(wanted))
-        if wanted is None or wanted - found.keys():
-            for old, rule in replacements.rules(await self._object("GET", "/node_replacements", absent={})).items():
-                if old not in found and (wanted is None or old in wanted):
-                    found |= await self._definitions({new := str(rule.get("new_node_id"))} - found.keys())
-                    found |= {old: replacements.definition(rule, found[new])} if new in found else {}
-        return found
+        if classes is None:
+            definitions = await self._request_object("GET", "/object_info")
+            await self._add_replaced_classes(definitions, None)
+            return definitions
+        wanted = set(classes)
+        definitions = {}
+        for name in sorted(wanted):
+            definitions |= await self._fetch_definition(name)
+        if wanted - definitions.keys():
+            await self._add_replaced_classes(definitions, wanted)
+        return definitions
 
-    async def _definitions(self, classes: set[str]) -> Json:
-        found: Json = {}
-        for name in sorted(classes):
-            path = f"/object_info/{quote(name.encode(errors='replace'), safe='')}"
-            found |= await self._object("GET", path, absent={})
-        return found
+    async def _add_replaced_classes(self, definitions: Json, wanted: set[str] | None) -> None:
+        reply = await self._request_object("GET", "/node_replacements", if_missing={})
+        for old_class, rule in replacements.rules_by_old_class(reply).items():
+            is_wanted = wanted is None or old_class in wanted
+            if old_class in definitions or not is_wanted:
+                continue
+            new_class = str(rule.get("new_node_id"))
+            if new_class not in definitions:
+                definitions.update(await self._fetch_definition(new_class))
+            if new_class in definitions:
+                definitions[old_class] = replacements.old_class_definition(rule, definitions[new_class])
+
+    async def _fetch_definition(self, name: str) -> Json:
+        """Return the definition under its class's name, or nothing for a class that it does not have."""
+        return await self._request_object("GET", f"/object_info/{quote(to_utf8(name), safe='')}", if_missing={})
 
     async def _events(self, client_id: str) -> AsyncIterator[Json]:
-        """Ends quietly if there is no WebSocket, as behind some proxies: events only add progress."""
+        """Yield ComfyUI's events. They only add progress, so this ends quietly if a proxy allows no WebSocket."""
         url = f"ws{self.url.removeprefix('http')}/ws?clientId={client_id}"
         with suppress(ImportError, OSError, ValueError, websockets.WebSocketException):
             connection = websockets.connect(
@@ -89,25 +109,33 @@ class ComfyUI:
             )
             async with connection as socket:
                 async for message in socket:
-                    if isinstance(message, str) and isinstance(event := json.loads(message), dict):
+                    if not isinstance(message, str):  # a preview picture
+                        continue
+                    event = json.loads(message)
+                    if isinstance(event, dict):
                         yield event
 
-    async def _json(self, method: str, path: str, absent: Any = None, also: int = 200, **options: Any) -> Any:
-        """`absent` stands in for a 404, and `also` is another status whose body is wanted."""
+    async def _request_json(
+        self, method: str, path: str, if_missing: Any = None, also_accept: int = 200, **options: Any
+    ) -> Any:
+        """Return a reply's JSON, or `if_missing` for a 404. `also_accept` is another status whose body is wanted."""
         reply = await self._request(method, path, **options)
-        if reply.status_code == 404 and absent is not None:
-            return absent
+        if reply.status_code == 404 and if_missing is not None:
+            return if_missing
         if reply.status_code in (502, 503, 504):
             raise Unreachable(f"cannot reach ComfyUI at {self.url}: a proxy answered {reply.status_code}")
-        if reply.status_code not in (200, also):
+        if reply.status_code not in (200, also_accept):
             raise ComfyUIError(f"ComfyUI answered {path} with {reply.status_code}: {excerpt(reply.text, 200)}")
         try:
-            return reply.json() if len(reply.content) < _SMALL_BYTES else await asyncio.to_thread(reply.json)
+            if len(reply.content) < _SMALL_BYTES:
+                return reply.json()
+            return await asyncio.to_thread(reply.json)
         except ValueError:
             raise ComfyUIError(f"{self.url} does not answer as a ComfyUI: its reply to {path} is not JSON") from None
 
-    async def _object(self, method: str, path: str, **options: Any) -> Json:
-        if not isinstance(reply := await self._json(method, path, **options), dict):
+    async def _request_object(self, method: str, path: str, **options: Any) -> Json:
+        reply = await self._request_json(method, path, **options)
+        if not isinstance(reply, dict):
             raise ComfyUIError(f"{self.url} does not answer as a ComfyUI: its reply to {path} is not an object")
         return reply
 
@@ -118,14 +146,19 @@ class ComfyUI:
             raise self._unreachable(error) from None
 
     def _unreachable(self, error: Exception) -> Unreachable:
-        return Unreachable(f"cannot reach ComfyUI at {self.url}: {excerpt(str(error) or type(error).__name__, 200)}")
+        return Unreachable(f"cannot reach ComfyUI at {self.url}: {describe_failure(error)}")
 
 
 class OwnComfyUI(ComfyUI):
-    """The ComfyUI that this code runs inside, as one of its users."""
+    """This is a client of the ComfyUI that this code runs inside, as one of its users."""
 
     def __init__(self, url: str, user: str | None) -> None:
         super().__init__(url)
-        # Its certificate, if it has one, is for another name; and no proxy is on the way to ourselves.
         headers = {} if user is None else {"comfy-user": user}
+        # Its certificate, if it has one, is for another name; and no proxy is on the way to ourselves.
         self._http = httpx.AsyncClient(verify=False, trust_env=False, timeout=_TIMEOUT, headers=headers)
+
+
+def _basic_authorization(url: httpx.URL) -> str:
+    credentials = f"{url.username}:{url.password}".encode()
+    return f"Basic {base64.b64encode(credentials).decode()}"

@@ -1,4 +1,4 @@
-"""Where a ComfyUI keeps its models and node packs, and whether that is on this machine's disk."""
+"""This module finds where a ComfyUI keeps its models and node packs, and whether that is on this machine's disk."""
 
 import asyncio
 from dataclasses import dataclass
@@ -11,44 +11,72 @@ from ..client.transport import is_loopback
 from .connection import ComfyUI, OwnComfyUI
 
 NOT_MODELS = ("custom_nodes", "configs")
-_OLD_NAMES = {"unet": "diffusion_models", "clip": "text_encoders"}
+_RENAMED_FOLDERS = {"unet": "diffusion_models", "clip": "text_encoders"}
 
 
 @dataclass(frozen=True)
 class Folders:
-    paths: dict[str, list[str]]  # by folder, as ComfyUI spells them, its extra paths included
-    is_here: bool
+    """Folders holds the paths behind each of ComfyUI's folder names, such as `loras`."""
+
+    paths: dict[str, list[str]]  # as ComfyUI spells them, its extra paths included
+    is_here: bool  # whether they are on this machine's disk
 
     @property
     def of_models(self) -> list[str]:
         return [name for name in self.paths if name not in NOT_MODELS]
 
     def named(self, given: str | None) -> str | None:
-        """The model folder that a creator means by `loras`, `unet` or `models/loras/flux`."""
+        """Return the model folder that a creator means by `loras`, `unet` or `models/loras/flux`."""
         parts = with_slashes(given or "").removeprefix("models/").strip("/").split("/")
-        names = ("_".join(parts), _OLD_NAMES.get(parts[0], parts[0]))
-        return next((name for name in names if name in self.of_models), None)
+        whole_name = "_".join(parts)
+        first_part = _RENAMED_FOLDERS.get(parts[0], parts[0])
+        for name in (whole_name, first_part):
+            if name in self.of_models:
+                return name
+        return None
 
     def file(self, folder: str, name: str) -> Path | None:
-        if not self.is_here or ".." in (parts := with_slashes(name).split("/")) or ":" in name:
+        """Return where a model is on this disk, if it is."""
+        parts = with_slashes(name).split("/")
+        could_leave_folder = ".." in parts or ":" in name
+        if not self.is_here or could_leave_folder:
             return None
-        places = (Path(root, *parts) for root in self.paths.get(folder, ()))
-        return next((place for place in places if place.is_file()), None)
+        for root in self.paths.get(folder, ()):
+            path = Path(root, *parts)
+            if path.is_file():
+                return path
+        return None
 
 
 async def read(comfyui: ComfyUI) -> Folders:
-    reply = await comfyui._object("GET", "/internal/folder_paths", absent={})
-    paths = {name: list(map(str, roots)) for name, roots in reply.items() if isinstance(roots, list)}
+    """Ask a ComfyUI for its folders."""
+    reply = await comfyui._request_object("GET", "/internal/folder_paths", if_missing={})
+    paths = {}
+    for name, roots in reply.items():
+        if isinstance(roots, list):
+            paths[name] = [str(root) for root in roots]
+    if not isinstance(comfyui, OwnComfyUI) and not is_loopback(comfyui.url):
+        return Folders(paths, is_here=False)
     # A tunnel or a container also answers on loopback, and its paths are not ours.
-    is_near = isinstance(comfyui, OwnComfyUI) or is_loopback(comfyui.url)
-    packs = [Path(root) for root in paths.get("custom_nodes", ())]
-    return Folders(paths, is_near and await asyncio.to_thread(any, (p.is_absolute() and p.is_dir() for p in packs)))
+    is_here = await asyncio.to_thread(_any_is_on_disk, paths.get("custom_nodes", []))
+    return Folders(paths, is_here)
 
 
-async def listed(comfyui: ComfyUI, folder: str) -> list[str]:
-    return list(map(str, await comfyui._json("GET", f"/models/{quote(folder, safe='')}", absent=[])))
+def _any_is_on_disk(roots: list[str]) -> bool:
+    return any(Path(root).is_absolute() and Path(root).is_dir() for root in roots)
 
 
-async def version(comfyui: ComfyUI) -> str | None:
-    found = member(await comfyui._object("GET", "/system_stats", absent={}), "system").get("comfyui_version")
-    return found[:40] if isinstance(found, str) else None
+async def list_models(comfyui: ComfyUI, folder: str) -> list[str]:
+    """Return the names of the models in a folder, and none for a folder that ComfyUI does not have."""
+    names = await comfyui._request_json("GET", f"/models/{quote(folder, safe='')}", if_missing=[])
+    return [str(name) for name in names]
+
+
+async def comfyui_version(comfyui: ComfyUI) -> str | None:
+    stats = await comfyui._request_object("GET", "/system_stats", if_missing={})
+    release = member(stats, "system").get("comfyui_version")
+    return release[:40] if isinstance(release, str) else None
+
+
+listed = list_models  # SHIM
+version = comfyui_version  # SHIM

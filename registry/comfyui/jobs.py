@@ -1,4 +1,4 @@
-"""One prompt in ComfyUI's queue, from submitting it to its verdict."""
+"""A job is one prompt in ComfyUI's queue. This module submits it, follows it, stops it and reads how it ended."""
 
 import asyncio
 import re
@@ -18,7 +18,7 @@ from ..bundle.model import Form
 from . import account, canvas_ids
 from .connection import ComfyUI, ComfyUIError, Unreachable
 
-# Told what is happening, and a node's step and number of steps if it has them.
+# It is called with what is happening, and with a node's step and number of steps if it has them.
 Progress = Callable[[str, int, int | None], None]
 State = Literal["pending", "running", "done", "unknown"]
 
@@ -28,8 +28,18 @@ PATIENCE_SECONDS = 15  # for a connection that drops during a long run
 
 
 @dataclass(frozen=True)
-class Job:
-    """Its events go to `client_id`, under which anyone can follow them."""
+class PromptSubmission:
+    """A PromptSubmission is all that goes to ComfyUI to start a job."""
+
+    prompt: Json
+    embedded: Json = field(default_factory=dict)  # `extra_pnginfo`: what nodes can read, and outputs carry
+    form: Form = field(default_factory=Form)  # for a refusal to name an input by its label
+    login: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class QueuedJob:
+    """A QueuedJob is one that ComfyUI has accepted. Its events go to `client_id`, where anyone can follow them."""
 
     prompt_id: str
     client_id: str
@@ -37,59 +47,74 @@ class Job:
 
 
 @dataclass(frozen=True)
-class History:
-    """ComfyUI's account of a job that has ended, in whatever way."""
+class JobHistory:
+    """A JobHistory is ComfyUI's account of a job that has ended, in whatever way."""
 
     outputs: Json
     status: Json
     prompt: Json
-    embedded: Json = field(default_factory=dict)  # as in its `Submission`
+    embedded: Json = field(default_factory=dict)  # as in its `PromptSubmission`
 
     @property
     def failure(self) -> str | None:
-        """A crash and an interrupt have the same status, and only the messages tell them apart."""
-        for kind, facts in self.status.get("messages") or ():
-            if kind not in ("execution_error", "execution_interrupted"):
-                continue
-            node = _named(str(facts.get("node_id")), facts.get("node_type"), self.prompt)
+        """Why the job failed, if it did. Only the messages tell a crash from an interrupt."""
+        for kind, details in self._messages():
             if kind == "execution_error":
-                cause = excerpt(facts.get("exception_message") or facts.get("exception_type"), 600)
-                return f"{node} failed: {cause}" + (f" ({account.ADVICE})" if "login first" in cause else "")
-            return f"the run was interrupted at {node}"
-        return self.status.get("cause", "the run failed") if self.status.get("status_str") == "error" else None
+                return self._describe_crash(details)
+            if kind == "execution_interrupted":
+                return f"the run was interrupted at {self._node_in(details)}"
+        if self.status.get("status_str") != "error":
+            return None
+        cause: str = self.status.get("cause", "the run failed")
+        return cause
 
-    def as_failed(self, cause: str) -> "History":
-        return replace(self, outputs={}, status=self.status | {"status_str": "error", "cause": cause})
+    def as_failed(self, cause: str) -> "JobHistory":
+        """Return a copy that has no outputs and has failed for this cause."""
+        return replace(self, outputs={}, status={**self.status, "status_str": "error", "cause": cause})
 
     @property
     def was_interrupted(self) -> bool:
-        return any(kind == "execution_interrupted" for kind, _ in self.status.get("messages") or ())
+        return any(kind == "execution_interrupted" for kind, _ in self._messages())
 
     @property
     def started_at(self) -> int | None:
-        return min(self._times(), default=None)
+        return min(self._timestamps(), default=None)
 
     @property
     def ended_at(self) -> int | None:
-        return max(self._times(), default=None)
-
-    def _times(self) -> list[int]:
-        """In ms since the epoch."""
-        times = (facts.get("timestamp") for _, facts in self.status.get("messages") or ())
-        return [time for time in times if isinstance(time, int)]
+        return max(self._timestamps(), default=None)
 
     @property
     def nodes_named(self) -> set[str]:
-        """Those that made an output or ended the run."""
-        return {
-            *self.outputs,
-            *(str(facts["node_id"]) for _, facts in self.status.get("messages") or () if "node_id" in facts),
-        }
+        """The nodes that made an output or ended the run."""
+        in_messages = {str(details["node_id"]) for _, details in self._messages() if "node_id" in details}
+        return set(self.outputs) | in_messages
 
     @property
     def cached_nodes(self) -> set[str]:
-        messages = self.status.get("messages") or ()
-        return {node for kind, facts in messages if kind == "execution_cached" for node in facts.get("nodes", ())}
+        nodes: set[str] = set()
+        for kind, details in self._messages():
+            if kind == "execution_cached":
+                nodes.update(details.get("nodes", ()))
+        return nodes
+
+    def _messages(self) -> list[tuple[str, Json]]:
+        return self.status.get("messages") or []
+
+    def _timestamps(self) -> list[int]:
+        """Return the times of the messages, in ms since the epoch."""
+        timestamps = [details.get("timestamp") for _, details in self._messages()]
+        return [timestamp for timestamp in timestamps if isinstance(timestamp, int)]
+
+    def _node_in(self, details: Json) -> NodeName:
+        return _node_name(str(details.get("node_id")), details.get("node_type"), self.prompt)
+
+    def _describe_crash(self, details: Json) -> str:
+        cause = excerpt(details.get("exception_message") or details.get("exception_type"), 600)
+        message = f"{self._node_in(details)} failed: {cause}"
+        if "login first" in cause:
+            message += f" ({account.ADVICE})"
+        return message
 
 
 def checked_id(prompt_id: str, what: str = "a prompt id") -> str:
@@ -98,93 +123,147 @@ def checked_id(prompt_id: str, what: str = "a prompt id") -> str:
     return prompt_id
 
 
-@dataclass(frozen=True)
-class Submission:
-    prompt: Json
-    embedded: Json = field(default_factory=dict)  # `extra_pnginfo`: what nodes can read, and outputs carry
-    form: Form = field(default_factory=Form)  # for a refusal to name an input by its label
-    login: dict[str, str] = field(default_factory=dict, repr=False)
-
-
 def new_id() -> str:
-    """Ours to choose, so that a job can be named and cancelled even before ComfyUI has answered."""
+    """Return a prompt id. We choose it, so that a job can be named and cancelled even before ComfyUI has answered."""
     return str(uuid.uuid4())
 
 
-async def submit(comfyui: ComfyUI, what: Submission, prompt_id: str, client_id: str | None = None) -> Job:
-    """Never retried: ComfyUI would run it twice."""
-    ids = canvas_ids.of(what.prompt) if what.embedded else {}
-    extra = {"extra_pnginfo": what.embedded, canvas_ids.KEY: ids, **what.login}
-    body = jsonio.dumps(
-        {
-            "prompt": canvas_ids.renamed(what.prompt, {own: path for path, own in ids.items()}),
-            "prompt_id": prompt_id,
-            "client_id": client_id or prompt_id,
-            "extra_data": {name: value for name, value in extra.items() if value},
-        }
-    )
-    sending = asyncio.ensure_future(
-        comfyui._object("POST", "/prompt", content=body, headers={"content-type": "application/json"}, also=400)
-    )
+async def submit(
+    comfyui: ComfyUI, submission: PromptSubmission, prompt_id: str, client_id: str | None = None
+) -> QueuedJob:
+    """Queue a prompt. This is never retried, since ComfyUI would run it twice."""
+    client_id = client_id or prompt_id
+    app_ids = canvas_ids.app_ids_by_canvas_id(submission.prompt) if submission.embedded else {}
+    ids_on_canvas = {app_id: canvas_id for canvas_id, app_id in app_ids.items()}
+    extra_data = {"extra_pnginfo": submission.embedded, canvas_ids.KEY: app_ids, **submission.login}
+    body = {
+        "prompt": canvas_ids.rename_nodes(submission.prompt, ids_on_canvas),
+        "prompt_id": prompt_id,
+        "client_id": client_id,
+        "extra_data": {name: value for name, value in extra_data.items() if value},
+    }
+    reply = await _post_prompt(comfyui, jsonio.dumps(body), prompt_id)
+
+    if "prompt_id" in reply:
+        if not reply.get("node_errors"):
+            return QueuedJob(str(reply["prompt_id"]), client_id, reply.get("number"))
+        await cancel(comfyui, str(reply["prompt_id"]))  # it would run the valid outputs and call that success
+    reply["node_errors"] = canvas_ids.rename_keys(member(reply, "node_errors"), app_ids)
+    raise ComfyUIError(f"ComfyUI refused the prompt: {_describe_refusal(reply, submission)}", reply)
+
+
+async def _post_prompt(comfyui: ComfyUI, body: bytes, prompt_id: str) -> Json:
+    """If the caller is cancelled meanwhile, the request is seen through so that its job can be cancelled too."""
+    headers = {"content-type": "application/json"}
+    request = comfyui._request_object("POST", "/prompt", content=body, headers=headers, also_accept=400)
+    sending = asyncio.ensure_future(request)
     try:
-        reply = await asyncio.shield(sending)
+        return await asyncio.shield(sending)
     except asyncio.CancelledError:
         with suppress(ComfyUIError, TimeoutError):
-            await cancel(comfyui, str((await asyncio.wait_for(sending, 5)).get("prompt_id", prompt_id)))
+            reply = await asyncio.wait_for(sending, 5)
+            await cancel(comfyui, str(reply.get("prompt_id", prompt_id)))
         raise
-    if "prompt_id" in reply and reply.get("node_errors"):  # it would run the valid outputs and call that success
-        await cancel(comfyui, str(reply["prompt_id"]))
-    if "prompt_id" not in reply or reply.get("node_errors"):
-        reply["node_errors"] = canvas_ids.by_own_ids(member(reply, "node_errors"), ids)
-        raise ComfyUIError(f"ComfyUI refused the prompt: {_refusal(reply, what.prompt, what.form)}", reply)
-    return Job(str(reply["prompt_id"]), client_id or prompt_id, reply.get("number"))
+
+
+def _describe_refusal(reply: Json, submission: PromptSubmission) -> str:
+    labels = {item.key: item.label for item in submission.form.inputs}
+    causes = []
+    for node_id, node in member(reply, "node_errors").items():
+        name = _node_name(node_id, node.get("class_type"), submission.prompt)
+        for error in objects(node.get("errors")):
+            causes.append(f"{name}{_field_hint(node_id, error, labels)}: {_describe_error(error)}")
+    if causes:
+        return "; ".join(causes[:10])
+    return _describe_error(member(reply, "error")) or excerpt(reply.get("error"), 300)
+
+
+def _describe_error(error: Json) -> str:
+    parts = [str(error[key]) for key in ("message", "details") if error.get(key)]
+    return excerpt(": ".join(parts), 300)
+
+
+def _field_hint(node_id: str, error: Json, labels: dict[str, str]) -> str:
+    """Return words that point to the form's field, if the error is about an input that has one."""
+    input_name = member(error, "extra_info").get("input_name")
+    label = labels.get(f"{node_id}.{input_name}")
+    if not label:
+        return ""
+    if re.search(r"Invalid \w+ file", str(error.get("details"))):
+        return f', give a file for the field "{excerpt(label)}"'
+    return f', field "{excerpt(label)}"'
+
+
+def _node_name(node_id: str, class_type: object, prompt: Json) -> NodeName:
+    return name_in_prompt(node_id, {**member(prompt, node_id), "class_type": class_type})
 
 
 async def cancel(comfyui: ComfyUI, prompt_id: str) -> None:
-    """As `stop`, for when another error is the one to tell."""
+    """Stop a job and ignore any failure to, for when another error is the one to report."""
     with suppress(ComfyUIError, TimeoutError):
         async with asyncio.timeout(CANCEL_SECONDS):
             await stop(comfyui, [prompt_id])
 
 
 async def stop(comfyui: ComfyUI, prompt_ids: Sequence[str]) -> set[str]:
-    """Takes these jobs off the queue, and interrupts the one that is running. Returns those that were there."""
-    if found := (await _queue(comfyui)).keys() & prompt_ids:
-        await comfyui._request("POST", "/queue", json={"delete": sorted(found)})
-        # An older ComfyUI interrupts whatever is running, whichever id it is given.
-        for prompt_id, place in (await _queue(comfyui)).items():
-            if prompt_id in found and place == "running":
-                await comfyui._request("POST", "/interrupt", json={"prompt_id": prompt_id})
-    return found
+    """Take these jobs off the queue, and interrupt the one that is running. Return those that were there."""
+    queue = await _fetch_queue(comfyui)
+    queued = set(queue).intersection(prompt_ids)
+    if not queued:
+        return queued
+    await comfyui._request("POST", "/queue", json={"delete": sorted(queued)})
+    # An older ComfyUI interrupts whatever is running, whichever id it is given.
+    queue = await _fetch_queue(comfyui)
+    for prompt_id, state in queue.items():
+        if prompt_id in queued and state == "running":
+            await comfyui._request("POST", "/interrupt", json={"prompt_id": prompt_id})
+    return queued
 
 
-async def look(comfyui: ComfyUI, prompt_id: str) -> State | History:
-    return await _history(comfyui, checked_id(prompt_id)) or (await look_at_all(comfyui, [prompt_id]))[0]
+async def fetch_status(comfyui: ComfyUI, prompt_id: str) -> State | JobHistory:
+    """Return a job's history if it has ended, or else its state."""
+    history = await _fetch_history(comfyui, prompt_id)
+    if history:
+        return history
+    statuses = await fetch_statuses(comfyui, [prompt_id])
+    return statuses[0]
 
 
-async def look_at_all(comfyui: ComfyUI, prompt_ids: Sequence[str]) -> list[State | History]:
+async def fetch_statuses(comfyui: ComfyUI, prompt_ids: Sequence[str]) -> list[State | JobHistory]:
+    """Return what `fetch_status` would for each job, in few requests."""
+    if not prompt_ids:
+        return []
     # The queue comes first: a job that has left it is in the history by then.
-    queue = await _queue(comfyui) if prompt_ids else {}
-    gone, latest = [one for one in prompt_ids if one not in queue], Json()
-    if len(gone) > 2:  # most are among the last that ended, and one request is much cheaper than many
-        latest = await comfyui._object("GET", "/history", params={"max_items": min(len(gone) + 8, 500)}, absent={})
-    ended = {one: _read_history(member(latest, one)) or await _history(comfyui, checked_id(one)) for one in gone}
-    return [queue.get(one) or ended[one] or "unknown" for one in prompt_ids]
+    queue = await _fetch_queue(comfyui)
+    ended = [prompt_id for prompt_id in prompt_ids if prompt_id not in queue]
+    latest: Json = {}
+    if len(ended) > 2:  # most are among the last that ended, and one request is much cheaper than many
+        latest = await _fetch_latest_entries(comfyui, min(len(ended) + 8, 500))
+
+    statuses: dict[str, State | JobHistory] = dict(queue)
+    for prompt_id in ended:
+        history = _read_history(member(latest, prompt_id)) or await _fetch_history(comfyui, prompt_id)
+        statuses[prompt_id] = history or "unknown"
+    return [statuses[prompt_id] for prompt_id in prompt_ids]
 
 
 async def prompt_of(comfyui: ComfyUI, prompt_id: str) -> Json:
-    """Returns the prompt of a job that is queued or has ended, and nothing for any other."""
-    queue = await comfyui._object("GET", "/queue")
-    queued = [job for job in (*queue.get("queue_running", ()), *queue.get("queue_pending", ())) if job[1] == prompt_id]
-    found = _read_history({"prompt": queued[0]}) if queued else await _history(comfyui, checked_id(prompt_id))
-    return found.prompt if found else {}
+    """Return the prompt of a job that is queued or has ended, and nothing for any other."""
+    queue = await comfyui._request_object("GET", "/queue")
+    rows = [*queue.get("queue_running", ()), *queue.get("queue_pending", ())]
+    row = next((row for row in rows if row[1] == prompt_id), None)
+    if row:
+        history = _read_history({"prompt": row})
+    else:
+        history = await _fetch_history(comfyui, prompt_id)
+    return history.prompt if history else {}
 
 
-async def ended_since(comfyui: ComfyUI, prompt_ids: Collection[str]) -> dict[str, History]:
-    """Returns the latest jobs in the order that they ended, at least as far back as these."""
+async def ended_since(comfyui: ComfyUI, prompt_ids: Collection[str]) -> dict[str, JobHistory]:
+    """Return the latest jobs in the order that they ended, at least as far back as these."""
     count = len(prompt_ids)
     while True:
-        latest = await comfyui._object("GET", "/history", params={"max_items": count}, absent={})
+        latest = await _fetch_latest_entries(comfyui, count)
         has_them_all = all(prompt_id in latest for prompt_id in prompt_ids)
         if has_them_all or len(latest) != count:
             break
@@ -193,104 +272,131 @@ async def ended_since(comfyui: ComfyUI, prompt_ids: Collection[str]) -> dict[str
     return {prompt_id: history for prompt_id, history in histories.items() if history}
 
 
-async def wait(comfyui: ComfyUI, job: Job, prompt: Json, progress: Progress | None = None) -> History:
-    """Only the history is believed; events tell when to look. `prompt` has the titles for `progress`."""
-    ended, progress = asyncio.Event(), progress or (lambda *_: None)
+async def wait(comfyui: ComfyUI, job: QueuedJob, prompt: Json, progress: Progress | None = None) -> JobHistory:
+    """Wait until a job has ended. `prompt` has the titles for `progress`.
+
+    Only the history is believed. Events merely say when it is worth asking.
+    """
+    progress = progress or _ignore_progress
+    ended = asyncio.Event()
     listening = asyncio.create_task(_listen(comfyui, job.client_id, prompt, progress, ended))
     try:
-        last_answer, pause = time.monotonic(), 0.05
-        last_state: State | None = None
-        while True:
-            try:
-                state, last_answer = await look(comfyui, job.prompt_id), time.monotonic()
-            except Unreachable:
-                if not last_state or time.monotonic() - last_answer > PATIENCE_SECONDS:
-                    raise
-                state = last_state
-            if isinstance(state, History):
-                return state
-            if state == "unknown":
-                raise NotFound(
-                    f"ComfyUI has no job {job.prompt_id}: it was taken off the queue, or ComfyUI has restarted"
-                )
-            if state != last_state:
-                progress("Waiting in the queue" if state == "pending" else "Running", 0, None)
-            last_state, pause = state, min(pause * 1.5, 1)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), pause)
-                ended.clear()
-                pause = 0.03  # the event comes just before the history is written
+        return await _poll(comfyui, job, progress, ended)
     finally:
         listening.cancel()
         await asyncio.wait([listening])
 
 
-async def _history(comfyui: ComfyUI, prompt_id: str) -> History | None:
-    return _read_history(member(await comfyui._object("GET", f"/history/{prompt_id}"), prompt_id))
+def _ignore_progress(message: str, step: int, steps: int | None) -> None:
+    pass
 
 
-def _read_history(entry: Json) -> History | None:
-    if not entry:
-        return None
-    prompt, extra = [*objects(entry.get("prompt")), {}, {}][:2]  # after its number and id
-    ids, status = member(extra, canvas_ids.KEY), member(entry, "status")
-    prompt = canvas_ids.renamed(prompt, ids)
-    if messages := status.get("messages"):
-        status["messages"] = [[kind, _shown(canvas_ids.in_message(facts, ids), prompt)] for kind, facts in messages]
-    return History(canvas_ids.by_own_ids(member(entry, "outputs"), ids), status, prompt, member(extra, "extra_pnginfo"))
-
-
-def _shown(facts: Json, prompt: Json) -> Json:
-    """The report of a crash has the node's hidden inputs too, such as the account's key."""
-    own = member(member(prompt, str(facts.get("node_id"))), "inputs")
-    inputs = {name: value for name, value in member(facts, "current_inputs").items() if name in own}
-    return facts | {"current_inputs": inputs} if "current_inputs" in facts else facts
-
-
-async def _queue(comfyui: ComfyUI) -> dict[str, State]:
-    """From the list of jobs where ComfyUI has one, since /queue comes with every job's whole workflow."""
-    listed = await comfyui._object("GET", "/api/jobs", params={"status": "pending,in_progress"}, absent={})
-    if "jobs" in listed:
-        return {job["id"]: "pending" if job["status"] == "pending" else "running" for job in objects(listed["jobs"])}
-    queue = await comfyui._object("GET", "/queue")
-    places: tuple[State, ...] = ("pending", "running")
-    return {job[1]: place for place in places for job in queue.get(f"queue_{place}", ())}
+async def _poll(comfyui: ComfyUI, job: QueuedJob, progress: Progress, ended: asyncio.Event) -> JobHistory:
+    last_answer = time.monotonic()
+    last_state: State | None = None
+    pause = 0.05
+    while True:
+        try:
+            status = await fetch_status(comfyui, job.prompt_id)
+            last_answer = time.monotonic()
+        except Unreachable:
+            if last_state is None or time.monotonic() - last_answer > PATIENCE_SECONDS:
+                raise
+            status = last_state
+        if isinstance(status, JobHistory):
+            return status
+        if status == "unknown":
+            raise NotFound(f"ComfyUI has no job {job.prompt_id}: it was taken off the queue, or ComfyUI has restarted")
+        if status != last_state:
+            progress("Waiting in the queue" if status == "pending" else "Running", 0, None)
+        last_state = status
+        pause = min(pause * 1.5, 1)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(ended.wait(), pause)
+            ended.clear()
+            pause = 0.03  # the event comes just before the history is written
 
 
 async def _listen(comfyui: ComfyUI, client_id: str, prompt: Json, progress: Progress, ended: asyncio.Event) -> None:
     titles = node_titles(prompt)
     async for event in comfyui._events(client_id):
-        kind, data = event.get("type"), member(event, "data")
+        kind = event.get("type")
+        data = member(event, "data")
+        title = titles.get(str(data.get("node")))
         if kind in ("execution_success", "execution_error", "execution_interrupted"):
             ended.set()
-        elif kind in ("executing", "progress") and (title := titles.get(str(data.get("node")))):
+        elif kind in ("executing", "progress") and title:
             progress(f"Running {title}", int(data.get("value", 0)), data.get("max"))
 
 
 def node_titles(prompt: Json) -> dict[str, str]:
-    """By each id that an event may give."""
-    titles = {key: excerpt(member(node, "_meta").get("title") or node["class_type"]) for key, node in prompt.items()}
-    return titles | {path: titles[own] for path, own in canvas_ids.of(prompt).items()}
+    """Return the nodes' titles, under each id that an event may give."""
+    titles = {}
+    for node_id, node in prompt.items():
+        titles[node_id] = excerpt(member(node, "_meta").get("title") or node["class_type"])
+    for canvas_id, app_id in canvas_ids.app_ids_by_canvas_id(prompt).items():
+        titles[canvas_id] = titles[app_id]
+    return titles
 
 
-def _named(node_id: str, class_type: object, prompt: Json) -> NodeName:
-    return name_in_prompt(node_id, {**member(prompt, node_id), "class_type": class_type})
+async def _fetch_queue(comfyui: ComfyUI) -> dict[str, State]:
+    """Return each queued job's state. /api/jobs comes first, since /queue sends every job's whole workflow."""
+    states: dict[str, State] = {}
+    reply = await comfyui._request_object("GET", "/api/jobs", params={"status": "pending,in_progress"}, if_missing={})
+    if "jobs" in reply:
+        for job in objects(reply["jobs"]):
+            states[job["id"]] = "pending" if job["status"] == "pending" else "running"
+        return states
+    queue = await comfyui._request_object("GET", "/queue")
+    for row in queue.get("queue_pending", ()):
+        states[row[1]] = "pending"
+    for row in queue.get("queue_running", ()):
+        states[row[1]] = "running"
+    return states
 
 
-def _refusal(reply: Json, prompt: Json, form: Form) -> str:
-    labels = {item.key: item.label for item in form.inputs}
+async def _fetch_latest_entries(comfyui: ComfyUI, count: int) -> Json:
+    return await comfyui._request_object("GET", "/history", params={"max_items": count}, if_missing={})
 
-    def cause(error: Json) -> str:
-        return excerpt(": ".join(str(error[part]) for part in ("message", "details") if error.get(part)), 300)
 
-    def on_form(node_id: str, error: Json) -> str:
-        label = labels.get(f"{node_id}.{member(error, 'extra_info').get('input_name')}")
-        ask = "give a file for the " if re.search(r"Invalid \w+ file", str(error.get("details"))) else ""
-        return f', {ask}field "{excerpt(label)}"' if label else ""
+async def _fetch_history(comfyui: ComfyUI, prompt_id: str) -> JobHistory | None:
+    reply = await comfyui._request_object("GET", f"/history/{checked_id(prompt_id)}")
+    return _read_history(member(reply, prompt_id))
 
-    causes = [
-        f"{_named(node_id, node.get('class_type'), prompt)}{on_form(node_id, error)}: {cause(error)}"
-        for node_id, node in member(reply, "node_errors").items()
-        for error in objects(node.get("errors"))
-    ]
-    return "; ".join(causes[:10]) or cause(member(reply, "error")) or excerpt(reply.get("error"), 300)
+
+def _read_history(entry: Json) -> JobHistory | None:
+    """Return an entry of ComfyUI's history, with its nodes under the app's ids."""
+    if not entry:
+        return None
+    # The entry's "prompt" is its row in the queue: a number, an id, the prompt and the extra data.
+    documents = iter(objects(entry.get("prompt")))
+    queued_prompt = next(documents, {})
+    extra_data = next(documents, {})
+    app_ids = member(extra_data, canvas_ids.KEY)
+    prompt = canvas_ids.rename_nodes(queued_prompt, app_ids)
+
+    status = member(entry, "status")
+    if status.get("messages"):
+        status["messages"] = [
+            [kind, _without_hidden_inputs(canvas_ids.rename_in_message(details, app_ids), prompt)]
+            for kind, details in status["messages"]
+        ]
+    outputs = canvas_ids.rename_keys(member(entry, "outputs"), app_ids)
+    return JobHistory(outputs, status, prompt, member(extra_data, "extra_pnginfo"))
+
+
+def _without_hidden_inputs(details: Json, prompt: Json) -> Json:
+    """The report of a crash has the node's hidden inputs too, such as the account's key."""
+    if "current_inputs" not in details:
+        return details
+    node = member(prompt, str(details.get("node_id")))
+    in_prompt = member(node, "inputs")
+    inputs = {name: value for name, value in member(details, "current_inputs").items() if name in in_prompt}
+    return {**details, "current_inputs": inputs}
+
+
+Job = QueuedJob  # SHIM
+History = JobHistory  # SHIM
+Submission = PromptSubmission  # SHIM
+look = fetch_status  # SHIM
+look_at_all = fetch_statuses  # SHIM

@@ -1,1 +1,1 @@
-"""Reads saved workflows as ComfyUI's frontend does."""
+"""This package reads saved workflows as ComfyUI's frontend does."""

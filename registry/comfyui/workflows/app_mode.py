@@ -1,4 +1,4 @@
-"""Finds in the prompt the inputs and outputs that a workflow's App Mode names."""
+"""This module finds in the prompt the inputs and outputs that a workflow's App Mode names."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,12 +12,14 @@ from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_FORM_FIELDS
 from .group_nodes import INPUT_NODE
 from .node_pairs import prompt_ids
-from .scopes import Scope, at, root_scope, widget_name
+from .scopes import PRIMITIVE, GraphScope, as_list, item_at, root_scope, widget_name
+
+_Widget = tuple[GraphScope, str, str]  # with its node's id and its name
 
 
 @dataclass(frozen=True)
-class Pick:
-    """An input chosen for the form, with the names that its author gave the node and the widget."""
+class ChosenInput:
+    """A ChosenInput is an input for the form, with the names that its author gave the node and the widget."""
 
     node_id: str
     widget: str
@@ -27,86 +29,140 @@ class Pick:
 
 
 class AppMode:
+    """AppMode reads what an author chose in ComfyUI's App Mode, by the ids of the workflow's prompt."""
+
     def __init__(self, workflow: Json, prompt: Json) -> None:
-        self._prompt, self._scopes = prompt, list(root_scope(workflow).active())
-        self._data = member(member(self._scopes[0].graph.saved, "extra"), "linearData")
-        self._ids = prompt_ids(self._scopes[0], prompt)
-        # The root first: a bare id means an inner node only if the root has no such one.
-        self._holding: dict[str, list[Scope]] = defaultdict(list)
-        for scope in self._scopes:
+        self._prompt = prompt
+        self._root = root_scope(workflow)
+        self._choices = member(member(self._root.graph.saved, "extra"), "linearData")
+        self._prompt_ids = prompt_ids(self._root, prompt)
+        # The root comes first: a bare id means an inner node only if the root has no such one.
+        self._scopes_by_node_id: dict[str, list[GraphScope]] = defaultdict(list)
+        for scope in self._root.active_scopes():
             for node_id in scope.nodes:
-                self._holding[node_id].append(scope)
+                self._scopes_by_node_id[node_id].append(scope)
 
     def titles(self) -> dict[str, str]:
-        """The titles that the author set, by prompt id."""
-        titles = {prompt_id: scope.nodes[node_id].get("title") for (scope, node_id), prompt_id in self._ids.items()}
+        """Return the titles that the author set, by prompt id."""
+        titles = {}
+        for (scope, node_id), prompt_id in self._prompt_ids.items():
+            titles[prompt_id] = scope.nodes[node_id].get("title")
         return {prompt_id: title for prompt_id, title in titles.items() if isinstance(title, str)}
 
-    def inputs(self, warnings: list[str]) -> list[Pick]:
-        picks = []
+    def inputs(self, warnings: list[str]) -> list[ChosenInput]:
+        """Return the chosen inputs, with a warning for each that is not exactly one value in the prompt."""
+        inputs = []
         for entry in self._entries("inputs"):
-            node_id, widget = _read_entry(entry)
-            tries = (list(self._targets(scope, node_id, widget, set())) for scope in self._holding[node_id])
-            found = next(filter(None, tries), [])
-            place = f"{excerpt(node_id)}.{excerpt(widget)}"
-            if not found:
-                warnings.append(f"App Mode's input {place} was dropped: the prompt has no such value to set.")
-            elif len(found) > 1:
-                warnings.append(f"App Mode's input {place} feeds {len(found)} nodes, so the form has a field for each.")
-            picks += found
-        return picks
+            node_id, widget = _read_input_entry(entry)
+            matches = self._find_inputs(node_id, widget)
+            name = f"{excerpt(node_id)}.{excerpt(widget)}"
+            if not matches:
+                warnings.append(f"App Mode's input {name} was dropped: the prompt has no such value to set.")
+            elif len(matches) > 1:
+                warnings.append(
+                    f"App Mode's input {name} feeds {len(matches)} nodes, so the form has a field for each."
+                )
+            inputs += matches
+        return inputs
 
     def outputs(self, warnings: list[str]) -> list[str]:
-        found = []
+        """Return the prompt ids of the chosen outputs, with a warning for each that is not in the prompt."""
+        outputs = []
         for entry in self._entries("outputs"):
-            node_id = str(entry).rpartition(":")[2]
-            ids = [self._ids[scope, node_id] for scope in self._holding[node_id] if (scope, node_id) in self._ids]
-            self._scopes[0].budget.spend(len(self._holding[node_id]))
-            if not ids:
+            path = str(entry)
+            node_id = path.rpartition(":")[2]
+            scopes = self._scopes_by_node_id[node_id]
+            self._root.budget.spend(len(scopes))
+            matches = [self._prompt_ids[scope, node_id] for scope in scopes if (scope, node_id) in self._prompt_ids]
+            if not matches:
                 warnings.append(f"App Mode's output {excerpt(entry)} was dropped: the prompt has no such node.")
-            found += [str(entry)] if str(entry) in ids else ids
-        return list(dict.fromkeys(found))
+            if path in matches:
+                outputs.append(path)
+            else:
+                outputs += matches
+        return list(dict.fromkeys(outputs))
 
-    def _entries(self, part: str) -> list[Any]:
-        entries = self._data.get(part)
-        return entries[:MAX_FORM_FIELDS] if isinstance(entries, list) else []
+    def _entries(self, side: str) -> list[Any]:
+        return as_list(self._choices.get(side))[:MAX_FORM_FIELDS]
 
-    def _targets(self, scope: Scope, node_id: str, widget: str, seen: set[tuple[Scope, str, str]]) -> Iterator[Pick]:
-        """Many slots can lead to one input, which counts once."""
+    def _find_inputs(self, node_id: str, widget: str) -> list[ChosenInput]:
+        for scope in self._scopes_by_node_id[node_id]:
+            matches = list(self._inputs_behind(scope, node_id, widget, set()))
+            if matches:
+                return matches
+        return []
+
+    def _inputs_behind(self, scope: GraphScope, node_id: str, widget: str, seen: set[_Widget]) -> Iterator[ChosenInput]:
+        """Yield the prompt's inputs that a widget sets. Many slots can lead to one input, which counts once."""
         if (scope, node_id, widget) in seen:
             return
         seen.add((scope, node_id, widget))
         node = scope.nodes[node_id]
-        title, label = node.get("title"), (scope.slot_named(node, widget) or {}).get("label")
-        if inner := scope.children.get(node_id):
-            label = label or next((inner.inputs[index].get("label") for index in inner.inputs_named(widget)), None)
-            fed = _promoted(inner, widget)
-        elif node.get("type") == "PrimitiveNode" and widget != "control_after_generate":
-            fed = [(scope, target, widget_name(slot)) for target, slot in scope.fed_by(node_id, 0)]
+        slot = scope.slot_named(node, widget) or {}
+        title = node.get("title")
+        label = slot.get("label")
+
+        inner = scope.children.get(node_id)
+        if inner:
+            label = label or _subgraph_input_label(inner, widget)
+            targets = _promoted_widgets(inner, widget)
+        elif node.get("type") == PRIMITIVE and widget != "control_after_generate":
+            targets = _linked_widgets(scope, node_id, 0)
         else:
-            prompt_id = self._ids.get((scope, node_id))
-            inputs = self._prompt[prompt_id]["inputs"] if prompt_id else {}
-            if prompt_id and widget in inputs and not is_link(inputs[widget]):
-                yield Pick(prompt_id, widget, title, label)
+            prompt_id = self._prompt_ids.get((scope, node_id))
+            if prompt_id and self._has_value(prompt_id, widget):
+                yield ChosenInput(prompt_id, widget, title, label)
             return
-        for place, target, name in fed:
-            if target in place.nodes and place.nodes[target].get("type") != "PrimitiveNode":
-                for pick in self._targets(place, target, name, seen):
-                    yield Pick(pick.node_id, pick.widget, title or pick.title, label or pick.label)
+
+        for target_scope, target_id, target_widget in targets:
+            target = target_scope.nodes.get(target_id)
+            if target is None or target.get("type") == PRIMITIVE:
+                continue
+            for chosen in self._inputs_behind(target_scope, target_id, target_widget, seen):
+                yield ChosenInput(chosen.node_id, chosen.widget, title or chosen.title, label or chosen.label)
+
+    def _has_value(self, prompt_id: str, widget: str) -> bool:
+        inputs = self._prompt[prompt_id]["inputs"]
+        return widget in inputs and not is_link(inputs[widget])
 
 
-def _read_entry(entry: Any) -> tuple[str, str]:
-    """Either [id, widget] or ["<graph uuid>:<id>:<widget>", widget]. The uuid is stale after Save As."""
-    segments = [unquote(segment) for segment in str(at(entry, 0)).split(":")]
+def _read_input_entry(entry: Any) -> tuple[str, str]:
+    """Return the node id and the widget of an [id, widget] or a ["<graph uuid>:<id>:<widget>", widget].
+
+    The uuid is ignored, since it is stale after Save As.
+    """
+    segments = [unquote(segment) for segment in str(item_at(entry, 0)).split(":")]
     if UUID.fullmatch(segments[0]) and len(segments) >= 3:
         return segments[1], ":".join(segments[2:])
-    return segments[-1], str(at(entry, 1))
+    return segments[-1], str(item_at(entry, 1))
 
 
-def _promoted(inner: Scope, widget: str) -> list[tuple[Scope, str, str]]:
-    slots = inner.inputs_named(widget)
-    linked = [(inner, target, widget_name(slot)) for index in slots for target, slot in inner.fed_by(INPUT_NODE, index)]
-    proxies = member(inner.instance, "properties").get("proxyWidgets")
-    inner.budget.spend(len(proxies) if isinstance(proxies, list) else 0)
-    older = [p for p in proxies if widget in (at(p, 1), f"{at(p, 0)}: {at(p, 1)}")] if isinstance(proxies, list) else []
-    return linked or [(inner, str(at(proxy, 0)), str(at(proxy, 1))) for proxy in older[:1]]
+def _subgraph_input_label(inner: GraphScope, name: str) -> Any:
+    indexes = inner.inputs_named(name)
+    if not indexes:
+        return None
+    return inner.inputs[indexes[0]].get("label")
+
+
+def _linked_widgets(scope: GraphScope, origin_id: str, origin_slot: int) -> list[_Widget]:
+    return [(scope, node_id, widget_name(slot)) for node_id, slot in scope.targets_of(origin_id, origin_slot)]
+
+
+def _promoted_widgets(inner: GraphScope, widget: str) -> list[_Widget]:
+    """Return the widgets inside a subgraph for which this widget of its instance stands."""
+    linked = []
+    for index in inner.inputs_named(widget):
+        linked += _linked_widgets(inner, INPUT_NODE, index)
+    proxies = as_list(member(inner.instance, "properties").get("proxyWidgets"))
+    inner.budget.spend(len(proxies))
+    if linked:
+        return linked
+    for proxy in proxies:  # the older form: pairs of a node id and a widget
+        node_id = item_at(proxy, 0)
+        name = item_at(proxy, 1)
+        if widget in (name, f"{node_id}: {name}"):
+            return [(inner, str(node_id), str(name))]
+    return []
+
+
+Pick = ChosenInput  # SHIM

@@ -1,4 +1,4 @@
-"""What may have gone wrong in a conversion, said of the nodes as the canvas names them."""
+"""These checks say what may have gone wrong in a conversion, naming the nodes as the canvas does."""
 
 import json
 from collections import defaultdict
@@ -10,43 +10,65 @@ from ...bundle.fields import excerpt, is_number
 from ...bundle.graphs.node_names import name_in_prompt
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
-from ..definitions import AUTOGROW, Spec, needed_nodes, node_specs
+from ..definitions import AUTOGROW, InputSpec, needed_nodes, node_specs
 
 
 def refuse_unknown(nodes: list[Json]) -> None:
-    by_pack: dict[str, set[str]] = defaultdict(set)
+    """Raise `InvalidApp` if there are any of these nodes, with their types and the packs that have them."""
+    if not nodes:
+        return
+    types_by_pack: dict[str, set[str]] = defaultdict(set)
     for node in nodes:
-        pack = member(node, "properties").get("cnr_id") or member(node, "properties").get("aux_id")
-        origin = "a newer ComfyUI" if pack == "comfy-core" else excerpt(pack) if pack else "a pack that is not named"
-        by_pack[origin].add(excerpt(node.get("type")))
-    if by_pack:
-        listed = [f"{', '.join(sorted(types)[:20])} (from {pack})" for pack, types in sorted(by_pack.items())[:20]]
-        raise InvalidApp(
-            f"this ComfyUI does not know the node types {'; '.join(listed)}: install their packs and restart it. "
-            "If the workflow already runs there, those nodes exist only on the canvas: "
-            "give the prompt from Export (API) along with the workflow"
-        )
+        types_by_pack[_pack_of(node)].add(excerpt(node.get("type")))
+    groups = []
+    for pack in sorted(types_by_pack)[:20]:
+        types = sorted(types_by_pack[pack])[:20]
+        groups.append(f"{', '.join(types)} (from {pack})")
+    raise InvalidApp(
+        f"this ComfyUI does not know the node types {'; '.join(groups)}: install their packs and restart it. "
+        "If the workflow already runs there, those nodes exist only on the canvas: "
+        "give the prompt from Export (API) along with the workflow"
+    )
 
 
-def doubts(prompt: Json, unplaced: dict[str, list[Any]], object_info: Json) -> Iterator[str]:
+def _pack_of(node: Json) -> str:
+    properties = member(node, "properties")
+    pack = properties.get("cnr_id") or properties.get("aux_id")
+    if not pack:
+        return "a pack that is not named"
+    if pack == "comfy-core":
+        return "a newer ComfyUI"
+    return excerpt(pack)
+
+
+def conversion_warnings(prompt: Json, unplaced: dict[str, list[Any]], object_info: Json) -> Iterator[str]:
+    """Yield a sentence for each input that is missing or of the wrong type, and each node with values left over."""
     needed = set(needed_nodes(prompt, object_info))
     for node_id, node in prompt.items():
-        name, inputs = name_in_prompt(node_id, node), node["inputs"]
+        name = name_in_prompt(node_id, node)
         for spec in node_specs(object_info, node).values():
-            if spec.name not in inputs:
+            if spec.name not in node["inputs"]:
                 if node_id in needed and spec.required and spec.type != AUTOGROW:
                     yield f'Nothing is linked to the required input "{spec.name}" of {name}.'
-            elif not is_link(value := inputs[spec.name]) and (wanted := _wanted_instead(spec, value)):
-                yield f'The input "{spec.name}" of {name} takes {wanted}, and the workflow gives it {_shown(value)}.'
-        if left := unplaced.get(node_id):
-            yield (
-                f"No input of {name} takes the saved {', '.join(map(_shown, left[:5]))}: "
-                "the node may have changed since, so check its values."
-            )
+                continue
+            value = node["inputs"][spec.name]
+            expected = _expected_instead(spec, value)
+            if expected:
+                given = _describe_value(value)
+                yield f'The input "{spec.name}" of {name} takes {expected}, and the workflow gives it {given}.'
+        left_over = unplaced.get(node_id)
+        if left_over:
+            values = ", ".join(_describe_value(value) for value in left_over[:5])
+            yield f"No input of {name} takes the saved {values}: the node may have changed since, so check its values."
 
 
-def _wanted_instead(spec: Spec, value: Any) -> str | None:
-    """Whether a choice is on the list is left to a run, since most lists are of one machine's files."""
+def _expected_instead(spec: InputSpec, value: Any) -> str | None:
+    """Return what the input takes, if this value is something else.
+
+    Whether a text is among the choices is left to a run, since most lists are of one machine's files.
+    """
+    if is_link(value):
+        return None
     if spec.type in ("INT", "FLOAT") and not is_number(value):
         return "a number"
     if spec.type == "BOOLEAN" and not isinstance(value, bool):
@@ -58,8 +80,10 @@ def _wanted_instead(spec: Spec, value: Any) -> str | None:
     return None
 
 
-def _shown(value: Any) -> str:
-    """Text may be a secret, and warnings end up in logs."""
-    return (
-        "text" if isinstance(value, str) else "data" if isinstance(value, dict | list) else excerpt(json.dumps(value))
-    )
+def _describe_value(value: Any) -> str:
+    """Text is never quoted: it may be a secret, and warnings end up in logs."""
+    if isinstance(value, str):
+        return "text"
+    if isinstance(value, dict | list):
+        return "data"
+    return excerpt(json.dumps(value))

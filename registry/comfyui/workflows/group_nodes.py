@@ -1,99 +1,154 @@
-"""Group nodes came before subgraphs. Each instance is rewritten as a subgraph of its own."""
+"""Group nodes came before subgraphs. Each instance is rewritten here as a subgraph of its own."""
 
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...bundle.jsonio import Json, member, objects
 
-INPUT_NODE, OUTPUT_NODE = "-10", "-20"  # a subgraph's own inputs and outputs, as ends of its links
+# A subgraph's own inputs and outputs have these ids, as ends of its links.
+INPUT_NODE = "-10"
+OUTPUT_NODE = "-20"
+
+
+class _GroupLink(NamedTuple):
+    origin_id: str
+    origin_slot: str
+    target_id: str
+    target_slot: str
 
 
 def definition(workflow: Json, node_type: str) -> Json:
-    is_group = node_type.startswith(("workflow/", "workflow>"))
-    return member(member(member(workflow, "extra"), "groupNodes"), node_type[len("workflow/") :]) if is_group else {}
+    """Return the group that a node type stands for, or nothing for any other type."""
+    if not node_type.startswith(("workflow/", "workflow>")):
+        return {}
+    groups = member(member(workflow, "extra"), "groupNodes")
+    return member(groups, node_type[len("workflow/") :])
 
 
 def as_subgraph(group: Json, instance: Json) -> Json | None:
-    """None if the instance's values or links cannot be told to the nodes inside."""
-    nodes: list[Json] = [
-        {**node, "id": node.get("index", place), "inputs": [{**s, "link": None} for s in objects(node.get("inputs"))]}
-        for place, node in enumerate(objects(group.get("nodes")))
-    ]
-    inner = [[str(part) for part in link[:4]] for link in _rows(group.get("links"), 4) if link[0] is not None]
-    slots = {(str(node["id"]), str(place)): slot for node in nodes for place, slot in enumerate(node["inputs"])}
+    """Return the instance as a subgraph, or None if its values or links cannot be matched to the nodes inside."""
+    nodes = _unlinked_nodes(group)
+    inner_links = _inner_links(group)
     links: list[Json] = []
+    _connect_inside(nodes, inner_links, links)
 
-    def connect(origin_id: Any, origin_slot: Any, target: Json) -> None:
-        target["link"] = len(links)
-        links.append({"id": len(links), "origin_id": origin_id, "origin_slot": int(origin_slot)})
-
-    for origin_id, origin_slot, target_id, target_slot in inner:
-        if (target_id, target_slot) in slots and origin_slot.isdecimal() and len(origin_slot) < 6:
-            connect(origin_id, origin_slot, slots[target_id, target_slot])
-    outer, free = objects(instance.get("inputs")), _free_inputs(group, nodes)
-    targets = [_claim(free, str(slot.get("name"))) for slot in outer]
-    outputs = _outputs(group, nodes, {(link[0], link[1]) for link in inner})
-    if (
-        not _share_values(nodes, instance.get("widgets_values"))
-        # A widget that was turned into an input is saved out of turn.
-        or any("widget" in slot and slot.get("link") is not None for slot in [*outer, *slots.values()])
-        or any(target is None and slot.get("link") is not None for slot, target in zip(outer, targets, strict=True))
-        or len(outputs) != len(objects(instance.get("outputs")))
-    ):
+    instance_inputs = objects(instance.get("inputs"))
+    all_inputs = list(instance_inputs)
+    for node in nodes:
+        all_inputs += node["inputs"]
+    if any("widget" in slot and _is_linked(slot) for slot in all_inputs):
+        return None  # a widget that was turned into an input is saved out of turn
+    if not _distribute_values(nodes, instance.get("widgets_values")):
         return None
-    for place, target in enumerate(targets):
+
+    free_inputs = _free_inputs(group, nodes)
+    for index, slot in enumerate(instance_inputs):
+        target = _claim_input(free_inputs, str(slot.get("name")))
         if target is not None:
-            connect(INPUT_NODE, place, target)
-    for place, (origin_id, output) in enumerate(outputs):
-        connect(origin_id, output, {})
-        links[-1] |= {"target_id": OUTPUT_NODE, "target_slot": place}
-    return {"nodes": nodes, "links": links, "inputs": outer}
+            target["link"] = _add_link(links, INPUT_NODE, index)
+        elif _is_linked(slot):
+            return None
+
+    outputs = _visible_outputs(group, nodes, inner_links)
+    if len(outputs) != len(objects(instance.get("outputs"))):
+        return None
+    for index, (origin_id, origin_slot) in enumerate(outputs):
+        _add_link(links, origin_id, origin_slot, target_id=OUTPUT_NODE, target_slot=index)
+    return {"nodes": nodes, "links": links, "inputs": instance_inputs}
 
 
-def _rows(listed: Any, length: int) -> list[list[Any]]:
-    return [row for row in listed if isinstance(row, list) and len(row) >= length] if isinstance(listed, list) else []
+def _unlinked_nodes(group: Json) -> list[Json]:
+    """Return copies of the group's nodes, under the ids that its links use."""
+    nodes = []
+    for position, node in enumerate(objects(group.get("nodes"))):
+        inputs = [{**slot, "link": None} for slot in objects(node.get("inputs"))]
+        nodes.append({**node, "id": node.get("index", position), "inputs": inputs})
+    return nodes
 
 
-def _setting(group: Json, node: Json, side: str, key: object) -> Json:
-    return member(member(member(member(group, "config"), str(node["id"])), side), str(key))
+def _inner_links(group: Json) -> list[_GroupLink]:
+    rows = _rows(group.get("links"), 4)
+    return [_GroupLink(*map(str, row[:4])) for row in rows if row[0] is not None]
+
+
+def _connect_inside(nodes: list[Json], inner_links: list[_GroupLink], links: list[Json]) -> None:
+    slots = {}
+    for node in nodes:
+        for index, slot in enumerate(node["inputs"]):
+            slots[str(node["id"]), str(index)] = slot
+    for link in inner_links:
+        target = slots.get((link.target_id, link.target_slot))
+        has_valid_origin = link.origin_slot.isdecimal() and len(link.origin_slot) < 6
+        if target is not None and has_valid_origin:
+            target["link"] = _add_link(links, link.origin_id, int(link.origin_slot))
+
+
+def _add_link(links: list[Json], origin_id: str, origin_slot: int, **target: Any) -> int:
+    link_id = len(links)
+    links.append({"id": link_id, "origin_id": origin_id, "origin_slot": origin_slot, **target})
+    return link_id
+
+
+def _is_linked(slot: Json) -> bool:
+    return slot.get("link") is not None
+
+
+def _rows(table: Any, min_length: int) -> list[list[Any]]:
+    if not isinstance(table, list):
+        return []
+    return [row for row in table if isinstance(row, list) and len(row) >= min_length]
+
+
+def _slot_settings(group: Json, node: Json, side: str, key: object) -> Json:
+    """Return how the group's author renamed or hid one input or output."""
+    node_settings = member(member(group, "config"), str(node["id"]))
+    return member(member(node_settings, side), str(key))
 
 
 def _free_inputs(group: Json, nodes: list[Json]) -> dict[str, list[Json]]:
-    """By name, last first."""
+    """Return by name the inputs that an instance shows, each list with the last node's first."""
     free: dict[str, list[Json]] = {}
-    types = {str(link[0]): link[5] for link in _rows(group.get("links"), 6)}
+    output_types = {str(row[0]): row[5] for row in _rows(group.get("links"), 6)}
     for node in reversed(nodes):
         for slot in node["inputs"]:
-            name = slot.get("name") or types.get(str(node["id"]))  # a reroute's goes by its type
-            setting = _setting(group, node, "input", name)
-            if slot["link"] is None and setting.get("visible") is not False:
-                free.setdefault(str(setting.get("name") or name), []).append(slot)
+            name = slot.get("name") or output_types.get(str(node["id"]))  # a reroute's goes by its type
+            settings = _slot_settings(group, node, "input", name)
+            if not _is_linked(slot) and settings.get("visible") is not False:
+                shown_name = str(settings.get("name") or name)
+                free.setdefault(shown_name, []).append(slot)
     return free
 
 
-def _claim(free: dict[str, list[Json]], name: str) -> Json | None:
-    """A name that repeats has its node's title before it."""
-    slots = free.get(name) or free.get(name.rpartition(" ")[2])
+def _claim_input(free: dict[str, list[Json]], name: str) -> Json | None:
+    without_title = name.rpartition(" ")[2]  # a name that repeats has its node's title before it
+    slots = free.get(name) or free.get(without_title)
     return slots.pop() if slots else None
 
 
-def _outputs(group: Json, nodes: list[Json], used_inside: set[tuple[str, str]]) -> list[tuple[str, int]]:
-    inner_only = used_inside - {(str(row[0]), str(row[1])) for row in _rows(group.get("external"), 2)}
-    return [
-        (str(node["id"]), place)
-        for node in nodes
-        for place in range(len(objects(node.get("outputs"))))
-        if _setting(group, node, "output", place).get("visible", (str(node["id"]), str(place)) not in inner_only)
-    ]
+def _visible_outputs(group: Json, nodes: list[Json], inner_links: list[_GroupLink]) -> list[tuple[str, int]]:
+    """Return the node id and slot of each output that an instance shows."""
+    used_inside = {(link.origin_id, link.origin_slot) for link in inner_links}
+    used_outside = {(str(row[0]), str(row[1])) for row in _rows(group.get("external"), 2)}
+    hidden_by_default = used_inside - used_outside
+    outputs = []
+    for node in nodes:
+        node_id = str(node["id"])
+        for index in range(len(objects(node.get("outputs")))):
+            settings = _slot_settings(group, node, "output", index)
+            if settings.get("visible", (node_id, str(index)) not in hidden_by_default):
+                outputs.append((node_id, index))
+    return outputs
 
 
-def _share_values(nodes: list[Json], saved: Any) -> bool:
-    """The instance saves its nodes' values one after another. False if they cannot be told apart."""
+def _distribute_values(nodes: list[Json], saved: Any) -> bool:
+    """Give each node its values, which the instance saves one after another. Return False if they do not add up."""
     if not isinstance(saved, list) or not saved:
         return True
-    counts = [len(own) if isinstance(own := node.get("widgets_values"), list) else 0 for node in nodes]
-    values = iter(saved)
-    for node, count in zip(nodes, counts, strict=True):
-        if count:
-            node["widgets_values"] = list(islice(values, count))
-    return sum(counts) == len(saved)
+    remaining = iter(saved)
+    expected_count = 0
+    for node in nodes:
+        defaults = node.get("widgets_values")
+        if isinstance(defaults, list):
+            expected_count += len(defaults)
+            node["widgets_values"] = list(islice(remaining, len(defaults)))
+    return expected_count == len(saved)

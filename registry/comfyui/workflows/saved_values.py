@@ -1,4 +1,4 @@
-"""A node's saved widget values, of which each is taken once. What remains found no input."""
+"""Each of a node's saved widget values is taken once. What remains has found no input."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,9 +8,13 @@ from ...bundle.jsonio import Json
 
 
 @dataclass
-class Saved:
+class SavedValues:
+    """SavedValues holds the values that are not yet taken. A node saves them either in order or by name."""
+
     in_order: deque[Any]
     by_name: Json
 
     def take(self, name: str, default: Any) -> Any:
-        return self.in_order.popleft() if self.in_order else self.by_name.pop(name, default)
+        if self.in_order:
+            return self.in_order.popleft()
+        return self.by_name.pop(name, default)

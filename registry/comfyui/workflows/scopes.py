@@ -1,4 +1,4 @@
-"""A workflow as a tree of scopes: the root graph, and each instance of a subgraph."""
+"""A workflow is read as a tree of scopes: the root graph, and each instance of a subgraph."""
 
 import json
 from collections import defaultdict
@@ -11,16 +11,23 @@ from ...bundle.errors import InvalidApp
 from ...bundle.graphs.workflow import links, subgraphs
 from ...bundle.jsonio import Json, member, objects
 from ...bundle.limits import MAX_BUNDLE_BYTES, MAX_SUBGRAPH_DEPTH, MAX_WORKFLOW_NODES
+from ...bundle.sizes import in_mib
 from . import group_nodes
 from .group_nodes import INPUT_NODE, OUTPUT_NODE
 
-MUTED, BYPASSED = 2, 4
+# These are values of a node's `mode`.
+MUTED = 2
+BYPASSED = 4
+
 NOTES = ("Note", "MarkdownNote")
-_MOST_STEPS = 400_000  # twenty for each node of the largest workflow
+PRIMITIVE = "PrimitiveNode"
+
+_MAX_STEPS = 400_000  # twenty for each node of the largest workflow
+_MAX_UNFOLDED_BYTES = 2 * MAX_BUNDLE_BYTES
 
 
-class Graph:
-    """The root graph or a subgraph's definition, indexed once for all of its instances."""
+class IndexedGraph:
+    """An IndexedGraph is the root graph or a subgraph's definition, indexed once for all of its instances."""
 
     def __init__(self, saved: Json) -> None:
         self.saved = saved
@@ -30,136 +37,182 @@ class Graph:
 
     @cached_property
     def size(self) -> int:
+        """The length of its JSON, without the subgraphs that it defines."""
         return len(json.dumps({**self.saved, "definitions": None}))
 
     @cached_property
-    def by_type(self) -> dict[str, list[Json]]:
-        found = defaultdict(list)
+    def nodes_by_type(self) -> dict[str, list[Json]]:
+        by_type = defaultdict(list)
         for node in self.nodes.values():
-            found[str(node.get("type"))].append(node)
-        return found
+            by_type[str(node.get("type"))].append(node)
+        return by_type
 
     @cached_property
-    def fed(self) -> dict[tuple[str, str], list[tuple[str, Json]]]:
-        """By output, the nodes and input slots that it is linked to."""
-        found = defaultdict(list)
+    def targets_by_output(self) -> dict[tuple[str, str], list[tuple[str, Json]]]:
+        """For each node id and output slot, the node ids and input slots that it is linked to."""
+        targets = defaultdict(list)
         for node_id, node in self.nodes.items():
             for slot in objects(node.get("inputs")):
-                if link := self.links.get(str(slot.get("link"))):
-                    found[str(link.get("origin_id")), str(link.get("origin_slot"))].append((node_id, slot))
-        return found
+                link = self.links.get(str(slot.get("link")))
+                if link:
+                    output = (str(link.get("origin_id")), str(link.get("origin_slot")))
+                    targets[output].append((node_id, slot))
+        return targets
 
     @cached_property
     def output_links(self) -> dict[str, Json]:
-        ends = (link for link in reversed(self.links.values()) if str(link.get("target_id")) == OUTPUT_NODE)
-        return {str(link.get("target_slot")): link for link in ends}
+        """For each of a subgraph's own outputs, the first link into it."""
+        by_slot: dict[str, Json] = {}
+        for link in self.links.values():
+            if str(link.get("target_id")) == OUTPUT_NODE:
+                by_slot.setdefault(str(link.get("target_slot")), link)
+        return by_slot
 
 
 @dataclass
-class Budget:
-    """Links can fan out at every level, so following them is counted."""
+class StepBudget:
+    """A StepBudget bounds the work of following links, which can fan out at every level."""
 
-    steps: int = _MOST_STEPS
+    steps: int = _MAX_STEPS
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < 0:
-            raise InvalidApp(f"the workflow's links take more than {_MOST_STEPS:,} steps to follow")
+            raise InvalidApp(f"the workflow's links take more than {_MAX_STEPS:,} steps to follow")
 
 
 @dataclass(eq=False)
-class Scope:
-    graph: Graph
-    budget: Budget  # of the whole tree
-    parent: "Scope | None" = None
+class GraphScope:
+    """A GraphScope is the root graph, or one instance of a subgraph."""
+
+    graph: IndexedGraph
+    budget: StepBudget  # of the whole tree
+    parent: "GraphScope | None" = None
     instance: Json = field(default_factory=dict)  # its node in the parent
     prefix: str = ""  # of its nodes' ids in a prompt
-    children: dict[str, "Scope"] = field(default_factory=dict)
+    children: dict[str, "GraphScope"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.nodes, self.inputs = self.graph.nodes, self.graph.inputs
+        self.nodes = self.graph.nodes
+        self.inputs = self.graph.inputs
 
     def link_into(self, slot: Json | None) -> Json | None:
-        return self.graph.links.get(str(slot.get("link"))) if slot else None
+        if not slot:
+            return None
+        return self.graph.links.get(str(slot.get("link")))
 
     def add_links(self, added: list[tuple[Json, Json]]) -> None:
-        """Each to an input slot, unless that has a link already."""
+        """Give each input slot its link, unless it has one already."""
         for slot, link in added:
             if not self.link_into(slot):
                 slot["link"] = f"added {len(self.graph.links)}"
                 self.graph.links[slot["link"]] = link
 
-    def fed_by(self, origin_id: str, origin_slot: int) -> list[tuple[str, Json]]:
-        """The nodes and input slots that one output is linked to."""
-        fed = self.graph.fed.get((origin_id, str(origin_slot)), [])
-        self.budget.spend(1 + len(fed))
-        return fed
+    def targets_of(self, origin_id: str, origin_slot: int) -> list[tuple[str, Json]]:
+        """Return the node ids and input slots that one output is linked to."""
+        targets = self.graph.targets_by_output.get((origin_id, str(origin_slot)), [])
+        self.budget.spend(1 + len(targets))
+        return targets
 
     def slots(self, node: Json, side: str = "inputs") -> list[Json]:
-        self.budget.spend(1 + len(listed) if isinstance(listed := node.get(side), list) else 1)
-        return objects(listed)
+        """Return a node's "inputs" or "outputs"."""
+        saved_slots = as_list(node.get(side))
+        self.budget.spend(1 + len(saved_slots))
+        return objects(saved_slots)
 
     def slot_named(self, node: Json, name: Any) -> Json | None:
         return next((slot for slot in self.slots(node) if slot.get("name") == name), None)
 
+    def input_name(self, index: Any) -> Any:
+        """Return the name of one of the subgraph's own inputs, or None if it has no such input."""
+        subgraph_input = item_at(self.inputs, index) or {}
+        return subgraph_input.get("name")
+
     def inputs_named(self, name: str) -> list[int]:
+        """Return the indexes of the subgraph's own inputs that have this name."""
         self.budget.spend(len(self.inputs))
         return [index for index, item in enumerate(self.inputs) if item.get("name") == name]
 
     @cached_property
     def promoted_names(self) -> list[str | None]:
         """The subgraph's inputs for which the instance saves a value, in their order there."""
+        names: list[str | None] = []
         proxies = member(self.instance, "properties").get("proxyWidgets")
-        if isinstance(proxies, list):  # the older form, where -1 stands for the subgraph's own input
+        if isinstance(proxies, list):  # the older form: pairs of a node id and a widget
             self.budget.spend(len(proxies))
-            return [str(at(proxy, 1)) if str(at(proxy, 0)) == "-1" else None for proxy in proxies]
-        return [
-            str(item.get("name"))
-            for slot, item in enumerate(self.inputs)
-            if any("widget" in target for _, target in self.fed_by(INPUT_NODE, slot))
-        ]
+            for proxy in proxies:
+                is_subgraph_input = str(item_at(proxy, 0)) == "-1"
+                names.append(str(item_at(proxy, 1)) if is_subgraph_input else None)
+            return names
+        for index, subgraph_input in enumerate(self.inputs):
+            if any("widget" in slot for _, slot in self.targets_of(INPUT_NODE, index)):
+                names.append(str(subgraph_input.get("name")))
+        return names
 
     @cached_property
     def promoted_values(self) -> Json:
-        """They win over the inner nodes' own values."""
-        saved = self.instance.get("widgets_values")
-        pairs = zip(self.promoted_names, saved if isinstance(saved, list) else (), strict=False)
-        return {name: value for name, value in pairs if name is not None}
+        """The instance's values by name, which win over the inner nodes' own."""
+        values = as_list(self.instance.get("widgets_values"))
+        return {name: value for name, value in zip(self.promoted_names, values, strict=False) if name is not None}
 
-    def active(self) -> Iterator["Scope"]:
-        """This scope and those inside it that are neither muted nor bypassed."""
+    def active_scopes(self) -> Iterator["GraphScope"]:
+        """Yield this scope, and those inside it that are neither muted nor bypassed."""
         yield self
         for child in self.children.values():
             if is_active(child.instance):
-                yield from child.active()
+                yield from child.active_scopes()
 
 
-def root_scope(saved: Json) -> Scope:
-    # To the frontend, 3.0 is 3: the same id, slot or size.
-    workflow = json.loads(json.dumps(saved), parse_float=lambda text: json.loads(text.removesuffix(".0")))
-    definitions = {str(graph.get("id")): Graph(graph) for graph in subgraphs(workflow)}
-    root = Scope(Graph(workflow), Budget())
-    pending, nodes, size = [root], len(root.nodes), 0
+def root_scope(saved: Json) -> GraphScope:
+    """Unfold a copy of the workflow into its tree of scopes, and return the root."""
+    workflow = json.loads(json.dumps(saved), parse_float=_parse_as_frontend)
+    definitions = {str(graph.get("id")): IndexedGraph(graph) for graph in subgraphs(workflow)}
+    root = GraphScope(IndexedGraph(workflow), StepBudget())
+    node_count = len(root.nodes)
+    size = 0
+    pending = [root]
     while pending:
         scope = pending.pop()
-        for node_id, node in scope.nodes.items():
-            kind, prefix = str(node.get("type")), f"{scope.prefix}{node_id}:"
-            graph = definitions.get(kind)
-            if is_active(node) and (group := group_nodes.definition(workflow, kind)):
-                root.budget.spend(len(json.dumps(group)) // 64)
-                if unfolded := group_nodes.as_subgraph(group, node):
-                    graph, node = Graph(unfolded), {**node, "widgets_values": None}  # they are now on the nodes inside
-            if graph:
-                # Instances multiply, so a small file can stand for a huge graph, or contain itself.
-                nodes, size = nodes + len(graph.nodes), size + graph.size + len(prefix) * (1 + len(graph.nodes))
-                if nodes > MAX_WORKFLOW_NODES or size > 2 * MAX_BUNDLE_BYTES or prefix.count(":") > MAX_SUBGRAPH_DEPTH:
-                    raise InvalidApp(
-                        f"the workflow's subgraphs unfold to over {MAX_WORKFLOW_NODES:,} nodes, "
-                        f"{2 * MAX_BUNDLE_BYTES >> 20} MiB or {MAX_SUBGRAPH_DEPTH} levels"
-                    )
-                scope.children[node_id] = Scope(graph, scope.budget, scope, node, prefix)
+        for node_id in scope.nodes:
+            child = _child_scope(scope, node_id, workflow, definitions)
+            if child is None:
+                continue
+            # Instances multiply, so a small file can stand for a huge graph, or contain itself.
+            node_count += len(child.nodes)
+            size += child.graph.size + len(child.prefix) * (1 + len(child.nodes))
+            depth = child.prefix.count(":")
+            if node_count > MAX_WORKFLOW_NODES or size > _MAX_UNFOLDED_BYTES or depth > MAX_SUBGRAPH_DEPTH:
+                raise InvalidApp(
+                    f"the workflow's subgraphs unfold to over {MAX_WORKFLOW_NODES:,} nodes, "
+                    f"{in_mib(_MAX_UNFOLDED_BYTES)} or {MAX_SUBGRAPH_DEPTH} levels"
+                )
+            scope.children[node_id] = child
         pending += scope.children.values()
     return root
+
+
+def _parse_as_frontend(number: str) -> Any:
+    """To the frontend, 3.0 is 3: the same id, slot or size."""
+    return json.loads(number.removesuffix(".0"))
+
+
+def _child_scope(
+    scope: GraphScope, node_id: str, workflow: Json, definitions: dict[str, IndexedGraph]
+) -> GraphScope | None:
+    """Return the scope inside a node that is an instance of a subgraph or of a group node."""
+    node = scope.nodes[node_id]
+    node_type = str(node.get("type"))
+    graph = definitions.get(node_type)
+    group = group_nodes.definition(workflow, node_type)
+    if group and is_active(node):
+        scope.budget.spend(len(json.dumps(group)) // 64)
+        subgraph = group_nodes.as_subgraph(group, node)
+        if subgraph:
+            graph = IndexedGraph(subgraph)
+            node = {**node, "widgets_values": None}  # they are now on the nodes inside
+    if graph is None:
+        return None
+    return GraphScope(graph, scope.budget, parent=scope, instance=node, prefix=f"{scope.prefix}{node_id}:")
 
 
 def is_active(node: Json) -> bool:
@@ -167,8 +220,22 @@ def is_active(node: Json) -> bool:
 
 
 def widget_name(slot: Json) -> str:
+    """Return the name that an input slot has in a prompt."""
     return str(member(slot, "widget").get("name") or slot.get("name"))
 
 
-def at(items: Any, index: Any) -> Any:
-    return items[index] if isinstance(items, list) and isinstance(index, int) and 0 <= index < len(items) else None
+def first_value(node: Json) -> Any:
+    """Return a node's first saved widget value, which is all that a Primitive, a note or a Set node has."""
+    return item_at(node.get("widgets_values"), 0)
+
+
+def item_at(items: Any, index: Any) -> Any:
+    """Return `items[index]`, or None if a workflow has something else where a list or an index belongs."""
+    if isinstance(items, list) and isinstance(index, int) and 0 <= index < len(items):
+        return items[index]
+    return None
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return the list, or an empty one if a workflow has something else where a list belongs."""
+    return value if isinstance(value, list) else []

@@ -1,50 +1,67 @@
-"""The text that the frontend expands as it queues: `{a|b}` choices, comments, and tokens in file names."""
+"""The frontend expands some text as it queues a prompt: `{a|b}` choices, comments, and tokens in file names."""
 
 import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-FILE_NAME = "filename_prefix"
+FILE_NAME = "filename_prefix"  # the widget in which tokens are filled
+
 _TOKEN = re.compile(r"%([^%]+)%")
 _DATE_PART = re.compile(r"yyyy|yyy?|([dMhms])\1?")
-_FIELDS = {"y": "year", "M": "month", "d": "day", "h": "hour", "m": "minute", "s": "second"}
-_DEEPEST = 32  # choices within choices; deeper braces are text
+_DATE_FIELDS = {"y": "year", "M": "month", "d": "day", "h": "hour", "m": "minute", "s": "second"}
+_NOT_IN_FILE_NAMES = re.compile(r'[/?<>\\:*|"\x00-\x1f\x7f]')
+_MAX_CHOICE_DEPTH = 32  # choices within choices; deeper braces are text
 
 
 def without_comments(text: str) -> str:
-    last_end, kept, start = text.rfind("*/"), [], 0
+    """Return the text without its `//` and `/* */` comments. A block that is never closed is text."""
+    last_closing = text.rfind("*/")
+    kept = []
+    position = 0
     for opening in re.finditer(r"/(?=[*/])", text):
-        if (at := opening.start()) < start:
+        start = opening.start()
+        if start < position:  # inside the comment before
             continue
-        if text[at + 1] == "/":
-            kept.append(text[start:at])
-            start = end if (end := text.find("\n", at)) >= 0 else len(text)
-        elif at + 2 <= last_end:
-            kept.append(text[start:at])
-            start = text.index("*/", at + 2) + 2
-    return "".join([*kept, text[start:]])
+        if text.startswith("//", start):
+            kept.append(text[position:start])
+            line_end = text.find("\n", start)
+            position = line_end if line_end >= 0 else len(text)
+        elif start + 2 <= last_closing:
+            kept.append(text[position:start])
+            position = text.index("*/", start + 2) + 2
+    kept.append(text[position:])
+    return "".join(kept)
 
 
 def with_choices_made(text: str, choose: Callable[[list[str]], str]) -> str:
-    levels: list[list[list[str]]] = [[[]]]  # for each open brace, its options, each in pieces
+    """Return the text without comments, and with each `{a|b}` replaced by the option that `choose` picks."""
+    # Each open brace has a list of options, and each option a list of pieces. The whole text is the outermost option.
+    whole_text: list[str] = []
+    levels = [[whole_text]]
 
-    def close() -> None:
-        chosen = choose(["".join(option) for option in levels.pop()])
-        levels[-1][-1].append(chosen)
+    def add_to_option(piece: str) -> None:
+        levels[-1][-1].append(piece)
+
+    def close_brace() -> None:
+        options = ["".join(pieces) for pieces in levels.pop()]
+        add_to_option(choose(options))
 
     for piece in re.split(r"(\\.|[{}|])", without_comments(text), flags=re.DOTALL):
-        if piece == "{" and len(levels) <= _DEEPEST:
+        in_braces = len(levels) > 1
+        if piece == "{" and len(levels) <= _MAX_CHOICE_DEPTH:
             levels.append([[]])
-        elif piece == "|" and len(levels) > 1:
+        elif piece == "|" and in_braces:
             levels[-1].append([])
-        elif piece == "}" and len(levels) > 1:
-            close()
+        elif piece == "}" and in_braces:
+            close_brace()
+        elif piece in (r"\{", r"\}", r"\|"):
+            add_to_option(piece[1])
         else:
-            levels[-1][-1].append(piece[1] if piece in (r"\{", r"\}", r"\|") else piece)
+            add_to_option(piece)
     while len(levels) > 1:
-        close()
-    return "".join(levels[0][0])
+        close_brace()
+    return "".join(whole_text)
 
 
 def has_choices(text: str) -> bool:
@@ -52,38 +69,53 @@ def has_choices(text: str) -> bool:
 
 
 def has_tokens(text: str) -> bool:
+    """Say whether the text has a `%date:...%` or a `%Node.widget%`."""
     return any(name.startswith("date:") or name.count(".") == 1 for name in _TOKEN.findall(text))
 
 
 def with_tokens_filled(text: str, now: datetime | None, value_of: Callable[[str, str], Any]) -> str:
-    """`value_of` takes a node's name and a widget's. Without `now`, a date is left for ComfyUI to fill."""
+    """Return a file name with its tokens filled. `value_of` takes a node's name and a widget's.
 
-    def date_part(part: re.Match[str]) -> str:
-        field = _FIELDS[part[0][0]]
-        if now is None:
-            return f"%{field}%"
-        number = str(getattr(now, field))
-        return {"yy": number[2:], "yyy": part[0]}.get(part[0], number.zfill(len(part[0])))
+    Without `now`, a date is left for ComfyUI to fill.
+    """
 
     def fill(token: re.Match[str]) -> str:
         name, *widgets = token[1].split(".")
-        if len(widgets) != 1:
-            return _DATE_PART.sub(date_part, name.removeprefix("date:")) if name.startswith("date:") else token[0]
-        value = value_of(name, widgets[0])
-        return token[0] if value is None else re.sub(r'[/?<>\\:*|"\x00-\x1f\x7f]', "_", _as_javascript_shows(value))
+        if len(widgets) == 1:
+            value = value_of(name, widgets[0])
+            if value is not None:
+                return _NOT_IN_FILE_NAMES.sub("_", _as_javascript_shows(value))
+        elif name.startswith("date:"):
+            return _DATE_PART.sub(lambda part: _format_date_part(part[0], now), name.removeprefix("date:"))
+        return token[0]
 
     return _TOKEN.sub(fill, text)
+
+
+def _format_date_part(pattern: str, now: datetime | None) -> str:
+    field = _DATE_FIELDS[pattern[0]]
+    if now is None:
+        return f"%{field}%"
+    if pattern == "yyy":  # the frontend leaves it as it is
+        return pattern
+    number = str(getattr(now, field))
+    if pattern == "yy":
+        return number[2:]
+    return number.zfill(len(pattern))
 
 
 def _as_javascript_shows(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)[:255]
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value)[:255]
 
 
 def could_give(typed: str, value: str, widget: str) -> bool:
-    """False if `value` cannot be an expansion of `typed`, as when only one of them was edited."""
+    """Return False if `value` cannot be an expansion of `typed`, as when only one of them was edited."""
     if widget == FILE_NAME:
         return value.startswith(typed.partition("%")[0])
-    letters = iter(typed)
-    return all(letter in letters for letter in value)
+    # Making choices only drops characters. Each `in` uses the iterator up as far as its match, which keeps the order.
+    remaining = iter(typed)
+    return all(character in remaining for character in value)

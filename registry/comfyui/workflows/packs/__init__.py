@@ -1,1 +1,1 @@
-"""What node packs' own JavaScript does to a saved workflow. `rules.py` lists it all."""
+"""This package does to a saved workflow what node packs' own JavaScript would. `rules.py` lists it all."""

@@ -1,40 +1,41 @@
-"""Each pack's ways, by node type. To support another pack, add its types here."""
+"""These tables hold each pack's ways, by node type. To support another pack, add its types here."""
 
 from collections.abc import Callable
 
 from ....bundle.jsonio import Json
-from ..saved_values import Saved
-from ..scopes import Scope, at
+from ..saved_values import SavedValues
+from ..scopes import GraphScope, item_at
 from . import rgthree, set_and_get, use_everywhere, video_helper
 
 
-def _first_input(scope: Scope, node: Json) -> tuple[Scope, Json | None]:
-    return scope, scope.link_into(at(scope.slots(node), 0))
+def _link_into_first_input(scope: GraphScope, node: Json) -> tuple[GraphScope, Json | None]:
+    return scope, scope.link_into(item_at(scope.slots(node), 0))
 
 
-# Nodes that hand on what is linked elsewhere: each gives that link, and the scope that it is in.
-RELAYS: dict[str, Callable[[Scope, Json], tuple[Scope, Json | None]]] = {
-    "Reroute": _first_input,
-    "Reroute (rgthree)": _first_input,
-    "SetNode": _first_input,
+# These nodes hand on what is linked elsewhere. Each function returns the scope of that link, and the link.
+RELAYS: dict[str, Callable[[GraphScope, Json], tuple[GraphScope, Json | None]]] = {
+    "Reroute": _link_into_first_input,
+    "Reroute (rgthree)": _link_into_first_input,
+    "SetNode": _link_into_first_input,
     "GetNode": set_and_get.link_behind,
 }
 
-# Nodes that never reach the prompt. What a muter did is saved in the other nodes' modes.
-CANVAS_ONLY = {*RELAYS, *rgthree.CONTROLS}
+# These nodes never reach the prompt. What a muter did is saved in the other nodes' modes.
+CANVAS_ONLY = {*RELAYS, *rgthree.CONTROL_NODES}
 
-# By the start of a type: puts the values that an older version of the pack saved into today's form.
-MIGRATIONS: dict[str, Callable[[str, Saved], None]] = {"VHS_": video_helper.migrate}
+# For the types that start so, a function puts the values that an older version of the pack saved into today's form.
+MIGRATIONS: dict[str, Callable[[str, SavedValues], None]] = {"VHS_": video_helper.migrate}
 
-# Links that are made only as the workflow is queued, each with the input slot that it goes to.
-ADDED_LINKS: tuple[Callable[[Scope, list[str]], list[tuple[Json, Json]]], ...] = (use_everywhere.added_links,)
+# These functions return links that are made only as the workflow is queued, each after the input slot that it goes to.
+ADDED_LINKS: tuple[Callable[[GraphScope, list[str]], list[tuple[Json, Json]]], ...] = (use_everywhere.added_links,)
 
 
 def asks_for_a_new_seed(node_type: str, values: list[object]) -> bool:
-    """For seed nodes that have special values in place of a control."""
-    return any(value in rgthree.NEW_SEEDS.get(node_type, ()) for value in values)
+    """Say whether a seed node has one of the special values that stand in for "control after generate"."""
+    special_values = rgthree.NEW_SEEDS.get(node_type, ())
+    return any(value in special_values for value in values)
 
 
-def undeclared_inputs(node: Json, node_class: Json, values: Json, saved: Saved) -> Json:
-    """Widgets that a pack adds on the canvas and that its node reads. They are taken out of `saved`."""
-    return video_helper.format_options(node_class, values, saved) | rgthree.lora_rows(node, saved)
+def undeclared_inputs(node: Json, node_class: Json, values: Json, saved: SavedValues) -> Json:
+    """Return the widgets that a pack adds on the canvas and that its node reads. They are taken out of `saved`."""
+    return video_helper.take_format_options(node_class, values, saved) | rgthree.take_lora_rows(node, saved)
