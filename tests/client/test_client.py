@@ -3,7 +3,7 @@ import json
 import pytest
 
 from registry.client import App, InvalidApp, RegistryClient, RegistryError
-from registry.client.download import own_latest
+from registry.client.download import fetch_own_latest
 from tests.support import builders
 from tests.support.builders import ADA, node
 from tests.support.mock_server import add_worker_app, mock_server
@@ -105,7 +105,7 @@ async def test_an_owner_gets_the_latest_version_in_any_state_but_removed(site):
 
         async def latest():
             [card] = await client.own_apps(ADA)
-            return await own_latest(client, card, ADA)
+            return await fetch_own_latest(client, card, ADA)
 
         app = await client.publish(bundle, creator_key=ADA, thumbnail=builders.picture())
         assert await latest() == await client.download(app.id)

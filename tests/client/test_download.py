@@ -99,7 +99,7 @@ async def test_a_bundle_stops_at_16_mib(worker, store, reply):
 
 
 async def test_a_trickle_stops_at_the_total_deadline(worker, store, monkeypatch):
-    assert transport.SECONDS == 30
+    assert transport.REQUEST_SECONDS == 30
     monkeypatch.setattr(download, "DOWNLOAD_SECONDS", 0.5)
     worker.routes[BUNDLE] = lambda h: stream(h, b" ", 400, pause=0.05)
     assert "took more than 0.5 s" in await refusal(worker, store)

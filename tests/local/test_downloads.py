@@ -34,7 +34,7 @@ def target(tmp_path):
 
 
 async def fetch(url, target, sha256=DIGEST, size=None, progress=lambda *_: None):
-    await download.download(download.Wanted(sites.allowed(url), target, sha256, size), progress)
+    await download.download(download.ModelDownload(sites.allowed_link(url), target, sha256, size), progress)
     assert [path.name for path in target.parent.iterdir()] == [target.name]
     return target.read_bytes()
 
@@ -94,8 +94,8 @@ async def test_a_full_disk_is_named_and_the_download_goes_on_later(host, target)
     host.routes["/a"] = file = serve_file(MODEL)
     program = (
         "import asyncio, pathlib, sys; from registry.local.setup import download as d, sites;"
-        "wanted = d.Wanted(sites.allowed(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3], None);"
-        "asyncio.run(d.download(wanted, lambda *_: None))"
+        "model = d.ModelDownload(sites.allowed_link(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3], None);"
+        "asyncio.run(d.download(model, lambda *_: None))"
     )
     stopped = subprocess.run(
         [sys.executable, "-B", "-c", program, f"{host.url}/a", target, digest(MODEL)],
@@ -141,8 +141,8 @@ def test_only_known_sites_are_allowed():
         "ftp://github.com/a",
         "https://[",
     ]
-    assert list(filter(sites.allowed, refused)) == []
-    assert all(sites.allowed(f"https://{site}/a") for site in ("civitai.com", "www.modelscope.cn", "github.com"))
+    assert list(filter(sites.allowed_link, refused)) == []
+    assert all(sites.allowed_link(f"https://{site}/a") for site in ("civitai.com", "www.modelscope.cn", "github.com"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from registry.client import NotAllowed, links
+from registry.client import NotAllowed, refs
 
 
 @pytest.fixture(autouse=True)
@@ -19,10 +19,10 @@ def two_registries(monkeypatch):
     ],
 )
 def test_a_link_may_call_this_machine_by_another_name(start, registry):
-    assert links.locate(f"{start}/apps/ada/portrait@2") == (registry, "ada/portrait@2")
+    assert refs.locate(f"{start}/apps/ada/portrait@2") == (registry, "ada/portrait@2")
 
 
 @pytest.mark.parametrize("start", ["http://localhost:3", "http://localhost:2", "http://localhost.example:1"])
 def test_another_port_path_or_host_is_another_registry(start):
     with pytest.raises(NotAllowed):
-        links.locate(f"{start}/apps/ada/portrait")
+        refs.locate(f"{start}/apps/ada/portrait")
