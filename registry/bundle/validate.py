@@ -22,6 +22,7 @@ from .limits import (
     MAX_WARNINGS,
 )
 from .model import CheckedApp, Manifest
+from .surrogates import to_utf8
 from .translations import check_translations
 
 FORMAT = 1
@@ -89,7 +90,7 @@ def check_pricing(pricing_json: Any) -> str | None:
         return None
     if not isinstance(pricing_json, str) or len(pricing_json) > MAX_PRICING:
         raise InvalidApp(f"pricing_json must be JSON text of at most {MAX_PRICING:,} characters")
-    value = jsonio.loads(pricing_json.encode(errors="replace"), "pricing_json", MAX_PRICING_DEPTH)
+    value = jsonio.loads(to_utf8(pricing_json), "pricing_json", MAX_PRICING_DEPTH)
     jsonio.dumps(value, "pricing_json")  # refuses NaN
     return jsonio.dumps(jsonio.strict(value)).decode()
 

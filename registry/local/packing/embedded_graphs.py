@@ -10,7 +10,8 @@ from PIL import ExifTags
 from ...bundle import jsonio
 from ...bundle.errors import InvalidApp, TooLarge
 from ...bundle.jsonio import Json, member
-from ...bundle.limits import MIB
+from ...bundle.sizes import in_mib
+from ...bundle.surrogates import to_utf8
 from ...media import recordings
 from ...media.thumbnail import open_image
 from ..store.folder import MAX_FILE_BYTES
@@ -67,14 +68,14 @@ def in_recording(file: IO[bytes], container: str, name: str) -> tuple[EmbeddedGr
         for part in (*media.streams, media):
             tags.update({key.lower(): text for key, text in part.metadata.items()})
         first_frame = recordings.first_frame(media)
-    comment = tags.get("comment", "").encode(errors="replace")
+    comment = to_utf8(tags.get("comment", ""))
     return _from_tags(tags, comment, name), first_frame
 
 
 def in_latent(file: IO[bytes], name: str) -> EmbeddedGraphs:
     length = int.from_bytes(file.read(8), "little")
     if length > MAX_FILE_BYTES:
-        raise TooLarge(f"the header of {name} is larger than {MAX_FILE_BYTES // MIB} MiB")
+        raise TooLarge(f"the header of {name} is larger than {in_mib(MAX_FILE_BYTES)}")
     header = jsonio.loads_object(file.read(length), f"the header of {name}")
     return _from_tags(member(header, "__metadata__"), b"", name)
 
@@ -91,7 +92,7 @@ def _from_tags(tags: dict[str, str], comment: bytes, name: str) -> EmbeddedGraph
 def _graph(parts: Json, key: str, name: str) -> Any:
     text = parts.get(key)
     if isinstance(text, str):
-        return jsonio.loads(text.encode(errors="replace"), f"the {key} inside {name}") or None
+        return jsonio.loads(to_utf8(text), f"the {key} inside {name}") or None
     return member(parts, key) or None
 
 

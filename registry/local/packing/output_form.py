@@ -7,6 +7,7 @@ from ...bundle import fields, jsonio
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...bundle.private_files import without_file_lists
+from ...bundle.surrogates import to_utf8
 
 KEY = "comfy_apps_form"
 
@@ -26,7 +27,7 @@ def to_embed(app: CheckedApp) -> Json:
 def read(embedded: Json | str | None) -> Json:
     what = "the form in the output"
     if isinstance(embedded, str):
-        embedded = jsonio.loads(embedded.encode(errors="replace"), what)
+        embedded = jsonio.loads(to_utf8(embedded), what)
     return fields.mapping(embedded, what)
 
 

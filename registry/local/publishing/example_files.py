@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...bundle.errors import InvalidApp, TooLarge
-from ...bundle.limits import MAX_EXAMPLE_BYTES, MIB
+from ...bundle.limits import MAX_EXAMPLE_BYTES
+from ...bundle.sizes import in_mib
 from ...client import RegistryClient, examples, identity
 from ...client.examples import Ready
 from ...client.transport import Progress, transport_of
@@ -57,5 +58,5 @@ async def change(
 
 def _read_file(path: Path) -> Ready:
     if path.is_file() and path.stat().st_size > MAX_EXAMPLE_BYTES:
-        raise TooLarge(f"{path} is larger than {MAX_EXAMPLE_BYTES // MIB} MiB: make it shorter or smaller")
+        raise TooLarge(f"{path} is larger than {in_mib(MAX_EXAMPLE_BYTES)}: make it shorter or smaller")
     return examples.ready(read_file(path), str(path))

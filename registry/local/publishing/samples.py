@@ -5,8 +5,9 @@ import asyncio
 from ...bundle.dependencies.deps import Sample
 from ...bundle.errors import AppError
 from ...bundle.fields import excerpt
-from ...bundle.limits import MAX_SAMPLE_BYTES, MAX_SAMPLES, MIB
+from ...bundle.limits import MAX_SAMPLE_BYTES, MAX_SAMPLES
 from ...bundle.model import CheckedApp
+from ...bundle.sizes import in_mib
 from ...client import App, RegistryClient
 from ...client.dependencies import has_sample, upload_sample
 from ...comfyui import files
@@ -36,7 +37,7 @@ async def gather(app: CheckedApp, comfyui: ComfyUI | None, warnings: list[str]) 
             original = await files.read(comfyui, files.as_input(name))
             raw = await asyncio.to_thread(without_metadata, original, "it")
             if len(raw) > MAX_SAMPLE_BYTES or len(gathered) == MAX_SAMPLES:
-                raise AppError(f"an app has at most {MAX_SAMPLES} samples, of {MAX_SAMPLE_BYTES // MIB} MiB each")
+                raise AppError(f"an app has at most {MAX_SAMPLES} samples, of {in_mib(MAX_SAMPLE_BYTES)} each")
             gathered[Sample(name, digest(raw), len(raw))] = raw
         except AppError as error:
             warnings.append(f'The file of "{excerpt(label)}" does not go along: {error}.')

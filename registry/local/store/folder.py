@@ -8,9 +8,10 @@ from ...bundle import jsonio
 from ...bundle.errors import InvalidApp, TooLarge
 from ...bundle.form import node_of
 from ...bundle.jsonio import Json, member, objects
-from ...bundle.limits import MAX_BUNDLE_BYTES, MIB
+from ...bundle.limits import MAX_BUNDLE_BYTES
 from ...bundle.model import CheckedApp, Manifest
 from ...bundle.public import Bundle, as_bundle
+from ...bundle.sizes import in_mib
 from ...bundle.validate import check_app
 from ...disk import long_path
 from . import lock
@@ -171,7 +172,7 @@ def read_file(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     except OSError as error:
         raise InvalidApp(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > limit:
-        raise TooLarge(f"{path} is larger than {limit // MIB} MiB")
+        raise TooLarge(f"{path} is larger than {in_mib(limit)}")
     return raw
 
 
