@@ -9,7 +9,7 @@ from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp
 from ...bundle.limits import MAX_CHANGELOG
 from ...client import App, RegistryClient, RegistryError, Version
-from ...protocol.publish_request import read_extras
+from ...protocol.publish_request import read_listing
 from ...protocol.replies import ChangeKind, MirroredApp
 from ...protocol.requests import ReasonBody
 from ...storage import apps, changes, samples, shared_values, slugs, versions
@@ -282,7 +282,7 @@ class _MirrorRun:
 
 
 async def _app_columns(transaction: Connection, remote: MirroredApp, origin: str) -> apps.Columns:
-    listing = read_extras({"tags": remote.tags, "license": remote.license}, remote.creator)
+    listing = read_listing({"tags": remote.tags, "license": remote.license}, remote.creator)
     wanted_handle = checked_slug(f"{remote.handle}/app").partition("/")[0]
     return {
         "origin": origin,

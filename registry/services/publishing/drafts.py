@@ -17,7 +17,7 @@ from ..catalogue import records
 from ..context import Registry
 from ..moderation import blocklist
 from . import uploads
-from .submissions import PackedFiles, Submission, UploadedFile, Wishes
+from .submissions import PackedFiles, Submission, UploadedFile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +34,6 @@ class BrowserForm:
     shows_source: bool = False  # those of `files` that are pictures or recordings become examples too
     replaces_thumbnail: bool = False  # in an update, by the dropped picture
 
-    @property
-    def wishes(self) -> "BrowserForm":  # TEMPORARY
-        return self
-
 
 @dataclass(frozen=True)
 class BrowserDraft:
@@ -52,10 +48,6 @@ class BrowserDraft:
     def picture(self) -> Blob | None:
         """This is the picture that the files give, whether or not it becomes the thumbnail."""
         return self.packed.submission.thumbnail
-
-    @property
-    def sent(self) -> BrowserForm:  # TEMPORARY
-        return self.form
 
 
 @dataclass(frozen=True)
@@ -185,15 +177,3 @@ def _changes_nothing(draft: BrowserDraft, app: records.Record, latest_version: V
         tasks=app.row.tasks,
     )
     return not submission.listing.changes(current_listing)
-
-
-def Sent(  # TEMPORARY
-    key_hash: str, address: str, files: list[UploadedFile], examples: list[UploadedFile], wishes: Wishes
-) -> BrowserForm:
-    said = dict(vars(wishes))
-    own = {name: said.pop(name) for name in ("app_id", "is_update", "shows_source", "replaces_thumbnail")}
-    options = PublishOptions(**said)
-    return BrowserForm(key_hash=key_hash, address=address, files=files, examples=examples, options=options, **own)
-
-
-Draft = BrowserDraft  # SHIM

@@ -31,10 +31,6 @@ class Submission:
     thumbnail_chosen: bool = False  # its creator asked for it, and it did not just come with the files
 
     @property
-    def extras(self) -> ListingChanges:  # TEMPORARY
-        return self.listing
-
-    @property
     def blobs(self) -> list[Blob]:
         if self.thumbnail is None:
             return [self.release.blob]
@@ -50,23 +46,6 @@ class UploadedFile(NamedTuple):
 
     name: str
     data: bytes
-
-
-@dataclass(frozen=True)
-class Wishes:  # TEMPORARY
-    app_id: str
-    is_update: bool
-    name: str | None = None
-    description: str | None = None
-    creator_name: str | None = None
-    tags: list[str] | None = None
-    license: str | None = None
-    changelog: str | None = None
-    nsfw: bool | None = None
-    hide_workflow: bool | None = None
-    shows_source: bool = False  # as an example
-    replaces_thumbnail: bool = False  # in an update, by the dropped picture
-    tasks: list[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Connections, and helpers that run SQL on them."""
+"""Connections, and functions that run SQL on them."""
 
 import re
 from collections.abc import AsyncIterator, Sequence
