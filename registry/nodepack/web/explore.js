@@ -37,7 +37,8 @@ export async function exploreView(search, here) {
     listed = { key: JSON.stringify(search), tasks, pages: [first] };
   }
   const { tasks, pages } = listed;
-  const [first, grid] = [pages[0], h("div", { class: "grid" })];
+  const first = pages[0];
+  const grid = h("div", { class: "grid" });
 
   function add({ apps, next_cursor }) {
     const open = (app) => () => here.go("listingView", { id: app.id, search });

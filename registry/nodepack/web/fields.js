@@ -30,9 +30,9 @@ export function formFields(fields, values, onchange) {
       values[field.key] = value;
       onchange(field.key);
     });
-  const [usual, advanced] = [false, true].map((kind) =>
-    fields.filter((field) => Boolean(field.advanced && !field.required) === kind),
-  );
+  const isAdvanced = (field) => field.advanced && !field.required;
+  const usual = fields.filter((field) => !isAdvanced(field));
+  const advanced = fields.filter(isAdvanced);
   const open = advanced.some((field) => values[field.key] !== undefined);
   return [
     usual.map(one),
@@ -185,7 +185,8 @@ function file(field, given, set) {
     "aria-label": t("Upload for {label}", field),
     onchange,
   });
-  const [shown, known] = [h("div"), new Set(field.choices)];
+  const shown = h("div");
+  const known = new Set(field.choices);
 
   function show(value = initial) {
     const tag = { image: "img", video: "video", audio: "audio" }[field.upload];

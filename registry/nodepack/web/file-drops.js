@@ -1,4 +1,5 @@
-// ComfyUI takes whatever is dropped on its page for the canvas. In the tab, a file goes to the box that it is dropped on.
+// ComfyUI takes whatever is dropped on its page for the canvas.
+// In the tab, a file goes to the box that it is dropped on.
 
 const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 

@@ -22,11 +22,9 @@ export async function editorView({ id }, here) {
   const { data: edits } = kept;
   const draft = { data: edits, save };
   const fields = new Map(form.inputs.map((field) => [field.key, field]));
-  const [list, adder, preview] = [
-    stack(),
-    h("div"),
-    h("div", { class: "preview-pane stack", tabindex: 0, role: "region", "aria-label": t("Preview") }),
-  ];
+  const list = stack();
+  const adder = h("div");
+  const preview = h("div", { class: "preview-pane stack", tabindex: 0, role: "region", "aria-label": t("Preview") });
   const name = bound(h("input", { value: app.name, maxlength: 120 }), draft, "name");
   const description = bound(h("textarea", { rows: 4, maxlength: 4000 }, app.description), draft, "description");
   const editors = new Map();
@@ -95,7 +93,8 @@ export async function editorView({ id }, here) {
       save(key);
     },
     move(places) {
-      const [keys, from] = [order(), order().indexOf(key)];
+      const keys = order();
+      const from = order().indexOf(key);
       keys.splice(Math.max(from + places, 0), 0, ...keys.splice(from, 1));
       edits.order = keys;
       arrange(key);

@@ -14,7 +14,8 @@ const PAGE = 20;
  */
 export async function historyView({ app, before }, here) {
   const { apps } = await get("/apps", here.signal);
-  const [empty, pages] = [h("div"), row()];
+  const empty = h("div");
+  const pages = row();
   const onchange = ({ target }) => here.go("historyView", { app: target.value });
   let next;
 

@@ -51,7 +51,8 @@ export function latestRuns(app, here, onlatest) {
   }
   function onend(run, card) {
     if (run.batch && run.state !== "failed") return;
-    const [box, view] = [card, element.closest(".view")].map((one) => one?.getBoundingClientRect());
+    const box = card.getBoundingClientRect();
+    const view = element.closest(".view")?.getBoundingClientRect();
     const reveal = () => card.scrollIntoView({ block: "nearest" });
     if (view && box.top < view.bottom && box.bottom > view.top) return revealWhenLoaded(card, reveal);
     const text = run.failure ? sentence(run.failure) : t("The run has finished.");

@@ -41,7 +41,9 @@ function watch(id, name) {
 }
 
 async function follow(id, name) {
-  const [path, key, steps] = [`/apps/${id}/publishing`, `publishing/${id}`, stack()];
+  const path = `/apps/${id}/publishing`;
+  const key = `publishing/${id}`;
+  const steps = stack();
   const title = h("b", {}, t("Publishing “{name}”", { name }));
   function cancel() {
     title.textContent = t("Cancelling “{name}”…", { name });

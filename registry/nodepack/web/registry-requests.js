@@ -19,7 +19,8 @@ function lane(width) {
   };
 }
 
-const [answers, pictures] = [lane(2), lane(2)];
+const answers = lane(2);
+const pictures = lane(2);
 
 /** @type {(path: string, signal: AbortSignal) => Promise<Json>} */
 export const ask = (path, signal) => answers(() => get(path, signal), signal);

@@ -41,7 +41,8 @@ const states = () => ({
 export function runCard(first, here, onchange, app) {
   const path = `/runs/${first.id}`;
   const element = h("article", { class: "run stack", "data-run": first.id });
-  const [bar, activity] = [h("progress", { "aria-label": t("Progress") }), h("small")];
+  const bar = h("progress", { "aria-label": t("Progress") });
+  const activity = h("small");
   const cancel = button(t("Cancel"), () => post(`${path}/cancel`));
   const cancelAll = !app && first.batch && cancelBatchButton(first.batch); // an app's page has it above the batch
   const stop =

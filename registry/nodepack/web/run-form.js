@@ -35,9 +35,8 @@ export async function runForm(app, here) {
     if (!count.reportValidity()) return;
     await uploadsDone();
     const given = app.fields.map((field) => [field.key, valueToSend(field)]).filter(([, value]) => value !== undefined);
-    const [values, each] = [false, true].map((several) =>
-      Object.fromEntries(given.filter(([, value]) => Array.isArray(value) === several)),
-    );
+    const values = Object.fromEntries(given.filter(([, value]) => !Array.isArray(value)));
+    const each = Object.fromEntries(given.filter(([, value]) => Array.isArray(value)));
     const body = { values, login: app.spends_credits ? await login() : undefined };
     try {
       if (count.valueAsNumber > 1 || Object.keys(each).length)

@@ -9,10 +9,15 @@ import { isOver, runCard } from "./run-card.js";
  * `load` gives the runs to show, newest first. `onend` hears of each that ends while it is shown.
  * @param {(signal: AbortSignal) => Promise<Run[]>} load
  * @param {Here} here
- * @param {{ app?: LocalApp, onend?: (run: Run, card: HTMLElement) => void, onchange?: (isAdded: boolean) => unknown }} [options]
+ * @param {object} [options]
+ * @param {LocalApp} [options.app]
+ * @param {(run: Run, card: HTMLElement) => void} [options.onend]
+ * @param {(isAdded: boolean) => unknown} [options.onchange]
  */
 export function runList(load, here, { app, onend, onchange } = {}) {
-  const [list, trouble, cards] = [h("div", { class: "stack" }), h("div"), new Map()];
+  const list = h("div", { class: "stack" });
+  const trouble = h("div");
+  const cards = new Map();
   let watching;
 
   async function step(signal) {

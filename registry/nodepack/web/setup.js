@@ -15,7 +15,8 @@ const questions = () => ({
  */
 export async function setupView({ id }, here) {
   const path = `/apps/${id}/setup`;
-  const [body, steps] = [stack(), stack()];
+  const body = stack();
+  const steps = stack();
   const working = [
     steps,
     muted(t("This goes on if you leave. What is cancelled can be resumed.")),

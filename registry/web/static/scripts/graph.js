@@ -26,7 +26,8 @@ const showReadably = (point) => show(point, Math.max(scale, READABLE));
 
 // In the graph's own units.
 function visible() {
-  const [wide, high] = [Math.min(pan.clientWidth / scale, width), Math.min(pan.clientHeight / scale, height)];
+  const wide = Math.min(pan.clientWidth / scale, width);
+  const high = Math.min(pan.clientHeight / scale, height);
   return { x: pan.scrollLeft / scale, y: pan.scrollTop / scale, wide, high };
 }
 
@@ -37,14 +38,16 @@ function onMap() {
 }
 
 function drawFrame() {
-  const [{ x, y, wide, high }, { ratio, left, top }] = [visible(), onMap()];
+  const { x, y, wide, high } = visible();
+  const { ratio, left, top } = onMap();
   const box = { left: left + x * ratio, top: top + y * ratio, width: wide * ratio, height: high * ratio };
   for (const [name, pixels] of Object.entries(box)) frame.style[name] = `${pixels}px`;
 }
 
 function followPointer(event) {
   if (event.buttons !== 1) return;
-  const [{ ratio, left, top }, box] = [onMap(), map.getBoundingClientRect()];
+  const { ratio, left, top } = onMap();
+  const box = map.getBoundingClientRect();
   showReadably({ x: (event.clientX - box.x - left) / ratio, y: (event.clientY - box.y - top) / ratio });
 }
 
@@ -82,7 +85,8 @@ for (const node of nodes) {
 function busiest() {
   const rootNodes = [...nodes].filter((node) => node.closest(".nodes:first-child"));
   const points = rootNodes.map(pointOf);
-  const [reachX, reachY] = [pan.clientWidth / READABLE / 2, pan.clientHeight / READABLE / 2];
+  const reachX = pan.clientWidth / READABLE / 2;
+  const reachY = pan.clientHeight / READABLE / 2;
   const around = (a) => points.filter((b) => Math.abs(a.x - b.x) < reachX && Math.abs(a.y - b.y) < reachY);
   const most = points.map(around).reduce((best, group) => (group.length > best.length ? group : best), []);
   const middle = (values) => (Math.min(...values) + Math.max(...values)) / 2 || 0;
