@@ -114,7 +114,8 @@ def test_extract_and_refresh_report_on_each_workflow(comfy):
     comfy.http.post(f"{TAB}/apps/{app.id}/hide").raise_for_status()
     comfy.http.post(f"{TAB}/apps/{app.id}/disabled", json={"disabled": True}).raise_for_status()
     (folder / "我 a.json").write_text(json.dumps(saved_workflow("Renamed", colour=7, app_mode=False)))
-    (folder / "twin.json").unlink()
+    for name in ("twin", "plain", "bad"):  # the last two would be offered as the twin under a new name
+        (folder / f"{name}.json").unlink()
     comfy.add_joiner()
     assert reports("refresh") == {"sub/我 a.json": "refreshed", "sub/twin.json": "failed", "Joiner": "skipped"}
     fresh = comfy.store.get(app.id)
