@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from ..bundle import fields
 from ..bundle.errors import InvalidApp
@@ -70,15 +70,6 @@ class Override:
     label: str
     default: str
     workflow_value: str
-
-
-def read_changes(sent: Json) -> FormChanges:
-    try:
-        return FormChanges.model_validate(sent)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = fields.excerpt(" ".join(map(str, first["loc"][:3])))
-        raise InvalidApp(f"{where}: {first['msg']}") from None
 
 
 def offer(app: CheckedApp, object_info: Json) -> FormOffer:

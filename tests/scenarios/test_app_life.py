@@ -135,7 +135,7 @@ class Life:
             self.machine.labels[app.id] = text
         else:
             changes, fact = {"description": text}, "description"
-        form_editor.edit(self.machine.store, app.id, form_editor.read_changes(changes), None, definitions())
+        form_editor.edit(self.machine.store, app.id, form_editor.FormChanges(**changes), None, definitions())
         return {(self.machine.name, app.id): {fact}}
 
     def something_to_say(self):
