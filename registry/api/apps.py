@@ -22,7 +22,7 @@ from .http.requests import Request
 from .http.responses import cacheable
 
 
-# It reads its own body, which is spooled to disk and checked in a helper process.
+# It reads its own body, which is spooled to disk and checked in a worker process.
 @post("/apps", opt={"data": PublishBody}, responses=statuses(401, 403, 409, 429))
 async def publish(request: Request) -> replies.PublishReply:
     """Publish an app, or a new version of one of yours."""

@@ -27,7 +27,7 @@ class Derived:
     detail: str  # a VersionDetail as JSON, which replies include without parsing it
     rules_revision: int
     pricing: str | None
-    # None where earlier rules derived the version, or its bundle could not be read within a helper's budget.
+    # None where earlier rules derived the version, or its bundle could not be read within a worker's budget.
     search_text: str | None = None
     summary: str | None = None
     description_html: str | None = None

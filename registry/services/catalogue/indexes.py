@@ -47,7 +47,7 @@ def _search_text(app: apps.Standing) -> entries.Folded | None:
         return entries.Folded.from_text(app.search_text)
     if not app.detail_start:
         return None
-    # It waits to be derived again. If its needs are many, they wait too, for that to fold them in a helper.
+    # It waits to be derived again. If its needs are many, they wait too, for that to fold them in a worker.
     name = app.name or ""
     description = app.description or ""
     if len(app.detail_start) == apps.DETAIL_START_CHARS:
