@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from registry.comfyui.jobs import History, new_id
+from registry.comfyui.jobs import JobHistory, new_id
 from registry.local.history import database
-from registry.local.history.records import Record, Used
+from registry.local.history.records import RunRecord, UsedValue
 
 SIZES, REPEATS = (50, 10_000), 50
 _APPS = [str(uuid.uuid4()) for _ in range(20)]
@@ -36,11 +36,11 @@ def _measure(root: Path, size: int) -> None:
         print(f"  {name}: {statistics.median(_milliseconds(operation) for _ in range(REPEATS)):.1f} ms")
 
 
-def _record(number: int) -> Record:
-    used = [Used(f"{node}.text", f"Input {node}", "a cat on a roof " * 4, "given") for node in range(8)]
-    record = Record(new_id(), _APPS[number % len(_APPS)], used=used)
+def _record(number: int) -> RunRecord:
+    used = [UsedValue(f"{node}.text", f"Input {node}", "a cat on a roof " * 4, "given") for node in range(8)]
+    record = RunRecord(new_id(), _APPS[number % len(_APPS)], used=used)
     image = {"filename": f"ComfyUI_{number:05}_.png", "subfolder": "", "type": "output"}
-    record.end(History({"9": {"images": [image]}}, {"status_str": "success"}, {}))
+    record.end(JobHistory({"9": {"images": [image]}}, {"status_str": "success"}, {}))
     return record
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from ..bundle.errors import AppError, NotFound
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
-from ..comfyui.account import Account
+from ..comfyui.account import ComfyAccount
 from ..comfyui.outputs import location
 from ..local import AppStore, ComfyUI, LocalApp, Output
 from ..local.runs import runner
@@ -37,10 +37,10 @@ class Call:
     to_preview: list[Output] = field(default_factory=list)
 
     @property
-    def account(self) -> Account:
+    def account(self) -> ComfyAccount:
         """The account is empty unless the user has said that an agent may spend credits."""
         may_spend = os.environ.get("COMFY_APPS_MCP_CREDITS", "").lower() in ("on", "1", "true", "yes")
-        return Account.from_environment() if may_spend else Account()
+        return ComfyAccount.from_environment() if may_spend else ComfyAccount()
 
     @property
     def progress_message(self) -> str:

@@ -14,7 +14,7 @@ from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
-from ..client.addresses import is_public
+from ..client.outside_urls import is_public
 from ..comfyui import files
 from ..disk import safe_name
 from ..local.store.folder import read_file
@@ -108,7 +108,7 @@ def _media_suffixes(raw: bytes) -> tuple[str, ...]:
     container = recordings.container_of(raw)
     if not container:
         raise InvalidApp("the source is not MP4, WebM, MKV, MP3, WAV, FLAC, Ogg or GLB")
-    with recordings.opened(io.BytesIO(raw), container, "the source") as media:
+    with recordings.open_recording(io.BytesIO(raw), container, "the source") as media:
         if not media.streams.video and not media.streams.audio:
             raise InvalidApp("the source holds neither video nor audio")
     return recordings.SUFFIXES[container]

@@ -12,7 +12,7 @@ from ..bundle.jsonio import Json
 from ..bundle.model import Form
 from ..comfyui import files
 from ..comfyui.connection import ComfyUI
-from ..comfyui.jobs import History
+from ..comfyui.jobs import JobHistory
 from ..comfyui.outputs import Output, read_outputs
 from ..local.runs.runner import RunStatus
 from ..media import recordings
@@ -26,7 +26,7 @@ _PREVIEW_SECONDS = 10
 _MARKDOWN_SPECIAL = re.compile(r"[\\\[\]<`]")
 
 
-def outputs_by_name(history: History, form: Form | None = None) -> dict[str, list[Output]]:
+def outputs_by_name(history: JobHistory, form: Form | None = None) -> dict[str, list[Output]]:
     by_name: dict[str, list[Output]] = {}
     for output in read_outputs(history, form):
         name = output_name(output.node_id, history.prompt)
@@ -115,7 +115,7 @@ async def make_previews(comfyui: ComfyUI, outputs: list[Output]) -> list[bytes]:
 def _small_jpeg(raw: bytes) -> bytes:
     container = recordings.container_of(raw)
     if container:
-        with recordings.opened(io.BytesIO(raw), container, "the video") as media:
+        with recordings.open_recording(io.BytesIO(raw), container, "the video") as media:
             raw = recordings.first_frame(media) or b""
     with open_image(raw, "the output", ("PNG", "JPEG", "WEBP", "GIF")) as image:
         small = image.convert("RGBA")

@@ -108,6 +108,3 @@ def _check_marks(sent: Any) -> list[str] | None:
     if not isinstance(sent, list):
         return None
     return sorted({fields.line(mark, "", MAX_EDIT) for mark in sent[:MAX_EDITS] if isinstance(mark, str)})
-
-
-pricing = check_pricing  # SHIM

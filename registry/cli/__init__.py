@@ -64,7 +64,7 @@ def main() -> None:
     except AppError as error:
         status = _fail(str(error))
     except OSError as error:
-        status = _fail(disk.in_words(error))
+        status = _fail(disk.describe_error(error))
     except Exception as error:
         if os.environ.get("COMFY_APPS_DEBUG"):
             raise

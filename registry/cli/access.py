@@ -19,7 +19,7 @@ from . import options, output
 async def login(url: str | None, as_json: bool) -> None:
     """Keep an access token for a registry. It is read from standard input, unless the URL ends in /t/<token>."""
     url, token = split_token(url or os.environ.get("COMFY_APPS_REGISTRY") or own_registry())
-    token = tokens.checked(token or output.ask_secret("Access token"))
+    token = tokens.checked_token(token or output.ask_secret("Access token"))
     async with RegistryClient(url, token=token) as client:
         grant = await access.fetch_grant(client)
     identity.save_token(client.url, token)

@@ -25,9 +25,9 @@ async def run(
     as_json: bool,
 ) -> None:
     """Run an app once for each combination of the `varied` values, leaving out the runs that were done before."""
-    async with batches.OneAsking(ComfyUI()) as comfyui:
-        object_info = await batches.checked_once(content, values, varied, comfyui)
-        items = batch_inputs.items(content, varied, object_info)
+    async with batches.CachingComfyUI(ComfyUI()) as comfyui:
+        object_info = await batches.check_shared_values(content, values, varied, comfyui)
+        items = batch_inputs.items_from_text(content, varied, object_info)
         batch = batches.plan(app, content, values, items, out)
         if dry:
             _show_plan(batch)
@@ -39,7 +39,7 @@ async def run(
             output.say(f"Going on: {len(batch.resumed):,} runs of this batch were queued before.", stderr=True)
         to_queue = len(batch.left) - len(batch.resumed)
         if to_queue and not yes:
-            _confirm_cost(batches.cost(content, object_info, to_queue))
+            _confirm_cost(batches.describe_cost(content, object_info, to_queue))
         log = _BatchLog(len(batch.left), as_json)
         await batches.run(batch, AppStore(), comfyui, log.add, report)
 
@@ -56,12 +56,12 @@ class _BatchLog:
     """A _BatchLog keeps each run's outcome, and prints a line for it. A note that runs share is printed once."""
 
     def __init__(self, total: int, as_json: bool) -> None:
-        self.outcomes: list[batches.Outcome] = []
+        self.outcomes: list[batches.BatchOutcome] = []
         self._total = total
         self._as_json = as_json
         self._printed_notes: set[str] = set()
 
-    def add(self, outcome: batches.Outcome) -> None:
+    def add(self, outcome: batches.BatchOutcome) -> None:
         self.outcomes.append(outcome)
         output.warn(note for note in outcome.notes if note not in self._printed_notes)
         self._printed_notes.update(outcome.notes)
@@ -69,7 +69,7 @@ class _BatchLog:
         click.echo(line, err=self._as_json or bool(outcome.error))
 
 
-def _describe(outcome: batches.Outcome) -> str:
+def _describe(outcome: batches.BatchOutcome) -> str:
     if outcome.error:
         return f"failed: {outcome.error}"
     return ", ".join(map(str, outcome.files)) or "no output"
@@ -91,5 +91,5 @@ def _confirm_cost(cost: str | None) -> None:
     output.confirm(f"Start {cost}?")
 
 
-def _outcome_as_json(outcome: batches.Outcome) -> dict[str, Any]:
+def _outcome_as_json(outcome: batches.BatchOutcome) -> dict[str, Any]:
     return {**vars(outcome), "files": [str(path) for path in outcome.files]}

@@ -32,7 +32,7 @@ def show_credits(needs: Needs, stderr: bool = False) -> None:
 async def lacking(app: CheckedApp, prompt: Json | None = None) -> Needs | None:
     """Return what ComfyUI lacks for an app, or None if there is no ComfyUI to ask."""
     async with ComfyUI() as comfyui:
-        [lacks] = await missing.ask(comfyui, [app], prompt)
+        [lacks] = await missing.find_for_each(comfyui, [app], prompt)
     return lacks
 
 
@@ -42,5 +42,5 @@ def show_lacking(app: CheckedApp, lacks: Needs | None, stderr: bool = False) -> 
     elif lacks.is_empty:
         output.say(missing.what_was_checked(app.needs), "green", stderr)
     else:
-        output.say(f"Missing from your ComfyUI: {missing.in_words(lacks)}", "yellow", stderr)
+        output.say(f"Missing from your ComfyUI: {missing.describe(lacks)}", "yellow", stderr)
         output.say("Once the app is installed, `comfy-apps setup` brings what is missing.", "dim", stderr)

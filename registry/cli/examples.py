@@ -8,11 +8,11 @@ import click
 
 from ..bundle.errors import InvalidApp
 from ..client import RegistryClient, creator_key
-from ..client.examples import change
+from ..client.examples import change_examples
 from ..client.transport import transport_of
 from ..local.publishing import example_files
+from ..protocol.app_info import Example
 from ..protocol.examples import Arrangement, arrangement_of, grouped
-from ..protocol.replies import Example
 from . import options, output
 
 pairs_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
@@ -50,7 +50,7 @@ async def examples(
             first_ids = _ids_of(app.examples, first)
             removed_ids = _ids_of(app.examples, removed)
             with output.progress_bar(of_bytes=True) as report:
-                await change(
+                await change_examples(
                     transport_of(client),
                     app.id,
                     creator_key(client.url),

@@ -12,7 +12,7 @@ from ..bundle.fields import excerpt
 from ..comfyui.outputs import Output, view_url
 from ..local import AppStore, ComfyUI
 from ..local.history import database
-from ..local.history.records import Record
+from ..local.history.records import RunRecord
 from ..local.runs import output_files, past_runs, runner
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
@@ -72,7 +72,7 @@ async def history(
             count = await past_runs.cancel_batch(store, comfyui, batch)
             output.done(as_json, f"Cancelled {_count_of_runs(count)}.", cancelled=count)
             return
-        page = await past_runs.listed(store, comfyui, app_ids, batch, before, limit)
+        page = await past_runs.list_runs(store, comfyui, app_ids, batch, before, limit)
 
     if page.stale:
         output.warn([f"Runs that are shown as pending or running may have ended: {page.stale}."])
@@ -96,7 +96,7 @@ async def rerun(
     app = app_or_folder(store, record.folder or str(record.app_id))
     content = read_checked(app)
     changes = await runs.read_values(content, settings, sources)
-    past_run = past_runs.repeated(record, app, content, changes)
+    past_run = past_runs.values_for_rerun(record, app, content, changes)
     dependencies.show_credits(content.needs, stderr=True)
     await runs.run_once(app, content, changes, out, dry=False, report=not no_report, as_json=as_json, past_run=past_run)
 
@@ -108,7 +108,7 @@ def _app_id(store: AppStore, ref: str) -> str:
     return app_or_folder(store, ref).id
 
 
-async def _cancel_run(store: AppStore, comfyui: ComfyUI, record: Record, as_json: bool) -> None:
+async def _cancel_run(store: AppStore, comfyui: ComfyUI, record: RunRecord, as_json: bool) -> None:
     cancelled = await runner.cancel(store, comfyui, record.prompt_id)
     sentence = "Cancelled the run." if cancelled else "The run had ended."
     output.done(as_json, sentence, cancelled=int(cancelled))
@@ -125,7 +125,7 @@ def _delete_ended_runs(store: AppStore, app_ids: list[str] | None, batch: str | 
     output.done(as_json, f"Deleted {amount}.", deleted=len(run_ids))
 
 
-def _show_page(page: past_runs.Listing, as_json: bool) -> None:
+def _show_page(page: past_runs.RunListing, as_json: bool) -> None:
     if as_json:
         output.print_json(page.as_json())
         return
@@ -141,13 +141,13 @@ def _show_page(page: past_runs.Listing, as_json: bool) -> None:
         output.say(f"For more, add --before {page.next}", "dim")
 
 
-def _given_values(record: Record) -> str:
+def _given_values(record: RunRecord) -> str:
     pairs = [f"{used.label}={_as_text(used.value)}" for used in record.used if used.source != "default"]
     return excerpt(", ".join(pairs), 80)
 
 
-async def _show_run(comfyui: ComfyUI, record: Record, as_json: bool) -> None:
-    replaced = await output_files.replaced(comfyui, record, record.outputs)
+async def _show_run(comfyui: ComfyUI, record: RunRecord, as_json: bool) -> None:
+    replaced = await output_files.find_replaced(comfyui, record, record.outputs)
     record.notes += replaced.values()
     if as_json:
         output.print_json(record.as_json())
@@ -162,7 +162,7 @@ async def _show_run(comfyui: ComfyUI, record: Record, as_json: bool) -> None:
         _show_outputs(record.outputs, replaced, comfyui.url)
 
 
-def _show_heading(record: Record) -> None:
+def _show_heading(record: RunRecord) -> None:
     title = fields.one_line(record.app_name)
     if record.version:
         title += f", version {record.version}"

@@ -11,7 +11,7 @@ from ..bundle.errors import AppError
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
 from ..bundle.public import checked
-from ..client import Download, RegistryClient, links
+from ..client import Download, RegistryClient, refs
 from ..client.client import other_registry
 from ..client.refs import split_version
 from ..local import AppStore, Conflict, LocalApp, find_update
@@ -35,7 +35,7 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
     With @version, it replaces the version that is installed, and update leaves the app until you name it.
     """
     store = AppStore()
-    registry, ref = links.locate(ref)
+    registry, ref = refs.locate(ref)
     async with other_registry(registry) as client:
         with output.progress_bar(of_bytes=True) as report:
             download = await client.download(ref, progress=partial(report, "Downloading"))
@@ -139,7 +139,7 @@ async def _try_update(store: AppStore, client: RegistryClient, app: LocalApp, ye
     except (AppError, click.ClickException) as error:
         cause = str(error)
     except OSError as error:
-        cause = disk.in_words(error)
+        cause = disk.describe_error(error)
     return {"status": "failed", "error": f"{app.slug or app.name}: {cause}"}
 
 

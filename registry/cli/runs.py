@@ -13,7 +13,7 @@ from ..bundle.model import CheckedApp
 from ..local import AppStore, ComfyUI, LocalApp
 from ..local.runs import past_runs, runner
 from ..local.runs.batch_inputs import file_or_name
-from ..local.runs.prepare import Earlier
+from ..local.runs.prepare import RerunValues
 from ..local.runs.values import find_target
 from ..local.setup import missing
 from ..local.store.folder import read_checked
@@ -94,16 +94,16 @@ async def run_once(
     dry: bool,
     report: bool,
     as_json: bool,
-    past_run: Earlier | None = None,
+    past_run: RerunValues | None = None,
 ) -> None:
     """Run an app, or repeat `past_run`, and print what was saved."""
     async with ComfyUI() as comfyui:
         with output.progress_bar() as progress:
-            result = await runner.run_whole(app, values, comfyui, out, dry, report, progress, AppStore(), past_run)
+            result = await runner.run_to_end(app, values, comfyui, out, dry, report, progress, AppStore(), past_run)
     if dry:
         lacks = await dependencies.lacking(content, result.prompt)
         if lacks and not lacks.is_empty:
-            output.warn([f"This ComfyUI lacks {missing.in_words(lacks)}."])
+            output.warn([f"This ComfyUI lacks {missing.describe(lacks)}."])
         output.print_json(result.prompt)
         return
 

@@ -2,7 +2,8 @@
 
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.public import Bundle, make_bundle
-from ..protocol.replies import Account, App, Page, Published, Version
+from ..protocol.app_info import App
+from ..protocol.replies import Account, Page, Published, Version
 from .client import RegistryClient
 from .download import Download
 from .errors import NotAllowed, RegistryError

@@ -11,8 +11,9 @@ from ..bundle.public import Bundle
 from ..bundle.secrets.scan import check_secrets
 from ..media.thumbnail import make_thumbnail
 from ..protocol.access import KeyScope
+from ..protocol.app_info import App
 from ..protocol.publish_request import creator_key as checked_key
-from ..protocol.replies import Account, App, Counted, KeyAdded, OwnSamples, Page, Published, StarState, Version
+from ..protocol.replies import Account, Counted, KeyAdded, OwnSamples, Page, Published, StarState, Version
 from ..protocol.requests import key_name
 from . import tokens
 from .allowlist import base_url, own_registry, require_allowed, split_token

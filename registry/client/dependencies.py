@@ -3,7 +3,7 @@
 import hashlib
 
 from ..bundle import fields
-from ..bundle.dependencies.samples import Sample
+from ..bundle.dependencies.deps import Sample
 from ..bundle.limits import MAX_SAMPLE_BYTES
 from ..protocol.publish_request import creator_key as checked_key
 from ..protocol.sources import Sources, SourcesBody

@@ -11,8 +11,9 @@ from ..bundle.model import CheckedApp
 from ..bundle.public import Bundle, as_bundle
 from ..bundle.validate import parse_bundle
 from ..media.thumbnail import open_image
+from ..protocol.app_info import App
 from ..protocol.publish_request import creator_key as checked_key
-from ..protocol.replies import App, Version, Versions
+from ..protocol.replies import Version, Versions
 from .errors import RegistryError
 from .refs import app_path, id_in_ref, split_version
 from .transport import Connected, Progress, Transport, transport_of
@@ -148,7 +149,3 @@ async def fetch_thumbnail(transport: Transport, app_id: str, seconds: float = TH
     raw = await fetch_unchecked_thumbnail(transport, app_id, seconds)
     with open_image(raw, "the thumbnail"):
         return raw
-
-
-own_latest = fetch_own_latest  # SHIM
-fetch_picture = fetch_unchecked_thumbnail  # SHIM

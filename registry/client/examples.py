@@ -9,9 +9,10 @@ from ..bundle import fields
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_EXAMPLE_BYTES
 from ..media.playable import make_playable
+from ..protocol.app_info import App, Example
 from ..protocol.examples import Arrangement, ExamplesBody, arrangement_of, check_count, example_path
 from ..protocol.publish_request import creator_key as checked_key
-from ..protocol.replies import App, Example, Uploaded
+from ..protocol.replies import Uploaded
 from .download import fetch_card
 from .errors import RegistryError
 from .transport import Progress, Transport
@@ -143,11 +144,3 @@ async def fetch_example(transport: Transport, app_id: str, example_id: str, rend
     """Fetch an example by its id, and never by the address that a reply gave."""
     path = example_path(app_id, example_id, rendition)
     return await transport.fetch("GET", path, limit=MAX_EXAMPLE_BYTES, seconds=_TRANSFER_SECONDS)
-
-
-Ready = PreparedExample  # SHIM
-ready = prepare_example  # SHIM
-held = existing_groups  # SHIM
-check = checked_groups  # SHIM
-send = replace_examples  # SHIM
-change = change_examples  # SHIM

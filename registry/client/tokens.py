@@ -71,6 +71,3 @@ def _names_registry(setting: str, label: str) -> bool:
         return identity.registry_label(base_url(setting)) == label
     except InvalidApp:  # whoever uses that setting will say what is wrong with it
         return False
-
-
-checked = checked_token  # SHIM

@@ -248,6 +248,3 @@ def _retry_after(reply: httpx.Response) -> int | None:
     if reply.status_code != 429 or not seconds.isdecimal():
         return None
     return min(max(int(seconds), 1), _LONGEST_WAIT)
-
-
-SECONDS = REQUEST_SECONDS  # SHIM

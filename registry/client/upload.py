@@ -8,8 +8,9 @@ from ..bundle.jsonio import Json
 from ..bundle.public import Bundle
 from ..bundle.validate import encode_bundle
 from ..media.thumbnail import make_thumbnail
+from ..protocol.app_info import App
 from ..protocol.publish_request import creator_key, parse_request, request_parts
-from ..protocol.replies import App, Page
+from ..protocol.replies import Page
 from .download import fetch_card
 from .errors import RegistryError
 from .transport import Transport

@@ -32,6 +32,3 @@ class ComfyAccount:
         if credentials and self.is_this_machines:
             require_user()
         return credentials
-
-
-Account = ComfyAccount  # SHIM

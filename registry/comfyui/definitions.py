@@ -179,6 +179,3 @@ def read_spec(name: str, declaration: list[Any], required: bool) -> InputSpec:
     if options.get("widgetType") in _WIDGET_TYPES:
         kind = options["widgetType"]
     return InputSpec(name, str(kind), options, required)
-
-
-Spec = InputSpec  # SHIM

@@ -76,7 +76,3 @@ async def comfyui_version(comfyui: ComfyUI) -> str | None:
     stats = await comfyui._request_object("GET", "/system_stats", if_missing={})
     release = member(stats, "system").get("comfyui_version")
     return release[:40] if isinstance(release, str) else None
-
-
-listed = list_models  # SHIM
-version = comfyui_version  # SHIM

@@ -393,10 +393,3 @@ def _without_hidden_inputs(details: Json, prompt: Json) -> Json:
     in_prompt = member(node, "inputs")
     inputs = {name: value for name, value in member(details, "current_inputs").items() if name in in_prompt}
     return {**details, "current_inputs": inputs}
-
-
-Job = QueuedJob  # SHIM
-History = JobHistory  # SHIM
-Submission = PromptSubmission  # SHIM
-look = fetch_status  # SHIM
-look_at_all = fetch_statuses  # SHIM

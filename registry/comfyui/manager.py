@@ -84,7 +84,3 @@ async def _post(comfyui: ComfyUI, action: str, body: Json) -> None:
     reply = await comfyui._request("POST", f"{_QUEUE}/{action}", json=body)
     if not reply.is_success:
         raise ComfyUIError(f"ComfyUI-Manager refused it with status {reply.status_code}: {excerpt(reply.text, 200)}")
-
-
-is_there = is_installed  # SHIM
-command = install_command  # SHIM

@@ -124,6 +124,3 @@ def _is_same_file(item: object, file: Output) -> bool:
     if not isinstance(item, dict):
         return False
     return item.get("filename") == file.filename and (item.get("subfolder") or "") == file.subfolder
-
-
-without = outputs_without  # SHIM

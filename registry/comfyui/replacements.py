@@ -80,6 +80,3 @@ def _new_output_slot(rule: Json, old_slot: int) -> int:
 
 def _fixed_values(rule: Json) -> Json:
     return {item["new_id"]: item["set_value"] for item in objects(rule.get("input_mapping")) if "set_value" in item}
-
-
-replaced = apply_replacements  # SHIM

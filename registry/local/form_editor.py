@@ -12,7 +12,7 @@ from ..bundle.jsonio import Json, member
 from ..bundle.limits import MAX_DESCRIPTION, MAX_FORM_FIELDS, MAX_HELP, MAX_NAME
 from ..bundle.model import CheckedApp, FormInput, FormOutput
 from ..bundle.validate import check_again, encode_bundle
-from ..comfyui.workflows.node_pairs import Paired
+from ..comfyui.workflows.node_pairs import PairedWorkflow
 from ..media.thumbnail import make_thumbnail
 from .packing import edits
 from .packing.form import other_inputs, output_of
@@ -129,7 +129,7 @@ def _overridden_values(stored: LocalApp, app: CheckedApp, object_info: Json) -> 
     overridden = {key: remembered[key] for key in edited if key in remembered}
     if app.workflow is None or len(overridden) == len(edited):
         return overridden
-    paired = Paired(app.workflow, app.prompt)  # for a default that was edited in the manifest
+    paired = PairedWorkflow(app.workflow, app.prompt)  # for a default that was edited in the manifest
     for key, item in edited.items():
         saved = paired.saved_value(item.node, item.widget, object_info)
         if saved is not None:

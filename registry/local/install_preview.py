@@ -32,13 +32,13 @@ async def preview_install(
     card = await client.get(app_id)
     app: CheckedApp | Needs
     if version in (None, card.version):
-        app = await missing.on_registry(client, card)
+        app = await missing.fetch_for_check(client, card)
     else:
         download = await client.download(f"{card.id}@{version}")
         app = await asyncio.to_thread(checked, download.bundle)
         card = _card_of_version(card, app, download.version)
 
-    [lacks] = await missing.ask(comfyui, [app])
+    [lacks] = await missing.find_for_each(comfyui, [app])
     unused = await missing.unused_models(comfyui, app) if lacks else []
     star_key = await asyncio.to_thread(identity.star_key)
     return InstallPreview(

@@ -33,9 +33,9 @@ async def add_output(
     group = []
     for source in sources:
         raw = await files.read(comfyui, source)
-        group.append(await asyncio.to_thread(examples.ready, raw, "it"))
+        group.append(await asyncio.to_thread(examples.prepare_example, raw, "it"))
     key = await asyncio.to_thread(identity.creator_key, client.url)
-    await examples.change(transport_of(client), published.id, key, add=[group])
+    await examples.change_examples(transport_of(client), published.id, key, add=[group])
 
 
 async def arrange(client: RegistryClient, store: AppStore, app: LocalApp, ids: list[str], remove: bool) -> None:
@@ -45,6 +45,6 @@ async def arrange(client: RegistryClient, store: AppStore, app: LocalApp, ids: l
         raise InvalidApp("the app no longer has that example")
     key = await asyncio.to_thread(identity.creator_key, client.url)
     if remove:
-        await examples.change(transport_of(client), published.id, key, remove=[ids])
+        await examples.change_examples(transport_of(client), published.id, key, remove=[ids])
     else:
-        await examples.change(transport_of(client), published.id, key, first=[ids])
+        await examples.change_examples(transport_of(client), published.id, key, first=[ids])

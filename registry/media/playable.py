@@ -98,6 +98,3 @@ def _choose_format(codecs: set[str], is_video: bool, what: str) -> str:
             return name
     advice = _VIDEO_ADVICE if is_video else _AUDIO_ADVICE
     raise InvalidApp(f"{what} is {' with '.join(sorted(codecs))}, which not every browser plays: {advice}")
-
-
-playable = make_playable  # SHIM

@@ -183,6 +183,3 @@ def _encode(packet: "Packet[Any]", target: "AudioStream", output: "OutputContain
         output.mux(target.encode(frame))
     if not packet.size:
         output.mux(target.encode(None))
-
-
-opened = open_recording  # SHIM

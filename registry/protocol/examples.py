@@ -5,8 +5,8 @@ from typing import Annotated, Any, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from ..bundle.dependencies.samples import DIGEST
 from ..bundle.errors import InvalidApp
+from ..bundle.fields import DIGEST
 from ..bundle.limits import MAX_EXAMPLES
 from .reply_types import DocumentedAs
 

@@ -213,7 +213,3 @@ def _check_model_count(checked_prompt: Json) -> None:
     paths = {with_slashes(use.value) for use in model_uses(checked_prompt)}
     if len(paths) > MAX_DEPENDENCIES:
         raise InvalidApp(f"the app needs more than {MAX_DEPENDENCIES:,} models")
-
-
-Extras = ListingChanges  # SHIM
-read_extras = read_listing  # SHIM

@@ -262,10 +262,3 @@ class Change(Reply):
 class Changes(Reply):
     changes: list[Change]
     next_cursor: str = Field(pattern=r"^[\w=-]{1,200}$")
-
-
-App = app_info.App  # SHIM
-Example = app_info.Example  # SHIM
-Preview = app_info.Preview  # SHIM
-OwnedApp = app_info.OwnedApp  # SHIM
-Status = app_info.Status  # SHIM

@@ -14,7 +14,7 @@ from ..storage.database import embedded, migrate
 from ..storage.database.connections import Connection, Database
 from ..storage.engagement import Recount
 from ..storage.errors import NoRegistry, SetupError, Unavailable
-from ..storage.search.sample import Sample
+from ..storage.search.sample import LexemeSample
 from ..storage.tokens import Token
 from .settings import Settings
 from .workers.pool import Source, WorkerPool
@@ -44,7 +44,7 @@ class Registry:
     clock: Callable[[], float] = time.time
     writes: int = 0  # made by this process; what was cached at another count is stale
     recounts: list[Recount] = field(default_factory=list)  # its latest stars and runs, which `writes` leaves out
-    search_sample: Sample = field(default_factory=Sample)
+    search_sample: LexemeSample = field(default_factory=LexemeSample)
     tokens: dict[str, tuple[float, Token]] = field(default_factory=dict)  # by digest, each with when it was read
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))

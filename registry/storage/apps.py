@@ -4,7 +4,7 @@ from typing import NamedTuple, TypedDict, Unpack
 
 from sqlalchemy import insert, update
 
-from ..protocol.replies import Status
+from ..protocol.app_info import Status
 from .database import locks, tables
 from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
 
@@ -171,6 +171,3 @@ async def set_rank(transaction: Connection, app: int, *, listed: bool, nsfw: boo
         nsfw=nsfw,
         created_at=created_at,
     )
-
-
-Standing = AppStanding  # SHIM

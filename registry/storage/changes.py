@@ -71,6 +71,3 @@ async def slugs(connection: Connection, app: int, skip: int, limit: int) -> list
     """Return a page of an app's slugs. None is ever released, so paging can repeat one but not miss one."""
     sql = "SELECT slug FROM slugs WHERE app = :app ORDER BY slug OFFSET :skip LIMIT :limit"
     return await column(connection, sql, app=app, skip=skip, limit=limit)
-
-
-Change = FeedEntry  # SHIM

@@ -67,6 +67,3 @@ async def replace(transaction: Connection, app: int, shown: list[StoredExample],
         await execute(transaction, sql, app=app, position=position, **columns)
         for file in example.files.values():
             await blob_uses.add(transaction, app, "example", blob_uses.WHOLE_APP, file.digest, file.size)
-
-
-Stored = StoredExample  # SHIM

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..bundle.dependencies.samples import Sample
+from ..bundle.dependencies.deps import Sample
 from .blob_uses import WHOLE_APP
 from .database.connections import Connection, column, execute, rows
 
@@ -49,6 +49,3 @@ async def awaited(connection: Connection, app_id: str, version: int) -> list[str
     sql = f"""SELECT DISTINCT s.digest FROM samples s JOIN apps a ON a.number = s.app
               WHERE a.id = :id AND s.version = :version AND NOT {_HELD}"""
     return await column(connection, sql, id=app_id, version=version)
-
-
-Named = NamedSample  # SHIM

@@ -27,6 +27,3 @@ async def delete(connection: Connection, id_hash: str) -> None:
 
 async def prune(connection: Connection, ended_by: int) -> None:
     await execute(connection, "DELETE FROM sessions WHERE expires_at <= :time", time=ended_by)
-
-
-Session = SessionRow  # SHIM

@@ -5,9 +5,8 @@ from litestar.params import FromPath
 
 from ..api.http.requests import Request
 from ..bundle.dependencies.requirements import file_name
-from ..bundle.dependencies.samples import DIGEST
 from ..bundle.errors import NotFound
-from ..bundle.fields import printable
+from ..bundle.fields import DIGEST, printable
 from ..bundle.limits import MAX_IDENTIFIER
 from ..protocol.sources import ModelSource, PackSource, SourcesBody, WantedModel
 from ..services.catalogue import sources

@@ -29,7 +29,7 @@ class DatabaseStore(Store):
         assert isinstance(value, bytes) and isinstance(expires_in, int)
         self._registry.require_writable()
         async with self._registry.db.autocommit() as connection:
-            await sessions.put(connection, hash_of(key), sessions.Session(value, self._registry.now() + expires_in))
+            await sessions.put(connection, hash_of(key), sessions.SessionRow(value, self._registry.now() + expires_in))
 
     async def get(self, key: str, renew_for: int | timedelta | None = None) -> bytes | None:
         session = await self._find(key)
@@ -53,7 +53,7 @@ class DatabaseStore(Store):
             return None
         return session.expires_at - self._registry.now()
 
-    async def _find(self, key: str) -> sessions.Session | None:
+    async def _find(self, key: str) -> sessions.SessionRow | None:
         async with self._registry.db.autocommit() as connection:
             return await sessions.find(connection, hash_of(key), self._registry.now())
 

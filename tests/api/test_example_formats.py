@@ -8,7 +8,7 @@ from PIL import Image
 
 from registry.bundle.errors import InvalidApp
 from registry.media.metadata import has_metadata, media_type, without_metadata
-from registry.media.playable import playable
+from registry.media.playable import make_playable
 from tests.api.test_examples import show, upload
 from tests.support.builders import opened, picture
 from tests.support.media import SECRET, recording
@@ -92,7 +92,7 @@ def test_common_sound_is_accepted(shared_site, tag, made, served_as, codecs):
     with av.open(io.BytesIO(whole.content)) as media:
         assert [stream.codec_context.codec.canonical_name for stream in media.streams] == codecs
         assert sum(frame.samples for frame in media.decode(audio=0)) >= 9_600
-    assert playable(whole.content, "it").media_type == served_as  # the client has passed it through once already
+    assert make_playable(whole.content, "it").media_type == served_as  # the client has passed it through once already
 
 
 def test_a_flac_with_an_id3_tag_can_be_a_sample():

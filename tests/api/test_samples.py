@@ -5,7 +5,7 @@ import os
 import pytest
 from PIL import Image
 
-from registry.bundle.dependencies.samples import Sample
+from registry.bundle.dependencies.deps import Sample
 from registry.client import RegistryClient, dependencies
 from registry.media.metadata import without_metadata
 from registry.services.mirror import sync

@@ -192,7 +192,9 @@ def test_examples_that_are_added_at_once_are_all_there(site):
 
     async def add(colour):
         async with RegistryClient(site.url) as client:
-            await examples.change(transport_of(client), app, ADA, add=[[examples.ready(picture(colour=colour), "it")]])
+            await examples.change_examples(
+                transport_of(client), app, ADA, add=[[examples.prepare_example(picture(colour=colour), "it")]]
+            )
 
     async def add_all():
         await asyncio.gather(*map(add, ("red", "green", "blue")))

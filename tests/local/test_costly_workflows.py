@@ -9,7 +9,7 @@ import pytest
 
 from registry.client import AppError
 from registry.local.packing.assemble import assemble
-from registry.local.packing.sources import Sources
+from registry.local.packing.sources import AppSources
 from registry.protocol.publish_options import PublishOptions
 from tests.support.fake_comfyui import definitions
 
@@ -51,7 +51,7 @@ def long_way_round(reroutes, count):
 
 
 def packed(workflow):
-    return assemble(Sources(workflow=workflow), PublishOptions(), definitions())
+    return assemble(AppSources(workflow=workflow), PublishOptions(), definitions())
 
 
 COSTLY = {

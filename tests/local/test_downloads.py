@@ -11,7 +11,7 @@ import pytest
 from registry.client import AppError
 from registry.comfyui.folders import Folders
 from registry.local.setup import download, sites
-from registry.local.setup.model_paths import place_for
+from registry.local.setup.model_items import place_for
 from tests.support.mock_server import mock_server
 from tests.support.model_site import digest, redirect, serve_file
 

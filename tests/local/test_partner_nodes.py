@@ -7,7 +7,7 @@ import uuid
 import pytest
 from mcp import Client, StdioServerParameters
 
-from registry.comfyui.account import Account
+from registry.comfyui.account import ComfyAccount
 from tests.support.builders import node
 from tests.support.fake_comfyui import definitions
 from tests.support.front_ends import Tab
@@ -31,9 +31,9 @@ def test_the_command_line_sends_the_key_and_never_shows_it(comfy, tmp_path):
 
 
 def test_only_a_node_that_asks_gets_it():
-    assert Account(KEY).for_prompt({"1": node("Words", text="a")}, definitions()) == {}
-    assert Account(KEY).for_prompt(paid(), definitions()) == {"api_key_comfy_org": KEY}
-    assert KEY not in repr(Account(KEY, KEY))
+    assert ComfyAccount(KEY).for_prompt({"1": node("Words", text="a")}, definitions()) == {}
+    assert ComfyAccount(KEY).for_prompt(paid(), definitions()) == {"api_key_comfy_org": KEY}
+    assert KEY not in repr(ComfyAccount(KEY, KEY))
 
 
 def test_a_crash_report_neither_shows_nor_keeps_the_login(comfy, tmp_path):

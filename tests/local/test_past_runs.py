@@ -14,7 +14,7 @@ from PIL import PngImagePlugin
 
 from registry import local
 from registry.bundle.public import checked
-from registry.comfyui.account import Account
+from registry.comfyui.account import ComfyAccount
 from registry.local.history import file_masks
 from registry.local.runs import runner
 from registry.local.store import app_folders
@@ -112,7 +112,7 @@ def test_the_next_file_of_that_name_is_not_the_runs_output(comfy, tmp_path, seen
 
     async def start_and_leave():
         async with local.ComfyUI() as comfyui:
-            return (await runner.start(comfy.store, app, {}, comfyui, Account())).prompt_id
+            return (await runner.start(comfy.store, app, {}, comfyui, ComfyAccount())).prompt_id
 
     run = in_own_loop(start_and_leave())
     queued_values(comfy, run, "1")

@@ -10,7 +10,7 @@ import pytest
 
 from registry.local import AppStore
 from registry.local.history import database
-from registry.local.history.records import Record
+from registry.local.history.records import RunRecord
 from tests.support import builders
 from tests.support.processes import as_json, comfy_apps
 
@@ -42,7 +42,7 @@ def test_both_have_what_either_had_and_what_either_adds(start_comfyui, site, tmp
     for store, name in ((terminal, "terminal"), (tab, "tab")):
         store.add(same)
         store.add(builders.bundle("Edited", id=edited.manifest["id"], description=name))
-        database.add(store.root, [Record(name, same.manifest["id"], state="lost")])
+        database.add(store.root, [RunRecord(name, same.manifest["id"], state="lost")])
 
     tab, _ = start_comfyui()
     names = ["Edited", "Edited (from the terminal)", "Installed", "Of the tab", "Same"]

@@ -151,6 +151,3 @@ def file_name(path: str) -> str:
 
 def with_slashes(path: str) -> str:
     return path.replace("\\", "/")
-
-
-Use = ModelUse  # SHIM

@@ -201,6 +201,3 @@ def _kind_in_prose(title: Any) -> Kind | None:
 def _kind_of_input(name: str) -> Kind | None:
     kind = names.kind_of(name)
     return None if kind == "bare key" else kind
-
-
-in_prompt = suspects_in_prompt  # SHIM

@@ -10,7 +10,7 @@ from ...services.context import Registry
 from ...services.mirror import sync
 from ...services.moderation import erasure
 from ...services.operations import backup, integrity, source_lists, worker_import
-from ...services.publishing.copied_apps import Outcome
+from ...services.publishing.copied_apps import CopyOutcome
 from .. import options, output
 from .command import ACTOR, admin_command, confirm
 
@@ -157,7 +157,7 @@ def _warn_of_erasures(count: int) -> None:
         output.warn([f"Apps erased here too, since the blob store records their erasure: {count:,}."])
 
 
-def _show_copied(outcome: Outcome, as_json: bool) -> None:
+def _show_copied(outcome: CopyOutcome, as_json: bool) -> None:
     if outcome.left_out and not as_json:
         output.table(("Left out", "Id", "Why"), [(app.slug, app.id, app.reason) for app in outcome.left_out])
     counts = (

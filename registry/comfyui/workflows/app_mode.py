@@ -163,6 +163,3 @@ def _promoted_widgets(inner: GraphScope, widget: str) -> list[_Widget]:
         if widget in (name, f"{node_id}: {name}"):
             return [(inner, str(node_id), str(name))]
     return []
-
-
-Pick = ChosenInput  # SHIM

@@ -241,7 +241,3 @@ def _pair_nodes(scope: GraphScope, prefix: str, levels: _Levels) -> Iterator[tup
             yield from _pair_nodes(child, f"{prefix}{match}:", levels)
         elif match and classes[match]:
             yield (scope, node_id), prefix + match
-
-
-Paired = PairedWorkflow  # SHIM
-Holder = ValueHolder  # SHIM

@@ -147,6 +147,3 @@ def _read_examples(member: Member, warnings: list[str]) -> example_files.Groups:
     if before.is_picture and after.is_picture:
         return [[before, after], *others]
     return groups
-
-
-Outcome = MemberOutcome  # SHIM

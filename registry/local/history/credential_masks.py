@@ -10,7 +10,7 @@ from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
 from ...bundle.secrets import names, suspects
 from ...bundle.secrets.credentials import credential_in, is_credential
-from ...comfyui.jobs import History
+from ...comfyui.jobs import JobHistory
 from .records import UsedValue, ValueSource
 
 MASK = "••••••••"
@@ -39,7 +39,7 @@ def used_values(app: CheckedApp, prompt: Json, sources: dict[str, ValueSource]) 
     return used
 
 
-def secrets_of(history: History, used: list[UsedValue]) -> set[str]:
+def secrets_of(history: JobHistory, used: list[UsedValue]) -> set[str]:
     """Return the texts in a job's prompt that are credentials, or that hold one."""
     secrets = set(_credentials_by_key(history.prompt, {}).values())
     for item in used:
@@ -53,7 +53,7 @@ def secrets_of(history: History, used: list[UsedValue]) -> set[str]:
     return secrets
 
 
-def without_credentials(history: History, used: list[UsedValue]) -> History:
+def without_credentials(history: JobHistory, used: list[UsedValue]) -> JobHistory:
     """Return a history with its credentials masked. A crash repeats its node's inputs, and a node can print them."""
     secrets = secrets_of(history, used)
     if secrets:
@@ -70,7 +70,7 @@ def _credentials_by_key(prompt: Json, form: Json) -> dict[str, str]:
     for key, widget, text in _text_inputs(prompt):
         if _asks_for_credential(widget, labels.get(key, "")) or credential_in(text, widget):
             credentials[key] = text
-    for suspect in suspects.in_prompt(prompt, form):
+    for suspect in suspects.suspects_in_prompt(prompt, form):
         if is_credential(suspect.value, suspect.kind):
             credentials[f"{suspect.node_id}.{suspect.field}"] = suspect.value
     return credentials

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...bundle.errors import AppError, InvalidApp
-from ...comfyui.jobs import History, checked_id
+from ...comfyui.jobs import JobHistory, checked_id
 from . import run_files
 from .records import FileFingerprint, RunRecord, UsedValue
 
@@ -269,7 +269,7 @@ def _from_row(root: Path, row: sqlite3.Row) -> RunRecord:
     )
     if row["history"]:
         ending = json.loads(row["history"])
-        record.history = History(outputs=ending[0], status=ending[1], prompt=ending[2])
+        record.history = JobHistory(outputs=ending[0], status=ending[1], prompt=ending[2])
         has_fingerprints = len(ending) > 3
         if has_fingerprints:
             record.fingerprints = {key: FileFingerprint(*parts) for key, parts in ending[3].items()}

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ...bundle.fields import is_number
 from ...bundle.jsonio import Json, member
 from ...bundle.model import Form, FormOutput
-from ...comfyui.jobs import History, Job
+from ...comfyui.jobs import JobHistory, QueuedJob
 from ...comfyui.outputs import Output, read_outputs
 
 RunState = Literal["pending", "running", "done", "failed", "cancelled", "lost"]
@@ -78,7 +78,7 @@ class RunRecord:
     ended_at: int | None = None
     state: RunState = "pending"
     second_job: str | None = None  # queued when ComfyUI's cache named files that are gone
-    history: History | None = None
+    history: JobHistory | None = None
     fingerprints: dict[str, FileFingerprint] = field(default_factory=dict)  # by `file_key`
     # Only whoever started the run has these. They are never stored.
     number: int | None = None
@@ -86,9 +86,9 @@ class RunRecord:
     login: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
-    def job(self) -> Job:
+    def job(self) -> QueuedJob:
         """The job is the run's latest one in ComfyUI."""
-        return Job(self.second_job or self.prompt_id, client_id=self.prompt_id)
+        return QueuedJob(self.second_job or self.prompt_id, client_id=self.prompt_id)
 
     @property
     def is_unfinished(self) -> bool:
@@ -113,7 +113,7 @@ class RunRecord:
             return []
         return read_outputs(self.history, self.form)
 
-    def end(self, history: History) -> None:
+    def end(self, history: JobHistory) -> None:
         """End the run as ComfyUI's history says that it ended."""
         self.history = _without_values(history)
         self.ended_at = history.ended_at or now()
@@ -156,15 +156,11 @@ class RunRecord:
         return reply
 
 
-def _without_values(history: History) -> History:
+def _without_values(history: JobHistory) -> JobHistory:
     """Return a history with only enough of its prompt to name the outputs and a failure."""
     nodes = {}
     for node_id in history.nodes_named:
         node = {"class_type": "Node", **member(history.prompt, node_id), "inputs": {}}
         node.pop("is_changed", None)  # it can be NaN
         nodes[node_id] = node
-    return History(history.outputs, history.status, nodes)
-
-
-Record = RunRecord  # SHIM
-Used = UsedValue  # SHIM
+    return JobHistory(history.outputs, history.status, nodes)

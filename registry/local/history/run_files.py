@@ -6,7 +6,7 @@ from pathlib import Path
 from ...bundle import fields
 from ...bundle.errors import AppError
 from ...bundle.jsonio import member
-from ...comfyui.jobs import History, checked_id
+from ...comfyui.jobs import JobHistory, checked_id
 from ..store.folder import read_json
 from .credential_masks import without_credentials
 from .records import RunRecord
@@ -49,7 +49,7 @@ def _read(root: Path, file: Path) -> RunRecord:
         record.second_job = checked_id(saved["second_job"])
     ending = member(saved, "history")
     if ending:
-        history = History(member(ending, "outputs"), member(ending, "status"), member(ending, "nodes"))
+        history = JobHistory(member(ending, "outputs"), member(ending, "status"), member(ending, "nodes"))
         record.end(without_credentials(history, []))
         record.started_at = history.started_at or written_at
         record.ended_at = history.ended_at or written_at

@@ -64,7 +64,7 @@ def in_image(raw: bytes, name: str) -> EmbeddedGraphs:
 def in_recording(file: IO[bytes], container: str, name: str) -> tuple[EmbeddedGraphs, bytes | None]:
     """Return a recording's graphs, and its first frame if it is a video."""
     tags = {}
-    with recordings.opened(file, container, name) as media:
+    with recordings.open_recording(file, container, name) as media:
         for part in (*media.streams, media):
             tags.update({key.lower(): text for key, text in part.metadata.items()})
         first_frame = recordings.first_frame(media)

@@ -100,6 +100,3 @@ def _steady_values(node: Json) -> Any:
     if not isinstance(values, list):
         return values
     return [None if following in _MOVING_CONTROLS else value for value, following in zip_longest(values, values[1:])]
-
-
-trace_of = fingerprint_of  # SHIM

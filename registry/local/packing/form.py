@@ -15,8 +15,8 @@ from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.media_kinds import as_medium, file_taken, medium_made
 from ...bundle.model import Form, FormInput, FormOutput, InputKind
-from ...comfyui.definitions import Spec, custom_choices, node_specs, runnable_choices
-from ...comfyui.workflows.app_mode import AppMode, Pick
+from ...comfyui.definitions import InputSpec, custom_choices, node_specs, runnable_choices
+from ...comfyui.workflows.app_mode import AppMode, ChosenInput
 from .labels import labels_for
 
 # These are the usual inputs in the form's order. Input files come before them all.
@@ -38,7 +38,7 @@ _RARELY_CHANGED = re.compile(
 class _Guess:
     rank: int
     is_negative_prompt: bool  # which comes after the other texts
-    pick: Pick
+    pick: ChosenInput
 
 
 def make_form(prompt: Json, workflow: Json | None, object_info: Json, warnings: list[str]) -> Form:
@@ -66,16 +66,16 @@ def other_inputs(prompt: Json, workflow: Json | None, object_info: Json, form: F
     for node_id, node in prompt.items():
         for widget, value in node["inputs"].items():
             if _is_settable(value) and (numbers[node_id], widget) not in on_form:
-                picks.append(Pick(node_id, widget, titles.get(node_id)))
+                picks.append(ChosenInput(node_id, widget, titles.get(node_id)))
     return _form_inputs(picks, prompt, numbers, object_info)
 
 
-def upload_kind(class_type: str, widget: str, spec: Spec | None) -> str | None:
+def upload_kind(class_type: str, widget: str, spec: InputSpec | None) -> str | None:
     """Return the kind of file that an input takes, if it takes one."""
     return file_taken(class_type, widget) or (spec.upload if spec else None)
 
 
-def input_kind(class_type: str, widget: str, value: Any, spec: Spec | None) -> InputKind:
+def input_kind(class_type: str, widget: str, value: Any, spec: InputSpec | None) -> InputKind:
     upload = upload_kind(class_type, widget, spec)
     if upload == "image":
         return "image"
@@ -138,7 +138,7 @@ def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[s
     return renumber(prompt, canvas_ids), numbers
 
 
-def _form_inputs(picks: list[Pick], prompt: Json, numbers: dict[str, int], object_info: Json) -> list[FormInput]:
+def _form_inputs(picks: list[ChosenInput], prompt: Json, numbers: dict[str, int], object_info: Json) -> list[FormInput]:
     picks = list({(pick.node_id, pick.widget): pick for pick in picks}.values())
     inputs = []
     file_kinds = []
@@ -151,7 +151,7 @@ def _form_inputs(picks: list[Pick], prompt: Json, numbers: dict[str, int], objec
     return [item.model_copy(update={"label": label}) for item, label in zip(inputs, labels, strict=True)]
 
 
-def _form_input(pick: Pick, node: Json, number: int, spec: Spec | None) -> FormInput:
+def _form_input(pick: ChosenInput, node: Json, number: int, spec: InputSpec | None) -> FormInput:
     value = node["inputs"][pick.widget]
     kind = input_kind(node["class_type"], pick.widget, value, spec)
     choices: list[Any] | None = custom_choices(node, pick.widget)
@@ -176,14 +176,14 @@ def _form_input(pick: Pick, node: Json, number: int, spec: Spec | None) -> FormI
     )
 
 
-def _bounds(spec: Spec) -> Json:
+def _bounds(spec: InputSpec) -> Json:
     bounds = {name: spec.options[name] for name in ("min", "max", "step") if is_number(spec.options.get(name))}
     if spec.type == "INT":
         bounds.setdefault("step", 1)
     return bounds
 
 
-def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> list[Pick]:
+def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> list[ChosenInput]:
     first_fed_input: dict[str, str] = {}
     for node in prompt.values():
         for name, value in node["inputs"].items():
@@ -197,13 +197,13 @@ def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> li
         for widget, value in node["inputs"].items():
             rank, role = _rank(node["class_type"], widget, specs.get(widget), feeds)
             if rank is not None and _is_settable(value):
-                pick = Pick(node_id, widget, titles.get(node_id), role=role)
+                pick = ChosenInput(node_id, widget, titles.get(node_id), role=role)
                 guesses.append(_Guess(rank, rank == _TEXT_RANK and feeds == "negative", pick))
     guesses.sort(key=lambda guess: (guess.rank, guess.is_negative_prompt))
     return [guess.pick for guess in guesses[:_MOST_GUESSES]]
 
 
-def _rank(class_type: str, widget: str, spec: Spec | None, feeds: str | None) -> tuple[int | None, str]:
+def _rank(class_type: str, widget: str, spec: InputSpec | None, feeds: str | None) -> tuple[int | None, str]:
     """Return an input's place among the usual ones, if it has one, and the name that it counts as."""
     is_primitive = class_type.startswith("Primitive") and widget == "value"
     role = feeds if is_primitive and feeds is not None else widget

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from ...bundle.fields import caseless
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
-from ...comfyui.workflows.app_mode import Pick
+from ...comfyui.workflows.app_mode import ChosenInput
 
 _FURTHEST = 8  # links from the input's node
 _NAMES = {
@@ -33,7 +33,7 @@ _VAGUE = ("", "Image", "Images", "Audio", "Video", "Value", "Text", "String", "I
 _PLUMBING = re.compile(r"Samples|Sigmas|Noise|Model|Guider|Sampler|Conditioning|String .|.*[Ll]atent.*")
 
 
-def labels_for(picks: list[Pick], file_kinds: list[str | None], prompt: Json) -> list[str]:
+def labels_for(picks: list[ChosenInput], file_kinds: list[str | None], prompt: Json) -> list[str]:
     """Return a label for each pick. `file_kinds` has the medium of each that takes a file."""
     first_link = _first_links(prompt)
     picks_on_node = Counter(pick.node_id for pick in picks)
@@ -84,7 +84,7 @@ def _route_from(node_id: str, first_link: dict[str, tuple[str, str]]) -> list[st
     return route
 
 
-def _label(pick: Pick, file_kind: str | None, route: list[str], class_type: str, is_alone: bool) -> str:
+def _label(pick: ChosenInput, file_kind: str | None, route: list[str], class_type: str, is_alone: bool) -> str:
     if pick.title and is_alone:
         stock_title = re.fullmatch(r"CLIP Text Encode \((.+)\)", pick.title)
         return _in_words(stock_title[1].capitalize() if stock_title else pick.title)

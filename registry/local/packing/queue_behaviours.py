@@ -14,9 +14,9 @@ from ...bundle.graphs.credits import mark_as_partner_node
 from ...bundle.graphs.each_run import CONTROLS, Behaviour, behaviour, is_seed, set_behaviour
 from ...bundle.graphs.node_names import name_in_prompt
 from ...bundle.jsonio import Json, member
-from ...comfyui.definitions import Spec, account_inputs, node_specs
+from ...comfyui.definitions import InputSpec, account_inputs, node_specs
 from ...comfyui.workflows import texts
-from ...comfyui.workflows.node_pairs import Holder, Paired
+from ...comfyui.workflows.node_pairs import PairedWorkflow, ValueHolder
 from ...comfyui.workflows.packs import rules
 from ..store.defaults import with_first_choices
 
@@ -31,7 +31,7 @@ def with_behaviours(
             mark_as_partner_node(node)
     result = copy.deepcopy(prompt)
     try:
-        paired = Paired(workflow, prompt)
+        paired = PairedWorkflow(workflow, prompt)
         named_values = paired.named_values()
         for node_id, node in result.items():
             _record_controls(paired, node_id, node)
@@ -42,7 +42,7 @@ def with_behaviours(
     return result
 
 
-def _record_controls(paired: Paired, node_id: str, node: Json) -> None:
+def _record_controls(paired: PairedWorkflow, node_id: str, node: Json) -> None:
     """Record each number's "control after generate". A seed has first claim, since steps could have its value."""
     numbers = [name for name, value in node["inputs"].items() if is_number(value)]
     claimed: set[int] = set()
@@ -59,7 +59,7 @@ def _record_controls(paired: Paired, node_id: str, node: Json) -> None:
             set_behaviour(node, widget, Behaviour(control, shared))
 
 
-def _claim_control(holders: list[Holder], widget: str, value: Any, claimed: set[int]) -> str | None:
+def _claim_control(holders: list[ValueHolder], widget: str, value: Any, claimed: set[int]) -> str | None:
     """Return the control that is saved after this value, and add its position in its own node to `claimed`."""
     for holder in reversed(holders):
         if holder.inner:  # an instance saves a value without its control, which stays on the node inside
@@ -86,7 +86,7 @@ def _as_control(saved: Any, widget: str) -> str | None:
 
 
 def _record_texts(
-    paired: Paired,
+    paired: PairedWorkflow,
     node_id: str,
     node: Json,
     object_info: Json,
@@ -115,11 +115,11 @@ def _record_texts(
     return warnings
 
 
-def _moves_a_choice(holder: Holder) -> bool:
+def _moves_a_choice(holder: ValueHolder) -> bool:
     return holder.is_primitive and any(saved in CONTROLS and saved != "fixed" for saved in holder.saved[1:2])
 
 
-def _typed_text(holder: Holder, widget: str, value: str, own_texts: set[str]) -> str | None:
+def _typed_text(holder: ValueHolder, widget: str, value: str, own_texts: set[str]) -> str | None:
     """Return the saved text of which the frontend made this value, if it changed it."""
     saved = [text for text in holder.saved if isinstance(text, str)]
     holder.scope.budget.spend(sum(map(len, saved)) // 256)
@@ -150,7 +150,7 @@ def _record_file_name(node: Json, typed: str | None, named_values: dict[tuple[st
 
 
 def _record_text(
-    node: Json, widget: str, typed: str | None, spec: Spec | None, as_typed: bool, has_workflow: bool
+    node: Json, widget: str, typed: str | None, spec: InputSpec | None, as_typed: bool, has_workflow: bool
 ) -> None:
     value = node["inputs"][widget]
     recorded = behaviour(node, widget)

@@ -197,6 +197,3 @@ def _read_document(document: Json, name: str) -> AppSources:
     if any(looks_like_a_node(value) for key, value in document.items() if key != "appMode"):
         return AppSources(prompt=document)
     raise NoWorkflow(f"{name} is neither a ComfyUI workflow nor an API prompt")
-
-
-Sources = AppSources  # SHIM

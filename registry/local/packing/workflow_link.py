@@ -194,7 +194,3 @@ async def state_for_canvas(canvas: Canvas, comfyui: ComfyUI) -> AppState:
 async def classes_of(canvas: Canvas, comfyui: ComfyUI) -> Json:
     """Return the definitions of the node classes on the canvas."""
     return await comfyui.object_info(str(member(canvas.prompt, key).get("class_type")) for key in canvas.prompt)
-
-
-Saved = SavedWorkflows  # SHIM
-record_of = state_for_canvas  # SHIM

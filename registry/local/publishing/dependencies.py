@@ -51,11 +51,11 @@ def carry(draft: Draft, latest: CheckedApp) -> Draft:
 
 async def without_source(app: CheckedApp, registry: str) -> list[Model]:
     """Return the models that neither the app nor, by their digest, the registry has a link for."""
-    unlinked = [model for model in app.needs.models if not any(map(sites.allowed, model.links))]
+    unlinked = [model for model in app.needs.models if not any(map(sites.allowed_link, model.links))]
     answers = await planner.ask_registry(registry, unlinked, [], [])
     lacking = []
     for model, sources in zip(unlinked, answers.models, strict=True):
-        if not any(source.match == "digest" and sites.allowed(source.url) for source in sources):
+        if not any(source.match == "digest" and sites.allowed_link(source.url) for source in sources):
             lacking.append(model)
     return lacking
 

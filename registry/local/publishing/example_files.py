@@ -8,13 +8,13 @@ from ...bundle.errors import InvalidApp, TooLarge
 from ...bundle.limits import MAX_EXAMPLE_BYTES
 from ...bundle.sizes import in_mib
 from ...client import RegistryClient, examples, identity
-from ...client.examples import Ready
+from ...client.examples import PreparedExample
 from ...client.transport import Progress, transport_of
 from ...protocol.examples import ExamplesBody, arrangement_of
 from ..store.folder import read_file
 
 ExampleFiles = Path | str | tuple[Path | str, Path | str]  # one example, or a before and an after
-Groups = list[list[Ready]]
+Groups = list[list[PreparedExample]]
 
 
 def read(given: Sequence[ExampleFiles]) -> Groups:
@@ -22,7 +22,7 @@ def read(given: Sequence[ExampleFiles]) -> Groups:
     for files in given:
         paths = files if isinstance(files, tuple) else (files,)
         groups.append([_read_file(Path(path)) for path in paths])
-    return examples.check(groups)
+    return examples.checked_groups(groups)
 
 
 def ids_of(groups: Groups) -> list[list[str]]:
@@ -53,10 +53,12 @@ async def change(
     """Change some of an app's examples with this user's key, and return whether anything changed."""
     key = await asyncio.to_thread(identity.creator_key, client.url)
     transport = transport_of(client)
-    return await examples.change(transport, app_id, key, add=add, remove=remove, first=first, progress=progress)
+    return await examples.change_examples(
+        transport, app_id, key, add=add, remove=remove, first=first, progress=progress
+    )
 
 
-def _read_file(path: Path) -> Ready:
+def _read_file(path: Path) -> PreparedExample:
     if path.is_file() and path.stat().st_size > MAX_EXAMPLE_BYTES:
         raise TooLarge(f"{path} is larger than {in_mib(MAX_EXAMPLE_BYTES)}: make it shorter or smaller")
-    return examples.ready(read_file(path), str(path))
+    return examples.prepare_example(read_file(path), str(path))

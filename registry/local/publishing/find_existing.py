@@ -10,7 +10,7 @@ from ...bundle.jsonio import member
 from ...bundle.model import CheckedApp
 from ...bundle.public import checked
 from ...client import App, RegistryClient, RegistryError, identity
-from ...client.download import own_latest
+from ...client.download import fetch_own_latest
 from ...protocol.publish_request import ANONYMOUS
 from ..packing.draft import Draft
 from ..packing.ids import are_related, derived_id
@@ -73,7 +73,7 @@ async def find(client: RegistryClient, key: str, draft: Draft) -> tuple[Publishe
 
 async def load(client: RegistryClient, key: str, card: App, known: dict[str, Receipt]) -> PublishedApp:
     """Download the latest version of one of the creator's apps."""
-    download = await own_latest(client, card, key)
+    download = await fetch_own_latest(client, card, key)
     if download is None:
         return PublishedApp(card, None, None, known.get(card.id))
     return PublishedApp(card, checked(download.bundle), download.thumbnail, known.get(card.id))

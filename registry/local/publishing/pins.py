@@ -44,7 +44,7 @@ async def pin(app: CheckedApp, comfyui: ComfyUI, progress: Progress | None, warn
     for folder_name, classes in (await _classes_by_pack_folder(app, comfyui)).items():
         pack = await asyncio.to_thread(installed_packs.describe, folder_name, places)
         deps = _pin_pack(deps, app, pack, classes, overwrite=True)
-    version = await folders.version(comfyui)
+    version = await folders.comfyui_version(comfyui)
     return deps.with_comfyui_version(version) if version else deps
 
 
@@ -63,7 +63,7 @@ async def _pin_model(
 ) -> ModelEntry:
     known_folder = substitutes.folder_of(model, places)
     for folder in [known_folder] if known_folder else places.of_models:
-        listed = [name for name in await folders.listed(comfyui, folder) if goes_by(name, model.path)]
+        listed = [name for name in await folders.list_models(comfyui, folder) if goes_by(name, model.path)]
         name = model.path
         if listed and not is_model_file(name):  # a text may name a model without its ending
             name = listed[0]

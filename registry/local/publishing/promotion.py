@@ -10,7 +10,7 @@ from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...bundle.model import CheckedApp
 from ...client import App, RegistryClient, RegistryError, Version, examples, identity
 from ...client.dependencies import fetch_sample, has_sample, upload_sample
-from ...client.download import check_bundle, fetch_bundle, fetch_picture
+from ...client.download import check_bundle, fetch_bundle, fetch_unchecked_thumbnail
 from ...client.refs import split_version
 from ...client.transport import transport_of
 from ...protocol.replies import Promoted
@@ -43,7 +43,7 @@ async def promote(source: RegistryClient, target: RegistryClient, ref: str, shar
     raw = await fetch_bundle(transport_of(source), card.id, version.version, version.sha256)
     app = await asyncio.to_thread(check_bundle, raw, card.id)
     key = await _key_for(target, card, shared_key, warnings)
-    picture = await fetch_picture(transport_of(source), card.id) if card.has_thumbnail else None
+    picture = await fetch_unchecked_thumbnail(transport_of(source), card.id) if card.has_thumbnail else None
     reply = await _send(target, key, card, version, raw, picture)
     try:
         changed = await _copy_samples(source, target, app, key, warnings)
@@ -143,13 +143,13 @@ async def _copy_examples(source: RegistryClient, target: RegistryClient, card: A
         return False
     already_there = {example.id for example in there.examples}
 
-    async def with_content(example: examples.Ready) -> examples.Ready:
+    async def with_content(example: examples.PreparedExample) -> examples.PreparedExample:
         if example.id in already_there:
             return example
         raw = await examples.fetch_example(transport_of(source), card.id, example.id)
-        return await asyncio.to_thread(examples.ready, raw, "an example")
+        return await asyncio.to_thread(examples.prepare_example, raw, "an example")
 
     groups = []
-    for group in examples.held(card.examples):
+    for group in examples.existing_groups(card.examples):
         groups.append([await with_content(example) for example in group])
-    return await examples.send(transport_of(target), card.id, groups, key)
+    return await examples.replace_examples(transport_of(target), card.id, groups, key)

@@ -14,7 +14,7 @@ from ...bundle.model import CheckedApp
 from ...bundle.public import as_bundle
 from ...bundle.validate import check_again
 from ...client import App, RegistryClient, RegistryError, identity
-from ...client.transport import SECONDS, Progress
+from ...client.transport import REQUEST_SECONDS, Progress
 from ...comfyui import jobs
 from ...comfyui.connection import ComfyUI
 from ...media.thumbnail import make_thumbnail
@@ -281,7 +281,7 @@ async def _upload_once(publisher: Publisher, draft: Draft, listing: ListingChang
 async def _card_if_arrived(publisher: Publisher, draft: Draft, listing: ListingChanges, latest: int) -> App | None:
     client = publisher.client
     with suppress(RegistryError, TimeoutError):
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(REQUEST_SECONDS):
             card = await find_existing.own_app(client, publisher.key, draft.app.manifest.id)
             if card is None or card.version <= latest:
                 return None

@@ -107,6 +107,3 @@ def differs_from_published(app: LocalApp) -> bool | None:
 
 def _registry_id(app: LocalApp) -> str:
     return str(member(app.manifest, "published").get("registryId") or app.id).lower()
-
-
-note = record_publication  # SHIM

@@ -158,6 +158,3 @@ def _labelled_name(key: str, value: Any, target: InputTarget) -> str:
         return PurePosixPath(str(value)).stem
     label = target.field.label if target.field else key
     return _value_name(label, value)
-
-
-items = items_from_text  # SHIM

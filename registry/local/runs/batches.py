@@ -16,7 +16,7 @@ from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...comfyui import files, jobs
-from ...comfyui.account import Account
+from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...disk import long_path
 from ..history import credential_masks
@@ -119,7 +119,7 @@ async def start(
     each: Mapping[str, Sequence[Any]],
     count: int,
     comfyui: ComfyUI,
-    account: Account,
+    account: ComfyAccount,
     confirmed: bool,
 ) -> QueuedBatch:
     """Queue a whole batch now, so that it goes on when whoever asked has left."""
@@ -180,7 +180,7 @@ async def resume(batch: Batch, store: AppStore, comfyui: ComfyUI) -> Batch:
         record = await runner.record_of(store, job_ids[key])
         is_in_history = record.app_id is not None
         if not is_in_history:
-            if await jobs.look(comfyui, job_ids[key]) == "unknown":
+            if await jobs.fetch_status(comfyui, job_ids[key]) == "unknown":
                 continue
             record = await _rebuild_record(batch, item, comfyui, job_ids[key])
             unrecorded.append(record)
@@ -193,7 +193,7 @@ async def resume(batch: Batch, store: AppStore, comfyui: ComfyUI) -> Batch:
 
 async def _rebuild_record(batch: Batch, item: BatchItem, comfyui: ComfyUI, prompt_id: str) -> RunRecord:
     """Make the record of a job that was queued just before the process was killed."""
-    account = Account.from_environment()
+    account = ComfyAccount.from_environment()
     prepared = await prepare(batch.content, batch.values_for(item), comfyui, account, batch.app.registry, dry=True)
     record = runner.new_record(batch.app, prepared, comfyui, prompt_id)
     # What was drawn just now is not what the job has.
@@ -274,7 +274,7 @@ class _BatchExecution:
             await self._remember()
 
     async def _queue_all(self) -> None:
-        account = Account.from_environment()
+        account = ComfyAccount.from_environment()
         for key, item in self.batch.left:
             if key in self.batch.resumed:
                 continue
@@ -291,7 +291,7 @@ class _BatchExecution:
             self.unrecorded.append(record)
         self.is_all_queued = True
 
-    async def _queue(self, key: str, item: BatchItem, account: Account) -> RunRecord:
+    async def _queue(self, key: str, item: BatchItem, account: ComfyAccount) -> RunRecord:
         batch = self.batch
         values = batch.values_for(item)
         prepared = await prepare(batch.content, values, self.comfyui, account, batch.app.registry, blocking=True)
@@ -365,9 +365,3 @@ class _BatchExecution:
             raise error
         self.failures += 1
         self.on_outcome(BatchOutcome(item.name, error=str(error)))
-
-
-Outcome = BatchOutcome  # SHIM
-OneAsking = CachingComfyUI  # SHIM
-checked_once = check_shared_values  # SHIM
-cost = describe_cost  # SHIM

@@ -20,7 +20,7 @@ from ...bundle.fields import excerpt
 from ...bundle.surrogates import to_utf8
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
-from ...comfyui.jobs import History
+from ...comfyui.jobs import JobHistory
 from ...comfyui.outputs import Output, location, read_outputs
 from ...disk import long_path, move, safe_name
 from ...media.metadata import without_metadata
@@ -30,18 +30,18 @@ from ..history.records import FileFingerprint, RunRecord, file_key
 _CLOCK_SKEW_SECONDS = 60  # by which a disk's clock may differ
 
 
-def files_of(history: History) -> list[Output]:
+def files_of(history: JobHistory) -> list[Output]:
     """Return those of a job's outputs that are files, and not texts."""
     return [output for output in read_outputs(history) if output.text is None]
 
 
-def written_by(history: History) -> set[str]:
+def written_by(history: JobHistory) -> set[str]:
     """Return the keys of the files that a job wrote itself, and did not only name from ComfyUI's cache."""
     return {file_key(output) for output in files_of(history) if output.node_id not in history.cached_nodes}
 
 
 async def take_fingerprints(
-    comfyui: ComfyUI, history: History, credentials: Collection[str]
+    comfyui: ComfyUI, history: JobHistory, credentials: Collection[str]
 ) -> dict[str, FileFingerprint]:
     """Read the files of a job that has ended. One that ComfyUI refuses to show is left out."""
     fingerprints = {}
@@ -104,7 +104,7 @@ async def _is_replaced(comfyui: ComfyUI, record: RunRecord, output: Output) -> b
     return current.sha256 != fingerprint.sha256
 
 
-def _was_written_after(headers: httpx.Headers, history: History | None) -> bool:
+def _was_written_after(headers: httpx.Headers, history: JobHistory | None) -> bool:
     """Say whether a file is later than its run. Without a fingerprint, the time is all that there is to go by."""
     if history is None or history.ended_at is None:
         return False
@@ -197,6 +197,3 @@ def _claim_name(folder: Path, name: str) -> Path:
                 return path
         number += 1
         path = first_choice.with_stem(f"{first_choice.stem} ({number})")
-
-
-replaced = find_replaced  # SHIM

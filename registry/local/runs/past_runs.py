@@ -12,7 +12,7 @@ from ...bundle.fields import excerpt
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...comfyui import files
-from ...comfyui.account import Account
+from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.outputs import Output
 from ..history import database
@@ -99,7 +99,7 @@ async def as_input(output: Output, comfyui: ComfyUI) -> str:
 
 
 async def rerun(
-    store: AppStore, record: RunRecord, changes: Mapping[str, Any], comfyui: ComfyUI, account: Account
+    store: AppStore, record: RunRecord, changes: Mapping[str, Any], comfyui: ComfyUI, account: ComfyAccount
 ) -> RunRecord:
     """Queue a run again, with the app as the store has it now."""
     app = await asyncio.to_thread(store.get, str(record.app_id))
@@ -193,9 +193,3 @@ def _use_current_app_names(store: AppStore, records: list[RunRecord]) -> None:
     for record in records:
         app_id = str(record.app_id)
         record.app_name = names.get(app_id) or record.app_name or app_id
-
-
-Listing = RunListing  # SHIM
-listed = list_runs  # SHIM
-again = rerun  # SHIM
-repeated = values_for_rerun  # SHIM

@@ -17,11 +17,11 @@ from ...bundle.model import CheckedApp
 from ...bundle.sizes import in_mib
 from ...client import RegistryError
 from ...comfyui import files, replacements
-from ...comfyui.account import Account
+from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...comfyui.definitions import account_inputs, node_specs
-from ...comfyui.jobs import Submission
-from ...comfyui.workflows.node_pairs import Paired
+from ...comfyui.jobs import PromptSubmission
+from ...comfyui.workflows.node_pairs import PairedWorkflow
 from ...disk import safe_name
 from ..history import credential_masks
 from ..history.records import UsedValue, ValueSource
@@ -40,7 +40,7 @@ _Result = TypeVar("_Result")
 class PreparedRun:
     """A PreparedRun is ready to be queued, and has what the history keeps of it."""
 
-    submission: Submission  # whose workflow has the values in it
+    submission: PromptSubmission  # whose workflow has the values in it
     values: Json  # by `<nodeId>.<widget>`: those that were given, and then those that were drawn or expanded
     used: list[UsedValue]  # the same and the form's defaults, for the history
     wiring_digest: str
@@ -74,7 +74,7 @@ async def prepare(
     app: CheckedApp,
     values: Mapping[str, Any],
     comfyui: ComfyUI,
-    account: Account,
+    account: ComfyAccount,
     registry: str | None,
     dry: bool = False,
     rerun: RerunValues | None = None,
@@ -227,7 +227,7 @@ def _check_file(path: Path, target: InputTarget) -> None:
 
 
 def _build_submission(
-    app: CheckedApp, checked: CheckedPrompt, given: Json, settled: Collection[str], account: Account, dry: bool
+    app: CheckedApp, checked: CheckedPrompt, given: Json, settled: Collection[str], account: ComfyAccount, dry: bool
 ) -> PreparedRun:
     """Finish the prompt as the canvas does when it queues, and put the same values into the workflow."""
     prompt = checked.prompt
@@ -240,13 +240,13 @@ def _build_submission(
     sources: dict[str, ValueSource] = {key: "given" if key in given_keys else "drawn" for key in values}
     used = credential_masks.used_values(app, prompt, sources)
 
-    prompt = replacements.replaced(prompt, object_info)
+    prompt = replacements.apply_replacements(prompt, object_info)
     dynamic_inputs.add_new_defaults(prompt, object_info)
     embedded: Json = {}
     if workflow:
         embedded = {"workflow": workflow, output_form.KEY: output_form.to_embed(app)}
     return PreparedRun(
-        submission=Submission(prompt, embedded, app.form, account.for_prompt(prompt, object_info)),
+        submission=PromptSubmission(prompt, embedded, app.form, account.for_prompt(prompt, object_info)),
         values=values,
         used=used,
         wiring_digest=graph_digests.of_wiring(app.prompt),
@@ -254,18 +254,16 @@ def _build_submission(
     )
 
 
-def _workflow_with_values(app: CheckedApp, prompt: Json, values: Json, object_info: Json) -> tuple[Json | None, Paired]:
+def _workflow_with_values(
+    app: CheckedApp, prompt: Json, values: Json, object_info: Json
+) -> tuple[Json | None, PairedWorkflow]:
     """Return the app's workflow with the run's values in it, and its nodes paired with the prompt's."""
     try:
-        paired = Paired(app.workflow, prompt)
+        paired = PairedWorkflow(app.workflow, prompt)
         for key, value in values.items():
             node_id, _, widget = key.partition(".")
             paired.set_value(node_id, widget, value, object_info)
         workflow = paired.saved if app.workflow else None
     except InvalidApp:  # it is too large to unfold, which does not keep its prompt from running
-        return app.workflow, Paired(None, prompt)
+        return app.workflow, PairedWorkflow(None, prompt)
     return workflow, paired
-
-
-Earlier = RerunValues  # SHIM
-own_classes = fetch_definitions  # SHIM

@@ -17,7 +17,7 @@ from ...client import star_key
 from ...client.client import other_registry
 from ...comfyui import files, jobs
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
-from ...comfyui.jobs import History, Progress, State, Submission
+from ...comfyui.jobs import JobHistory, Progress, PromptSubmission, State
 from ...comfyui.outputs import Output
 from ..history import credential_masks, database
 from ..history.database import HistoryError
@@ -34,10 +34,10 @@ class _JobStatus(NamedTuple):
     """A _JobStatus is what ComfyUI says of a run's job: its state, or its history once it has ended."""
 
     record: RunRecord
-    status: State | History
+    status: State | JobHistory
 
 
-async def wait(record: RunRecord, comfyui: ComfyUI, prompt: Json, progress: Progress | None) -> History:
+async def wait(record: RunRecord, comfyui: ComfyUI, prompt: Json, progress: Progress | None) -> JobHistory:
     """Wait until a run ends. `prompt` has the titles for `progress`."""
     while record.history is None:
         try:
@@ -116,7 +116,7 @@ async def report_to_registry(app: LocalApp) -> None:
 
 
 async def _fetch_statuses(records: Sequence[RunRecord], comfyui: ComfyUI) -> list[_JobStatus]:
-    statuses = await jobs.look_at_all(comfyui, [record.job.prompt_id for record in records])
+    statuses = await jobs.fetch_statuses(comfyui, [record.job.prompt_id for record in records])
     return [_JobStatus(record, status) for record, status in zip(records, statuses, strict=True)]
 
 
@@ -125,7 +125,7 @@ async def _apply(comfyui: ComfyUI, statuses: Sequence[_JobStatus]) -> None:
     changed = []
     ended = []
     for record, status in statuses:
-        if isinstance(status, History):
+        if isinstance(status, JobHistory):
             history = await _end_or_requeue(record, status, comfyui)
             if history:
                 ended.append((record, history))
@@ -153,7 +153,7 @@ def _change_state(record: RunRecord, state: State) -> bool:
     return False
 
 
-async def _take_fingerprints(comfyui: ComfyUI, ended: Sequence[tuple[RunRecord, History]]) -> None:
+async def _take_fingerprints(comfyui: ComfyUI, ended: Sequence[tuple[RunRecord, JobHistory]]) -> None:
     """Give each run that has ended the fingerprints of its files, if it is kept or has credentials to hide."""
     records_with_files = {}
     for record, history in ended:
@@ -194,14 +194,14 @@ async def _report_successes(stored: list[RunRecord]) -> None:
             await report_to_registry(app)
 
 
-async def _end_or_requeue(record: RunRecord, history: History, comfyui: ComfyUI) -> History | None:
+async def _end_or_requeue(record: RunRecord, history: JobHistory, comfyui: ComfyUI) -> JobHistory | None:
     """Return how a run ended, or None if it goes on with a second job, because ComfyUI's cache named lost files."""
     if not record.app_id or record.second_job:
         return history
     stale_nodes = await _nodes_with_stale_files(comfyui, record, history)
     if history.failure or not stale_nodes:
         return history
-    submission = Submission(_past_the_cache(history.prompt, stale_nodes), history.embedded, login=record.login)
+    submission = PromptSubmission(_past_the_cache(history.prompt, stale_nodes), history.embedded, login=record.login)
     try:
         job = await jobs.submit(comfyui, submission, jobs.new_id(), record.job.client_id)
     except Unreachable:
@@ -219,7 +219,7 @@ async def _end_or_requeue(record: RunRecord, history: History, comfyui: ComfyUI)
     return None
 
 
-async def _nodes_with_stale_files(comfyui: ComfyUI, record: RunRecord, history: History) -> set[str]:
+async def _nodes_with_stale_files(comfyui: ComfyUI, record: RunRecord, history: JobHistory) -> set[str]:
     """Return the nodes that ComfyUI answered from its cache with files that are gone or replaced."""
     cached = [output for output in output_files.files_of(history) if output.node_id in history.cached_nodes]
     if not cached:

@@ -12,10 +12,10 @@ from typing import Any
 
 from ...bundle.jsonio import Json
 from ...comfyui import jobs
-from ...comfyui.account import Account
+from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, ComfyUIError
-from ...comfyui.jobs import History, Progress, State
-from ...comfyui.outputs import Output, without
+from ...comfyui.jobs import JobHistory, Progress, State
+from ...comfyui.outputs import Output, outputs_without
 from ...disk import long_path
 from ..history import database
 from ..history.database import HistoryError
@@ -51,7 +51,7 @@ class RunStatus:
     replaced: dict[Output, str] = field(default_factory=dict)  # outputs whose names other files have taken
 
     @property
-    def history(self) -> History | None:
+    def history(self) -> JobHistory | None:
         return self.record.history
 
     @property
@@ -62,7 +62,7 @@ class RunStatus:
         """Return the panel's report of a run, with `error` added if it failed."""
         reply: Json = {"prompt_id": self.prompt_id, "status": self.state, "outputs": {}, "status_detail": None}
         if self.history:
-            reply["outputs"] = without(self.history, self.replaced)
+            reply["outputs"] = outputs_without(self.history, self.replaced)
             reply["status_detail"] = self.history.status
         if self.failure:
             reply["error"] = self.failure
@@ -103,7 +103,7 @@ async def run_to_end(
     content = await asyncio.to_thread(read_checked, app)
     if out and not dry:  # now, not after an hour on the GPU
         long_path(Path(out)).mkdir(parents=True, exist_ok=True)
-    prepared = await prepare(content, values, comfyui, Account.from_environment(), app.registry, dry, rerun)
+    prepared = await prepare(content, values, comfyui, ComfyAccount.from_environment(), app.registry, dry, rerun)
     prompt = prepared.submission.prompt
     if dry:
         return Run(prompt, prepared.values)
@@ -131,7 +131,7 @@ async def start(
     app: LocalApp,
     values: Mapping[str, Any],
     comfyui: ComfyUI,
-    account: Account,
+    account: ComfyAccount,
     prompt_id: str | None = None,
     rerun: RerunValues | None = None,
 ) -> RunRecord:
@@ -223,6 +223,3 @@ async def remember(store: AppStore | None, app: LocalApp, records: Sequence[RunR
 def version_of(app: LocalApp) -> int | None:
     version = stated_version(app)
     return version if isinstance(version, int) else None
-
-
-run_whole = run_to_end  # SHIM

@@ -17,7 +17,7 @@ from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.model import CheckedApp, FormInput, InputKind
-from ...comfyui.definitions import DYNAMIC_COMBO, Spec, custom_choices, node_specs, runnable_choices
+from ...comfyui.definitions import DYNAMIC_COMBO, InputSpec, custom_choices, node_specs, runnable_choices
 from ..packing.form import input_kind, upload_kind
 
 _ALWAYS_WHOLE = ("steps", "width", "height", "length", "batch_size")
@@ -39,7 +39,7 @@ class InputTarget:
     kind: InputKind
     upload: str | None  # the kind of file that it takes, if it takes one
     field: FormInput | None
-    spec: Spec | None
+    spec: InputSpec | None
     choices: list[Any] | None  # that this ComfyUI can run, if it has said
 
     @property
@@ -65,7 +65,7 @@ def find_target(app: CheckedApp, key: str, object_info: Json) -> InputTarget:
     authors_choices = custom_choices(node, widget)
     kind: InputKind
     if authors_choices:
-        spec = Spec(widget, "COMBO", {"options": authors_choices}, required=True)
+        spec = InputSpec(widget, "COMBO", {"options": authors_choices}, required=True)
         kind = "combo"
     else:
         kind = _kind_of(node, widget, field, spec)
@@ -74,7 +74,7 @@ def find_target(app: CheckedApp, key: str, object_info: Json) -> InputTarget:
     return InputTarget(node_id, widget, current, kind, upload, field, spec, choices)
 
 
-def _kind_of(node: Json, widget: str, field: FormInput | None, spec: Spec | None) -> InputKind:
+def _kind_of(node: Json, widget: str, field: FormInput | None, spec: InputSpec | None) -> InputKind:
     current = node["inputs"][widget]
     # A form says text when it does not know, and the panel takes `strength_model` for a model.
     if field and field.kind != "text":
@@ -175,7 +175,7 @@ def _set_value(node: Json, target: InputTarget, value: Any) -> None:
         _fit_branch(node, target.spec)
 
 
-def _fit_branch(node: Json, combo: Spec) -> None:
+def _fit_branch(node: Json, combo: InputSpec) -> None:
     """Give a node the inputs of a dynamic combo's new choice. They keep their values where those fit."""
     inputs = node["inputs"]
     for spec in combo.branch(inputs[combo.name]):
@@ -336,6 +336,3 @@ def _parse_structure(target: InputTarget, value: Any) -> Json:
     if not isinstance(value, list):
         raise ValueError("a JSON list")
     return {"__value__": value}
-
-
-Target = InputTarget  # SHIM

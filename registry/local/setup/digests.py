@@ -61,6 +61,3 @@ def _stamp(path: Path) -> str:
 def _cache_file(path: Path) -> Path:
     name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
     return config_file("model-digests") / name
-
-
-hashed = hash_file  # SHIM

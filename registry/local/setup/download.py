@@ -88,7 +88,7 @@ async def download(model: ModelDownload, progress: DownloadProgress) -> None:
 
 async def _download_with_retries(model: ModelDownload, partial: _PartialFile, progress: DownloadProgress) -> None:
     if partial.path.exists():
-        partial.digest = await digests.hashed(partial.path, lambda done: progress(done, model.size))
+        partial.digest = await digests.hash_file(partial.path, lambda done: progress(done, model.size))
         partial.size = partial.path.stat().st_size
     failures = 0
     furthest = partial.size
@@ -220,7 +220,3 @@ def _check_and_name(model: ModelDownload, partial: _PartialFile) -> None:
         disk.move(partial.path, target)  # on a disk without hard links
     partial.discard()
     digests.remember(model.target, sha256)
-
-
-Wanted = ModelDownload  # SHIM
-part_of = partial_path  # SHIM

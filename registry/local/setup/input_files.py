@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from ...bundle.dependencies.samples import Sample
+from ...bundle.dependencies.deps import Sample
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...client.client import other_registry

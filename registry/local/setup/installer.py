@@ -19,7 +19,7 @@ from ...comfyui.connection import ComfyUI
 from ...comfyui.jobs import Progress
 from ..store.folder import LocalApp, read_checked
 from . import download, input_files, planner
-from .download import Wanted
+from .download import ModelDownload
 from .plan import Consent, Plan, PlanItem, input_of, links_of, pack_of
 
 _DOWNLOADS_AT_ONCE = 3
@@ -57,7 +57,7 @@ async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, pr
     chosen = [item for item in chosen if item.state == "missing"]
     models = [item for item in chosen if links_of(item)]
     packs = [pack for pack in map(pack_of, chosen) if pack]
-    has_manager = bool(packs) and await manager.is_there(comfyui)
+    has_manager = bool(packs) and await manager.is_installed(comfyui)
     manual_packs = [pack for pack in packs if pack.repository or not has_manager]
     remote_models = []
     if plan.is_local:
@@ -77,7 +77,7 @@ async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, pr
         script = _remote_script(remote_models, manual_packs)
     elif manual_packs:
         reason = "ComfyUI-Manager takes no repository" if has_manager else "ComfyUI-Manager 4 is not running"
-        notes.append(f"{reason}. Run this, then restart ComfyUI: {manager.command(manual_packs)}")
+        notes.append(f"{reason}. Run this, then restart ComfyUI: {manager.install_command(manual_packs)}")
     items = [outcomes.get(item.id, item) for item in checked.items]
     return replace(checked, items=items, notes=notes, script=script)
 
@@ -117,9 +117,9 @@ async def _install_all(
     return outcomes
 
 
-def _downloads_of(model: PlanItem) -> list[Wanted]:
+def _downloads_of(model: PlanItem) -> list[ModelDownload]:
     """Return one download for each of a model's links."""
-    return [Wanted(link, Path(model.path or ""), model.sha256, model.size) for link in links_of(model)]
+    return [ModelDownload(link, Path(model.path or ""), model.sha256, model.size) for link in links_of(model)]
 
 
 async def _download_model(model: PlanItem, progress: Progress) -> None:
@@ -152,7 +152,7 @@ def _check_free_space(models: list[PlanItem]) -> None:
 
 def _bytes_to_download(model: PlanItem) -> int:
     size = model.size or 0
-    part = download.part_of(_downloads_of(model)[0])
+    part = download.partial_path(_downloads_of(model)[0])
     if part.exists():
         return size - part.stat().st_size
     return size
@@ -168,9 +168,6 @@ def _remote_script(models: list[PlanItem], packs: list[NodePack]) -> str:
         token = f'"${link.token_variable}"' if link.token_variable else "''"
         lines.append(f"{command} {token}")
     if packs:
-        lines.append(f"{manager.command(packs)} || failed=1")
+        lines.append(f"{manager.install_command(packs)} || failed=1")
     lines.append('exit "$failed"')
     return "\n".join(lines) + "\n"
-
-
-bring = install_items  # SHIM

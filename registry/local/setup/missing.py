@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...bundle.dependencies.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
-from ...bundle.dependencies.requirements import Model, Needs, NodePack, Requirements, Use, file_name, with_slashes
+from ...bundle.dependencies.requirements import Model, ModelUse, Needs, NodePack, Requirements, file_name, with_slashes
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
 from ...bundle.public import Bundle, checked
@@ -176,11 +176,11 @@ def _find_in_definitions(app: CheckedApp | Needs, object_info: Json, prompt: Jso
 
 
 def _models_that_loaders_lack(needs: Needs, prompt: Json, object_info: Json, listed: _ListedModels) -> list[Model]:
-    models_by_use: dict[Use, Model] = {}
+    models_by_use: dict[ModelUse, Model] = {}
     for model in needs.models:
         models_by_use.update(dict.fromkeys(model.uses, model))
     needed = {node_id: prompt[node_id] for node_id in needed_nodes(prompt, object_info)}
-    failing_uses: dict[Model, list[Use]] = {}
+    failing_uses: dict[Model, list[ModelUse]] = {}
     for use in model_uses(needed or prompt):  # a prompt without any output is not thereby ready
         folder = usual_folder(use.class_type, use.widget)
         model = replace(models_by_use.get(use) or Model(use.value, folder), uses=())
@@ -228,9 +228,3 @@ def _absent_packs(needs: Needs, object_info: Json) -> list[NodePack]:
         if not is_present:
             absent.append(pack)
     return absent
-
-
-ask = find_for_each  # SHIM
-confirm = find_quickly  # SHIM
-on_registry = fetch_for_check  # SHIM
-in_words = describe  # SHIM

@@ -13,7 +13,7 @@ from ...disk import safe_name
 from ...protocol.sources import ModelSource
 from . import sites, substitutes
 from .plan import Consent, PlanItem
-from .sites import Link
+from .sites import ModelLink
 from .substitutes import Substitute
 
 _ONLY_WEIGHTS = (".safetensors", ".sft", ".gguf")  # any other format can hold code
@@ -24,7 +24,7 @@ _MAX_PATH_PARTS = 8
 class _Candidate:
     """A _Candidate is a link on an allowed site from which a model could be downloaded."""
 
-    link: Link
+    link: ModelLink
     source: ModelSource
     origin: str  # who named the link
     is_certain: bool  # whether the link is known to be of this model, and not only of its name
@@ -83,7 +83,7 @@ def item_for_absent(model: Model, registry_sources: list[ModelSource], folders: 
     except InvalidApp as error:
         return replace(item, note=f"It is not downloaded: {error}.")
 
-    links: tuple[Link, ...] = (best.link,)
+    links: tuple[ModelLink, ...] = (best.link,)
     if certain and model.sha256:  # the digest checks the file, so the other links can stand in for the best
         links = tuple(dict.fromkeys(candidate.link for candidate in certain))
     notes = []
@@ -99,7 +99,7 @@ def _candidates(model: Model, registry_sources: list[ModelSource]) -> list[_Cand
     app_sources = [ModelSource(url=url, match="digest", origin="app", origin_name="") for url in model.links]
     candidates = []
     for source in (*app_sources, *registry_sources):
-        link = sites.allowed(file_link(source.url))
+        link = sites.allowed_link(file_link(source.url))
         if not link:
             continue
         if source in app_sources:

@@ -4,12 +4,11 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ...bundle import sizes
 from ...bundle.dependencies.requirements import NodePack
 from ...bundle.jsonio import Json
 from ..store.folder import LocalApp
 from .input_files import InputFile
-from .sites import Link
+from .sites import ModelLink
 
 Consent = Literal["models", "other-formats", "guesses", "node-packs"]
 # What is `missing` can be installed, and what is `unavailable` cannot. `asked` is a file that each run is given.
@@ -35,7 +34,7 @@ class PlanItem:
     path: str | None = None
     asks: tuple[Consent, ...] = ()
     # What it is installed from. This is no part of the public API: `links_of`, `pack_of` and `input_of` read it.
-    _from: tuple[Link, ...] | NodePack | InputFile = field(default=(), repr=False)
+    _from: tuple[ModelLink, ...] | NodePack | InputFile = field(default=(), repr=False)
 
     @property
     def id(self) -> str:
@@ -83,7 +82,7 @@ class Plan:
         }
 
 
-def links_of(item: PlanItem) -> tuple[Link, ...]:
+def links_of(item: PlanItem) -> tuple[ModelLink, ...]:
     """Return the links from which a missing model is downloaded, and none for any other item."""
     return item._from if isinstance(item._from, tuple) else ()
 
@@ -96,6 +95,3 @@ def pack_of(item: PlanItem) -> NodePack | None:
 def input_of(item: PlanItem) -> InputFile | None:
     """Return the input whose sample an item uploads, if it does."""
     return item._from if isinstance(item._from, InputFile) else None
-
-
-size_in_words = sizes.size_in_words  # SHIM

@@ -43,7 +43,7 @@ async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | No
     for file in input_files.of_app(content, object_info):
         items.append(await _item_for_input(comfyui, file))
     if report.lacks.node_classes:
-        notes += _notes_on_comfyui_version(content, await folders.version(comfyui))
+        notes += _notes_on_comfyui_version(content, await folders.comfyui_version(comfyui))
 
     distinct_items = list({item.id: item for item in items}.values())
     least_free = None

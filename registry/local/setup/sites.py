@@ -139,7 +139,3 @@ def _configured_origins() -> set[str]:
     entries.append(os.environ.get("HF_ENDPOINT", ""))
     what = "a site in COMFY_APPS_MODEL_HOSTS or HF_ENDPOINT"
     return {_origin_of(httpx.URL(base_url(entry, what))) for entry in entries if entry.strip()}
-
-
-Link = ModelLink  # SHIM
-allowed = allowed_link  # SHIM

@@ -97,7 +97,7 @@ async def is_in_folder(comfyui: ComfyUI, model_folders: Folders, model: Model) -
     folder = folder_of(model, model_folders)
     if not folder:
         return False
-    names = await folders.listed(comfyui, folder)
+    names = await folders.list_models(comfyui, folder)
     if any(goes_by(name, model.path) for name in names):
         return True
     return bool(model_folders.file(folder, model.path))

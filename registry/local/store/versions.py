@@ -139,9 +139,3 @@ def _changed_inputs(old: CheckedApp, new: CheckedApp) -> list[str]:
         if changed:
             sentences.append(f'"{excerpt(before.label)}" changes its {", ".join(changed)}')
     return sentences
-
-
-Standing = VersionStatus  # SHIM
-News = VersionChanges  # SHIM
-standings = version_statuses  # SHIM
-news = version_changes  # SHIM

@@ -14,7 +14,7 @@ from ...local.packing import canvas, saved_workflows, workflow_link
 from ...local.packing.fingerprints import fingerprint_of
 from ...local.packing.sources import AppSources
 from ...local.packing.workflow_link import SavedWorkflows
-from ...local.runs.prepare import own_classes
+from ...local.runs.prepare import fetch_definitions
 from ...local.store.folder import read_checked, require_made_here
 from .bodies import CanvasBody, FollowBody, FormBody, NewAppBody, RefreshBody
 from .handlers import APP, PREFIX, app_of, comfyui_of, guarded, id_of, parse_body, store_of
@@ -186,4 +186,4 @@ async def _read_with_classes(request: web.Request, app: LocalApp) -> tuple[Check
     """Return an app's content, and this ComfyUI's definitions of its node classes."""
     content = await asyncio.to_thread(read_checked, app)
     async with comfyui_of(request) as comfyui:
-        return content, await own_classes(comfyui, content.prompt)
+        return content, await fetch_definitions(comfyui, content.prompt)

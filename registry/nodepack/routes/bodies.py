@@ -14,7 +14,7 @@ from ...bundle.errors import InvalidApp
 from ...bundle.graphs.workflow import check_workflow
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_DEPENDENCIES, MAX_FORM_FIELDS, MAX_TAGS, MAX_TASKS
-from ...comfyui.account import Account
+from ...comfyui.account import ComfyAccount
 from ...local.form_editor import FormChanges
 from ...local.packing.workflow_link import Canvas
 from ...local.runs.batch_inputs import MAX_QUEUED
@@ -153,10 +153,10 @@ class ValuesBody(BaseModel):
     values: Object = {}
     login: PageLogin | None = None
 
-    def account(self) -> Account:
+    def account(self) -> ComfyAccount:
         if self.login and (self.login.api_key or self.login.token):
-            return Account(self.login.api_key, self.login.token)
-        return Account.from_environment()
+            return ComfyAccount(self.login.api_key, self.login.token)
+        return ComfyAccount.from_environment()
 
 
 class RunBody(ValuesBody):

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from ...bundle.dependencies.samples import DIGEST
 from ...bundle.errors import NotFound
+from ...bundle.fields import DIGEST
 from ...bundle.jsonio import Json
 from ...client import RegistryClient, examples
 from ...client.transport import transport_of

@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 
 from ...bundle.jsonio import Json
-from ...client import RegistryClient, catalogue, identity, links
+from ...client import RegistryClient, catalogue, identity, refs
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...client.client import other_registry
 from ...client.download import fetch_thumbnail
@@ -62,7 +62,7 @@ async def suggest(request: web.Request) -> Json:
 @guarded
 async def follow_link(request: web.Request) -> Json:
     """Return which app and version a pasted address names. This installs nothing."""
-    registry, ref = links.locate(request.query.get("url", ""))
+    registry, ref = refs.locate(request.query.get("url", ""))
     async with other_registry(registry) as client:
         card = await client.get(ref)
     _, version = split_version(ref)

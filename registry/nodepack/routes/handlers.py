@@ -83,7 +83,7 @@ def _status_of(error: AppError) -> int:
 def describe_failure(error: Exception) -> str:
     """Return a sentence for an unexpected error. Only the system's, such as a full disk, mean something to a user."""
     if isinstance(error, OSError) and error.errno:
-        return disk.in_words(error)
+        return disk.describe_error(error)
     return _FAILED
 
 

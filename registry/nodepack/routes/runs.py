@@ -10,7 +10,7 @@ from ...bundle.jsonio import Json
 from ...comfyui.outputs import view_url
 from ...local import ComfyUI
 from ...local.history import database
-from ...local.history.records import Record
+from ...local.history.records import RunRecord
 from ...local.runs import batches, output_files, past_runs, runner
 from . import panel, run_watcher
 from .bodies import BatchBody, ValuesBody, whole_number
@@ -31,7 +31,7 @@ async def list_runs(request: web.Request) -> Json:
     limit = whole_number(query.get("limit") or _RUNS_PER_PAGE, "limit")
     store = store_of(request)
     async with comfyui_of(request) as comfyui:
-        page = await past_runs.listed(store, comfyui, app_ids, query.get("batch"), query.get("before"), limit)
+        page = await past_runs.list_runs(store, comfyui, app_ids, query.get("batch"), query.get("before"), limit)
     return page.as_json()
 
 
@@ -68,7 +68,7 @@ async def run_again(request: web.Request) -> Json:
     body = await parse_body(request, ValuesBody)
     async with comfyui_of(request) as comfyui:
         record = await _run_of(request, comfyui)
-        job = await past_runs.again(store_of(request), record, body.values, comfyui, body.account())
+        job = await past_runs.rerun(store_of(request), record, body.values, comfyui, body.account())
     run_watcher.start(request)
     return job.as_queued()
 
@@ -130,7 +130,7 @@ async def cancel_batch(request: web.Request) -> Json:
     return {"ok": True, "cancelled": count}
 
 
-async def _run_of(request: web.Request, comfyui: ComfyUI) -> Record:
+async def _run_of(request: web.Request, comfyui: ComfyUI) -> RunRecord:
     return await past_runs.get(store_of(request), comfyui, request.match_info["id"])
 
 

@@ -59,7 +59,7 @@ async def start_setup(request: web.Request) -> Json | web.Response:
 
     async def install(report: Progress) -> Json:
         async with job_comfyui:
-            result = await installer.bring(plan, chosen, job_comfyui, report)
+            result = await installer.install_items(plan, chosen, job_comfyui, report)
         return await asyncio.to_thread(_plan_reply, result)
 
     _JOBS.start(app.id, install)

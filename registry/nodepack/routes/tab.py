@@ -23,7 +23,7 @@ from ...local import AppStore, LocalApp
 from ...local.packing.manifest_keys import unknown_keys
 from ...local.publishing.publish_status import differs_from_published
 from ...local.runs import dynamic_inputs
-from ...local.runs.prepare import own_classes, spends_credits
+from ...local.runs.prepare import fetch_definitions, spends_credits
 from ...local.runs.values import find_target, input_names
 from ...local.setup import missing
 from ...local.store.folder import is_from_registry, read_checked, with_facts
@@ -100,8 +100,8 @@ async def get_app(request: web.Request) -> Json:
     app = await app_of(request)
     content = await asyncio.to_thread(read_checked, app)
     async with comfyui_of(request) as comfyui:
-        object_info = await own_classes(comfyui, content.prompt)
-        check = await missing.confirm(comfyui, content, object_info)
+        object_info = await fetch_definitions(comfyui, content.prompt)
+        check = await missing.find_quickly(comfyui, content, object_info)
     return await asyncio.to_thread(_app_reply, app, content, object_info, check.lacks)
 
 

@@ -5,8 +5,9 @@ from contextlib import asynccontextmanager
 
 from ...bundle.errors import Conflict, NotFound
 from ...bundle.secrets.scan import check_secrets
+from ...protocol.app_info import OwnedApp
 from ...protocol.publish_request import read_tags
-from ...protocol.replies import ChangeKind, OwnedApp
+from ...protocol.replies import ChangeKind
 from ...storage import apps, changes, moderation, own_cards, versions
 from ...storage.database.connections import Connection
 from ..catalogue import card_json, indexes, records
@@ -36,7 +37,7 @@ async def listed(registry: Registry, owner: Owner) -> list[OwnedApp]:
     return [card for card in cards if owner.may_see(card.id)]
 
 
-async def record(registry: Registry, owner: Owner, app_id: str) -> records.Record:
+async def record(registry: Registry, owner: Owner, app_id: str) -> records.AppRecord:
     """Return an app to its owner, in any state. To others it does not exist, whatever its state."""
     app = await records.read(registry, app_id)
     if app.card.creator_id != owner.creator_id or not owner.may_see(app_id):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.limits import MAX_EXAMPLES
-from ...media.playable import playable
+from ...media.playable import make_playable
 from ...media.renditions import render
 from ...protocol.examples import Arrangement, ExamplesBody, arrangement_of, with_added
 from ...storage import apps, examples
@@ -70,7 +70,7 @@ async def check(registry: Registry, body: Source, sender: str = "", what: str = 
 
 
 def _check(raw: bytes, what: str) -> ExampleFile:
-    whole = playable(raw, what)
+    whole = make_playable(raw, what)
     small = render(whole, what)
     renditions: dict[Rendition, bytes | None] = {
         "whole": whole.data,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from ...bundle.dependencies.samples import DIGEST
 from ...bundle.errors import InvalidApp, NotFound
+from ...bundle.fields import DIGEST
 from ...media.metadata import has_metadata
 from ...storage import apps, blob_uses, samples
 from ...storage.database.connections import Connection

@@ -12,7 +12,7 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
 from ...bundle.translations import Translations
-from ...bundle.validate import pricing
+from ...bundle.validate import check_pricing
 from ...protocol.app_info import VersionDetail
 from ...storage import versions
 from ...storage.search import entries
@@ -32,7 +32,7 @@ _PUNCTUATION = re.compile(r"[\s:,]*")
 def derive(app: CheckedApp, raw: bytes) -> Derived:
     """Derive a version. `raw` is its bundle as it is stored."""
     manifest = app.manifest
-    price = pricing(manifest.pricing_json)
+    price = check_pricing(manifest.pricing_json)
     derived = _derive(manifest.name, manifest.description, price, _detail_of(app), app.workflow, raw)
     if app.deps.download_size and not derived.download_size:
         return replace(derived, download_size=app.deps.download_size)

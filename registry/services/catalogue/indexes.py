@@ -3,14 +3,14 @@
 from ...bundle.dependencies.requirements import Needs
 from ...protocol.app_info import Status
 from ...storage import apps, cards, claims, versions
-from ...storage.changes import Change
+from ...storage.changes import FeedEntry
 from ...storage.database.connections import Connection
 from ...storage.search import entries, wish_terms
 from ..search.language import app_terms
 from . import derived
 
 
-async def refresh(transaction: Connection, number: int, index: bool = False) -> list[Change]:
+async def refresh(transaction: Connection, number: int, index: bool = False) -> list[FeedEntry]:
     """Bring an app's status, rank, card and claims up to date after any change, and with `index` its search rows.
 
     Return the removal or restoration that followed, if one did, for the feed.
@@ -27,10 +27,10 @@ async def refresh(transaction: Connection, number: int, index: bool = False) -> 
     was_live = app.status == "live"
     if is_live == was_live:
         return []
-    return [Change(number, "restore" if is_live else "remove")]
+    return [FeedEntry(number, "restore" if is_live else "remove")]
 
 
-async def _index_for_search(transaction: Connection, number: int, app: apps.Standing) -> None:
+async def _index_for_search(transaction: Connection, number: int, app: apps.AppStanding) -> None:
     folded = _search_text(app)
     if folded is None:
         return
@@ -42,7 +42,7 @@ async def _index_for_search(transaction: Connection, number: int, app: apps.Stan
     await wish_terms.store(transaction, number, tasks, terms)
 
 
-def _search_text(app: apps.Standing) -> entries.Folded | None:
+def _search_text(app: apps.AppStanding) -> entries.Folded | None:
     if app.search_text:
         return entries.Folded.from_text(app.search_text)
     if not app.detail_start:
@@ -55,7 +55,7 @@ def _search_text(app: apps.Standing) -> entries.Folded | None:
     return derived.search_text(name, description, versions.read_detail(app.detail_start))
 
 
-def _status(app: apps.Standing) -> Status:
+def _status(app: apps.AppStanding) -> Status:
     if app.takedown_reason is not None:
         return "removed"
     if app.ban_reason is not None:

@@ -8,7 +8,7 @@ from ...protocol.examples import grouped
 from ...protocol.replies import Version
 from ...storage import apps, cards, engagement, examples, moderation, versions
 from ...storage.database.connections import Connection
-from ...storage.examples import Stored
+from ...storage.examples import StoredExample
 from ..context import Registry
 from ..errors import no_such_app
 from . import card_json, details
@@ -22,12 +22,12 @@ class AppRecord:
 
     row: apps.AppRow
     card: OwnedApp
-    examples: list[Stored]
+    examples: list[StoredExample]
     days: list[engagement.DayTotals]  # of `details.chart_days`
     nsfw_reason: str  # a moderator's
 
     @property
-    def example_groups(self) -> list[list[Stored]]:
+    def example_groups(self) -> list[list[StoredExample]]:
         return grouped(self.examples)
 
     def file(self, name: str) -> tuple[StoredBlob, str]:
@@ -86,6 +86,3 @@ def _erased_card(app: apps.AppRow) -> OwnedApp:
 async def versions_of(registry: Registry, record: AppRecord) -> list[Version]:
     async with registry.db.autocommit() as connection:
         return await versions.of_app(connection, record.row.number)
-
-
-Record = AppRecord  # SHIM

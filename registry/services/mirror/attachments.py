@@ -4,8 +4,8 @@ from ...client import RegistryClient, RegistryError
 from ...client.dependencies import fetch_unchecked_sample
 from ...client.examples import fetch_example
 from ...client.transport import transport_of
+from ...protocol.app_info import Example
 from ...protocol.examples import arrangement_of, check_arrangement
-from ...protocol.replies import Example
 from ...storage import apps
 from ...storage import examples as stored_examples
 from ..attachments import examples, pipeline, samples, thumbnails

@@ -6,7 +6,7 @@ from functools import partial
 from ...bundle import jsonio
 from ...bundle.errors import InvalidApp
 from ...client import App, RegistryClient, RegistryError, Version
-from ...client.download import check_bundle, fetch_bundle, fetch_picture
+from ...client.download import check_bundle, fetch_bundle, fetch_unchecked_thumbnail
 from ...client.transport import transport_of
 from ...protocol.replies import Changes, MirroredApp
 from ..attachments import thumbnails
@@ -89,7 +89,7 @@ async def fetch_worker_release(registry: Registry, client: RegistryClient, card:
 async def fetch_thumbnail(registry: Registry, client: RegistryClient, app_id: str) -> Blob | None:
     """Fetch and check an app's thumbnail. Return None if it has none that is a picture."""
     try:
-        raw = await fetch_picture(transport_of(client), app_id)
+        raw = await fetch_unchecked_thumbnail(transport_of(client), app_id)
         return await registry.offload(thumbnails.copied_thumbnail, raw)
     except InvalidApp:
         return None

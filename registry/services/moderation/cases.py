@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ...media.metadata import media_type
-from ...protocol.replies import OwnedApp, Reasons
+from ...protocol.app_info import OwnedApp
+from ...protocol.replies import Reasons
 from ...storage import creators, moderation, samples
 from ...storage.database.connections import Connection
 from ..attachments.samples import find_uploaded
@@ -33,7 +34,7 @@ class CreatorRecord:
 class Case:
     """A Case is an app with its open reports and its creator's record."""
 
-    app: records.Record
+    app: records.AppRecord
     samples: list[str]  # by digest
     backlog: moderation.Backlog
     reasons: Reasons

@@ -11,7 +11,7 @@ from ...storage.blobs.store import ERASURES_FILE
 from ...storage.database import locks
 from ...storage.database.connections import Connection
 from ...storage.errors import SetupError, Unavailable
-from ...storage.search import unused_words
+from ...storage.search import vocabulary
 from .. import orphans, store_owner
 from ..accounts import owners
 from ..catalogue import indexes
@@ -68,7 +68,7 @@ async def finish(registry: Registry) -> int:
                 deleted += 1
         await registry.blobs.delete_drafts()
         async with registry.db.autocommit() as connection:
-            await unused_words.forget_unused(connection)
+            await vocabulary.forget_unused(connection)
         await erasures.finish(transaction, apps)
     return deleted
 
@@ -93,7 +93,7 @@ async def begin_missed(registry: Registry, transaction: Connection) -> int:
     feed_entries = []
     for erasure in missed:
         feed_entries += await _remove(registry, transaction, _STORE_ACTOR, erasure.id, erasure.reason)
-    await unused_words.forget_unused(transaction)  # now, since only the store's holder can finish
+    await vocabulary.forget_unused(transaction)  # now, since only the store's holder can finish
     await changes.record(transaction, feed_entries, registry.now())
     return len(missed)
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import structlog
 
-from ...bundle.dependencies.samples import Sample
+from ...bundle.dependencies.deps import Sample
 from ...bundle.errors import Conflict, InvalidApp
 from ...bundle.validate import parse_bundle
 from ...storage import claims, samples, versions

@@ -13,7 +13,7 @@ from ...bundle.validate import check_app, parse_bundle, shorten
 from ...local.packing import updates
 from ...local.packing.assemble import assemble
 from ...local.packing.draft import Draft
-from ...local.packing.sources import Sources, is_output, read_uploads
+from ...local.packing.sources import AppSources, is_output, read_uploads
 from ...local.publishing import dependencies
 from ...protocol.publish_options import PublishOptions
 from ...protocol.publish_request import check_parts, request_parts
@@ -62,14 +62,14 @@ def pack(key_hash: str, options: PublishOptions, sizes: list[tuple[str, int]], j
     return PackedFiles(submission, outputs, same_content_as)
 
 
-def _read_sources(files: list[tuple[str, bytes]]) -> Sources:
+def _read_sources(files: list[tuple[str, bytes]]) -> AppSources:
     sources = read_uploads(files)
     if sources.prompt is None:
         raise WorkflowAlone("a saved workflow alone needs a ComfyUI to become an app")
     return sources
 
 
-def _draft_of_sources(sources: Sources, options: PublishOptions, latest: CheckedApp | None) -> Draft:
+def _draft_of_sources(sources: AppSources, options: PublishOptions, latest: CheckedApp | None) -> Draft:
     if latest is None:
         return assemble(sources, options, None)
     if options.hide_workflow is None and latest.manifest.hide_workflow:

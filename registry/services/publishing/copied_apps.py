@@ -50,6 +50,3 @@ def checked_slug(slug: Any) -> str:
     if not isinstance(slug, str) or not slugs.SLUG.fullmatch(slug):
         raise InvalidApp("its slug is not of the form creator/name")
     return slug
-
-
-Outcome = CopyOutcome  # SHIM

@@ -42,7 +42,7 @@ class BrowserDraft:
     form: BrowserForm
     submission: Submission
     packed: PackedFiles
-    latest: records.Record | None  # the app that it would be a version of
+    latest: records.AppRecord | None  # the app that it would be a version of
 
     @property
     def picture(self) -> Blob | None:
@@ -159,7 +159,7 @@ async def _publish_if_changed(registry: Registry, draft: BrowserDraft) -> tuple[
     return reply, True
 
 
-def _changes_nothing(draft: BrowserDraft, app: records.Record, latest_version: Version) -> bool:
+def _changes_nothing(draft: BrowserDraft, app: records.AppRecord, latest_version: Version) -> bool:
     submission = draft.submission
     if submission.lists_again and app.card.status != "live":
         return False

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...bundle.dependencies.samples import Sample
+from ...bundle.dependencies.deps import Sample
 from ...bundle.model import CheckedApp
 from ...bundle.validate import encode_bundle
 from ...protocol.replies import Version

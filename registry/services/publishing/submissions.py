@@ -99,6 +99,3 @@ def _check_exact(key: str, app_id: str, version: int, body: bytes) -> Submission
     if request.thumbnail is not None:
         thumbnail = copied_thumbnail(request.thumbnail)
     return Submission(hash_of(key), listing, release, thumbnail, request.warnings)
-
-
-File = UploadedFile  # SHIM

@@ -49,6 +49,3 @@ async def take(snapshot: Direct, now: int) -> LexemeSample:
     holders = {lexeme: int.from_bytes(bits) for lexeme, bits in lexemes}
     size = holders.pop(_EVERY_APP, 1).bit_count()
     return LexemeSample(now, apps, size, holders, sorted(holders))
-
-
-Sample = LexemeSample  # SHIM

@@ -1,3 +1,0 @@
-from . import outside_urls
-
-is_public = outside_urls.is_public  # SHIM

@@ -1,3 +1,0 @@
-from . import refs
-
-locate = refs.locate  # SHIM

@@ -1,3 +1,0 @@
-from . import vocabulary
-
-forget_unused = vocabulary.forget_unused  # SHIM
