@@ -1,6 +1,6 @@
 """Only the command line makes these requests: one about a token, and one with a recovery key."""
 
-from ..protocol.publish_request import creator_key as checked_key
+from ..protocol.publish_request import check_creator_key
 from ..protocol.replies import Granted, Recovered
 from .errors import RegistryError
 from .transport import Connected, transport_of
@@ -26,4 +26,6 @@ async def fetch_grant(client: Connected) -> Granted:
 async def recover(client: Connected, recovery_key: str, new_key: str) -> Recovered:
     """Get back into an account with its recovery key, so that `new_key` opens it."""
     body = {"key": new_key}
-    return await transport_of(client).request(Recovered, "POST", "/v1/me/recover", body, key=checked_key(recovery_key))
+    return await transport_of(client).request(
+        Recovered, "POST", "/v1/me/recover", body, key=check_creator_key(recovery_key)
+    )

@@ -12,7 +12,7 @@ from ..bundle.secrets.scan import check_secrets
 from ..media.thumbnail import make_thumbnail
 from ..protocol.access import KeyScope
 from ..protocol.app_info import App
-from ..protocol.publish_request import creator_key as checked_key
+from ..protocol.publish_request import check_creator_key
 from ..protocol.replies import Account, Counted, KeyAdded, OwnSamples, Page, Published, StarState, Version
 from ..protocol.requests import key_name
 from . import tokens
@@ -187,14 +187,14 @@ class RegistryClient(Connected):
         small = await asyncio.to_thread(make_thumbnail, picture)  # so an embedded workflow is not uploaded
         app_id = await self._resolve_own_id(ref, creator_key)
         path = f"/v1/apps/{app_id}/thumbnail"
-        await self._transport.fetch("POST", path, small, key=checked_key(creator_key), seconds=_UPLOAD_SECONDS)
+        await self._transport.fetch("POST", path, small, key=check_creator_key(creator_key), seconds=_UPLOAD_SECONDS)
 
     async def public_samples(self, ref: str, creator_key: str) -> list[str]:
         """Return the digests of the samples that any version of your app gives out. The Worker has none."""
         app_id = await self._resolve_own_id(ref, creator_key)
         path = f"/v1/me/apps/{app_id}/samples"
         try:
-            reply = await self._transport.request(OwnSamples, "GET", path, key=checked_key(creator_key))
+            reply = await self._transport.request(OwnSamples, "GET", path, key=check_creator_key(creator_key))
         except RegistryError as error:
             if error.status == 404:
                 return []
@@ -225,21 +225,21 @@ class RegistryClient(Connected):
         await self._request_app("POST", ref, "/report", {"reason": reason})
 
     async def account(self, creator_key: str) -> Account:
-        return await self._transport.request(Account, "GET", "/v1/me", key=checked_key(creator_key))
+        return await self._transport.request(Account, "GET", "/v1/me", key=check_creator_key(creator_key))
 
     async def own_apps(self, creator_key: str) -> list[App]:
         """Return your apps in any state, each with its `status`."""
         return await fetch_own_apps(self._transport, creator_key)
 
     async def unpublish(self, ref: str, creator_key: str) -> None:
-        await self._request_app("DELETE", ref, "", key=checked_key(creator_key))
+        await self._request_app("DELETE", ref, "", key=check_creator_key(creator_key))
 
     async def restore(self, ref: str, creator_key: str) -> None:
         await self._request_own_app("POST", ref, "/restore", creator_key)
 
     async def yank(self, ref: str, version: int, creator_key: str, *, undo: bool = False) -> None:
         action = "unyank" if undo else "yank"
-        await self._request_app("POST", ref, f"/versions/{version:d}/{action}", key=checked_key(creator_key))
+        await self._request_app("POST", ref, f"/versions/{version:d}/{action}", key=check_creator_key(creator_key))
 
     async def add_key(
         self,
@@ -259,11 +259,13 @@ class RegistryClient(Connected):
             body["apps"] = None
         if apps is not None:
             body["apps"] = [await self._resolve_id(ref) for ref in apps]
-        added = await self._transport.request(KeyAdded, "POST", "/v1/me/keys", body, key=checked_key(creator_key))
+        added = await self._transport.request(KeyAdded, "POST", "/v1/me/keys", body, key=check_creator_key(creator_key))
         return added.id
 
     async def revoke_key(self, key_id: str, creator_key: str) -> None:
-        await self._transport.json("DELETE", f"/v1/me/keys/{quote(key_id, safe='')}", key=checked_key(creator_key))
+        await self._transport.json(
+            "DELETE", f"/v1/me/keys/{quote(key_id, safe='')}", key=check_creator_key(creator_key)
+        )
 
     async def _request_app(self, method: str, ref: str, action: str, body: Any = None, **options: Any) -> Json:
         app_id = await self._resolve_id(ref)
@@ -271,7 +273,7 @@ class RegistryClient(Connected):
 
     async def _request_own_app(self, method: str, ref: str, action: str, key: str, body: Any = None) -> Json:
         app_id = await self._resolve_own_id(ref, key)
-        return await self._request_app(method, app_id, action, body, key=checked_key(key))
+        return await self._request_app(method, app_id, action, body, key=check_creator_key(key))
 
     async def _resolve_own_id(self, ref: str, creator_key: str) -> str:
         """Return the id of one of your apps. The slug of an app that is not listed is only in its owner's list."""

@@ -5,7 +5,7 @@ import hashlib
 from ..bundle import fields
 from ..bundle.dependencies.deps import Sample
 from ..bundle.limits import MAX_SAMPLE_BYTES
-from ..protocol.publish_request import creator_key as checked_key
+from ..protocol.publish_request import check_creator_key
 from ..protocol.sources import Sources, SourcesBody
 from .errors import RegistryError
 from .transport import Connected, transport_of
@@ -30,7 +30,7 @@ async def fetch_sources(client: Connected, body: SourcesBody) -> Sources | None:
 async def upload_sample(client: Connected, app_id: str, raw: bytes, creator_key: str) -> None:
     """Upload a sample, after the publish that names it. Sending it twice does no harm."""
     path = _sample_path(app_id, hashlib.sha256(raw).hexdigest())
-    await transport_of(client).fetch("POST", path, raw, key=checked_key(creator_key), seconds=_SAMPLE_SECONDS)
+    await transport_of(client).fetch("POST", path, raw, key=check_creator_key(creator_key), seconds=_SAMPLE_SECONDS)
 
 
 async def fetch_sample(client: Connected, app_id: str, sample: Sample) -> bytes:

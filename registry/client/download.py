@@ -12,7 +12,7 @@ from ..bundle.public import Bundle, as_bundle
 from ..bundle.validate import parse_bundle
 from ..media.thumbnail import open_image
 from ..protocol.app_info import App
-from ..protocol.publish_request import creator_key as checked_key
+from ..protocol.publish_request import check_creator_key
 from ..protocol.replies import Version, Versions
 from .errors import RegistryError
 from .refs import app_path, id_in_ref, split_version
@@ -73,7 +73,7 @@ async def fetch_own_latest(client: Connected, card: App, creator_key: str) -> Do
             # It is asked for by number, since a cache may hold an older card than the owner's list.
             return await fetch_app(transport, f"{card.id}@{card.version}")
         path = f"/v1/me/apps/{fields.app_id(card.id)}/bundle"
-        raw = await transport.fetch("GET", path, key=checked_key(creator_key))
+        raw = await transport.fetch("GET", path, key=check_creator_key(creator_key))
     except RegistryError as error:
         if error.status in (403, 404, 410):  # as when a moderator has removed it
             return None

@@ -11,7 +11,7 @@ from ..bundle.limits import MAX_EXAMPLE_BYTES
 from ..media.playable import make_playable
 from ..protocol.app_info import App, Example
 from ..protocol.examples import Arrangement, ExamplesBody, arrangement_of, check_count, example_path
-from ..protocol.publish_request import creator_key as checked_key
+from ..protocol.publish_request import check_creator_key
 from ..protocol.replies import Uploaded
 from .download import fetch_card
 from .errors import RegistryError
@@ -120,7 +120,7 @@ async def _arrange(
         raise RegistryError(f"{transport.base} is an older registry, which keeps no examples")
 
     path = f"/v1/apps/{fields.app_id(card.id)}"
-    key = checked_key(key)
+    key = check_creator_key(key)
     for data in _files_to_upload(groups, card):
         reply = await transport.fetch(
             "POST", f"{path}/example-files", data, key=key, seconds=_TRANSFER_SECONDS, progress=progress

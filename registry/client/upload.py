@@ -9,7 +9,7 @@ from ..bundle.public import Bundle
 from ..bundle.validate import encode_bundle
 from ..media.thumbnail import make_thumbnail
 from ..protocol.app_info import App
-from ..protocol.publish_request import creator_key, parse_request, request_parts
+from ..protocol.publish_request import check_creator_key, parse_request, request_parts
 from ..protocol.replies import Page
 from .download import fetch_card
 from .errors import RegistryError
@@ -48,7 +48,7 @@ async def fetch_own_apps(transport: Transport, key: str) -> list[App]:
     by_id: dict[str, App] = {}
     params: dict[str, str] = {}
     for _ in range(_MAX_PAGES):
-        page = await transport.request(Page, "GET", "/v1/me/apps", key=creator_key(key), params=params)
+        page = await transport.request(Page, "GET", "/v1/me/apps", key=check_creator_key(key), params=params)
         for card in page.apps:
             by_id[card.id] = card
         if page.next_cursor is None:

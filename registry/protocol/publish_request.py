@@ -98,7 +98,7 @@ def parse_request(raw: bytes) -> PublishRequest:
 
 
 def check_request(body: Json) -> PublishRequest:
-    return check_parts(body, creator_key(body.get("creator_key")))
+    return check_parts(body, check_creator_key(body.get("creator_key")))
 
 
 def request_parts(bundle: Bundle, creator_name: str | None, **listing: Any) -> Json:
@@ -138,7 +138,7 @@ def check_parts(body: Json, key: str) -> PublishRequest:
     )
 
 
-def creator_key(value: Any) -> str:
+def check_creator_key(value: Any) -> str:
     if not isinstance(value, str) or not fields.CREATOR_KEY.fullmatch(value):
         raise BadKey("a creator key (creator_key) of 64 lowercase hex characters is required")
     return value

@@ -6,7 +6,7 @@ from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
 
 from ...bundle.errors import NotFound
-from ...protocol.publish_request import BadKey, creator_key
+from ...protocol.publish_request import BadKey, check_creator_key
 from ...services import throttle
 from ...services.accounts import access, owners
 from ...services.catalogue import details
@@ -20,7 +20,7 @@ _Connection = ASGIConnection[Any, Any, Any, Any]
 async def owner(request: _Connection, _: BaseRouteHandler) -> None:
     """Require a well-formed creator key. The service checks its rights, under the locks of the change."""
     assert isinstance(request, Request)
-    request.scope["auth"] = owners.hash_of(creator_key(_require_bearer(request, "creator key")))
+    request.scope["auth"] = owners.hash_of(check_creator_key(_require_bearer(request, "creator key")))
     if request.method == "GET":
         await throttle.admit(request.registry, "manage", request.address, await request.token())
     else:

@@ -104,8 +104,8 @@ class FormBody(FormChanges):
     thumbnail: Thumbnail = Field(None, alias="thumbnail_b64")
 
 
-class PublishBody(BaseModel):
-    """A PublishBody is the publish form. What it leaves out stays as it is published."""
+class TabPublishBody(BaseModel):
+    """A TabPublishBody is the publish form. What it leaves out stays as it is published."""
 
     # The app that the user was shown as the one to update.
     id: Annotated[str, _read_by(fields.app_id, name="the app id")] = Field("", validate_default=True)
@@ -194,7 +194,7 @@ class InstallBody(BaseModel):
     pin: Flag = False
 
 
-class StarBody(BaseModel):
+class TabStarBody(BaseModel):
     starred: Flag = False
 
 

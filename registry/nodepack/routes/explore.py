@@ -15,7 +15,7 @@ from ...local.install_preview import preview_install
 from ...local.publishing.publish import page_of
 from ...local.setup import readiness
 from ...protocol.requests import version_number
-from .bodies import InstallBody, StarBody
+from .bodies import InstallBody, TabStarBody
 from .handlers import PREFIX, comfyui_of, guarded, id_of, parse_body, picture, store_of
 
 routes = web.RouteTableDef()
@@ -121,7 +121,7 @@ async def install_app(request: web.Request) -> Json:
 @routes.post(PREFIX + "/explore/{id}/star")
 @guarded
 async def star_app(request: web.Request) -> Json:
-    body = await parse_body(request, StarBody)
+    body = await parse_body(request, TabStarBody)
     app_id = id_of(request)
     async with named_client(request) as client:
         star_key = await asyncio.to_thread(identity.star_key)

@@ -15,7 +15,7 @@ from ...local import AppStore, ComfyUI, LocalApp
 from ...local.publishing import dependencies, publish, publish_status, samples
 from ...local.store.folder import read_checked, require_made_here
 from .background import BackgroundJobs
-from .bodies import PublishBody
+from .bodies import TabPublishBody
 from .handlers import APP, app_of, comfyui_of, guarded, id_of, parse_body, store_of
 
 routes = web.RouteTableDef()
@@ -75,12 +75,12 @@ def _sample_names(digests: Iterable[str], published: CheckedApp | None) -> list[
 @guarded
 async def start_publishing(request: web.Request) -> Json:
     app = require_made_here(await app_of(request))
-    body = await parse_body(request, PublishBody)
+    body = await parse_body(request, TabPublishBody)
     _JOBS.start(app.id, partial(_publish, store_of(request), app, body, comfyui_of(request)))
     return {"ok": True}
 
 
-async def _publish(store: AppStore, app: LocalApp, body: PublishBody, comfyui: ComfyUI, report: Progress) -> Json:
+async def _publish(store: AppStore, app: LocalApp, body: TabPublishBody, comfyui: ComfyUI, report: Progress) -> Json:
     async with RegistryClient() as client, comfyui:
         digest = await asyncio.to_thread(publish_status.content_digest, app)
         try:
