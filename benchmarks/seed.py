@@ -20,7 +20,7 @@ from registry.services.context import open_registry
 from registry.services.search.language import app_terms
 from registry.services.settings import Settings
 from registry.services.slugs import slugify
-from registry.storage import cards
+from registry.storage import cards, versions
 from registry.storage.engagement import DAY
 from registry.storage.search import entries, vocabulary
 
@@ -140,7 +140,7 @@ def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, bor
     """Returns its words."""
     detail = json.dumps({"inputs": _FORM, "outputs": [{"nodeId": 9, "kind": app.output}], "requirements": app.needs})
     folded = entries.fold_version(app.name, app.description, [app.output], Needs.from_json(app.needs))
-    meant = app_terms.of_version(app.name, app.description, json.loads(detail))
+    meant = app_terms.of_version(app.name, app.description, versions.read_detail(detail))
     entry = entries.with_labels(folded, app.creator, slugify(app.creator), app.tags, meant.tasks, app.download_size)
     tables["wish_terms"].append((number, meant.tasks, app_terms.of_app(meant, None, [app.creator, *app.tags])))
     contents = (
@@ -164,7 +164,10 @@ def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, bor
 
 
 def _page_parts(app: catalogue.App, detail: str) -> tuple[str, str, str]:
-    text, parsed = markdown.as_typed(app.description), json.loads(detail)  # the made-up descriptions have no markup
+    text, parsed = (
+        markdown.as_typed(app.description),
+        versions.read_detail(detail),
+    )  # the made-up descriptions have no markup
     return text.summary, text.html, outline.write(parsed)
 
 

@@ -1,4 +1,4 @@
-# Two replicas on Postgres and SeaweedFS, behind Caddy. docs/operations.md has the steps.
+# Two replicas on Postgres and SeaweedFS, behind Caddy. docs/running-a-registry.md has the steps.
 # To upgrade, run `docker compose down` first: two versions must not serve one database.
 name: comfy-app-registry
 

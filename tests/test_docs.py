@@ -2,63 +2,56 @@
 
 import re
 
-import click
 import pytest
 
 from registry import client, local
 from registry.agent.server import TOOLS
-from registry.api import openapi
-from registry.cli import comfy_apps
 from registry.services.settings import PREFIX, Settings
+from scripts import reference
 from tests.support.shared import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
-def page(name):
-    return (ROOT / "docs" / name).read_text()
+def reference_page(name):
+    return (reference.FOLDER / name).read_text()
 
 
-def commands(group=comfy_apps, prefix=""):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{prefix}{name} ")
-        else:
-            yield prefix + name
+def test_the_generated_pages_are_current():
+    for path, text in reference.current_pages().items():
+        assert path.read_text() == text, f"{path.name} is out of date: run `make docs`"
 
 
 def test_settings():
     variable = r"\bCOMFY(?:_APPS|UI)_[A-Z0-9_]+"
-    quoted = {
-        name for file in ROOT.glob("registry/**/*.py") for name in re.findall(f'"({variable})"', file.read_text())
-    }
+    quoted = set()
+    for file in ROOT.glob("registry/**/*.py"):
+        quoted.update(re.findall(f'"({variable})"', file.read_text()))
     client_side = quoted - {"COMFYUI_DIR", "COMFY_APPS_VERSION"}  # an argument's name, and a file's
     server_side = {PREFIX + name.upper() for name in Settings.model_fields}
-    assert set(re.findall(variable, page("settings.md"))) == client_side | server_side
-
-
-def test_commands():
-    rows = re.findall(r"^\| `((?:admin (?:token )?|key )?[a-z-]+)", page("cli.md"), re.MULTILINE)
-    assert sorted(rows) == sorted(commands())
-
-
-def test_routes():
-    served = {f"{method.upper()} {path}" for path, methods in openapi.document()["paths"].items() for method in methods}
-    assert set(re.findall(r"`((?:GET|POST|DELETE) /[^`?]*)`", page("api.md"))) == served
+    assert set(re.findall(variable, reference_page("settings.md"))) == client_side | server_side
 
 
 def test_tools():
-    assert [name for name in TOOLS if f"`{name}`" not in page("agents.md")] == []
+    assert [name for name in TOOLS if f"`{name}`" not in reference_page("mcp-tools.md")] == []
 
 
 def test_python_names():
-    assert [name for name in client.__all__ + local.__all__ if not re.search(f"`{name}[`(]", page("client.md"))] == []
+    page = reference_page("python.md")
+    assert [name for name in client.__all__ + local.__all__ if not re.search(f"`{name}[`(]", page)] == []
 
 
 def test_the_readme_lists_every_page():
-    assert [file.name for file in PAGES[1:] if f"(docs/{file.name})" not in PAGES[0].read_text()] == []
+    links = [f"({file.relative_to(ROOT)})" for file in PAGES if file != README]
+    assert [link for link in links if link not in README.read_text()] == []
+
+
+@pytest.mark.parametrize("name", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_source_files_that_a_page_names_exist(name):
+    paths = re.findall(r"`((?:\w+/)+(?:\w+\.\w+)?)`", (ROOT / name).read_text())
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists() and not (ROOT / "registry" / path).exists()] == []
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)

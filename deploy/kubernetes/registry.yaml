@@ -1,4 +1,4 @@
-# The settings come from the Secret comfy-app-registry. docs/operations.md has the steps.
+# The settings come from the Secret comfy-app-registry. docs/running-a-registry.md has the steps.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

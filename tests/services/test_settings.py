@@ -23,7 +23,7 @@ def test_a_misspelt_setting_is_named_with_the_nearest(new_database, tmp_path):
 
 
 def test_no_documented_variable_is_a_mistake(monkeypatch):
-    settings, names = Settings(), set(re.findall(r"COMFY\w+", (ROOT / "docs/settings.md").read_text()))
+    settings, names = Settings(), set(re.findall(r"COMFY\w+", (ROOT / "docs/reference/settings.md").read_text()))
     assert names > set(CLIENT_VARIABLES)
     for name in names - {"COMFY_APPS_"} | {"COMFY_APP_REGISTRY_PORT"}:  # Kubernetes sets the last
         monkeypatch.setenv(name, "1")
