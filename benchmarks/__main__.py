@@ -1,10 +1,12 @@
+"""Seeds catalogues of several sizes, measures a server on each, and prints the table."""
+
 import argparse
 import asyncio
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -25,6 +27,21 @@ _VISITORS = 50_000
 
 
 def main() -> None:
+    options = _parse_arguments()
+    # The seeded registries must not be the operator's own.
+    for name in list(os.environ):
+        if name.startswith("COMFY_APPS_") and "POSTGRES_BIN" not in name:
+            del os.environ[name]
+    with load.server(_CEILING) as (ceiling, _):
+        if options.url:
+            url = options.url.rstrip("/").removesuffix("/v1")
+            runs = {options.url: measure(Bench(url, ceiling, options.seconds), options.only)}
+        else:
+            runs = _measure_each_size(options, ceiling)
+    print(report.table(runs))
+
+
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench ARGS=...")
     parser.add_argument("--apps", type=int, nargs="+", default=[10_000, 100_000], help="catalogue sizes to seed")
     parser.add_argument("--url", help="measure this registry on loopback instead; it gets apps and stars added")
@@ -34,46 +51,60 @@ def main() -> None:
     options = parser.parse_args()
     if options.url and urlsplit(options.url).hostname not in ("127.0.0.1", "::1", "localhost"):
         parser.error("--url must be on loopback")
-    # The seeded registries must not be the operator's own.
-    for name in [name for name in os.environ if name.startswith("COMFY_APPS_") and "POSTGRES_BIN" not in name]:
-        del os.environ[name]
-    with load.server(_CEILING) as (ceiling, _):
-        runs: dict[str, Figures] = {}
-        if options.url:
-            url = options.url.rstrip("/").removesuffix("/v1")
-            runs[options.url] = measure(Bench(url, ceiling, options.seconds), options.only)
-        for count in [] if options.url else options.apps:
-            names = [name for name in options.only if count == max(options.apps) or name not in _AT_LARGEST_ONLY]
-            runs |= _seeded(count, names, ceiling, options.seconds, options.keep) if names else {}
-    print(report.table(runs))
+    return options
 
 
-def _seeded(count: int, names: list[str], ceiling: str, seconds: int, keep: Path | None) -> dict[str, Figures]:
-    runs, label = {}, f"{count:,} apps"
-    with nullcontext(keep / str(count)) if keep else tempfile.TemporaryDirectory() as folder:
-        seeded = Path(folder) / "seeded"
-        with with_database(Settings(data_dir=Path(folder))) as settings:
-            if not seeded.exists():
-                print(f"Seeding {label}", file=sys.stderr)
-                asyncio.run(seed(settings, count))
-                seeded.touch()
-            command = [sys.executable, "-m", "registry.cli", "serve", "--data-dir", str(folder)]
-            if names != [_PRODUCTION]:
-                print(f"Measuring with {label}", file=sys.stderr)
-                with load.server(command, {**os.environ, "COMFY_APPS_RATE_LIMITS": "off"}) as (url, pid):
-                    runs[label] = figures = measure(Bench(url, ceiling, seconds), names)
-                    own, helpers = load.peak_megabytes(pid)
-                figures.amounts |= {"Server process's peak memory": own, "Helper processes' peak memory": helpers}
-            if _PRODUCTION in names:
-                print("Measuring with rate limits and S3", file=sys.stderr)
-                with _as_in_production() as environment, load.server(command, environment) as (url, _):
-                    runs["With rate limits and S3"] = measure(Bench(url, ceiling, seconds, _VISITORS), _IN_PRODUCTION)
+def _measure_each_size(options: argparse.Namespace, ceiling: str) -> dict[str, Figures]:
+    runs = {}
+    for count in options.apps:
+        names = options.only
+        if count != max(options.apps):
+            names = [name for name in names if name not in _AT_LARGEST_ONLY]
+        if names:
+            with _data_folder(options.keep, count) as folder:
+                runs.update(_seed_and_measure(folder, count, names, ceiling, options.seconds))
+    return runs
+
+
+@contextmanager
+def _data_folder(keep: Path | None, count: int) -> Iterator[Path]:
+    if keep:
+        yield keep / str(count)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def _seed_and_measure(folder: Path, count: int, names: list[str], ceiling: str, seconds: int) -> dict[str, Figures]:
+    runs = {}
+    label = f"{count:,} apps"
+    seeded_mark = folder / "seeded"
+    command = [sys.executable, "-m", "registry.cli", "serve", "--data-dir", str(folder)]
+    with with_database(Settings(data_dir=folder)) as settings:
+        if not seeded_mark.exists():
+            print(f"Seeding {label}", file=sys.stderr)
+            asyncio.run(seed(settings, count))
+            seeded_mark.touch()
+
+        if names != [_PRODUCTION]:
+            print(f"Measuring with {label}", file=sys.stderr)
+            with load.server(command, {**os.environ, "COMFY_APPS_RATE_LIMITS": "off"}) as (url, pid):
+                figures = measure(Bench(url, ceiling, seconds), names)
+                server_memory, helpers_memory = load.peak_megabytes(pid)
+            figures.amounts["Server process's peak memory"] = server_memory
+            figures.amounts["Helper processes' peak memory"] = helpers_memory
+            runs[label] = figures
+
+        if _PRODUCTION in names:
+            print("Measuring with rate limits and S3", file=sys.stderr)
+            with _as_in_production() as environment, load.server(command, environment) as (url, _):
+                runs["With rate limits and S3"] = measure(Bench(url, ceiling, seconds, _VISITORS), _IN_PRODUCTION)
     return runs
 
 
 @contextmanager
 def _as_in_production() -> Iterator[dict[str, str]]:
-    """The environment of a server that is behind a proxy, and has its blobs in SeaweedFS."""
+    """Yield the environment of a server that is behind a proxy, and has its blobs in SeaweedFS."""
     from tests.support import s3  # slow to import
 
     with tempfile.TemporaryDirectory() as folder, s3.Seaweed(Path(folder)) as store:

@@ -1,4 +1,4 @@
-"""`run --each` on a trivial app, beside posting the same prompts straight to the ComfyUI of the tests."""
+"""Times `run --each` on a trivial app, beside posting the same prompts straight to the ComfyUI of the tests."""
 
 import json
 import os
@@ -13,7 +13,9 @@ import httpx
 
 from registry.bundle.jsonio import Json
 
-RUNS, ROUNDS, PORT = 200, 5, 8199
+RUNS = 200
+ROUNDS = 5
+PORT = 8199
 _URL = f"http://127.0.0.1:{PORT}"
 
 
@@ -50,7 +52,7 @@ def _prompt(colour: int) -> Json:
 
 
 def _straight(http: httpx.Client, first: int) -> float:
-    """Until the queue is empty. Nothing is downloaded."""
+    """Return the seconds until the queue is empty. Nothing is downloaded."""
     began = time.monotonic()
     for colour in range(first, first + RUNS):
         http.post("/prompt", json={"prompt": _prompt(colour)}).raise_for_status()
@@ -60,7 +62,7 @@ def _straight(http: httpx.Client, first: int) -> float:
 
 
 def _batch(folder: Path, first: int, runs: int = RUNS) -> float:
-    """The whole command, with its start and the saving of every output."""
+    """Return the seconds that the whole command takes, with its start and the saving of every output."""
     began = time.monotonic()
     _command(folder, "run", "app", "--each", f"1.color={first}..{first + runs - 1}")
     return time.monotonic() - began

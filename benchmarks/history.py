@@ -1,4 +1,4 @@
-"""What the history's operations cost when it is nearly empty, and when it holds 10,000 runs."""
+"""Times the history's operations when it is nearly empty, and when it holds 10,000 runs."""
 
 import statistics
 import tempfile
@@ -11,7 +11,8 @@ from registry.comfyui.jobs import JobHistory, new_id
 from registry.local.history import database
 from registry.local.history.records import RunRecord, UsedValue
 
-SIZES, REPEATS = (50, 10_000), 50
+SIZES = (50, 10_000)
+REPEATS = 50
 _APPS = [str(uuid.uuid4()) for _ in range(20)]
 
 
@@ -22,7 +23,8 @@ def main() -> None:
 
 
 def _measure(root: Path, size: int) -> None:
-    database.add(root, records := [_record(number) for number in range(size)])
+    records = [_record(number) for number in range(size)]
+    database.add(root, records)
     print(f"{size:,} runs, {(root / database.FILE).stat().st_size / 1e6:.1f} MB")
     operations: dict[str, Callable[[], object]] = {
         "list 50": lambda: [run.as_json() for run in database.page(root, None, None, None, 50).runs],

@@ -28,7 +28,7 @@ def wrk(url: str, paths: Sequence[str], seconds: int, mode: str = "plain", conne
 
 
 def send(url: str, requests: Sequence[Request], seconds: int, connections: int = 16, visitors: int = 0) -> Result:
-    """In turn, over and over. With `visitors`, as a proxy would that has so many behind it."""
+    """Send the requests in turn, over and over. With `visitors`, as a proxy would that has so many behind it."""
     with tempfile.NamedTemporaryFile("w") as listing:
         listing.write("\n".join(map(" ".join, requests)))
         listing.flush()
@@ -37,14 +37,15 @@ def send(url: str, requests: Sequence[Request], seconds: int, connections: int =
         command += ["--", listing.name, str(visitors)]
         output = subprocess.run(command, capture_output=True, text=True, check=True)
     figures = json.loads(output.stdout.splitlines()[-1])
-    if errors := figures.pop("errors"):
+    errors = figures.pop("errors")
+    if errors:
         raise SystemExit(f"{errors} requests such as {requests[0][1]} failed, so there is nothing to report")
     return Result(**figures)
 
 
 @contextmanager
 def server(command: Sequence[str], environment: dict[str, str] | None = None) -> Iterator[tuple[str, int]]:
-    """Runs a command that takes --port, and yields its URL and process id. Its log goes to a file."""
+    """Run a command that takes --port, and yield its URL and process id. Its log goes to a file."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
@@ -63,15 +64,17 @@ def server(command: Sequence[str], environment: dict[str, str] | None = None) ->
 
 
 def peak_megabytes(pid: int) -> tuple[float, float]:
-    """The most memory that a process has held, and the same added up for those below it. Linux only."""
+    """Return the most memory that a process has held, and the same added up for those below it. Linux only."""
 
     def peak(process: int | str) -> float:
         lines = Path(f"/proc/{process}/status").read_text().splitlines()
         return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
 
     def below(process: int | str) -> list[str]:
-        tasks = Path(f"/proc/{process}/task").glob("*/children")
-        children = [child for task in tasks for child in task.read_text().split()]
-        return children + [lower for child in children for lower in below(child)]
+        descendants = []
+        for children in Path(f"/proc/{process}/task").glob("*/children"):
+            for child in children.read_text().split():
+                descendants += [child, *below(child)]
+        return descendants
 
     return peak(pid), sum(map(peak, below(pid)))

@@ -30,7 +30,7 @@ _MOST_PAGES = 1_000
 
 
 class Rate(NamedTuple):
-    """Requests a second: ours, and those of a yardstick that was measured straight afterwards."""
+    """A Rate has requests a second: ours, and those of a yardstick that was measured straight afterwards."""
 
     ours: float
     yardstick: float
@@ -53,7 +53,7 @@ class Published(NamedTuple):
 
 @dataclass
 class Bench:
-    """One registry under measurement. What several measurements need is made when the first asks for it."""
+    """A Bench is one registry under measurement. What several measurements need is made when the first asks for it."""
 
     url: str
     ceiling_url: str
@@ -93,10 +93,16 @@ class Bench:
         return load.send(self.url, requests, seconds or self.seconds, visitors=self.visitors)
 
     def against_ceiling(self, name: str, paths: list[str], mode: str = "plain") -> None:
-        samples = [self.http.get(path).raise_for_status().content for path in paths[:20] if mode != "star"]
-        size = int(statistics.mean(map(len, samples or [b'{"ok":true,"starred":true}'])))
-        self.send(requests := _each(mode, paths), 1)  # warms the pool and the plans
-        ours, ceiling = self.send(requests), load.wrk(self.ceiling_url, [f"/{size}"], self.seconds)
+        """Measure these paths, and then a bare server that sends replies of the same size."""
+        if mode == "star":
+            replies = [b'{"ok":true,"starred":true}']
+        else:
+            replies = [self.http.get(path).raise_for_status().content for path in paths[:20]]
+        size = int(statistics.mean(map(len, replies)))
+        requests = _each(mode, paths)
+        self.send(requests, 1)  # warms the pool and the plans
+        ours = self.send(requests)
+        ceiling = load.wrk(self.ceiling_url, [f"/{size}"], self.seconds)
         self.figures.rates[name] = Rate(ours.per_second, ceiling.per_second, "ceiling")
 
     def against_first_page(self, name: str, requests: Sequence[load.Request]) -> None:
@@ -141,7 +147,10 @@ def _app_pages(bench: Bench) -> None:
 def _lists_with_stars(bench: Bench) -> None:
     lists = itertools.cycle(_each("plain", FIRST_PAGES))
     stars = _each("star", bench.of_each_app("/star")[:5_000])
-    requests = [request for star in stars for request in (star, *itertools.islice(lists, 19))]
+    requests = []
+    for star in stars:
+        requests.append(star)
+        requests.extend(itertools.islice(lists, 19))
     bench.against_first_page("Lists with one star in 20", requests)
 
 
@@ -160,7 +169,8 @@ def _mixed(bench: Bench) -> None:
     ]
     chance = random.Random(0)
     chosen = chance.choices([requests for _, requests in kinds], [share for share, _ in kinds], k=20_000)
-    requests, numbers = [chance.choice(kind) for kind in chosen], itertools.count(2_000)
+    requests = [chance.choice(kind) for kind in chosen]
+    numbers = itertools.count(2_000)
 
     def publish_one() -> None:
         _publish(bench.http, uploads.request(next(numbers), 50_000))
@@ -180,11 +190,14 @@ def _large_publishes(bench: Bench) -> None:
 def _costly_requests(bench: Bench) -> None:
     another_client = httpx.HTTPTransport(local_address="127.0.0.2")
     with httpx.Client(base_url=bench.url, timeout=300, trust_env=False, transport=another_client) as http:
-        requests, statuses = costly.prepare(http), Counter[int]()
+        requests = costly.prepare(http)
+        statuses: Counter[int] = Counter()
         turns = itertools.cycle(requests)
 
         def send_one() -> None:
-            if (reply := next(turns)()).is_server_error:
+            send = next(turns)
+            reply = send()
+            if reply.is_server_error:
                 raise SystemExit(f"a costly request was answered with {reply.status_code}: {reply.text[:200]}")
             statuses[reply.status_code] += 1
 
@@ -195,15 +208,17 @@ def _costly_requests(bench: Bench) -> None:
 
 
 def _crawl(http: httpx.Client) -> tuple[list[str], list[str]]:
-    """Pages at every depth of every list, and app ids, both shuffled."""
-    pages, ids = [], set[str]()
+    """Return pages at every depth of every list, and app ids, both shuffled."""
+    pages = []
+    ids: set[str] = set()
     for sort in SORTS:
         cursor = ""
         for _ in range(_MOST_PAGES):
             pages.append(queries.path({"sort": sort, "cursor": cursor}))
             page = http.get(pages[-1] + "&limit=100").raise_for_status().json()
             ids.update(app["id"] for app in page["apps"])
-            if not (cursor := page["next_cursor"]):
+            cursor = page["next_cursor"]
+            if not cursor:
                 break
     if not ids:
         raise SystemExit("that registry has no apps to measure with")
@@ -212,32 +227,45 @@ def _crawl(http: httpx.Client) -> tuple[list[str], list[str]]:
 
 
 def _searches(bench: Bench) -> None:
-    """Timed here, one by one: on one connection, wrk's percentiles add requests that were never sent."""
-    url, figures = bench.url, bench.figures
-    mixed, unique, is_short = queries.mixed(_SEARCHES + 500), itertools.count(), dict[str, bool]()
-    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
+    """Time each search here: on one connection, wrk's percentiles add requests that were never sent."""
+    url = urlsplit(bench.url)
+    figures = bench.figures
+    mixed = queries.mixed(_SEARCHES + 500)
+    unique = itertools.count()
+    is_short: dict[str, bool] = {}
+    with closing(HTTPConnection(url.netloc, timeout=60)) as connection:
 
         def timed(path: str) -> float:
             started = time.perf_counter()
-            connection.request("GET", f"{urlsplit(url).path}{path}&unique={next(unique)}")
+            connection.request("GET", f"{url.path}{path}&unique={next(unique)}")
             reply = connection.getresponse()
-            body, took = reply.read(), (time.perf_counter() - started) * 1000
+            body = reply.read()
+            took = (time.perf_counter() - started) * 1000
             if reply.status != 200:
                 raise SystemExit(f"{path} was answered with {reply.status}, so there is nothing to report")
             page = json.loads(body)
             is_short[path] = bool(page["next_cursor"]) and len(page["apps"]) < DEFAULT_LIMIT
             return took
 
-        times, lists = [], []
+        times = []
+        lists = []
         for number, path in enumerate(mixed):
             times.append(timed(path))
             if number % 5 == 0:  # in between, since the machine's speed may change
                 lists.append(timed(FIRST_PAGES[number % len(FIRST_PAGES)]))
         times = times[-_SEARCHES:]  # the first ones warm the plans
-        hostile = {q["q"]: statistics.median(timed(queries.path(q)) for _ in range(3)) for q in queries.HOSTILE}
-    percentiles, worst = statistics.quantiles(times, n=100), max(hostile, key=hostile.__getitem__)
-    searches = {"Search, p50": percentiles[49], "Search, p99": percentiles[98]}
-    searches |= {"Search, mean": statistics.mean(times), "Search, worst query": hostile[worst]}
+        hostile = {}
+        for query in queries.HOSTILE:
+            hostile[query["q"]] = statistics.median(timed(queries.path(query)) for _ in range(3))
+
+    percentiles = statistics.quantiles(times, n=100)
+    worst = max(hostile, key=lambda text: hostile[text])
+    searches = {
+        "Search, p50": percentiles[49],
+        "Search, p99": percentiles[98],
+        "Search, mean": statistics.mean(times),
+        "Search, worst query": hostile[worst],
+    }
     list_page = statistics.median(lists[-_SEARCHES // 5 :])
     figures.amounts |= {"Uncached list page on one connection, p50": list_page, **searches}
     figures.multiples |= {name: took / list_page for name, took in searches.items()}
@@ -253,9 +281,10 @@ def _publish(http: httpx.Client, body: bytes) -> Published:
 
 
 def _under_uploads(bench: Bench, *more: Callable[[], object], until: Callable[[], bool] = lambda: True) -> float:
-    """The worst p99 of as many loads as it takes, up to three."""
+    """Return the worst p99 of as many loads as it takes, up to three."""
     bodies = [uploads.request(1_000 + n, 15_000_000, as_image=n % 2 == 0) for n in range(4)]
-    requests, results = _each("miss", bench.pages), list[float]()
+    requests = _each("miss", bench.pages)
+    results: list[float] = []
     with _meanwhile([*(partial(_publish, bench.http, body) for body in bodies), *more]):
         while not results or (not until() and len(results) < 3):
             results.append(bench.send(requests, 4 * bench.seconds).p99)
@@ -264,7 +293,7 @@ def _under_uploads(bench: Bench, *more: Callable[[], object], until: Callable[[]
 
 @contextmanager
 def _meanwhile(steps: Sequence[Callable[[], object]]) -> Iterator[None]:
-    """Repeats each step on a thread of its own."""
+    """Repeat each step on a thread of its own."""
     stop = threading.Event()
 
     def repeat(step: Callable[[], object]) -> None:

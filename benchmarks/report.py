@@ -1,8 +1,8 @@
-"""The figures as a Markdown table, with each target held or missed at 100,000 apps, and search's at a million too."""
+"""Writes the figures as a Markdown table, and says of each target whether it was held."""
 
 from collections.abc import Iterator
 
-from .measure import SORTS, Figures
+from .measure import SORTS, Figures, Rate
 
 _LEAST_SHARE = {
     **{f"First page, {sort}": 0.5 for sort in SORTS},
@@ -23,48 +23,94 @@ _AT_MOST = {
     "Server process's peak memory": 500,
 }
 _AT_MOST_WITH_A_MILLION = {"Search, p50": 10, "Search, p99": 80, "Search, worst query": 300}
-SMALL, LARGE, MILLION = "10,000 apps", "100,000 apps", "1,000,000 apps"
+SMALL = "10,000 apps"
+LARGE = "100,000 apps"
+MILLION = "1,000,000 apps"
 
 
 def table(runs: dict[str, Figures]) -> str:
+    """Return a table with a column for each run, and the runs' notes under it."""
+    heading = ["Path", *runs, "Target at 100,000"]
+    rows = [heading, ["---"] * len(heading), *_rate_rows(runs), *_amount_rows(runs), *_growth_rows(runs)]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([*lines, "", *_notes(runs)])
+
+
+def _rate_rows(runs: dict[str, Figures]) -> Iterator[list[str]]:
     judged = runs.get(LARGE, Figures())
-    rows = [["Path", *runs, "Target at 100,000"], ["---"] * (len(runs) + 2)]
-    for name, (_, _, against) in {name: rate for run in runs.values() for name, rate in run.rates.items()}.items():
-        share, rate = _LEAST_SHARE.get(name), judged.rates.get(name)
-        target = _verdict(f"{share} × {against}", rate and rate.ours >= share * rate.yardstick) if share else ""
-        rates = (run.rates.get(name) for run in runs.values())
-        cells = [f"{r.ours:,.0f}/s, {r.ours / r.yardstick:.2f} × {r.yardstick:,.0f}" if r else "" for r in rates]
-        rows.append([name, *cells, target])
-    for name in dict.fromkeys(name for run in runs.values() for name in run.amounts):
-        unit, limit, amount = "MB" if name.endswith("memory") else "ms", _AT_MOST.get(name), judged.amounts.get(name)
-        target = _verdict(f"{limit} {unit}", None if amount is None else amount <= limit) if limit else ""
-        cells = [_amount(run, name, unit) for run in runs.values()]
-        rows.append([name, *cells, target])
-    if SMALL in runs:
-        for name, growth, limit_times in _growth(runs[SMALL], judged):
-            cells = [f"{growth:.2f} ×" if label == LARGE else "" for label in runs]
-            rows.append(
-                [f"Cost against 10,000 apps: {name}", *cells, _verdict(f"{limit_times} ×", growth <= limit_times)]
-            )
-    notes = [f"{label}: {note}" for label, run in runs.items() for note in run.notes]
-    for name, limit in _AT_MOST_WITH_A_MILLION.items():
-        if amount := runs.get(MILLION, Figures()).amounts.get(name):
-            notes.append(f"{MILLION}: {name}, {_verdict(f'{limit} ms', amount <= limit)}.")
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
+    all_rates: dict[str, Rate] = {}
+    for run in runs.values():
+        all_rates.update(run.rates)
+    for name, any_rate in all_rates.items():
+        target = ""
+        if name in _LEAST_SHARE:
+            share = _LEAST_SHARE[name]
+            target = f"{share} × {any_rate.against}"
+            if name in judged.rates:
+                rate = judged.rates[name]
+                target = _verdict(target, rate.ours >= share * rate.yardstick)
+        yield [name, *(_rate_cell(run, name) for run in runs.values()), target]
 
 
-def _amount(run: Figures, name: str, unit: str) -> str:
-    multiple = f", {run.multiples[name]:.1f} × list page" if name in run.multiples else ""
-    return f"{run.amounts[name]:,.1f} {unit}{multiple}" if name in run.amounts else ""
+def _rate_cell(run: Figures, name: str) -> str:
+    if name not in run.rates:
+        return ""
+    rate = run.rates[name]
+    return f"{rate.ours:,.0f}/s, {rate.ours / rate.yardstick:.2f} × {rate.yardstick:,.0f}"
 
 
-def _growth(small: Figures, large: Figures) -> Iterator[tuple[str, float, float]]:
-    if (lists := "List pages that miss the cache") in large.rates:
+def _amount_rows(runs: dict[str, Figures]) -> Iterator[list[str]]:
+    judged = runs.get(LARGE, Figures())
+    all_amounts: dict[str, float] = {}
+    for run in runs.values():
+        all_amounts.update(run.amounts)
+    for name in all_amounts:
+        unit = "MB" if name.endswith("memory") else "ms"
+        target = ""
+        if name in _AT_MOST:
+            target = f"{_AT_MOST[name]} {unit}"
+            if name in judged.amounts:
+                target = _verdict(target, judged.amounts[name] <= _AT_MOST[name])
+        yield [name, *(_amount_cell(run, name, unit) for run in runs.values()), target]
+
+
+def _amount_cell(run: Figures, name: str, unit: str) -> str:
+    if name not in run.amounts:
+        return ""
+    cell = f"{run.amounts[name]:,.1f} {unit}"
+    if name in run.multiples:
+        cell += f", {run.multiples[name]:.1f} × list page"
+    return cell
+
+
+def _growth_rows(runs: dict[str, Figures]) -> Iterator[list[str]]:
+    if SMALL not in runs or LARGE not in runs:
+        return
+    for name, growth, limit in _growths(runs[SMALL], runs[LARGE]):
+        cells = dict.fromkeys(runs, "")
+        cells[LARGE] = f"{growth:.2f} ×"
+        yield [f"Cost against 10,000 apps: {name}", *cells.values(), _verdict(f"{limit} ×", growth <= limit)]
+
+
+def _growths(small: Figures, large: Figures) -> Iterator[tuple[str, float, float]]:
+    """Yield each path's name, how many times as much it costs in the large catalogue, and the most that it may."""
+    lists = "List pages that miss the cache"
+    if lists in large.rates:
         yield "lists", small.rates[lists].ours / large.rates[lists].ours, 1.5
     for label, name, limit in (("publishing", "Publish, p50", 1.5), ("search, mean", "Search, mean", 3)):
         if name in large.amounts:
             yield label, large.amounts[name] / small.amounts[name], limit
 
 
-def _verdict(target: str, held: object) -> str:
-    return target if held is None else f"{target}: {'held' if held else 'MISSED'}"
+def _notes(runs: dict[str, Figures]) -> Iterator[str]:
+    for label, run in runs.items():
+        for note in run.notes:
+            yield f"{label}: {note}"
+    amounts = runs.get(MILLION, Figures()).amounts
+    for name, limit in _AT_MOST_WITH_A_MILLION.items():
+        if name in amounts:
+            yield f"{MILLION}: {name}, {_verdict(f'{limit} ms', amounts[name] <= limit)}."
+
+
+def _verdict(target: str, held: bool) -> str:
+    return f"{target}: held" if held else f"{target}: MISSED"

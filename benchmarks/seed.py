@@ -92,7 +92,8 @@ def _load_batch(job: tuple[Any, int, int, int]) -> Counter[str]:
     url, first, count, now = job
     tables: _Tables = defaultdict(list)
     words: Counter[str] = Counter()
-    numbers, shift = range(first, min(first + _BATCH, count + 1)), first // _DISTINCT * _DISTINCT
+    numbers = range(first, min(first + _BATCH, count + 1))
+    shift = first // _DISTINCT * _DISTINCT  # how far back the app is whose text this one repeats
     for number in numbers:
         app = catalogue.make_app(number - shift)
         digest, born = _add_app(tables, app, number, count, now)
@@ -122,10 +123,13 @@ def _load_batch(job: tuple[Any, int, int, int]) -> Counter[str]:
 
 
 def _add_app(tables: _Tables, app: catalogue.App, number: int, count: int, now: int) -> tuple[str, int]:
-    """Returns its bundle's digest and its time of birth."""
+    """Add an app's own rows, and return its bundle's digest and its time of birth."""
     chance = random.Random(f"events {number}")
-    born, nsfw, handle = now - (count - number) * 365 * DAY // count, chance.random() < 0.05, slugify(app.creator)
-    app_id, slug = str(uuid.UUID(int=chance.getrandbits(128), version=4)), f"{handle}/{slugify(app.name)}-{number}"
+    born = now - (count - number) * 365 * DAY // count
+    nsfw = chance.random() < 0.05
+    handle = slugify(app.creator)
+    app_id = str(uuid.UUID(int=chance.getrandbits(128), version=4))
+    slug = f"{handle}/{slugify(app.name)}-{number}"
     digest = hashlib.sha256(repr(app).encode()).hexdigest()
     tables["apps"].append(
         (number, app_id, _creator_id(app.creator), app.creator, handle, slug, app.tags, nsfw, born, born, 1)
@@ -137,7 +141,7 @@ def _add_app(tables: _Tables, app: catalogue.App, number: int, count: int, now: 
 
 
 def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, born: int) -> list[str]:
-    """Returns its words."""
+    """Add the rows that hold an app's text, and return its words."""
     detail = json.dumps({"inputs": _FORM, "outputs": [{"nodeId": 9, "kind": app.output}], "requirements": app.needs})
     folded = entries.fold_version(app.name, app.description, [app.output], Needs.from_json(app.needs))
     meant = app_terms.of_version(app.name, app.description, versions.read_detail(detail))
@@ -164,27 +168,33 @@ def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, bor
 
 
 def _page_parts(app: catalogue.App, detail: str) -> tuple[str, str, str]:
-    text, parsed = (
-        markdown.as_typed(app.description),
-        versions.read_detail(detail),
-    )  # the made-up descriptions have no markup
-    return text.summary, text.html, outline.write(parsed)
+    text = markdown.as_typed(app.description)  # the made-up descriptions have no markup
+    return text.summary, text.html, outline.write(versions.read_detail(detail))
 
 
 def _add_events(tables: _Tables, chance: random.Random, number: int, count: int, now: int) -> tuple[int, int, int]:
-    """Over the last two weeks, so that about half are scored and some expire during the run."""
+    """Add two weeks of stars and runs, so that some expire during the run. Return the stars, runs and score."""
     rank = number * 7_919 % count + 1
     events = int(_EVENTS_PER_APP * count / (math.log(count) + 0.5772) / rank + chance.random())
-    days: dict[int, list[int]] = defaultdict(lambda: [0, 0])
+    stars: Counter[int] = Counter()  # by day
+    runs: Counter[int] = Counter()
     score = 0
     for _ in range(events):
-        at, key, is_star = now - chance.randrange(14 * DAY), chance.randbytes(32), chance.random() < 0.3
-        points, expires_at = (3, at + 7 * DAY) if is_star else (1, (at // DAY + 7) * DAY)
-        days[at // DAY][not is_star] += 1
+        at = now - chance.randrange(14 * DAY)
+        key = chance.randbytes(32)
+        day = at // DAY
+        is_star = chance.random() < 0.3
         if is_star:
+            stars[day] += 1
             tables["stars"].append((number, key, at))
+            points = 3
+            expires_at = at + 7 * DAY
+        else:
+            runs[day] += 1
+            points = 1
+            expires_at = (day + 7) * DAY
         if expires_at > now:
             tables["points"].append((number, key, points, expires_at))
             score += points
-    tables["daily"] += [(number, day, stars, runs) for day, (stars, runs) in days.items()]
-    return sum(day[0] for day in days.values()), sum(day[1] for day in days.values()), score
+    tables["daily"] += [(number, day, stars[day], runs[day]) for day in stars + runs]
+    return stars.total(), runs.total(), score

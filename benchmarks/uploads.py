@@ -9,8 +9,9 @@ from . import catalogue
 
 
 def request(number: int, size: int, as_image: bool = False) -> bytes:
-    """Padded with workflow nodes, as real bundles are, or with a base64 image, as the largest are."""
-    app, chance = catalogue.make_app(-number), random.Random(number)
+    """Return a request that is padded with nodes, as real ones are, or with a base64 image, as the largest are."""
+    app = catalogue.make_app(-number)
+    chance = random.Random(number)
     prompt = {str(n): {"class_type": name, "inputs": {}} for n, name in enumerate(app.needs["node_classes"], 1)}
     prompt["1"]["inputs"] = {f"model_{n}": model["name"] for n, model in enumerate(app.needs["models"])}
     if as_image:
