@@ -3,7 +3,7 @@ SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
 
-.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-windows node-pack bench bench-download bench-batch
+.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-windows test-tools node-pack bench bench-download bench-batch
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -37,6 +37,10 @@ test-windows: install postgres
 	scripts/comfyui install
 	scripts/windows-python install
 	$(PYTEST) -n 2 --dist loadfile -m windows $(ARGS)
+
+test-tools: install postgres
+	scripts/need chromium axe-core weed caddy docker-compose python3.10
+	scripts/comfyui install
 
 node-pack: install
 	.venv/bin/comfy-apps node-pack --zip dist/comfy-apps-node-pack.zip

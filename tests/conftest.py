@@ -21,14 +21,28 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # `make test-long` runs these, so that `make test` is quick. They go through whole programs, or many generated inputs.
-LONG = ("agent/test_tools", "bundle/test_properties", "cli/", "local/test_setup", "nodepack/test_packaging", "release/")
-LONG += (
+LONG = (
+    "agent/test_tools",
+    "api/test_abuse",
+    "api/test_example_formats",
+    "api/test_search.py::test_search_agrees_with_brute_force",
+    "api/test_updates.py::test_mirrors",
+    "bundle/test_properties",
+    "cli/",
+    "local/test_batches",
+    "local/test_costly_workflows",
+    "local/test_past_runs",
+    "local/test_setup",
+    "nodepack/test_packaging",
+    "nodepack/test_shared_folder",
+    "release/",
     "scenarios/",
     "services/test_data",
     "services/test_erasing",
     "services/test_mirror",
     "services/test_store_owner",
     "test_benchmarks",
+    "test_walkthroughs.py::test_running_a_registry",
 )
 
 

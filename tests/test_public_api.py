@@ -112,8 +112,10 @@ def test_functions_and_methods():
 
 @pytest.mark.parametrize("kind", FIELDS, ids=lambda kind: kind.__name__)
 def test_fields(kind):
-    names = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else kind.model_fields
-    assert " ".join(name for name in names if not name.startswith("_")) == FIELDS[kind]
+    if not dataclasses.is_dataclass(kind):  # a model takes only keywords, so its fields have no order to keep
+        assert sorted(kind.model_fields) == sorted(FIELDS[kind].split())
+        return
+    assert [field.name for field in dataclasses.fields(kind) if not field.name.startswith("_")] == FIELDS[kind].split()
 
 
 def test_errors():
