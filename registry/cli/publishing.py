@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..client import RegistryClient
+from ..client import RegistryClient, identity
 from ..local import ComfyUI
 from ..local.packing.pack import make_draft, read_picture, save_folder
 from ..local.publishing import publish
@@ -58,6 +58,8 @@ async def pack_folder(
     async with ComfyUI() as comfyui:
         draft, definitions = await make_draft(sources, pack_options, saved_definitions, comfyui)
     app = save_folder(draft, out, definitions).app
+    if pack_options.creator_name:  # a folder has no creator, so its publish takes the name that was last given
+        identity.remember_creator_name(pack_options.creator_name)
     output.warn(app.warnings)
     labels = ", ".join(item.label for item in app.manifest.form.inputs) or "none"
     sentence = f'Packed "{app.manifest.name}" into {out}\nInputs: {labels}'

@@ -172,6 +172,7 @@ def _encode_clip(by_tick: dict[int, Image.Image]) -> bytes | None:
     quickly = {"deadline": "realtime", "cpu-used": "7", "threads": "1"}
     clip = io.BytesIO()
     with av.open(clip, "w", "webm", container_options={"fflags": "+bitexact"}) as output:
+        # An animated picture of the same seconds would be many times as large.
         stream = output.add_stream("libvpx-vp9", _CLIP_RATE, steady_rate | quickly)
         assert isinstance(stream, av.VideoStream)
         stream.width = _even(by_tick[0].width)

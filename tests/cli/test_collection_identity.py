@@ -123,6 +123,11 @@ def test_a_new_preview_replaces_the_old_one_and_no_example_added_by_hand(site, t
     assert [shown(10), shown(11), shown(12, env=in_ci()), shown(12)] == [[10, 99], [11, 99], [12, 11, 99], [12, 99]]
 
 
+def test_a_folder_is_published_under_the_name_that_it_was_packed_with(tmp_path):
+    comfy_apps("pack", project(tmp_path / "a", cat=1) / "cat.png", "--creator", "North", "--out", tmp_path / "app")
+    assert as_json("publish", tmp_path / "app")["slug"] == "north/cat"
+
+
 def test_a_damaged_record_stops_everything(site, tmp_path):
     published(folder := project(tmp_path / "a", cat=1))
     for text in ("<<<<<<< HEAD\n{}", '{"format": 1, "apps": {"cat": {"id": "7"}}}', '{"format": 2, "apps": {}}'):
