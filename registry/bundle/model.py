@@ -11,6 +11,8 @@ from .dependencies.from_graphs import read_needs
 from .dependencies.requirements import Needs
 from .jsonio import Json
 from .media_kinds import Medium, as_medium, file_taken, medium_made
+from .reach.finder import find_reach
+from .reach.findings import Reach
 from .translations import Translations
 
 InputKind = Literal["text", "number", "combo", "toggle", "image", "video", "model", "seed", "color"]
@@ -104,6 +106,11 @@ class CheckedApp:
     @cached_property
     def needs(self) -> Needs:
         return read_needs(self.deps, self.prompt)
+
+    @cached_property
+    def reach(self) -> list[Reach]:
+        """Where it reaches beyond ComfyUI's own folders."""
+        return find_reach(self.prompt)
 
     @property
     def marks(self) -> set[str]:

@@ -1,0 +1,1 @@
+"""Finds where an app reaches beyond ComfyUI's own folders."""
