@@ -10,6 +10,7 @@ from registry import client, local
 SIGNATURES = {
     "client.creator_key": "registry=",
     "client.star_key": "",
+    "client.Advisory.sentence": "app_name",
     "client.make_bundle": "manifest prompt workflow=",
     "client.RegistryClient": "url= *token=",
     "client.RegistryClient.account": "creator_key",
@@ -31,7 +32,8 @@ SIGNATURES = {
     "client.RegistryClient.restore": "ref creator_key",
     "client.RegistryClient.revoke_key": "key_id creator_key",
     "client.RegistryClient.search": "q= *sort= *creator= *handle= *tag= *model= *node= *output= *nsfw= *limit= "
-    "*cursor= *task= *max_gb= *credits=",
+    "*cursor= *task= *max_gb= *credits= *reach=",
+    "client.RegistryClient.advisories": "pairs",
     "client.RegistryClient.star": "ref star_key",
     "client.RegistryClient.starred": "ref star_key",
     "client.RegistryClient.unpublish": "ref creator_key",
@@ -68,8 +70,10 @@ SIGNATURES = {
 FIELDS = {
     client.Account: "creator_id handles keys ban_reason stored_bytes quota_bytes",
     client.App: "id slug name description creator version hide_workflow nsfw hosted_only pricing stars runs score "
-    "created_at updated_at sha256 has_thumbnail handle tags download_size tasks preview license inputs outputs "
-    "requirements spends_credits vram_gb examples translations abridged status reason marked_nsfw thumbnail_chosen",
+    "created_at updated_at sha256 has_thumbnail handle tags download_size tasks preview reach license inputs outputs "
+    "requirements spends_credits vram_gb examples translations abridged reach_abridged status reason marked_nsfw "
+    "thumbnail_chosen",
+    client.Advisory: "id version kind reason harmful blocked",
     client.Bundle: "manifest prompt workflow warnings",
     client.Download: "registry app version sha256 bundle thumbnail",
     client.Page: "apps next_cursor corrected_query understood",

@@ -2,6 +2,7 @@
 
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.public import Bundle, make_bundle
+from ..protocol.advisories import Advisory
 from ..protocol.app_info import App
 from ..protocol.replies import Account, Page, Published, Version
 from .client import RegistryClient
@@ -11,6 +12,7 @@ from .identity import creator_key, star_key
 
 __all__ = [
     "Account",
+    "Advisory",
     "App",
     "AppError",
     "Bundle",

@@ -1,7 +1,7 @@
 """RegistryClient is what programs use to search, download and publish."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -11,11 +11,13 @@ from ..bundle.public import Bundle
 from ..bundle.secrets.scan import check_secrets
 from ..media.thumbnail import make_thumbnail
 from ..protocol.access import KeyScope
+from ..protocol.advisories import Advisory
 from ..protocol.app_info import App
 from ..protocol.publish_request import check_creator_key
 from ..protocol.replies import Account, Counted, KeyAdded, OwnSamples, Page, Published, StarState, Version
 from ..protocol.requests import key_name
 from . import tokens
+from .advisories import fetch_advisories
 from .allowlist import base_url, own_registry, require_allowed, split_token
 from .download import Download, fetch_app, fetch_card, fetch_versions
 from .errors import RegistryError
@@ -76,10 +78,12 @@ class RegistryClient(Connected):
         task: str | None = None,
         max_gb: float | None = None,
         credits: bool = True,
+        reach: bool = True,
     ) -> Page:
         """Return one page of apps. For the next, repeat the call with its `next_cursor`.
 
-        Without `credits`, apps that have partner nodes are left out.
+        Without `credits`, apps that have partner nodes are left out. Without `reach`, only apps in which the
+        registry found no reach are kept. The Worker ignores both.
         """
         query = {
             "q": q,
@@ -99,6 +103,8 @@ class RegistryClient(Connected):
             query["max_gb"] = f"{max_gb:.9f}"
         if not credits:
             query["credits"] = "0"
+        if not reach:
+            query["reach"] = "0"
         params = {name: fields.printable(str(value)) for name, value in query.items() if value}
         return await self._transport.request(Page, "GET", "/v1/apps", params=params)
 
@@ -108,6 +114,10 @@ class RegistryClient(Connected):
     async def versions(self, ref: str) -> list[Version]:
         """Return an app's versions, newest first. The Worker keeps none, and answers 404."""
         return await fetch_versions(self._transport, await self._resolve_id(ref))
+
+    async def advisories(self, pairs: Iterable[tuple[str, int]]) -> list[Advisory] | None:
+        """Return an advisory for each `(id, version)` that has one, or None from the Worker, which gives none."""
+        return await fetch_advisories(self._transport, pairs)
 
     async def download(self, ref: str, *, progress: Progress | None = None) -> Download:
         """Fetch and check an app, at `ref@version` if so written: at most 16 MiB, in at most 30 s."""

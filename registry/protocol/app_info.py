@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, Validation
 
 from ..bundle.dependencies.requirements import Needs, Requirements
 from ..bundle.model import Form, FormInput, FormOutput
+from ..bundle.reach.findings import ReachKind
 from .reply_types import SOMETIMES, Digest, DocumentedAs, Reply, Text
 
 Status = Literal["live", "unpublished", "removed", "banned"]
@@ -43,6 +44,22 @@ class Example(Reply):
     pair: Annotated[Text | None, DocumentedAs(Literal["before", "after"] | None)] = None
 
 
+class ReachFinding(Reply):
+    """A ReachFinding is one input through which an app reaches beyond ComfyUI's own folders."""
+
+    kind: Annotated[Text, DocumentedAs(ReachKind)]
+    node: Text
+    input: Text
+    value: Annotated[Text | None, Field(description="Null if it is put together at run time.")] = None
+
+
+# `reach` has the kinds on a card, and the findings in a detail. None means that it is not known.
+_Reach = list[Text | ReachFinding] | None
+_CardReach = Annotated[
+    _Reach, DocumentedAs(list[ReachKind] | None), SOMETIMES, Field(description="Null until the registry has looked.")
+]
+
+
 class Card(Reply):
     """A Card is what a list says about an app."""
 
@@ -68,6 +85,15 @@ class Card(Reply):
     download_size: Annotated[int | None, Field(description="Of its models in bytes, if all are known.")] = None
     tasks: list[Text] = Field(default=[])
     preview: Preview | None = None
+    reach: _CardReach = None
+
+    @property
+    def reach_kinds(self) -> list[str] | None:
+        """Return each kind of reach once, from a card or a detail, or None if the registry does not say."""
+        if self.reach is None:
+            return None
+        kinds = [item if isinstance(item, str) else item.kind for item in self.reach]
+        return list(dict.fromkeys(kinds))
 
 
 class StatedFacts(Reply):
@@ -89,6 +115,12 @@ class VersionDetail(StatedFacts):
         default={}, description="`name` and `description`, by language."
     )
     abridged: Annotated[bool, SOMETIMES, Field(description="Its lists are cut short. The bundle has all.")] = False
+    reach: Annotated[_Reach, DocumentedAs(list[ReachFinding]), SOMETIMES] = Field(
+        default=None, description="Absent until the registry has looked."
+    )
+    reach_abridged: Annotated[bool, SOMETIMES] = Field(
+        default=False, description="`reach` lacks some findings or the ends of long values, but no kind."
+    )
 
     @property
     def form(self) -> Form:
@@ -135,8 +167,9 @@ class Detail(_PartOfAppInfo):
 class OwnedApp(_PartOfAppInfo):
     """An OwnedApp is an app in any state, as lists show it to its owner and to moderators."""
 
-    omitted_fields = frozenset({"examples", *VersionDetail.model_fields})
+    omitted_fields = frozenset({"examples", *VersionDetail.model_fields}) - {"reach"}
 
+    reach: _CardReach = None
     creator_id: str | None
 
 
