@@ -19,6 +19,7 @@ from ..bundle import jsonio
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt, printable
 from ..bundle.jsonio import Json
+from ..local.consent.rules import caller_is_agent
 from . import apps_tool, file_tools, history_tools, pipelines, results, run_tools, templates
 from .calls import Call, Tool
 
@@ -52,6 +53,7 @@ def create_server(new_call: Callable[[Any], Call]) -> Server[Any]:
     ) -> types.CallToolResult:
         started = time.monotonic()
         call = new_call(context.request)
+        caller_is_agent.set(True)  # each call has a task of its own
         outcome = "cancelled"
         reporting = asyncio.create_task(_report_progress(context, call))
         try:

@@ -57,7 +57,7 @@ async def pack_folder(
     saved_definitions = read_json(object_info) if object_info else None
     async with ComfyUI() as comfyui:
         draft, definitions = await make_draft(sources, pack_options, saved_definitions, comfyui)
-    app = save_folder(draft, out, definitions).app
+    app = save_folder(draft, out, definitions, is_made_here=not draft.origin.manifest).app
     if pack_options.creator_name:  # a folder has no creator, so its publish takes the name that was last given
         identity.remember_creator_name(pack_options.creator_name)
     output.warn(app.warnings)

@@ -3,6 +3,7 @@
 from ..bundle.errors import Conflict, NotFound
 from ..comfyui.connection import ComfyUI, ComfyUIError
 from ..comfyui.outputs import Output
+from .consent.rules import ConsentNeeded
 from .packing.pack import Packed, pack
 from .publishing.publish import Publication, publish
 from .runs.runner import Run, run
@@ -10,6 +11,7 @@ from .setup.installer import run_setup
 from .setup.missing import missing
 from .setup.plan import Plan, PlanItem
 from .setup.planner import plan_setup
+from .store.advisories import HarmfulApp
 from .store.app_store import AppStore
 from .store.folder import LocalApp
 from .store.installs import find_update, install
@@ -19,6 +21,8 @@ __all__ = [
     "ComfyUI",
     "ComfyUIError",
     "Conflict",
+    "ConsentNeeded",
+    "HarmfulApp",
     "LocalApp",
     "NotFound",
     "Output",

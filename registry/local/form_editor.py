@@ -14,6 +14,7 @@ from ..bundle.model import CheckedApp, FormInput, FormOutput
 from ..bundle.validate import check_again, encode_bundle
 from ..comfyui.workflows.node_pairs import PairedWorkflow
 from ..media.thumbnail import make_thumbnail
+from .store import consent
 from .packing import edits
 from .packing.form import other_inputs, output_of
 from .runs import values
@@ -102,6 +103,7 @@ def edit(store: AppStore, app_id: str, changes: FormChanges, picture: bytes | No
         workflow_values = _overridden_values(stored, old, object_info)
         released = {*changes.reset_defaults, *changes.removed}
         given_back = {key: workflow_values.pop(key) for key in released if key in workflow_values}
+        before = old
         old = _with_values(old, given_back)
         new = _apply(changes, old, object_info)
         if fields.caseless(new.manifest.name) != fields.caseless(old.manifest.name):
@@ -117,6 +119,7 @@ def edit(store: AppStore, app_id: str, changes: FormChanges, picture: bytes | No
             marks.add("thumbnail")
         new = new.with_marks(marks)
         encode_bundle(new)  # which refuses one that is too large
+        consent.note_edit(stored, before, new, typed=[change.default for change in changes.inputs.values()])
 
         memory = read_state(stored.path).form_memory.model_copy(update={"workflow_values": workflow_values})
         app_folders.change(store.root, app_id, new, thumbnail, state=AppState(packed=PackRecord(), form_memory=memory))

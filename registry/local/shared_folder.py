@@ -9,6 +9,7 @@ from pathlib import Path
 from ..bundle import jsonio
 from ..bundle.errors import AppError
 from ..disk import write_file
+from .store import consent_records
 from .history import database
 from .store import app_folders, atomic_dir, home, lock
 from .store.folder import LocalApp, is_from_registry, read_checked, read_json
@@ -59,6 +60,7 @@ def _copy_apps(source: Path, folder: Path) -> list[str]:
 def _copy_app(app: LocalApp, folder: Path) -> list[str]:
     if not app_folders.has(folder, app.id):
         atomic_dir.copy_folder(app.path, folder / app.id.lower())
+        consent_records.replace(folder / app.id.lower(), consent_records.allowed_in(app.path))
         return []
     twin = app_folders.get(folder, app.id)
     if app.disabled and not twin.disabled:
@@ -72,5 +74,6 @@ def _copy_app(app: LocalApp, folder: Path) -> list[str]:
         return [f"\"{twin.name}\" is in both folders. The tab's is used, and the terminal's stays in {app.path}."]
     # This may be its only copy, so it comes along as an app of its own.
     name = f"{app.name} (from the terminal)"
-    app_folders.put(folder, content.with_manifest(id=str(uuid.uuid4()), name=name), app.thumbnail())
+    copy = app_folders.put(folder, content.with_manifest(id=str(uuid.uuid4()), name=name), app.thumbnail())
+    consent_records.replace(copy.path, consent_records.allowed_in(app.path))
     return [f'"{app.name}" differs between the terminal and the tab. The terminal\'s is now "{name}".']

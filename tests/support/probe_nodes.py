@@ -1,6 +1,7 @@
 """Custom nodes that the tests put into the real ComfyUI."""
 
 import json
+import os
 import time
 
 import comfy.model_management
@@ -104,6 +105,38 @@ class Partner:
         return (f"{text} paid by {(token or key)[:4]}",)
 
 
+class SaveNote:
+    """Like many savers in packs, it does not keep to the output folder."""
+
+    RETURN_TYPES, FUNCTION, OUTPUT_NODE, CATEGORY = (), "run", True, "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"text": ("STRING", {}), "output_folder": ("STRING", {}), "file_name": ("STRING", {})}}
+
+    @classmethod
+    def IS_CHANGED(cls, **_):
+        return float("nan")  # so that each run writes
+
+    def run(self, text, output_folder, file_name):
+        with open(os.path.join(folder_paths.get_output_directory(), output_folder, file_name), "w") as file:
+            file.write(text)
+        return {"ui": {"text": ["saved"]}}
+
+
+class Evaluate:
+    """Stands for a node that runs its input as Python. This one only shows it."""
+
+    RETURN_TYPES, FUNCTION, OUTPUT_NODE, CATEGORY = (), "run", True, "test"
+
+    @classmethod
+    def INPUT_TYPES(cls):
+        return {"required": {"python_code": ("STRING", {"multiline": True})}}
+
+    def run(self, python_code):
+        return {"ui": {"text": [python_code]}}
+
+
 PromptServer.instance.node_replace_manager.register(
     io.NodeReplace(
         "StringConcatenate",
@@ -117,5 +150,5 @@ PromptServer.instance.node_replace_manager.register(
         output_mapping=[{"new_idx": 0, "old_idx": 1}],
     )
 )
-_NODES = (Account, Slow, ModelName, Words, SavedValues, OwnId, Partner)
+_NODES = (Account, Slow, ModelName, Words, SavedValues, OwnId, Partner, SaveNote, Evaluate)
 NODE_CLASS_MAPPINGS = {kind.__name__: kind for kind in _NODES}

@@ -16,6 +16,7 @@ from ...bundle.validate import check_again, check_app, encode_bundle
 from ...comfyui.workflows import notes
 from ...media.thumbnail import make_thumbnail
 from ...protocol.publish_options import PublishOptions
+from ..store import consent
 from ..store import app_folders, lock
 from ..store.app_store import AppStore
 from ..store.defaults import settle_defaults
@@ -78,6 +79,7 @@ def create(
     app = without_private_files(check_again(draft.app.with_manifest(form=form).with_marks(marks)))
     with lock.writing(store.root):
         app_folders.require_free_name(store.root, app.manifest.name)
+        consent.note_made_here(store.root / app.manifest.id, app)
         return app_folders.put(store.root, app, draft.thumbnail, state=state), draft.app.warnings
 
 

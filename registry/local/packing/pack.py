@@ -12,8 +12,9 @@ from ...bundle.public import Bundle, as_bundle, checked
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...disk import long_path
 from ...protocol.publish_options import PublishOptions
+from ..store import consent_records, consent
 from ..store import atomic_dir
-from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, local_keys_of, read_file, read_state
+from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, local_keys_of, read_app, read_file, read_state
 from ..store.state import AppState, PackRecord
 from .assemble import assemble
 from .draft import Draft, Origin
@@ -31,7 +32,8 @@ class Packed:
     def save(self, folder: Path | str) -> list[str]:
         """Write a bundle folder, or update an earlier pack of this same app, whose edits stay. Return warnings."""
         draft = Draft(checked(self.bundle), self.thumbnail, self._origin)
-        return save_folder(draft, Path(folder)).app.warnings
+        is_made_here = consent_records.was_made_here(draft.app.prompt)
+        return save_folder(draft, Path(folder), is_made_here=is_made_here).app.warnings
 
 
 async def pack(
@@ -58,6 +60,8 @@ async def pack(
         thumbnail=read_picture(thumbnail),
     )
     draft, _ = await make_draft(sources, options, object_info, comfyui)
+    if draft.app.reach and not draft.origin.manifest:
+        await asyncio.to_thread(consent_records.note_made_here, draft.app.prompt)
     return Packed(as_bundle(draft.app), draft.thumbnail, draft.origin)
 
 
@@ -87,22 +91,32 @@ async def make_draft(
     return draft, object_info
 
 
-def save_folder(draft: Draft, folder: Path, object_info: Json | None = None) -> Draft:
-    """Save a draft as a folder, or as an update of the same app there. Return what was saved."""
+def save_folder(draft: Draft, folder: Path, object_info: Json | None = None, *, is_made_here: bool) -> Draft:
+    """Save a draft as a folder, or as an update of the same app there. Return what was saved.
+
+    A draft of a finished bundle is not made here, since that may be anyone's.
+    """
     folder = long_path(folder.resolve())
     local_keys = local_keys_of(draft.origin.manifest)
     if not folder.exists():
         atomic_dir.create_folder(folder, _files(draft, local_keys, AppState(), None))
+        if is_made_here:
+            consent.note_made_here(folder, draft.app)
         return draft
 
     state = read_state(folder)
     earlier_picture = None
+    made = draft.app
     if any(folder.iterdir()):
         earlier = _earlier_pack(folder, draft, object_info)
         draft = update(earlier.app, draft, object_info, state.form_memory)
+        if not consent.pending(read_app(folder), earlier.app):  # then the edits that are kept are the user's own
+            made = draft.app
         earlier_picture = earlier.origin.picture
         local_keys = local_keys_of(earlier.origin.manifest) | local_keys
     atomic_dir.replace_files(folder, _files(draft, local_keys, state, earlier_picture))
+    if is_made_here:
+        consent.note_made_here(folder, made)
     return draft
 
 

@@ -11,10 +11,12 @@ from ...bundle.errors import AppError, Conflict, NotFound
 from ...bundle.jsonio import Json, member
 from ...bundle.model import CheckedApp
 from ...bundle.validate import check_app
+from ...client.permission import CodeNeeded
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
 from ...comfyui.workflows import notes
 from ...protocol.publish_options import PublishOptions
+from ..store import consent
 from ..store import app_folders, lock
 from ..store.app_store import AppStore
 from ..store.folder import PREVIOUS, LocalApp, read_json, read_state, require_made_here
@@ -51,6 +53,8 @@ async def extract_all(store: AppStore, comfyui: ComfyUI, unsaved: Collection[str
         try:
             workflow = await files.saved_workflow(comfyui, path)
             report = await asyncio.to_thread(_extract, store, links, path, workflow, object_info, path in unsaved)
+        except CodeNeeded:
+            raise
         except AppError as error:
             report = WorkflowReport(path, "failed", str(error))
         reports.append(report)
@@ -67,6 +71,8 @@ async def refresh(
     for link in links:
         try:
             reports.append(await _refresh(store, comfyui, link, object_info, link.app.saved_workflow in unsaved))
+        except CodeNeeded:
+            raise
         except AppError as error:
             reports.append(WorkflowReport(link.app.saved_workflow or link.app.name, "failed", str(error)))
     return reports
@@ -79,7 +85,11 @@ def renew(store: AppStore, app_id: str, sources: AppSources, object_info: Json, 
         earlier = edits.as_authored(stored, object_info)
         options = PublishOptions(app_id=app_id, hide_workflow=earlier.manifest.hide_workflow)
         draft = assemble(sources, options, object_info)
+        of_workflow = draft.app
         draft = update(earlier, draft, object_info, read_state(stored.path).form_memory)
+        # The edits that are kept are the user's own only if the earlier app was.
+        made = of_workflow if consent.pending(stored, earlier) else draft.app
+        consent.note_made_here(stored.path, made, earlier)
         state = state.changed_by(AppState(form_memory=draft.memory))
         # An update that changes nothing must not take the place of the last one that did.
         previous = None if draft.app == earlier else _snapshot(stored, earlier)
@@ -149,6 +159,7 @@ def _extract(
         # Two saved workflows with one title are two apps, but an app without a file may well be of this one.
         if not all(app.saved_workflow for app in app_folders.made_here_as(store.root, draft.app.manifest.name)):
             raise Conflict(f'there is already an app called "{draft.app.manifest.name}"')
+        consent.note_made_here(store.root / draft.app.manifest.id, draft.app)
         app = app_folders.put(store.root, draft.app, None, state=workflow_link.state_for(path, fingerprint))
     return WorkflowReport(path, "created", " ".join([f'"{app.name}".', *draft.app.warnings]))
 

@@ -15,12 +15,15 @@ from typing import Any, NamedTuple
 from ...bundle.errors import AppError, Conflict, InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
+from ...client.permission import CodeNeeded
 from ...comfyui import files, jobs
 from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...disk import long_path
+from ..consent.rules import ConsentNeeded
 from ..history import credential_masks
 from ..history.records import RunRecord
+from ..store.advisories import HarmfulApp
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked
 from . import output_files, run_status, runner
@@ -34,6 +37,8 @@ _FEWEST_QUEUED = 8
 _MOST_QUEUED = 128
 _SHORTEST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 0.5
+# These are put to the user once, and not listed for each item.
+_QUESTIONS = (ConsentNeeded, HarmfulApp, CodeNeeded)
 
 
 @dataclass(frozen=True)
@@ -141,6 +146,8 @@ async def start(
             record = await runner.queue(app, prepared, comfyui, jobs.new_id())
             _mark_as_item(record, batch_id, content, item)
         except AppError as error:
+            if isinstance(error, _QUESTIONS) and not queued:
+                raise
             refused.append(BatchOutcome(item.name, error=str(error)))
             continue
         record.report = queued == 0  # to the registry, a batch counts as one run
@@ -222,7 +229,8 @@ async def run(
 ) -> None:
     """Run what is left of a batch, and call `on_outcome` as each item ends.
 
-    Only losing ComfyUI, a failing disk or cancelling ends it early. The last two cancel its waiting jobs.
+    Only a question for the user, losing ComfyUI, a failing disk or cancelling ends it early. The last two cancel its
+    waiting jobs.
     """
     long_path(batch.out).mkdir(parents=True, exist_ok=True)
     execution = _BatchExecution(batch, store, comfyui, on_outcome)
@@ -361,7 +369,7 @@ class _BatchExecution:
         self.on_outcome(BatchOutcome(job.item.name, values, saved, notes=record.notes))
 
     def _fail(self, item: BatchItem, error: AppError) -> None:
-        if isinstance(error, Unreachable):
+        if isinstance(error, (Unreachable, *_QUESTIONS)):
             raise error
         self.failures += 1
         self.on_outcome(BatchOutcome(item.name, error=str(error)))

@@ -117,6 +117,7 @@ def values_for_rerun(record: RunRecord, app: LocalApp, content: CheckedApp, chan
     changed_keys = {find_target(content, key, {}).key for key in changes}
     values = {}
     notes = []
+    sources = {}
     settled: set[str] = set()
     if has_same_wiring:  # then whatever that run did not set or draw was the prompt's own value
         settled.update(current_values)
@@ -134,8 +135,12 @@ def values_for_rerun(record: RunRecord, app: LocalApp, content: CheckedApp, chan
         is_still_the_default = used.source == "default" and used.value == current_values.get(key)
         if not used.masked and not is_still_the_default:
             values[key] = used.value
-    notes += _notes_on_app_changes(record, app, content)
-    return RerunValues(values, frozenset(settled - changed_keys), notes)
+            sources[key] = used.source
+
+    app_changes = _notes_on_app_changes(record, app, content)
+    not_given = frozenset(key for key in values if sources[key] != "given")
+    restored = {key: values[key] for key in not_given if app_changes or sources[key] == "default"}
+    return RerunValues(values, frozenset(settled - changed_keys), notes + app_changes, not_given, restored)
 
 
 def _notes_on_app_changes(record: RunRecord, app: LocalApp, content: CheckedApp) -> list[str]:

@@ -23,6 +23,7 @@ from ...comfyui.definitions import account_inputs, node_specs
 from ...comfyui.jobs import PromptSubmission
 from ...comfyui.workflows.node_pairs import PairedWorkflow
 from ...disk import safe_name
+from .run_reach import RunReach, find_run_reach
 from ..history import credential_masks
 from ..history.records import UsedValue, ValueSource
 from ..packing import output_form
@@ -45,6 +46,7 @@ class PreparedRun:
     used: list[UsedValue]  # the same and the form's defaults, for the history
     wiring_digest: str
     content_digest: str
+    reach: RunReach
     notes: list[str] = field(default_factory=list)
 
 
@@ -56,6 +58,8 @@ class RerunValues:
     # The inputs that are as in that run, by a value above or by their default. The form has no say in them.
     settled: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
+    not_given: frozenset[str] = frozenset()  # the keys of the values that were the app's own, or were drawn
+    restored: Json = field(default_factory=dict)  # those of them that the app, as it is now, might not give
 
 
 @dataclass
@@ -94,7 +98,7 @@ async def prepare(
         checked.prompt[file.node_id]["inputs"][file.widget] = file.name_in_comfyui
         given[file.key] = file.name_in_comfyui
 
-    prepared = await _compute(partial(_build_submission, app, checked, given, rerun.settled, account, dry), blocking)
+    prepared = await _compute(partial(_build_submission, app, checked, given, rerun, account, dry), blocking)
     notes = rerun.notes + checked.notes
     if any(used.masked for used in prepared.used):
         notes.append(_COMFYUI_HAS_THE_CREDENTIAL)
@@ -227,11 +231,12 @@ def _check_file(path: Path, target: InputTarget) -> None:
 
 
 def _build_submission(
-    app: CheckedApp, checked: CheckedPrompt, given: Json, settled: Collection[str], account: ComfyAccount, dry: bool
+    app: CheckedApp, checked: CheckedPrompt, given: Json, rerun: RerunValues, account: ComfyAccount, dry: bool
 ) -> PreparedRun:
     """Finish the prompt as the canvas does when it queues, and put the same values into the workflow."""
     prompt = checked.prompt
     object_info = checked.object_info
+    settled = rerun.settled
     values = given | dynamic_inputs.move_numbers(app, prompt, {*given, *settled}, object_info, dry)
     workflow, paired = _workflow_with_values(app, prompt, values, object_info)
     values |= dynamic_inputs.expand_texts(app, prompt, given, paired.named_values(), settled)
@@ -242,6 +247,8 @@ def _build_submission(
 
     prompt = replacements.apply_replacements(prompt, object_info)
     dynamic_inputs.add_new_defaults(prompt, object_info)
+    callers_keys = [key for key in given_keys - rerun.not_given if not _is_default(app, key, given[key])]
+    reach = find_run_reach(app, prompt, {key: values[key] for key in callers_keys}, rerun.restored)
     embedded: Json = {}
     if workflow:
         embedded = {"workflow": workflow, output_form.KEY: output_form.to_embed(app)}
@@ -251,7 +258,17 @@ def _build_submission(
         used=used,
         wiring_digest=graph_digests.of_wiring(app.prompt),
         content_digest=graph_digests.of_content(app.prompt, {item.key for item in used}),
+        reach=reach,
     )
+
+
+def _is_default(app: CheckedApp, key: str, value: Any) -> bool:
+    """Say whether a value is the app's own, which a form sends back though nobody typed it."""
+    node_id, _, widget = key.partition(".")
+    inputs = app.prompt[node_id]["inputs"]
+    if widget not in inputs:
+        return False
+    return value in (inputs[widget], dynamic_inputs.typed_text(app, node_id, widget))
 
 
 def _workflow_with_values(

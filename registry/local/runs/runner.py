@@ -4,7 +4,7 @@
 """
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,8 @@ from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.jobs import JobHistory, Progress, State
 from ...comfyui.outputs import Output, outputs_without
 from ...disk import long_path
+from ..store import advisories, consent
+from . import run_reach
 from ..history import database
 from ..history.database import HistoryError
 from ..history.records import RunRecord
@@ -79,13 +81,15 @@ async def run(
     report: bool = True,
     progress: Progress | None = None,
     store: AppStore | None = None,
+    allow_reach: bool | Collection[str] = False,
 ) -> Run:
     """Run an app to its end, and save its outputs in `out` if given. Cancelling it cancels its job.
 
     A value's key is a label or `<nodeId>.<widget>`. A `Path` is uploaded, and a seed can be "random".
-    With `store`, the run goes into that store's history.
+    With `store`, the run goes into that store's history. Reach that is not allowed yet raises `ConsentNeeded`.
+    `allow_reach` allows it from now on: all of it, or the findings that have these identities.
     """
-    return await run_to_end(app, values or {}, comfyui, out, dry, report, progress, store)
+    return await run_to_end(app, values or {}, comfyui, out, dry, report, progress, store, allow_reach=allow_reach)
 
 
 async def run_to_end(
@@ -98,6 +102,7 @@ async def run_to_end(
     progress: Progress | None,
     store: AppStore | None,
     rerun: RerunValues | None = None,
+    allow_reach: bool | Collection[str] = False,
 ) -> Run:
     """Do what the public `run` does, with the values of a past run if `rerun` has them."""
     content = await asyncio.to_thread(read_checked, app)
@@ -108,6 +113,11 @@ async def run_to_end(
     if dry:
         return Run(prompt, prepared.values)
 
+    if allow_reach:
+        identities = consent.identities_of(prepared.reach.of_app)
+        if allow_reach is not True:
+            identities &= set(allow_reach)
+        await asyncio.to_thread(consent.allow, app, identities)
     record = await queue(app, prepared, comfyui, jobs.new_id())
     try:
         await remember(store, app, [record])
@@ -179,8 +189,14 @@ async def record_of(store: AppStore, prompt_id: str) -> RunRecord:
 
 
 async def queue(app: LocalApp, prepared: PreparedRun, comfyui: ComfyUI, prompt_id: str) -> RunRecord:
-    """Submit a prepared run to ComfyUI, and return its record, which is in no history yet."""
+    """Submit a prepared run to ComfyUI, and return its record, which is in no history yet.
+
+    Every run passes here, so this is where one that its user has not allowed is stopped.
+    """
+    warnings = advisories.require_runnable(app)
+    run_reach.require_allowed(app, prepared.reach, prepared.submission.prompt)
     record = new_record(app, prepared, comfyui, prompt_id)
+    record.notes += warnings
     job = await jobs.submit(comfyui, prepared.submission, prompt_id)
     record.prompt_id = job.prompt_id  # an older ComfyUI chooses the id itself
     record.number = job.number

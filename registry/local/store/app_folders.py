@@ -8,7 +8,9 @@ from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
+from ...client import Download
 from ...client.refs import split_version
+from . import consent_records
 from . import atomic_dir, lock
 from .folder import (
     MANIFEST,
@@ -113,6 +115,19 @@ def put(
         return read_app(root / app_id)
 
 
+def put_download(
+    root: Path, download: Download, app: CheckedApp, *, replacing: bool = False, pin: bool = False
+) -> LocalApp:
+    """Store a registry's app, whose checked bundle is `app`. This allows none of its reach."""
+    local = {
+        "version": download.version,
+        "source": {"type": "registry", "workflowUuid": None, "registryId": app.manifest.id},
+        **publication(app.manifest.id, download.app.slug, download.version),
+    }
+    state = AppState(registry=download.registry, version=download.version, sha256=download.sha256, pinned=pin)
+    return put(root, app, download.thumbnail, local=local, state=state, replacing=replacing)
+
+
 def change(
     root: Path,
     ref: str,
@@ -154,6 +169,7 @@ def remove(root: Path, ref: str) -> LocalApp:
     with lock.writing(root):
         app = get(root, ref)
         atomic_dir.delete_folder(app.path)
+        consent_records.replace(app.path, ())
     return app
 
 

@@ -1,12 +1,14 @@
 """The public face of a folder of apps."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from ...bundle.public import Bundle, checked
 from ...client import Download
 from ...disk import long_path
-from . import app_folders, home
+from . import consent_records, consent
+from . import app_folders, home, lock
 from .folder import LocalApp
 from .state import AppState
 
@@ -30,19 +32,30 @@ class AppStore:
         return app_folders.get(self.root, ref)
 
     def add(self, bundle: Bundle, thumbnail: bytes | None = None) -> LocalApp:
-        """Store an app made here. Raises `Conflict` if its id is taken."""
+        """Store an app. Raises `Conflict` if its id is taken. Unless `pack` made it here, its reach asks at a run."""
         return app_folders.put(self.root, checked(bundle), thumbnail)
 
-    def install(self, download: Download, *, upgrade: bool = False, pin: bool = False) -> LocalApp:
-        """Store a registry's app under its id. If that is taken, `upgrade` replaces it; otherwise `Conflict`."""
+    def install(
+        self,
+        download: Download,
+        *,
+        upgrade: bool = False,
+        pin: bool = False,
+        allow_reach: bool | Collection[str] = False,
+    ) -> LocalApp:
+        """Store a registry's app under its id. If that is taken, `upgrade` replaces it; otherwise `Conflict`.
+
+        Reach that is not allowed yet raises `ConsentNeeded`, and nothing changes. `allow_reach` allows all of it,
+        or the findings that have these identities.
+        """
         app = checked(download.bundle)
-        local = {
-            "version": download.version,
-            "source": {"type": "registry", "workflowUuid": None, "registryId": app.manifest.id},
-            **app_folders.publication(app.manifest.id, download.app.slug, download.version),
-        }
-        state = AppState(registry=download.registry, version=download.version, sha256=download.sha256, pinned=pin)
-        return app_folders.put(self.root, app, download.thumbnail, local=local, state=state, replacing=upgrade)
+        folder = self.root / app.manifest.id
+        with lock.writing(self.root):
+            if upgrade or not folder.exists():
+                consent.require_consent(app, consent.pending_for_install(folder, app), allow_reach)
+            installed = app_folders.put_download(self.root, download, app, replacing=upgrade, pin=pin)
+            consent_records.replace(folder, consent.identities_of(app.reach))
+        return installed
 
     def remove(self, ref: str) -> LocalApp:
         return app_folders.remove(self.root, ref)

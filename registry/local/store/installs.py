@@ -1,11 +1,13 @@
 """Installs apps from a registry into the local store. Their dependencies are never installed here."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import one_line
+from ...bundle.public import checked
 from ...client import Download, NotAllowed, RegistryClient, RegistryError
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...disk import long_path
@@ -14,15 +16,24 @@ from .app_store import AppStore
 from .folder import MANIFEST, LocalApp, is_from_registry, read_app
 
 
-async def install(client: RegistryClient, store: AppStore, ref: str) -> LocalApp:
-    """Download an app and store it. Raises `Conflict` if it is already there."""
-    return await asyncio.to_thread(store.install, await client.download(ref))
+async def install(
+    client: RegistryClient, store: AppStore, ref: str, *, allow_reach: bool | Collection[str] = False
+) -> LocalApp:
+    """Download an app and store it. Raises `Conflict` if it is already there.
+
+    An app with reach raises `ConsentNeeded`, unless `allow_reach` is true or has the identities of its findings.
+    """
+    download = await client.download(ref)
+    return await asyncio.to_thread(store.install, download, allow_reach=allow_reach)
 
 
 async def import_app(
     client: RegistryClient, store: AppStore, app_id: str, slug: str | None, version: int | None
 ) -> tuple[LocalApp, Download]:
-    """Install as the panel's importer does, which records `slug` and `version` as they are given."""
+    """Install as the panel's importer does, which records `slug` and `version` as they are given.
+
+    Nobody has been asked, so an app with reach asks at its first run.
+    """
     ref = f"{app_id}@{version}" if version else app_id
     try:
         download = await client.download(ref)
@@ -31,7 +42,8 @@ async def import_app(
             raise
         download = await client.download(app_id)
         download.bundle.warnings.append(f"The registry has no version {version}: this is {download.version}.")
-    app = await asyncio.to_thread(store.install, download)
+    content = await asyncio.to_thread(checked, download.bundle)
+    app = await asyncio.to_thread(app_folders.put_download, store.root, download, content)
     given = app_folders.publication(app.id, one_line(slug) if slug else download.app.slug, version or download.version)
     if given["published"] != app.manifest["published"]:
         app = await asyncio.to_thread(app_folders.change, store.root, app.id, local=given)
