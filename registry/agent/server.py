@@ -19,7 +19,7 @@ from ..bundle import jsonio
 from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt, printable
 from ..bundle.jsonio import Json
-from ..local.consent.rules import caller_is_agent
+from ..local.store.consent import caller_is_agent
 from . import apps_tool, file_tools, history_tools, pipelines, results, run_tools, templates
 from .calls import Call, Tool
 

@@ -3,7 +3,6 @@
 from ..bundle.errors import Conflict, NotFound
 from ..comfyui.connection import ComfyUI, ComfyUIError
 from ..comfyui.outputs import Output
-from .consent.rules import ConsentNeeded
 from .packing.pack import Packed, pack
 from .publishing.publish import Publication, publish
 from .runs.runner import Run, run
@@ -13,6 +12,7 @@ from .setup.plan import Plan, PlanItem
 from .setup.planner import plan_setup
 from .store.advisories import HarmfulApp
 from .store.app_store import AppStore
+from .store.consent import ConsentNeeded
 from .store.folder import LocalApp
 from .store.installs import find_update, install
 

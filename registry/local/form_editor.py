@@ -14,11 +14,10 @@ from ..bundle.model import CheckedApp, FormInput, FormOutput
 from ..bundle.validate import check_again, encode_bundle
 from ..comfyui.workflows.node_pairs import PairedWorkflow
 from ..media.thumbnail import make_thumbnail
-from .store import consent
 from .packing import edits
 from .packing.form import other_inputs, output_of
 from .runs import values
-from .store import app_folders, lock
+from .store import app_folders, consent, lock
 from .store.app_store import AppStore
 from .store.defaults import set_default, typed_value
 from .store.folder import LocalApp, read_state, require_made_here

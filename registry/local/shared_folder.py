@@ -9,9 +9,8 @@ from pathlib import Path
 from ..bundle import jsonio
 from ..bundle.errors import AppError
 from ..disk import write_file
-from .store import consent_records
 from .history import database
-from .store import app_folders, atomic_dir, home, lock
+from .store import app_folders, atomic_dir, consent_records, home, lock
 from .store.folder import LocalApp, is_from_registry, read_checked, read_json
 from .store.state import AppState
 

@@ -34,13 +34,17 @@ def definitions(images=(), checkpoints=()):
         "OwnId": {},
         "PickStyleSheet": {"sheet": [["default.csv", "wedding.csv", "unannounced/spring.csv"]]},
         "Partner": {"text": ["STRING"]},
+        "SaveNote": {"text": ["STRING"], "output_folder": ["STRING"], "file_name": ["STRING"]},
+        "Evaluate": {"python_code": text},
+        "PrimitiveString": {"value": ["STRING"]},
+        "StringReplace": {"string": text, "find": text, "replace": text},
         "VAELoader": {"vae_name": [[]]},
     }
     hidden = {"Partner": {"key": ["API_KEY_COMFY_ORG"], "token": ["AUTH_TOKEN_COMFY_ORG"]}}
     return {
         name: {
             "input": {"required": required, "hidden": hidden.get(name, {})},
-            "output_node": name in ("SaveImage", "PreviewAny", "PickStyleSheet"),
+            "output_node": name in ("SaveImage", "PreviewAny", "PickStyleSheet", "SaveNote", "Evaluate"),
             "python_module": "nodes",
         }
         for name, required in inputs.items()
@@ -167,7 +171,7 @@ class FakeComfyUI:
             try:
                 for node_id in output_nodes:
                     key = json.dumps([prompt[earlier] for earlier in upstream(prompt, node_id)])
-                    if key in self.cache:
+                    if key in self.cache and prompt[node_id]["class_type"] != "SaveNote":
                         cached.append(node_id)
                     else:
                         self.cache[key] = await self.evaluate(prompt_id, node_id, client_id)
@@ -194,6 +198,9 @@ class FakeComfyUI:
             name: await self.evaluate(prompt_id, value[0], client_id) if isinstance(value, list) else value
             for name, value in node["inputs"].items()
         }
+        given = {
+            name: value.get("__value__", value) if isinstance(value, dict) else value for name, value in given.items()
+        }
         where = {"node_id": node_id, "node_type": node["class_type"]}
         match node["class_type"]:
             case "EmptyImage":
@@ -218,6 +225,15 @@ class FakeComfyUI:
                 return {"images": [{"filename": name, "subfolder": subfolder, "type": "output"}]}
             case "StringConcatenate":
                 return given["delimiter"].join([given["string_a"], given["string_b"]])
+            case "PrimitiveString":
+                return given["value"]
+            case "StringReplace":
+                return given["string"].replace(given["find"], given["replace"])
+            case "SaveNote":
+                (self.base / "output" / given["output_folder"] / given["file_name"]).write_text(given["text"])
+                return {"text": ["saved"]}
+            case "Evaluate":
+                return {"text": [given["python_code"]]}
             case "OwnId":
                 return node_id
             case "Partner":

@@ -1,8 +1,8 @@
 """Custom nodes that the tests put into the real ComfyUI."""
 
 import json
-import os
 import time
+from pathlib import Path
 
 import comfy.model_management
 import comfy.utils
@@ -119,8 +119,7 @@ class SaveNote:
         return float("nan")  # so that each run writes
 
     def run(self, text, output_folder, file_name):
-        with open(os.path.join(folder_paths.get_output_directory(), output_folder, file_name), "w") as file:
-            file.write(text)
+        Path(folder_paths.get_output_directory(), output_folder, file_name).write_text(text)
         return {"ui": {"text": ["saved"]}}
 
 

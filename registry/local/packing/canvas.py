@@ -16,8 +16,7 @@ from ...bundle.validate import check_again, check_app, encode_bundle
 from ...comfyui.workflows import notes
 from ...media.thumbnail import make_thumbnail
 from ...protocol.publish_options import PublishOptions
-from ..store import consent
-from ..store import app_folders, lock
+from ..store import app_folders, consent, lock
 from ..store.app_store import AppStore
 from ..store.defaults import settle_defaults
 from ..store.folder import LocalApp, read_graphs

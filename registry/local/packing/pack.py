@@ -12,8 +12,7 @@ from ...bundle.public import Bundle, as_bundle, checked
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...disk import long_path
 from ...protocol.publish_options import PublishOptions
-from ..store import consent_records, consent
-from ..store import atomic_dir
+from ..store import atomic_dir, consent, consent_records
 from ..store.folder import MANIFEST, STATE, THUMBNAIL, app_files, local_keys_of, read_app, read_file, read_state
 from ..store.state import AppState, PackRecord
 from .assemble import assemble

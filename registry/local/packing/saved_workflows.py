@@ -16,8 +16,7 @@ from ...comfyui import files
 from ...comfyui.connection import ComfyUI
 from ...comfyui.workflows import notes
 from ...protocol.publish_options import PublishOptions
-from ..store import consent
-from ..store import app_folders, lock
+from ..store import app_folders, consent, lock
 from ..store.app_store import AppStore
 from ..store.folder import PREVIOUS, LocalApp, read_json, read_state, require_made_here
 from ..store.state import AppState, WorkflowFingerprint

@@ -20,11 +20,11 @@ from ...comfyui import files, jobs
 from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...disk import long_path
-from ..consent.rules import ConsentNeeded
 from ..history import credential_masks
 from ..history.records import RunRecord
 from ..store.advisories import HarmfulApp
 from ..store.app_store import AppStore
+from ..store.consent import ConsentNeeded
 from ..store.folder import LocalApp, read_checked
 from . import output_files, run_status, runner
 from .batch_inputs import BatchItem, items_from_lists

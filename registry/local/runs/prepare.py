@@ -23,13 +23,13 @@ from ...comfyui.definitions import account_inputs, node_specs
 from ...comfyui.jobs import PromptSubmission
 from ...comfyui.workflows.node_pairs import PairedWorkflow
 from ...disk import safe_name
-from .run_reach import RunReach, find_run_reach
 from ..history import credential_masks
 from ..history.records import UsedValue, ValueSource
 from ..packing import output_form
 from ..setup import input_files, missing
 from ..setup.input_files import InputFile
 from . import dynamic_inputs, graph_digests
+from .run_reach import RunReach, find_run_reach
 from .values import InputTarget, check_required, find_target, patch
 
 _COMFYUI_HAS_THE_CREDENTIAL = "ComfyUI's own copies of the outputs, and its own history, hold this run's credential."

@@ -10,8 +10,8 @@ from ...bundle.model import CheckedApp
 from ...bundle.reach.finder import find_reach
 from ...bundle.reach.findings import Reach, added_reach, describe
 from ...client.permission import require_user
-from ..store.folder import LocalApp
 from ..store import consent
+from ..store.folder import LocalApp
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,13 @@ from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.jobs import JobHistory, Progress, State
 from ...comfyui.outputs import Output, outputs_without
 from ...disk import long_path
-from ..store import advisories, consent
-from . import run_reach
 from ..history import database
 from ..history.database import HistoryError
 from ..history.records import RunRecord
+from ..store import advisories, consent
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked, stated_version
-from . import output_files, run_status
+from . import output_files, run_reach, run_status
 from .prepare import PreparedRun, RerunValues, prepare
 
 

@@ -10,8 +10,7 @@ from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...client import Download
 from ...client.refs import split_version
-from . import consent_records
-from . import atomic_dir, lock
+from . import atomic_dir, consent_records, lock
 from .folder import (
     MANIFEST,
     PREVIOUS,

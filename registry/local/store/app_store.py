@@ -7,8 +7,7 @@ from pathlib import Path
 from ...bundle.public import Bundle, checked
 from ...client import Download
 from ...disk import long_path
-from . import consent_records, consent
-from . import app_folders, home, lock
+from . import app_folders, consent, consent_records, home, lock
 from .folder import LocalApp
 from .state import AppState
 

@@ -10,8 +10,8 @@ from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...bundle.reach.findings import Reach, added_reach, describe
 from ...client.permission import caller_is_user, require_user
-from .folder import LocalApp, is_from_registry
 from . import consent_records
+from .folder import LocalApp, is_from_registry
 
 _FINDINGS_IN_A_SENTENCE = 3
 

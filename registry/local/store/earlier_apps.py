@@ -8,14 +8,13 @@ from ...bundle.graphs.workflow import all_nodes
 from ...bundle.model import CheckedApp
 from ...bundle.reach.findings import Reach
 from ...client.identity import config_file, write_config
-from . import app_folders
+from . import app_folders, consent, consent_records
 from .folder import LocalApp, is_from_registry, read_checked, read_state
-from . import consent_records, consent
 
 
 def adopt_earlier_apps(root: Path) -> None:
     """Record the tab's own apps in a ComfyUI's folder. Only the first call counts, so none that arrives later does."""
-    done = config_file("consent") / f"{records.place_of(root)}.adopted"
+    done = config_file("consent") / f"{consent_records.place_of(root)}.adopted"
     if done.exists():
         return
     for app in app_folders.apps(root):
