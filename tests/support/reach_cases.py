@@ -80,9 +80,9 @@ def reach_cases(base):
             None, n3=save_note(wire), n4=node("StringReplace", string="xx/custom_nodes", find="x", replace=".")
         ),
         "subgraph": writes(FOLDER, n7_3=save_note(["7:4", 0]), n7_4=text(FOLDER)),
-        "choices": writes(choice, n3=each_run(save_note("notes"), "output_folder", choice)),
-        "comment": writes(comment, n3=each_run(save_note("custom_nodes"), "output_folder", comment)),
-        "choices behind a wire": writes(choice, n3=save_note(wire), n4=each_run(text("notes"), "value", choice)),
+        "choices": writes(choice, n3=each_run(save_note("nodes"), "output_folder", choice)),
+        "comment": writes(comment, n3=each_run(save_note("nodes"), "output_folder", comment)),
+        "choices behind a wire": writes(choice, n3=save_note(wire), n4=each_run(text("nodes"), "value", choice)),
         "innocent record": writes(FOLDER, n3=each_run(save_note(FOLDER), "output_folder", "notes")),
         "innocent title": writes(FOLDER, n3=save_note(FOLDER) | {"_meta": {"title": "Save Image", "path": "9:9"}}),
         "code on a wire": runs(CODE, n3=node("Evaluate", python_code=wire), n4=text(CODE)),

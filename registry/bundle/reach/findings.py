@@ -9,10 +9,12 @@ from typing import Literal, get_args
 from ..fields import excerpt
 from ..graphs.node_names import name_in_prompt
 from ..jsonio import Json
-from .core_classes import CORE_CLASSES
+from .core_classes import CORE_CLASSES, PARTNER_CLASSES
 
 ReachKind = Literal["code", "writes", "reads", "network"]
 
+_MAX_WARNINGS = 10
+_MAX_WARNING_LENGTH = 400
 _ACTIONS: dict[ReachKind, str] = {
     "code": "Runs code",
     "writes": "Writes files",
@@ -63,6 +65,20 @@ def describe(reach: Reach, prompt: Json) -> str:
     return f'{place} is "{_spelled_out(reach.value)}"'
 
 
+def creator_warnings(reach: list[Reach], prompt: Json) -> list[str]:
+    """Return what a publish tells the creator, who may have left a path of their own in by mistake."""
+    if not reach:
+        return []
+    warnings = [
+        "This app reaches beyond ComfyUI's own folders, so everyone sees these values and its users must allow them."
+    ]
+    for finding in reach[:_MAX_WARNINGS]:
+        warnings.append(excerpt(describe(finding, prompt), _MAX_WARNING_LENGTH))
+    if len(reach) > _MAX_WARNINGS:
+        warnings.append(f"It reaches out in {len(reach) - _MAX_WARNINGS:,} more places.")
+    return warnings
+
+
 def _spelled_out(value: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in value)
 
@@ -71,10 +87,16 @@ def has_only_core_nodes(prompt: Json) -> bool:
     return all(node["class_type"] in CORE_CLASSES for node in prompt.values())
 
 
+def has_partner_nodes(prompt: Json) -> bool:
+    return any(node["class_type"] in PARTNER_CLASSES for node in prompt.values())
+
+
 def verdict(prompt: Json, reach: list[Reach]) -> str:
     """Return the sentence that sums an app up. It says no more than is known."""
     if reach:
         return "This app reaches beyond ComfyUI's own folders."
-    if has_only_core_nodes(prompt):
-        return "This app uses only ComfyUI's own nodes, and stays inside ComfyUI."
-    return "This app uses node packs, and nothing was found in its values that reaches beyond ComfyUI."
+    if not has_only_core_nodes(prompt):
+        return "This app uses node packs, and nothing was found in its values that reaches beyond ComfyUI."
+    if has_partner_nodes(prompt):
+        return "This app uses only ComfyUI's own nodes, and stays inside ComfyUI but for what its partner nodes send."
+    return "This app uses only ComfyUI's own nodes, and stays inside ComfyUI."

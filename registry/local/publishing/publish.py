@@ -12,6 +12,7 @@ from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CREATOR_NAME
 from ...bundle.model import CheckedApp
 from ...bundle.public import as_bundle
+from ...bundle.reach.findings import creator_warnings
 from ...bundle.validate import check_again
 from ...client import App, RegistryClient, RegistryError, identity
 from ...client.transport import REQUEST_SECONDS, Progress
@@ -173,7 +174,12 @@ async def publish_draft(
     with suppress(OSError):  # the publish has happened, even if the config folder is read-only
         await asyncio.to_thread(_remember, client.url, result, draft, published)
     await samples.upload(client, result.id, publisher.key, sample_files)
-    return result, draft.app
+    reach_warnings = await asyncio.to_thread(_reach_warnings, draft.app)
+    return replace(result, warnings=[*result.warnings, *reach_warnings]), draft.app
+
+
+def _reach_warnings(app: CheckedApp) -> list[str]:
+    return creator_warnings(app.reach, app.prompt)
 
 
 def page_of(client: RegistryClient, result: Publication | App) -> str | None:
