@@ -98,7 +98,7 @@ _KJNODES = {
     "SaveImageWithAlpha": _SAVES_TO_OUTPUT,
     "SaveStringKJ": {**_SAVES_TO_OUTPUT, "output_folder": Role.WRITE_PATH},
     "SimpleCalculatorKJ": {"expression": Role.HARMLESS},
-    "VisualizeCUDAMemoryHistory": {"snapshot_path": Role.CODE},  # it is unpickled
+    "VisualizeCUDAMemoryHistory": {"snapshot_path": Role.READ_ANYWHERE},
 }
 
 _VIDEO_HELPER_SUITE = {

@@ -15,10 +15,10 @@ def _set(words: str) -> frozenset[str]:
 
 _PATH = _set(
     "path paths filepath pathname file files filename filenames folder folders subfolder dir dirs dirname subdir "
-    "directory directories subdirectory outdir outfile outpath savepath dest destination"
+    "directory directories subdirectory outdir outfile outpath savepath"
 )
 _PART_OF_PATH = _set("name names prefix suffix postfix extension ext delimiter pattern template list location")
-_PLACE_OF_SAVER = _set("name prefix suffix extension location target to")
+_PLACE_OF_SAVER = _set("name prefix suffix extension location target to dest destination")
 _ADDRESS = _set("url urls uri endpoint host hostname server webhook address ip proxy baseurl")
 _LANGUAGES = _set("python py javascript js lua bash shell powershell")
 _CODE = _LANGUAGES | _set("code pycode script command commands cmd cmdline exec eval executable")
@@ -82,7 +82,8 @@ class InputRoles:
             return Role.CODE
         if last in _FORMULA:
             return Role.FORMULA
-        if _PROSE.intersection(words):
+        long_words = [word for word in words if len(word) > 2]  # `text_a` is a text, and `text_source` is not
+        if long_words and long_words[-1] in _PROSE:
             return Role.PROSE
         return Role.UNKNOWN
 
