@@ -4,7 +4,18 @@ from litestar import Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
-from ..protocol.replies import AuditLog, Blocked, Blocklist, Counted, KeyAdded, Ok, Reasons, Reports, Transferred
+from ..protocol.replies import (
+    AppsWithReach,
+    AuditLog,
+    Blocked,
+    Blocklist,
+    Counted,
+    KeyAdded,
+    Ok,
+    Reasons,
+    Reports,
+    Transferred,
+)
 from ..protocol.requests import (
     AuditQuery,
     BlockBody,
@@ -14,9 +25,10 @@ from ..protocol.requests import (
     NsfwBody,
     PageQuery,
     ReasonBody,
+    RemovalBody,
     TransferBody,
 )
-from ..services.moderation import actions, blocklist, erasure, reports
+from ..services.moderation import actions, blocklist, erasure, reach, reports
 from .http import guards
 from .http.declarations import AppId, delete, post, statuses
 from .http.requests import Request
@@ -43,7 +55,7 @@ async def resolve_reports(request: Request, app_id: AppId, data: JSONBody[NoteBo
 
 
 @post("/apps/{id:str}/takedown", responses=statuses(409))
-async def take_down(request: Request, app_id: AppId, data: JSONBody[ReasonBody]) -> Ok:
+async def take_down(request: Request, app_id: AppId, data: JSONBody[RemovalBody]) -> Ok:
     """Remove an app from every route, and resolve its reports."""
     await actions.take_down(request.registry, request.auth, app_id, data)
     return Ok()
@@ -51,13 +63,13 @@ async def take_down(request: Request, app_id: AppId, data: JSONBody[ReasonBody])
 
 @post("/apps/{id:str}/restore", responses=statuses(409))
 async def reinstate(request: Request, app_id: AppId) -> Ok:
-    """Undo a takedown."""
+    """Undo a takedown, and lift its advisory."""
     await actions.restore(request.registry, request.auth, app_id)
     return Ok()
 
 
 @post("/apps/{id:str}/erase", responses=statuses(409))
-async def erase(request: Request, app_id: AppId, data: JSONBody[ReasonBody]) -> Counted:
+async def erase(request: Request, app_id: AppId, data: JSONBody[RemovalBody]) -> Counted:
     """Delete an app's bundles, thumbnails and text for good, and count the blobs that went. It can be repeated."""
     return Counted(count=await erasure.erase(request.registry, request.auth, app_id, data))
 
@@ -91,6 +103,12 @@ async def unban(request: Request, creator: FromPath[str]) -> Counted:
 async def replace_recovery_key(request: Request, creator: FromPath[str], data: JSONBody[NewKey]) -> KeyAdded:
     """Give a creator this recovery key, in place of any that they have."""
     return KeyAdded(id=await actions.replace_recovery_key(request.registry, request.auth, creator, data))
+
+
+@get("/reach", responses=statuses(400))
+async def list_reach(request: Request, asked: NamedDependency[PageQuery]) -> AppsWithReach:
+    """Listed apps whose latest version has reach, newest first, 200 at a time."""
+    return await reach.apps_with_reach(request.registry, asked.cursor)
 
 
 @get("/blocklist")
@@ -134,6 +152,7 @@ ROUTER = Router(
         ban,
         unban,
         replace_recovery_key,
+        list_reach,
         list_blocked,
         block,
         unblock,

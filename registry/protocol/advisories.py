@@ -1,10 +1,12 @@
 """A registry is asked what has become of the versions that someone has installed."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from ..bundle.fields import UUID
+from ..bundle import fields
+from ..bundle.errors import InvalidApp
+from ..bundle.jsonio import Json
 from .reply_types import DocumentedAs, Reply, Text
 
 MAX_ASKED = 1_000
@@ -21,12 +23,26 @@ _WHAT_HAPPENED = {
 
 
 class InstalledVersion(BaseModel):
-    id: Annotated[str, Field(pattern=f"^{UUID.pattern}$")]
-    version: Annotated[int, Field(ge=0, lt=2**31, strict=True)]
+    id: Annotated[str, Field(pattern=f"^{fields.UUID.pattern}$")]
+    version: Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class AdvisoriesBody(BaseModel):
     apps: Annotated[list[InstalledVersion], Field(max_length=MAX_ASKED)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _checked(cls, sent: Json) -> Json:
+        apps = sent.get("apps")
+        if not isinstance(apps, list) or len(apps) > MAX_ASKED or not all(isinstance(app, dict) for app in apps):
+            raise InvalidApp(f"apps must be a list of at most {MAX_ASKED:,} objects, each with an id and a version")
+        return {"apps": [{"id": fields.app_id(app.get("id")), "version": _version(app.get("version"))} for app in apps]}
+
+
+def _version(value: Any) -> int:
+    if type(value) is not int or not 0 <= value < 2**31:
+        raise InvalidApp("each version must be a version's number")
+    return value
 
 
 class Advisory(Reply):

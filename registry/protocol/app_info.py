@@ -56,7 +56,7 @@ class ReachFinding(Reply):
 # `reach` has the kinds on a card, and the findings in a detail. None means that it is not known.
 _Reach = list[Text | ReachFinding] | None
 _CardReach = Annotated[
-    _Reach, DocumentedAs(list[ReachKind] | None), SOMETIMES, Field(description="Null until the registry has looked.")
+    _Reach, DocumentedAs(list[ReachKind] | None), Field(description="Null until the registry has looked.")
 ]
 
 

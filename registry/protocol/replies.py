@@ -168,6 +168,11 @@ class OwnApps(Reply):
     next_cursor: Annotated[str | None, DocumentedAs(str), SOMETIMES] = None
 
 
+class AppsWithReach(Reply):
+    apps: list[app_info.OwnedApp]
+    next_cursor: str | None = None
+
+
 class OwnSamples(Reply):
     samples: list[Digest] = Field(description="Of every version, the newest first, up to 1,000.")
 

@@ -75,6 +75,12 @@ def _required_reason(value: Any, info: ValidationInfo) -> str:
     return reason
 
 
+def _optional_remark(value: Any, info: ValidationInfo) -> str | None:
+    if value is None:
+        return None
+    return _remark(value, info)
+
+
 def _one_of(choices: Any, name: str) -> BeforeValidator:
     def check(value: Any) -> Any:
         allowed = get_args(choices)
@@ -144,6 +150,7 @@ class ListQuery(_Request):
     task: _Term = Field(default="", description="A task's name, such as image-to-video.")
     max_gb: _Term = Field(default="", description="The most to download, in 10^9 bytes. An unknown size does not pass.")
     credits: _Term = Field(default="", description="0 leaves out apps with partner nodes.")
+    reach: _Term = Field(default="", description="0 keeps only apps in which no reach was found.")
     nsfw: _Term = Field(default="", description="1 includes NSFW apps.")
     limit: _Term = Field(default="", description="24 by default, clamped to 1..100; ignored if unreadable.")
     cursor: _Term = Field(default="", description="The previous page's next_cursor; ignored if unreadable.")
@@ -250,6 +257,25 @@ class ReasonBody(_StrictRequest):
     reason: Annotated[str, Field(min_length=1), BeforeValidator(_required_reason)] = Field(
         description="The owner sees it."
     )
+
+
+class RemovalBody(ReasonBody):
+    """A RemovalBody takes an app down or erases it. What is left out stays as an earlier removal set it."""
+
+    public_reason: Annotated[str | None, BeforeValidator(_optional_remark)] = Field(
+        default=None, description="Anyone who asks for the app's advisories sees it."
+    )
+    harmful: Annotated[bool | None, BeforeValidator(lambda value: fields.optional_flag(value, "harmful"))] = Field(
+        default=None, description="Installed copies do not run until their users override this."
+    )
+
+    def for_audit_log(self) -> str:
+        parts = [self.reason]
+        if self.public_reason:
+            parts.append(f"public reason: {self.public_reason}")
+        if self.harmful:
+            parts.append("harmful")
+        return "; ".join(parts)
 
 
 class NoteBody(_StrictRequest):

@@ -28,6 +28,8 @@ class AppRow(NamedTuple):
     thumbnail_chosen: bool
     creator_name: str
     tasks: list[str]  # as its creator set them
+    public_reason: str
+    harmful: bool
 
 
 class Columns(TypedDict, total=False):
@@ -50,6 +52,8 @@ class Columns(TypedDict, total=False):
     nsfw_marked: bool
     unpublished: bool
     takedown_reason: str | None
+    public_reason: str
+    harmful: bool
     created_at: int
     updated_at: int
     version: int
@@ -83,6 +87,7 @@ class AppStanding(NamedTuple):
     derived_tasks: list[str] | None
     wish_terms: list[int] | None
     download_size: int | None
+    reach: list[str] | None
     detail_start: str | None  # only where there is no search text yet
 
 
@@ -138,6 +143,13 @@ async def change(transaction: Connection, app: int, **columns: Unpack[Columns]) 
     await transaction.execute(update(tables.apps).where(tables.apps.c.number == app).values(**columns))
 
 
+async def set_advisory(transaction: Connection, app: int, public_reason: str | None, harmful: bool | None) -> None:
+    """Set what advisories say of a removed app. What is None stays as it is."""
+    sql = """UPDATE apps SET public_reason = coalesce(:reason, public_reason), harmful = coalesce(:harmful, harmful)
+             WHERE number = :app"""
+    await execute(transaction, sql, app=app, reason=public_reason, harmful=harmful)
+
+
 async def standing(connection: Connection, app: int) -> AppStanding:
     """Return all that decides whether and how an app is listed."""
     app_standing = await row(
@@ -147,7 +159,7 @@ async def standing(connection: Connection, app: int) -> AppStanding:
                   a.nsfw_declared OR a.nsfw_marked AS nsfw,
                   a.unpublished, a.takedown_reason, a.created_at, c.ban_reason,
                   v.version AS latest, v.name, v.description, v.search_text,
-                  v.tasks AS derived_tasks, v.wish_terms, v.download_size,
+                  v.tasks AS derived_tasks, v.wish_terms, v.download_size, v.reach,
                   CASE WHEN v.search_text IS NULL THEN left(v.detail, {DETAIL_START_CHARS}) END AS detail_start
            FROM apps a LEFT JOIN creators c ON c.id = a.creator_id
            LEFT JOIN LATERAL (

@@ -32,11 +32,12 @@ def _select_cards(description: str, pricing: str) -> str:
         SELECT a.id, a.slug, v.name, {description} AS description, a.creator_name AS creator, a.version,
                v.hide_workflow, r.nsfw, v.hosted_only, CAST({pricing} AS json) AS pricing, a.created_at, a.updated_at,
                v.sha256, a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags, v.download_size,
-               {TASKS} AS tasks, CAST(a.preview AS json) AS preview
+               {TASKS} AS tasks, CAST(a.preview AS json) AS preview, v.reach
     ) fields"""
 
 
 # What the table should hold. A change to it needs a migration that writes every card again.
+# `reach` must stay last, since a detail cuts it off to put its own in its place.
 FRESH = _select_cards("v.description", "v.pricing")
 _SHORT = _select_cards("left(v.description, 300)", "CASE WHEN octet_length(v.pricing) <= 300 THEN v.pricing END")
 _SHORT_CARD = (

@@ -8,14 +8,16 @@ from . import blob_uses, slugs
 from .database import tables
 from .database.connections import Connection, column, execute, rows
 
-# These hold no text. Any other table with an `app` column loses the app's rows, also one added later.
-_KEPT = {"slugs", "changes", "former_blobs", "ranks", "stars", "run_marks", "points", "daily"}
+# These hold none of its text. Any other table with an `app` column loses the app's rows, also one added later.
+_KEPT = {"slugs", "changes", "former_blobs", "ranks", "stars", "run_marks", "points", "daily", "mirrored_advisories"}
 
 
 class Erased(NamedTuple):
     id: str
     created_at: int
     reason: str
+    public_reason: str
+    harmful: bool
 
 
 async def begin(transaction: Connection, app: int, reason: str) -> None:
@@ -24,6 +26,7 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
     for table in reversed(tables.metadata.sorted_tables):
         if "app" in table.c and table.name not in _KEPT:
             await transaction.execute(delete(table).where(table.c.app == app))
+    await execute(transaction, "DELETE FROM mirrored_advisories WHERE app = :app AND kind = 'blocked'", app=app)
     await slugs.conceal(transaction, app)
     await execute(
         transaction,
@@ -36,9 +39,15 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
     )
 
 
+async def reopen(transaction: Connection, app: int) -> None:
+    """Make an erasure `unfinished` again, so that the blob store's record of it is written anew."""
+    await execute(transaction, "UPDATE apps SET erasing = true WHERE number = :app", app=app)
+
+
 async def every(connection: Connection) -> list[Erased]:
     """Return every erased app."""
-    sql = "SELECT id, created_at, takedown_reason AS reason FROM apps WHERE erased ORDER BY number"
+    sql = """SELECT id, created_at, takedown_reason AS reason, public_reason, harmful
+             FROM apps WHERE erased ORDER BY number"""
     return await rows(connection, Erased, sql)
 
 

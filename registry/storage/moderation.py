@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from ..protocol.requests import BlockKind
-from .database.connections import Connection, columns_of, execute, row, rows, scalar
+from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
 
 _LAST_ID = 2**63 - 1
 _REPEAT_SECONDS = 60
@@ -120,6 +120,14 @@ async def reopen_reports(transaction: Connection, app: int, resolved_at: int) ->
 async def count_reports_on(connection: Connection, creator_id: str) -> int:
     sql = "SELECT count(*) FROM reports r JOIN apps a ON a.number = r.app WHERE a.creator_id = :id"
     return int(await scalar(connection, sql, id=creator_id))
+
+
+async def apps_with_reach(connection: Connection, before: int | None, limit: int) -> list[int]:
+    """Return the numbers of the listed apps whose latest version has reach, the newest first."""
+    sql = """SELECT a.number FROM apps a JOIN versions v ON v.app = a.number AND v.version = a.version
+             WHERE a.status = 'live' AND a.number < :before AND cardinality(v.reach) > 0
+             ORDER BY a.number DESC LIMIT :limit"""
+    return await column(connection, sql, before=before or _LAST_ID, limit=limit)
 
 
 async def block(transaction: Connection, kind: BlockKind, name: str, reason: str, now: int) -> None:

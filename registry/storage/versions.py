@@ -40,6 +40,8 @@ class Derived:
     tasks: list[str] | None = None
     wish_terms: list[int] | None = None
     download_size: int | None = None  # None if that of any model is unknown
+    reach: list[str] | None = None  # its kinds, or None if the prompt was not looked at
+    node_facets: list[int] | None = None  # of its packs and classes, to look for in the blocklist
 
 
 @dataclass(frozen=True)
@@ -182,6 +184,12 @@ async def live_bundle(connection: Connection, app_id: str, version: int | None) 
         id=app_id,
         version=version,
     )
+
+
+async def stored_outline(connection: Connection, app: int, version: int) -> str | None:
+    sql = "SELECT outline FROM versions WHERE app = :app AND version = :version"
+    outline: str | None = await scalar(connection, sql, app=app, version=version)
+    return outline
 
 
 async def withdraw_open(transaction: Connection, app: int, before: int) -> list[int]:

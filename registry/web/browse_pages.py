@@ -24,7 +24,9 @@ async def catalogue_page(request: Request) -> Response[bytes]:
     async def load() -> Loaded:
         if grids.must_ask(request, who):
             return render("nsfw.html", who, is_app=False), ignores_counters
-        chosen = grids.chosen(request, "q", "sort", "tag", "model", "node", "output", "task", "max_gb", "credits")
+        chosen = grids.chosen(
+            request, "q", "sort", "tag", "model", "node", "output", "task", "max_gb", "credits", "reach"
+        )
         grid = await grids.load(request, who, chosen, "relevance" if chosen["q"] else "trending")
         tasks = []
         if not chosen["q"]:

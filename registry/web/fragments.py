@@ -15,6 +15,7 @@ from .visitor import Visitor
 
 class Sections(NamedTuple):
     glance: Markup
+    reach: Markup
     needs: Markup
     form: Markup
     makes: str | None
@@ -37,6 +38,7 @@ def render_sections(stored_outline: str, download_size: int | None, language: st
     app.download_size = download_size or app.download_size
     return Sections(
         glance=_render("app/glance.html", language, app=app, stated=stated),
+        reach=_render("app/reach.html", language, app=app),
         needs=_render("app/needs.html", language, app=app, stated=stated),
         form=_render("app/form.html", language, app=app, stated=stated),
         makes=app.makes[0] if app.makes else None,

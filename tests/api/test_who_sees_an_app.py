@@ -36,6 +36,8 @@ PAGES = """
 """
 # It gives mirrors every listed app with its NSFW flag, and of the others only their ids.
 FEED = "GET /v1/changes"
+# It tells whoever names an id what has become of that app, with the public reason alone.
+ADVISORIES = "POST /v1/advisories"
 # They are for an app's creator or for moderators.
 GUARDED = """
     POST /v1/apps, DELETE /v1/apps/{id}, POST /v1/apps/{id}/restore, POST /v1/apps/{id}/example-files,
@@ -52,7 +54,7 @@ GUARDED = """
     POST /moderation/apps/{id}, GET /moderation/apps/{id}/media/{name}, GET /moderation/apps/{id}/samples/{digest},
     GET /moderation/blocklist, POST /moderation/blocklist, GET /moderation/audit, DELETE /v1/apps/{id}/samples,
     POST /v1/apps/{id}/thumbnail, DELETE /v1/apps/{id}/thumbnail, POST /v1/apps/{id}/edit,
-    GET /v1/me/apps/{id}/samples, POST /dashboard/apps/{id}/thumbnail
+    GET /v1/me/apps/{id}/samples, POST /dashboard/apps/{id}/thumbnail, GET /v1/admin/reach, GET /moderation/reach
 """
 # They tell of no app.
 NO_APP = """
@@ -154,6 +156,8 @@ class Visitor:
         if template == "/v1/sources":
             wanted = {"models": [{"name": names["models"]}], "classes": [names["nodes"]]}
             body = {"json": wanted | {"nsfw": self.wants_nsfw}}
+        elif template == "/v1/advisories":
+            body = {"json": {"apps": [{"id": app.id, "version": 1}]}}
         elif template.startswith("/v1/"):
             body = {"json": fields}
         query |= {"key": FAN, "nsfw": "1" if self.wants_nsfw else ""}
@@ -191,7 +195,7 @@ def told(reply, app):
 def test_every_route_is_classified():
     application = Litestar(route_handlers=ROUTERS, request_class=Request, openapi_config=None)
     real = [f"{method} {route.path_format}" for route in application.routes for method in route.methods]
-    classified = routes(LISTS, BY_ADDRESS, PAGES, FEED, GUARDED, NO_APP)
+    classified = routes(LISTS, BY_ADDRESS, PAGES, FEED, ADVISORIES, GUARDED, NO_APP)
     assert set(classified) == {route for route in real if not route.startswith("OPTIONS")}
 
 
@@ -241,6 +245,13 @@ def test_the_feed_flags_nsfw_apps_and_has_only_the_ids_of_unlisted_ones(shared_s
         assert told(reply, apps[state]) == [apps[state].id]
     for state in NSFW:
         assert {change["app"]["nsfw"] for change in reply.json()["changes"] if change["id"] == apps[state].id} == {True}
+
+
+def test_advisories_tell_what_became_of_an_app_and_nothing_else(shared_site, apps):
+    with visiting(shared_site) as visitor:
+        for state, app in apps.items():
+            reply = visitor.ask(ADVISORIES, app)
+            assert (len(reply.json()["advisories"]), told(reply, app)) == (int(state in UNLISTED), [])
 
 
 @pytest.mark.parametrize("creator_key", [None, BOB], ids=["a stranger", "another creator"])

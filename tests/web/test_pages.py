@@ -35,7 +35,7 @@ def test_an_app_page_has_its_facts_and_a_link_preview(start):
     html = site.get(PAGE).text
     for fact in ("<strong>faces</strong>", "MIT", "First cut", app["sha256"], "models/vae", "from models.example"):
         assert fact in html
-    assert "run code" in html and "a lighthouse" in html
+    assert "What it does outside ComfyUI" in html and "a lighthouse" in html
     assert "comfy-apps install ada/portrait-studio --registry https://apps.example<" in html
     preview = {attrs["property"]: attrs["content"] for _, attrs in elements(html) if "property" in attrs}
     assert (preview["og:title"], preview["og:description"]) == ("Portrait Studio", "Makes faces.")

@@ -4,15 +4,29 @@ from typing import get_args
 
 import click
 
-from ...protocol.replies import AuditLog, Blocked, Blocklist, Reports
-from ...protocol.requests import BlockBody, BlockKind, BlockQuery, NoteBody, NsfwBody, ReasonBody, TransferBody
+from ...protocol.replies import AppsWithReach, AuditLog, Blocked, Blocklist, Reports
+from ...protocol.requests import (
+    BlockBody,
+    BlockKind,
+    BlockQuery,
+    NoteBody,
+    NsfwBody,
+    ReasonBody,
+    RemovalBody,
+    TransferBody,
+)
 from ...services.context import Registry, check_blobs
 from ...services.moderation import actions, blocklist, erasure
+from ...services.moderation.reach import apps_with_reach
 from ...services.moderation.reports import whole_queue
 from .. import options, output
 from .command import ACTOR, admin_command, confirm
 
 _KIND = click.Choice(get_args(BlockKind))
+_public_reason = click.option("--public-reason", help="Those who have installed the app see it, and anyone may.")
+_harmful = click.option(
+    "--harmful/--not-harmful", default=None, help="Stop installed copies from running unasked, or lift that."
+)
 
 
 @admin_command("reports")
@@ -49,10 +63,15 @@ async def resolve(registry: Registry, ref: str, note: str, as_json: bool) -> Non
 @admin_command("takedown")
 @click.argument("ref")
 @click.option("--reason", required=True, help="The owner sees it.")
-async def takedown(registry: Registry, ref: str, reason: str, as_json: bool) -> None:
+@_public_reason
+@_harmful
+async def takedown(
+    registry: Registry, ref: str, reason: str, public_reason: str | None, harmful: bool | None, as_json: bool
+) -> None:
     """Remove an app from every route."""
     app_id = await actions.resolve_ref(registry, ref)
-    await actions.take_down(registry, ACTOR, app_id, ReasonBody(reason=reason))
+    why = RemovalBody(reason=reason, public_reason=public_reason, harmful=harmful)
+    await actions.take_down(registry, ACTOR, app_id, why)
     output.done(as_json, f"Took down {ref}.")
 
 
@@ -68,14 +87,18 @@ async def reinstate(registry: Registry, ref: str, as_json: bool) -> None:
 @admin_command("erase")
 @click.argument("ref")
 @click.option("--reason", required=True, help="It is kept, and the owner may see it.")
+@_public_reason
+@_harmful
 @options.yes
-async def erase(registry: Registry, ref: str, reason: str, yes: bool, as_json: bool) -> None:
+async def erase(
+    registry: Registry, ref: str, reason: str, public_reason: str | None, harmful: bool | None, yes: bool, as_json: bool
+) -> None:
     """Delete an app's bundles, thumbnails and text for good. Its id and slugs stay taken."""
     app_id = await actions.resolve_ref(registry, ref)
-    checked_reason = ReasonBody(reason=reason)
+    why = RemovalBody(reason=reason, public_reason=public_reason, harmful=harmful)
     await check_blobs(registry)
     confirm(f"Erase every version of {ref}? This cannot be undone.", yes)
-    count = await erasure.erase(registry, ACTOR, app_id, checked_reason)
+    count = await erasure.erase(registry, ACTOR, app_id, why)
     advice = "Earlier backups still hold it. Run `comfy-apps admin gc` for any blob of it that was never recorded."
     output.done(as_json, f"Erased {ref}. Blobs deleted: {count:,}. {advice}", count=count)
 
@@ -122,7 +145,7 @@ async def ban(registry: Registry, creator: str, reason: str, undo: bool, as_json
 @admin_command("block")
 @click.argument("kind", type=_KIND)
 @click.argument("name")
-@click.option("--reason", default="", help="Shown to whoever is refused.")
+@click.option("--reason", default="", help="Shown to whoever is refused, or has installed an app that uses it.")
 @click.option("--undo", is_flag=True, help="Take it off the blocklist.")
 async def block(registry: Registry, kind: BlockKind, name: str, reason: str, undo: bool, as_json: bool) -> None:
     """Refuse new publishes that use a node pack or class, and list the apps that already do."""
@@ -155,6 +178,23 @@ def _show_blocked(entries: list[Blocked]) -> None:
     output.table(("Kind", "Name", "Reason", "Used by"), rows)
 
 
+@admin_command("reach")
+async def list_reach(registry: Registry, as_json: bool) -> None:
+    """List the apps that reach beyond ComfyUI's own folders."""
+    page = await apps_with_reach(registry)
+    apps = page.apps
+    while page.next_cursor:
+        page = await apps_with_reach(registry, int(page.next_cursor))
+        apps += page.apps
+    if as_json:
+        output.print_json(AppsWithReach(apps=apps).model_dump())
+    elif apps:
+        rows = [(app.slug, app.version, ", ".join(app.reach_kinds or [])) for app in apps]
+        output.table(("App", "Version", "Reach"), rows)
+    else:
+        output.say("No reach was found in any listed app.")
+
+
 @admin_command("audit")
 @click.option("--subject", default="", help="Only this app id or creator id.")
 @click.option("--before", type=click.IntRange(1, 10**18), help="Only entries before the one with this id.")
@@ -172,4 +212,4 @@ async def audit(registry: Registry, subject: str, before: int | None, limit: int
     output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
 
 
-COMMANDS = [reports, resolve, takedown, reinstate, erase, nsfw, transfer, ban, block, list_blocked, audit]
+COMMANDS = [reports, resolve, takedown, reinstate, erase, nsfw, transfer, ban, block, list_blocked, list_reach, audit]

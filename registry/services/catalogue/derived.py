@@ -11,6 +11,7 @@ from ...bundle.dependencies.requirements import Needs, Requirements
 from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
 from ...bundle.model import CheckedApp
+from ...bundle.reach.findings import kinds_of
 from ...bundle.translations import Translations
 from ...bundle.validate import check_pricing
 from ...protocol.app_info import VersionDetail
@@ -18,11 +19,11 @@ from ...storage import versions
 from ...storage.search import entries
 from ...storage.versions import Derived, Outdated
 from ..search.language import app_terms
-from .rendering import markdown, outline, svg
+from .rendering import markdown, outline, reach, svg
 
-# Raise it when `derive` would give a stored bundle another result, also through a change to the validator or to
-# `rendering`. `operations.derived_results` then brings the stored versions up to date.
-RULES_REVISION = 7
+# Raise it when `derive` would give a stored bundle another result, also through a change to the validator, to
+# `bundle.reach` or to `rendering`. `operations.derived_results` then brings the stored versions up to date.
+RULES_REVISION = 8
 
 _FORM_BYTES = MIB // 4
 _LIST_BYTES = MIB // 8  # for each list of requirements
@@ -33,7 +34,10 @@ def derive(app: CheckedApp, raw: bytes) -> Derived:
     """Derive a version. `raw` is its bundle as it is stored."""
     manifest = app.manifest
     price = check_pricing(manifest.pricing_json)
-    derived = _derive(manifest.name, manifest.description, price, _detail_of(app), app.workflow, raw)
+    derived = _derive(
+        manifest.name, manifest.description, price, _detail_of(app), app.workflow, raw, reach.for_page(app)
+    )
+    derived = replace(derived, reach=list(kinds_of(app.reach)))
     if app.deps.download_size and not derived.download_size:
         return replace(derived, download_size=app.deps.download_size)
     return derived
@@ -41,6 +45,7 @@ def derive(app: CheckedApp, raw: bytes) -> Derived:
 
 def _detail_of(app: CheckedApp) -> VersionDetail:
     form = app.form.as_json()
+    findings, is_reach_abridged = reach.for_detail(app)
     return VersionDetail.model_construct(  # the bundle's validator has checked all of this
         inputs=form["inputs"],
         outputs=form["outputs"],
@@ -48,6 +53,8 @@ def _detail_of(app: CheckedApp) -> VersionDetail:
         spends_credits=app.needs.credits,
         translations=app.manifest.translations or {},
         vram_gb=app.deps.vram_gb,
+        reach=findings,
+        reach_abridged=is_reach_abridged,
     )
 
 
@@ -61,11 +68,19 @@ def derive_refused(stored: Outdated, raw: bytes) -> Derived:
         price = jsonio.dumps(jsonio.strict(json.loads(price))).decode()
     detail = versions.read_detail(stored.detail)
     detail.requirements = _needs(detail).as_json()  # with today's keys
-    return _derive(stored.name, stored.description, price, detail, workflow, raw)
+    detail.reach = None  # today's rules have not seen its prompt
+    detail.reach_abridged = False
+    return _derive(stored.name, stored.description, price, detail, workflow, raw, shown_reach=None)
 
 
 def _derive(
-    name: str, description: str, price: str | None, whole_detail: VersionDetail, workflow: Json | None, raw: bytes
+    name: str,
+    description: str,
+    price: str | None,
+    whole_detail: VersionDetail,
+    workflow: Json | None,
+    raw: bytes,
+    shown_reach: reach.ShownReach | None,
 ) -> Derived:
     stored_detail = jsonio.strict(versions.detail_as_json(_abridged(whole_detail)))
     detail = VersionDetail.model_construct(**stored_detail)
@@ -79,7 +94,8 @@ def _derive(
         summary=text.summary,
         description_html=text.html,
         translated=_render_translations(detail.translations),
-        outline=outline.write(detail),
+        outline=outline.write(detail, shown_reach),
+        node_facets=entries.node_facets(_needs(whole_detail)),
         tasks=meaning.tasks,
         wish_terms=meaning.terms,
         download_size=None if whole_detail.abridged else _needs(whole_detail).download_size,

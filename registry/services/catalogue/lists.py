@@ -115,6 +115,8 @@ def _filters(request: ListQuery) -> Filters:
             facets.append(_facets(name, value))
     if request.credits == "0":
         facets.append([facet("credits", "0")])
+    if request.reach == "0":
+        facets.append([facet("reach", "0")])
     gigabytes = request.max_gb.replace(",", ".")
     max_bytes = round(float(gigabytes) * 1e9) if _DECIMAL.fullmatch(gigabytes) else None
     return Filters(tuple(facets), max_bytes)

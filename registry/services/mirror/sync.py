@@ -11,7 +11,7 @@ from ...bundle.limits import MAX_CHANGELOG
 from ...client import App, RegistryClient, RegistryError, Version
 from ...protocol.publish_request import read_listing
 from ...protocol.replies import ChangeKind, MirroredApp
-from ...protocol.requests import ReasonBody
+from ...protocol.requests import RemovalBody
 from ...storage import apps, changes, samples, shared_values, slugs, versions
 from ...storage.changes import FeedEntry
 from ...storage.database.connections import Connection
@@ -27,6 +27,7 @@ from ..publishing.releases import Release, add_version, save_app
 from ..search.language import vocabulary
 from ..slugs import claim_handle, claim_slug, slugify
 from . import upstream
+from .advisories import copy_advisories
 from .attachments import AttachmentCopier
 
 _NO_BUNDLE = versions.Contents("", "", hide_workflow=False, hosted_only=False, derived=None)
@@ -110,6 +111,7 @@ class _MirrorRun:
             async with self.registry.write() as transaction:
                 await shared_values.put(transaction, self.cursor_name, cursor)
             page = await upstream.changes_after(self.client, cursor)
+        await copy_advisories(self.registry, self.client, progress)
 
     async def starting_cursor(self, from_start: bool) -> str:
         """Return where the last run stopped, unless that had another selection."""
@@ -244,7 +246,7 @@ class _MirrorRun:
 
     async def erase(self, app_id: str) -> None:
         if await self.has_copy(app_id):
-            await erasure.begin(self.registry, "mirror", app_id, ReasonBody(reason="it was erased at its source"))
+            await erasure.begin(self.registry, "mirror", app_id, RemovalBody(reason="it was erased at its source"))
             self.outcome.erasures += 1
 
     async def save(

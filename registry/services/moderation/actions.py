@@ -9,7 +9,7 @@ from ...bundle.errors import Conflict, InvalidApp, NotFound
 from ...bundle.limits import MAX_IDENTIFIER
 from ...protocol.publish_request import ANONYMOUS
 from ...protocol.replies import AuditEntry
-from ...protocol.requests import NewKey, NoteBody, ReasonBody, TransferBody
+from ...protocol.requests import NewKey, NoteBody, ReasonBody, RemovalBody, TransferBody
 from ...storage import apps, changes, creators, moderation, slugs
 from ...storage.database.connections import Connection
 from ..accounts import keys, owners
@@ -44,16 +44,17 @@ async def reopen_reports(registry: Registry, actor: str, app_id: str, resolved_a
         await moderation.reopen_reports(transaction, app.number, resolved_at)
 
 
-async def take_down(registry: Registry, actor: str, app_id: str, why: ReasonBody) -> None:
-    async with _moderating(registry, actor, "takedown", app_id, why.reason) as (transaction, app):
+async def take_down(registry: Registry, actor: str, app_id: str, why: RemovalBody) -> None:
+    async with _moderating(registry, actor, "takedown", app_id, why.for_audit_log()) as (transaction, app):
+        await apps.set_advisory(transaction, app.number, why.public_reason, why.harmful)
         await moderation.resolve_reports(transaction, app.number, registry.now())
         await _change(registry, transaction, app, takedown_reason=why.reason)
 
 
 async def restore(registry: Registry, actor: str, app_id: str) -> None:
-    """Undo a takedown."""
+    """Undo a takedown, and lift its advisory."""
     async with _moderating(registry, actor, "reinstate", app_id) as (transaction, app):
-        await _change(registry, transaction, app, takedown_reason=None)
+        await _change(registry, transaction, app, takedown_reason=None, public_reason="", harmful=False)
 
 
 async def mark_nsfw(registry: Registry, actor: str, app_id: str, nsfw: bool, reason: str = "") -> None:

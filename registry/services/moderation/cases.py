@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from ...media.metadata import media_type
 from ...protocol.app_info import OwnedApp
 from ...protocol.replies import Reasons
-from ...storage import creators, moderation, samples
+from ...storage import creators, moderation, samples, versions
 from ...storage.database.connections import Connection
 from ..attachments.samples import find_uploaded
 from ..catalogue import records
 from ..catalogue.details import StoredBlob
+from ..catalogue.rendering import outline
+from ..catalogue.rendering.reach import ShownReach
 from ..context import Registry
 from . import reports
 
@@ -40,6 +42,7 @@ class Case:
     reasons: Reasons
     last_closed: moderation.Closed | None
     creator: CreatorRecord | None  # a mirrored app has none
+    reach: ShownReach | None
 
 
 async def read(registry: Registry, app_id: str, cursor: int = 0) -> Case:
@@ -52,8 +55,12 @@ async def read(registry: Registry, app_id: str, cursor: int = 0) -> Case:
         if app.row.creator_id:
             creator = await _creator_record(connection, app.row.creator_id)
         sample_digests = await samples.held(connection, app.row.number)
+        stored_outline = await versions.stored_outline(connection, app.row.number, app.row.version)
+    reach = None
+    if stored_outline:
+        reach = outline.read(stored_outline)[0].reach
     reasons = await reports.reasons(registry, app_id, cursor)
-    return Case(app, sample_digests, backlog, reasons, last_closed, creator)
+    return Case(app, sample_digests, backlog, reasons, last_closed, creator, reach)
 
 
 async def sample(registry: Registry, app_id: str, digest: str) -> tuple[StoredBlob, str | None]:

@@ -5,8 +5,8 @@ The blob store keeps a record of erasures, so that a database from before one ca
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from ...protocol.requests import ReasonBody
-from ...storage import blob_uses, changes, erasures, identity, moderation
+from ...protocol.requests import RemovalBody
+from ...storage import apps, blob_uses, changes, erasures, identity, moderation
 from ...storage.blobs.store import ERASURES_FILE
 from ...storage.database import locks
 from ...storage.database.connections import Connection
@@ -25,12 +25,18 @@ class RecordedErasure(BaseModel, frozen=True):
     id: str
     created_at: int  # the app's
     reason: str
+    public_reason: str = ""
+    harmful: bool = False
+
+    def as_removal(self) -> RemovalBody:
+        # It is not checked again, since a stricter check must not stop an erasure.
+        return RemovalBody.model_construct(reason=self.reason, public_reason=self.public_reason, harmful=self.harmful)
 
 
 _RECORD = TypeAdapter(list[RecordedErasure])
 
 
-async def erase(registry: Registry, actor: str, app_id: str, why: ReasonBody) -> int:
+async def erase(registry: Registry, actor: str, app_id: str, why: RemovalBody) -> int:
     """Erase an app, and return how many blobs were deleted. Those that another app uses stay."""
     async with registry.erasing:
         await begin(registry, actor, app_id, why)
@@ -40,12 +46,12 @@ async def erase(registry: Registry, actor: str, app_id: str, why: ReasonBody) ->
             raise Unavailable("the app is removed, but not yet wholly erased: erase it again", error.detail) from error
 
 
-async def begin(registry: Registry, actor: str, app_id: str, why: ReasonBody) -> None:
+async def begin(registry: Registry, actor: str, app_id: str, why: RemovalBody) -> None:
     """Remove an app and its text from the database. Its blobs stay until `finish`."""
     registry.require_writable()
     await store_owner.require_holder(registry)
     async with registry.write() as transaction:
-        feed_entries = await _remove(registry, transaction, actor, app_id, why.reason)
+        feed_entries = await _remove(registry, transaction, actor, app_id, why)
         await changes.record(transaction, feed_entries, registry.now())
 
 
@@ -57,19 +63,19 @@ async def finish(registry: Registry) -> int:
     async with registry.write() as transaction:
         await locks.take(transaction, locks.ERASURE)
         await locks.take(transaction, locks.BLOB_JOB, shared=True)
-        apps = await erasures.unfinished(transaction)
-        if not apps:
+        unfinished = await erasures.unfinished(transaction)
+        if not unfinished:
             return 0
         await store_owner.require_holder(registry)
         await _update_record(registry, transaction)
         deleted = 0
-        for digest in await blob_uses.former(transaction, apps):
+        for digest in await blob_uses.former(transaction, unfinished):
             if await orphans.delete_if_orphan(registry, digest):
                 deleted += 1
         await registry.blobs.delete_drafts()
         async with registry.db.autocommit() as connection:
             await vocabulary.forget_unused(connection)
-        await erasures.finish(transaction, apps)
+        await erasures.finish(transaction, unfinished)
     return deleted
 
 
@@ -92,22 +98,27 @@ async def begin_missed(registry: Registry, transaction: Connection) -> int:
         return 0
     feed_entries = []
     for erasure in missed:
-        feed_entries += await _remove(registry, transaction, _STORE_ACTOR, erasure.id, erasure.reason)
+        feed_entries += await _remove(registry, transaction, _STORE_ACTOR, erasure.id, erasure.as_removal())
     await vocabulary.forget_unused(transaction)  # now, since only the store's holder can finish
     await changes.record(transaction, feed_entries, registry.now())
     return len(missed)
 
 
 async def _remove(
-    registry: Registry, transaction: Connection, actor: str, app_id: str, reason: str
+    registry: Registry, transaction: Connection, actor: str, app_id: str, why: RemovalBody
 ) -> list[changes.FeedEntry]:
     """Take an app out of the database, and return its entries for the change feed."""
     await locks.take(transaction, locks.APP_UPLOAD, app_id)  # or a publish under way would leave its blobs behind
     app = await owners.lock_app(transaction, app_id)
-    if app.erased:
+    changes_advisory = why.public_reason not in (None, app.public_reason) or why.harmful not in (None, app.harmful)
+    if app.erased and not changes_advisory:
         return []
-    await erasures.begin(transaction, app.number, reason)
-    await moderation.audit(transaction, registry.now(), actor, "erase", app_id, reason)
+    await apps.set_advisory(transaction, app.number, why.public_reason, why.harmful)
+    await moderation.audit(transaction, registry.now(), actor, "erase", app_id, why.for_audit_log())
+    if app.erased:
+        await erasures.reopen(transaction, app.number)
+        return []
+    await erasures.begin(transaction, app.number, why.reason)
     # The removal is for readers of the feed who pay no heed to erasures.
     removal = await indexes.refresh(transaction, app.number)
     return [*removal, changes.FeedEntry(app.number, "erase")]
@@ -118,7 +129,8 @@ async def _update_record(registry: Registry, transaction: Connection) -> None:
     recorded = await _read_record(registry)
     database = await identity.read(transaction)
     ours = [RecordedErasure(registry=database.registry, **app._asdict()) for app in await erasures.every(transaction)]
-    merged = list(dict.fromkeys(recorded + ours))
+    latest = {(erasure.registry, erasure.id, erasure.created_at): erasure for erasure in recorded + ours}
+    merged = list(latest.values())
     if merged != recorded:
         await registry.blobs.write_record(ERASURES_FILE, _RECORD.dump_json(merged))
 

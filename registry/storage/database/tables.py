@@ -126,6 +126,9 @@ apps = Table(
     Column("preview", Text),  # its card's, as JSON, which follows from its examples
     _required("thumbnail_lent", Boolean, "false"),  # it is an example's poster, and goes when that example does
     _required("thumbnail_chosen", Boolean, "false"),  # its creator set or removed it, so nothing replaces it unasked
+    # Advisories tell these two of a takedown or an erasure, and never `takedown_reason`.
+    _required("public_reason", Text, "''"),
+    _required("harmful", Boolean, "false"),
     _partial_index("ix_apps_erasing", "number", where="erasing"),
     _partial_index("ix_apps_thumbnail", "thumbnail", where="thumbnail IS NOT NULL"),
 )
@@ -163,6 +166,8 @@ versions = Table(
     Column("tasks", ARRAY(Text)),
     Column("wish_terms", ARRAY(Integer)),
     Column("translated", Text),
+    Column("reach", ARRAY(Text)),
+    Column("node_facets", ARRAY(BigInteger)),
     Column("arrival", BigInteger),  # where the change feed stood when it came here, which no publisher can choose
     _partial_index("ix_versions_rules", "rules_revision", "app", "version", where="detail IS NOT NULL"),
 )
@@ -358,6 +363,18 @@ blocklist = Table(
     Column("name", _Key, primary_key=True),
     _required("reason", Text),
     _required("created_at", BigInteger),
+)
+
+# What a mirror's source says of the copies. Any kind but `blocked` holds for every version of its app.
+mirrored_advisories = Table(
+    "mirrored_advisories",
+    metadata,
+    _app(primary_key=True),
+    Column("version", Integer, primary_key=True),
+    _required("kind", Text),
+    _required("reason", Text),
+    _required("harmful", Boolean),
+    Column("blocked", Text),
 )
 
 # A trigger refuses UPDATE, DELETE and TRUNCATE.

@@ -61,10 +61,9 @@ def fold_version(name: str, description: str, outputs: list[str], needs: Needs) 
             "output": outputs,
             "credits": [str(int(needs.credits))],
             "model": [*models, *(MODEL_SUFFIX.sub("", model) for model in models)],
-            "pack": [*packs, *map(file_name, packs)],
-            "class": needs.node_classes,
         }
     )
+    facets = sorted([*facets, *node_facets(needs)])
     name_lines, name_compounds, name_terms = _prose([name])
     lines, compounds, terms = _prose([name, description])
     spaced_models = [_HUMP.sub(" ", model) for model in models]
@@ -77,8 +76,20 @@ def fold_version(name: str, description: str, outputs: list[str], needs: Needs) 
     return Folded(facets, lines, compounds, sorted(terms), words, "\n".join([*name_lines, *name_compounds]), parts)
 
 
+def node_facets(needs: Needs) -> list[int]:
+    """Return the facets of a version's packs and classes."""
+    packs = [pack.name for pack in needs.node_packs]
+    return _facets({"pack": [*packs, *map(file_name, packs)], "class": needs.node_classes})
+
+
 def with_labels(
-    version: Folded, creator: str, handle: str, tags: list[str], tasks: list[str], download_size: int | None
+    version: Folded,
+    creator: str,
+    handle: str,
+    tags: list[str],
+    tasks: list[str],
+    download_size: int | None,
+    reach: list[str] | None = None,
 ) -> SearchEntry:
     """Add what belongs to the app and not to a version, which is under a thousand characters."""
     facets = _facets({"creator": [creator], "handle": [handle], "task": tasks})
@@ -86,6 +97,8 @@ def with_labels(
         facets += text.tag_facets(tag)
     if download_size is not None:
         facets += text.size_facets(download_size)
+    if reach == []:  # and not None, which is unknown
+        facets.append(text.facet("reach", "0"))
     lines, compounds, terms = _prose([creator, *tags])
     return SearchEntry(
         facets=sorted({*version.facets, *facets}),

@@ -14,10 +14,10 @@ from ...api.http.content import OPAQUE
 from ...api.http.requests import Request
 from ...bundle import limits
 from ...bundle.errors import InvalidApp, NotFound
-from ...protocol.requests import BlockBody, BlockQuery, NoteBody, ReasonBody, TransferBody, whole_number
+from ...protocol.requests import BlockBody, BlockQuery, NoteBody, ReasonBody, RemovalBody, TransferBody, whole_number
 from ...services.accounts import access
 from ...services.catalogue import details, records
-from ...services.moderation import actions, blocklist, cases, erasure, reports
+from ...services.moderation import actions, blocklist, cases, erasure, reach, reports
 from .. import sign_in
 from ..posted_forms import read_form
 from ..rendering import go_to, link
@@ -67,6 +67,11 @@ async def _act(request: Request, form: pages.Form) -> None:
     def required_reason() -> ReasonBody:
         return ReasonBody(reason=form.get("reason", ""))
 
+    def removal() -> RemovalBody:
+        return RemovalBody(
+            reason=form.get("reason", ""), public_reason=form.get("public_reason"), harmful="harmful" in form
+        )
+
     def number(name: str) -> int:
         return whole_number(form.get(name), name) or 0
 
@@ -84,11 +89,11 @@ async def _act(request: Request, form: pages.Form) -> None:
         case "unmark":
             await actions.mark_nsfw(registry, actor, app_id, False)
         case "take-down":
-            await actions.take_down(registry, actor, app_id, required_reason())
+            await actions.take_down(registry, actor, app_id, removal())
         case "reinstate":
             await actions.restore(registry, actor, app_id)
         case "erase" if form.get("sure"):
-            await erasure.erase(registry, actor, app_id, required_reason())
+            await erasure.erase(registry, actor, app_id, removal())
         case "erase":
             raise InvalidApp("erasing cannot be undone: tick the box to confirm it")
         case "ban":
@@ -120,6 +125,12 @@ async def reported_media(request: Request, name: FromPath[str]) -> Response[byte
 async def reported_sample(request: Request, digest: FromPath[str]) -> Response[bytes]:
     stored, media_type = await cases.sample(request.registry, _app_id(request), digest)
     return await ranges.blob(request, stored, media_type or OPAQUE, responses.PRIVATE)
+
+
+@get("/reach")
+async def reach_page(request: Request) -> Response[bytes]:
+    page = await reach.apps_with_reach(request.registry, pages.number(request, "cursor"))
+    return pages.show(request, "moderate/reach.html", page=page)
 
 
 @get("/blocklist")
@@ -175,6 +186,7 @@ ROUTER = Router(
         case_form,
         reported_media,
         reported_sample,
+        reach_page,
         blocklist_page,
         blocklist_form,
         audit_page,

@@ -15,6 +15,7 @@ from ....bundle.fields import printable
 from ....bundle.limits import MAX_HELP
 from ....bundle.model import FormInput
 from ....protocol.app_info import StatedFacts, VersionDetail
+from .reach import ShownReach
 
 _MAX_ROWS = 100
 _MAX_CHOICES = 40
@@ -58,19 +59,20 @@ class Outline(msgspec.Struct):
     has_more_needs: bool
     download_size: int | None
     credits: bool
+    reach: ShownReach | None = None  # None if the prompt was not looked at
 
 
-def write(detail: VersionDetail) -> str:
+def write(detail: VersionDetail, reach: ShownReach | None = None) -> str:
     """Return the JSON to store: one object with the members of the Outline and of the StatedFacts."""
     stated = {name: getattr(detail, name) for name in StatedFacts.model_fields}
-    return msgspec.json.encode(msgspec.structs.asdict(_outline(detail)) | stated).decode()
+    return msgspec.json.encode(msgspec.structs.asdict(_outline(detail, reach)) | stated).decode()
 
 
 def read(stored: str) -> tuple[Outline, StatedFacts]:
     return msgspec.json.decode(stored, type=Outline), StatedFacts.model_validate_json(stored)
 
 
-def _outline(detail: VersionDetail) -> Outline:
+def _outline(detail: VersionDetail, reach: ShownReach | None) -> Outline:
     form = detail.form
     needs = detail.needs or Needs([], [], [])
     all_models = (
@@ -96,6 +98,7 @@ def _outline(detail: VersionDetail) -> Outline:
         has_more_needs=detail.abridged or needs_shown < needs_in_all,
         download_size=None if detail.abridged else needs.download_size,
         credits=detail.spends_credits,
+        reach=reach,
     )
 
 
