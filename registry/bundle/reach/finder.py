@@ -30,12 +30,13 @@ class _Finder:
     def __init__(self, prompt: Json) -> None:
         self._wires = Wires(prompt)
         self._judge = cache(judge)
+        self._roles_of_class = cache(InputRoles)
         self._shown: set[Text] = set()
         self._repeated_length = 0
 
     def in_node(self, node_id: str, node: Json) -> Iterator[Reach]:
         class_type = node["class_type"]
-        roles = InputRoles(class_type)
+        roles = self._roles_of_class(class_type)
         surroundings: dict[ReachKind, str] = {}
         for name in node["inputs"]:
             for kind, value in self._in_input(node, name, roles).items():
@@ -47,6 +48,8 @@ class _Finder:
                 yield Reach(kind, node_id, name, value, class_type, context)
 
     def _in_input(self, node: Json, name: str, roles: InputRoles) -> _Values:
+        if not isinstance(node["inputs"][name], str | list | dict):
+            return {}
         role = roles.of_input(name)
         if role is Role.HARMLESS:
             return {}
@@ -60,15 +63,13 @@ class _Finder:
 
     def _in_value(self, node: Json, name: str, role: Role, roles: InputRoles) -> _Values:
         is_written = roles.writes_to(name)
-        role_of_key = cache(roles.by_name)
-        writes_to_key = cache(roles.writes_to)
         has_tokens_filled = name == "filename_prefix" and role is not Role.OUTPUT_NAME
         found: dict[ReachKind, list[str]] = {}
         with_tokens: list[str] = []
         for key, text in texts_in(node, name):
             kind = judge(text, role, is_written)
             if kind is None and key is not None:
-                kind = judge(text, role_of_key(key), writes_to_key(key))
+                kind = judge(text, roles.by_name(key), roles.writes_to(key))
             if kind:
                 found.setdefault(kind, []).append(text.value)
             elif has_tokens_filled and spellings.tokens_could_leave_folder(text.value):

@@ -1,6 +1,7 @@
 """Tells an input's role: from what is known of its class, or else from the words in its name and its class's."""
 
 import re
+from functools import cache
 
 from .core_classes import CORE_CLASSES
 from .known_inputs import KNOWN_INPUTS, TEXT_CLASSES
@@ -58,6 +59,9 @@ class InputRoles:
         self._writes = bool(words & _WRITING)
         self._runs = bool(words & _RUNNING)
         self._speaks = bool(words & _SPEAKING)
+        # One long name can stand over thousands of texts.
+        self.by_name = cache(self._by_name)
+        self.writes_to = cache(self._writes_to)
 
     def of_input(self, name: str) -> Role:
         group = name.partition(".")[0]  # a growing input is named like `images.image0`
@@ -69,7 +73,7 @@ class InputRoles:
             return Role.HARMLESS
         return self.by_name(name)
 
-    def by_name(self, name: str) -> Role:
+    def _by_name(self, name: str) -> Role:
         words = _words(name)
         if not words:
             return Role.UNKNOWN
@@ -87,7 +91,7 @@ class InputRoles:
             return Role.PROSE
         return Role.UNKNOWN
 
-    def writes_to(self, name: str) -> bool:
+    def _writes_to(self, name: str) -> bool:
         """Return whether a path in this input is more likely written than read."""
         words = _words(name)
         if _WRITTEN.intersection(words):
