@@ -19,9 +19,10 @@ from ..comfyui.jobs import PROMPT_ID
 from ..local import LocalApp, plan_setup
 from ..local.runs import runner
 from ..local.setup import missing, readiness
-from ..local.store.folder import PROMPT, read_json, with_facts
+from ..local.store import advisories
+from ..local.store.folder import PROMPT, read_checked, read_json, with_facts
 from ..local.store.installs import import_app
-from . import results
+from . import results, safety
 from .calls import Arguments, Call, Tools
 
 tools = Tools()
@@ -78,7 +79,7 @@ async def apps(call: Call, arguments: AppsArguments) -> Json:
 
     app = await call.app(app_id)
     if action == "get":
-        return await asyncio.to_thread(_describe, app)
+        return await asyncio.to_thread(_describe_in_full, app)
     if action == "setup_plan":
         plan = await plan_setup(app, comfyui=call.comfyui, progress=call.progress)
         return plan.as_json()
@@ -91,6 +92,7 @@ async def apps(call: Call, arguments: AppsArguments) -> Json:
 
 
 def _describe_all(installed: list[LocalApp]) -> Json:
+    advisories.refresh_in_background(installed)
     return {"apps": [_describe(app) for app in installed]}
 
 
@@ -98,6 +100,13 @@ def _describe(app: LocalApp) -> Json:
     description = dict(with_facts(app))
     with suppress(AppError):  # a damaged app is still listed
         description["spends_credits"] = spends_credits(read_json(app.path / PROMPT))
+    return description | safety.advisory_of(app)
+
+
+def _describe_in_full(app: LocalApp) -> Json:
+    description = _describe(app)
+    with suppress(AppError):
+        description |= safety.facts_of(app, read_checked(app))
     return description
 
 
@@ -126,6 +135,7 @@ async def _inspect(call: Call, app_id: str, arguments: AppsArguments) -> Json:
         "registry_url": client.url,
         "version": download.version,
         "spends_credits": content.needs.credits,
+        "reach": [finding.as_json() for finding in content.reach],
         "vram_gb": content.deps.vram_gb,
         "requirements": content.needs.as_json(),
         "missing": await _missing_for(call, content),
@@ -138,7 +148,7 @@ async def _import(call: Call, app_id: str, arguments: AppsArguments) -> Json:
     content = await asyncio.to_thread(checked, download.bundle)
     return {
         "ok": True,
-        "installed": await asyncio.to_thread(_describe, app),
+        "installed": await asyncio.to_thread(_describe_in_full, app),
         "deps": app.manifest["deps"],
         "missing": await _missing_for(call, content),
         "warnings": download.bundle.warnings,
@@ -173,6 +183,7 @@ def _describe_hit(card: App, content: CheckedApp | Needs | None, lacks: Needs | 
         **card.model_dump(include={"id", "slug", "name", "creator", "version", "stars", "runs"}),
         **card.model_dump(include={"tasks", "download_size"}),
         "description": fields.excerpt(card.description, 300),
+        "reach": card.reach_kinds,
         "installed": is_installed,
         "missing": None,
         "ready": None,

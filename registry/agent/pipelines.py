@@ -10,6 +10,7 @@ from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..comfyui.jobs import new_id
 from ..local.runs.prepare import check
+from ..local.store import advisories
 from . import bindings, run_tools, templates
 from .bindings import Binding
 from .calls import Arguments, Call, Tools
@@ -91,6 +92,7 @@ async def _check_step(call: Call, step: Step, previous_steps: dict[str, _Checked
     if step.id in previous_steps:
         raise InvalidApp(f'two steps have the id "{excerpt(step.id)}"')
     template = await templates.find(call, step.template)
+    advisories.require_runnable(template.app)
     by_input = bindings.assign_to_inputs(template, step.bindings, step.params)
     for binding in by_input.values():
         if binding.source in previous_steps:

@@ -13,7 +13,9 @@ from ..comfyui.workflows import notes
 from ..local import LocalApp
 from ..local.packing.form import titles_in_prompt
 from ..local.runs.values import input_names
+from ..local.store import advisories
 from ..local.store.folder import read_checked
+from . import safety
 from .calls import Arguments, Call, Tools, check_enabled
 
 tools = Tools()
@@ -88,7 +90,13 @@ def _aliases(app: LocalApp) -> set[str]:
 async def list_templates(call: Call, _: Arguments) -> Json:
     """List the ComfyUI templates that can be run. Next, get_template for one's inputs; if none fits, apps search."""
     apps = await _apps_by_name(call)
-    return {"templates": [_summary(name, app) for name, app in apps.items() if not app.disabled]}
+    enabled = {name: app for name, app in apps.items() if not app.disabled}
+    return await asyncio.to_thread(_summaries, enabled)
+
+
+def _summaries(apps: dict[str, LocalApp]) -> Json:
+    advisories.refresh_in_background(list(apps.values()))
+    return {"templates": [_summary(name, app) | safety.advisory_of(app) for name, app in apps.items()]}
 
 
 def _summary(name: str, app: LocalApp) -> Json:
@@ -116,6 +124,7 @@ async def get_template(call: Call, arguments: TemplateArguments) -> Json:
         "outputs": [_describe_output(name, item) for name, item in template.outputs.items()],
         "spends_credits": content.needs.credits,
         "docs": list(notes.documents(content.workflow)),
+        **await asyncio.to_thread(safety.facts_of, template.app, content),
     }
 
 

@@ -16,8 +16,10 @@ from . import (
     access,
     admin,
     agents,
+    audit,
     browse,
     collections,
+    diff,
     examples,
     history,
     keys,
@@ -40,7 +42,7 @@ def comfy_apps() -> None:
 
 
 _REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, access)
-_LOCAL_MODULES = (local_apps, runs, history, setup, agents)
+_LOCAL_MODULES = (local_apps, diff, audit, runs, history, setup, agents)
 for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)

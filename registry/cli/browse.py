@@ -13,7 +13,7 @@ from ..client import App, Page, RegistryClient, Version, star_key
 from ..client.catalogue import fetch_tasks
 from ..local import ComfyUI
 from ..local.setup import readiness
-from . import dependencies, forms, options, output
+from . import dependencies, forms, options, output, reach
 
 
 @click.command()
@@ -26,6 +26,7 @@ from . import dependencies, forms, options, output
 @click.option("--task", help="Only apps for this task, such as image-to-video. `comfy-apps tasks` lists them.")
 @click.option("--max-gb", type=click.FloatRange(0, 10**6), help="Only apps whose models are known to be no larger.")
 @click.option("--no-credits", "credits", flag_value=False, default=True, help="Only apps without partner nodes.")
+@click.option("--no-reach", "reach", flag_value=False, default=True, help="Only apps in which no reach was found.")
 @click.option("--ready", is_flag=True, help="Only apps that your ComfyUI lacks nothing for.")
 @click.option("--tag", help="Only apps with this tag.")
 @click.option("--model", help="Only apps that use this model file.")
@@ -58,6 +59,11 @@ async def search(words: tuple[str, ...], sort: str | None, ready: bool, as_json:
         _show_page(page)
 
 
+def _search_row(app: App) -> tuple[object, ...]:
+    kinds = "not known" if app.reach_kinds is None else ", ".join(app.reach_kinds)
+    return app.slug, app.name, app.version, app.stars, app.runs, kinds, excerpt(app.description, 50)
+
+
 def _show_page(page: Page) -> None:
     if page.corrected_query:
         output.say(f'Nothing matched, so these are for "{page.corrected_query}".', "yellow")
@@ -68,10 +74,8 @@ def _show_page(page: Page) -> None:
         output.say(f"{subject} the nearest to: {terms}.", "yellow")
 
     if page.apps:
-        rows = [
-            (app.slug, app.name, app.version, app.stars, app.runs, excerpt(app.description, 50)) for app in page.apps
-        ]
-        output.table(("App", "Name", "Version", "Stars", "Runs", "Description"), rows)
+        rows = [_search_row(app) for app in page.apps]
+        output.table(("App", "Name", "Version", "Stars", "Runs", "Reach", "Description"), rows)
         if page.next_cursor:
             output.say(f"For more, add --cursor {page.next_cursor}", "dim")
     elif page.next_cursor:
@@ -124,6 +128,7 @@ async def show(ref: str, as_json: bool) -> None:
     _show_app(app, content)
     dependencies.show(content.needs)
     dependencies.show_lacking(content, lacks)
+    reach.show(content)
     if versions:
         output.say()
         output.table(("Version", "Published", "SHA-256", "", "Changelog"), map(_version_row, versions))
@@ -137,6 +142,7 @@ def _app_as_json(app: App, content: CheckedApp, versions: list[Version], lacks: 
         "outputs": form["outputs"],
         "requirements": content.needs.as_json(),
         "spends_credits": content.needs.credits,
+        "reach": [finding.as_json() for finding in content.reach],
         "versions": [version.model_dump() for version in versions],
         "missing": lacks.as_json() if lacks else None,
     }

@@ -17,7 +17,6 @@ def show(needs: Needs, stderr: bool = False) -> None:
         output.table(("Model", "Size", "Folder", "Source"), rows, stderr)
     if needs.node_packs:
         output.table(("Node pack", "Version"), [(pack.name, pack.version) for pack in needs.node_packs], stderr)
-        output.say("Node packs run code on your machine: install only those you trust.", "yellow", stderr)
     if not needs.models and not needs.node_packs:
         output.say("It names no model and no node pack.", stderr=stderr)
     show_credits(needs, stderr)

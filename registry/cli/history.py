@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..local.history.records import RunRecord
 from ..local.runs import output_files, past_runs, runner
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
-from . import dependencies, options, output, runs
+from . import dependencies, options, output, reach, runs
 
 _SHORT_ID = 8
 
@@ -87,7 +88,13 @@ async def history(
 @runs.shared_options
 @options.stoppable
 async def rerun(
-    run_id: str, settings: tuple[str, ...], sources: tuple[str, ...], out: Path, no_report: bool, as_json: bool
+    run_id: str,
+    settings: tuple[str, ...],
+    sources: tuple[str, ...],
+    out: Path,
+    no_report: bool,
+    allow_reach: bool,
+    as_json: bool,
 ) -> None:
     """Run an app again with the values of a past run, seeds included, and save its outputs."""
     store = AppStore()
@@ -98,7 +105,10 @@ async def rerun(
     changes = await runs.read_values(content, settings, sources)
     past_run = past_runs.values_for_rerun(record, app, content, changes)
     dependencies.show_credits(content.needs, stderr=True)
-    await runs.run_once(app, content, changes, out, dry=False, report=not no_report, as_json=as_json, past_run=past_run)
+    run = partial(
+        runs.run_once, app, content, changes, out, dry=False, report=not no_report, as_json=as_json, past_run=past_run
+    )
+    await reach.run_with_consent(app, allow_reach, run)
 
 
 def _app_id(store: AppStore, ref: str) -> str:

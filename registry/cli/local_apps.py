@@ -1,6 +1,7 @@
 """The commands that install, update, list and remove local apps."""
 
-from dataclasses import asdict
+import asyncio
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import click
@@ -11,25 +12,29 @@ from ..bundle.errors import AppError
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
 from ..bundle.public import checked
+from ..bundle.reach.findings import Reach, verdict
 from ..client import Download, RegistryClient, refs
 from ..client.client import other_registry
 from ..client.refs import split_version
-from ..local import AppStore, Conflict, LocalApp, find_update
-from ..local.store import app_folders, versions
+from ..local import AppStore, Conflict, ConsentNeeded, LocalApp, find_update
+from ..local.store import advisories, app_folders, consent, versions
 from ..local.store.folder import is_from_registry, stated_version, with_facts
 from ..local.store.state import AppState
-from . import dependencies, options, output
+from . import dependencies, diff, options, output, reach
+
+_ADVISORY_SECONDS = 3  # a list of apps does not wait long for its marks
 
 
 @click.command()
 @click.argument("ref")
 @options.apps_dir
 @options.yes
+@reach.allow_option
 @options.comfyui
 @options.registry
 @options.as_json
 @options.asynchronous
-async def install(ref: str, yes: bool, as_json: bool) -> None:
+async def install(ref: str, yes: bool, allow_reach: bool, as_json: bool) -> None:
     """Install an app, by id, slug or link, optionally @version. What it needs is shown, and left to setup.
 
     With @version, it replaces the version that is installed, and update leaves the app until you name it.
@@ -58,8 +63,9 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
         output.confirm("Install this app? Models and node packs are not installed.")
     elif not yes:
         raise click.ClickException("there is no terminal to ask on: add --yes to install")
+    allowed = _ask_about_reach(content, consent.pending_for_install(store.root / download.app.id, content), allow_reach)
 
-    app = store.install(download, upgrade=bool(replaced), pin=pin)
+    app = store.install(download, upgrade=bool(replaced), pin=pin, allow_reach=allowed)
     output.done(
         as_json,
         f"Installed {_title(download)} in {app.path}",
@@ -69,8 +75,16 @@ async def install(ref: str, yes: bool, as_json: bool) -> None:
         path=str(app.path),
         deps=content.manifest.deps,
         spends_credits=content.needs.credits,
+        reach=[finding.as_json() for finding in content.reach],
         missing=lacks.as_json() if lacks else None,
     )
+
+
+def _ask_about_reach(content: CheckedApp, pending: list[Reach], allow_reach: bool) -> set[str]:
+    """Return the identities of what the user allows, which is all that is pending, or else stop the command."""
+    if not pending:
+        return set()
+    return reach.ask(ConsentNeeded(content.manifest.name, pending, content.prompt), allow_reach)
 
 
 def _title(download: Download) -> str:
@@ -81,6 +95,7 @@ def _show_download(download: Download, content: CheckedApp, lacks: Needs | None,
     output.say(f"{content.manifest.name} ({_title(download)}) by {download.app.creator}", "bold", stderr)
     dependencies.show(content.needs, stderr)
     dependencies.show_lacking(content, lacks, stderr)
+    output.say(verdict(content.prompt, content.reach), stderr=stderr)
 
 
 async def _show_replacement(installed: LocalApp, download: Download, stderr: bool) -> None:
@@ -92,19 +107,30 @@ async def _show_replacement(installed: LocalApp, download: Download, stderr: boo
     _show_changes(await versions.version_changes(installed, download), stderr)
 
 
+@dataclass(frozen=True)
+class _UpdateFlags:
+    dry: bool
+    yes: bool
+    allow_reach: bool
+    as_json: bool
+
+
 @click.command()
 @click.argument("refs", nargs=-1, metavar="[REF]...")
+@click.option("--dry", is_flag=True, help="Show what would change, and change nothing.")
 @options.apps_dir
 @options.yes
+@reach.allow_option
 @options.registry
 @options.as_json
 @options.asynchronous
-async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
+async def update(refs: tuple[str, ...], dry: bool, yes: bool, allow_reach: bool, as_json: bool) -> None:
     """Bring installed apps to their latest version: all, or those named.
 
-    An app that was installed @version is left unless it is named. On a terminal it asks first if the new version
-    needs a model or node pack that the old one did not.
+    An app that was installed @version is left unless it is named. It asks first if the new version adds reach, a
+    node pack or the spending of credits, and on a terminal also if it adds a model.
     """
+    flags = _UpdateFlags(dry, yes, allow_reach, as_json)
     store = AppStore()
     apps = [store.get(ref) for ref in refs]
     if not refs:
@@ -117,7 +143,7 @@ async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
             if app.pinned and not refs:
                 result["status"] = "pinned"
             else:
-                result |= await _try_update(store, client, app, yes, stderr=as_json)
+                result |= await _try_update(store, client, app, flags)
             results.append(result)
 
     if as_json:
@@ -132,10 +158,10 @@ async def update(refs: tuple[str, ...], yes: bool, as_json: bool) -> None:
         raise click.ClickException(f"could not update {'; '.join(failures)}")
 
 
-async def _try_update(store: AppStore, client: RegistryClient, app: LocalApp, yes: bool, stderr: bool) -> Json:
+async def _try_update(store: AppStore, client: RegistryClient, app: LocalApp, flags: _UpdateFlags) -> Json:
     """Update an app and return its status. A failure is a status too, so that the other apps still get theirs."""
     try:
-        return await _update(store, client, app, yes, stderr)
+        return await _update(store, client, app, flags)
     except (AppError, click.ClickException) as error:
         cause = str(error)
     except OSError as error:
@@ -143,44 +169,60 @@ async def _try_update(store: AppStore, client: RegistryClient, app: LocalApp, ye
     return {"status": "failed", "error": f"{app.slug or app.name}: {cause}"}
 
 
-async def _update(store: AppStore, client: RegistryClient, app: LocalApp, yes: bool, stderr: bool) -> Json:
+async def _update(store: AppStore, client: RegistryClient, app: LocalApp, flags: _UpdateFlags) -> Json:
     download = await find_update(client, app)
     if download is None:
-        if app.pinned:
+        if app.pinned and not flags.dry:
             app_folders.change(store.root, app.id, state=AppState(pinned=False))
         return {"status": "current"}
     changes = await versions.version_changes(app, download)
-    if changes.changelogs or changes.inputs:
-        output.say(f"New in {_title(download)}:", "bold", stderr)
-        _show_changes(changes, stderr)
+    stderr = flags.as_json
+    output.say(f"New in {_title(download)}:", "bold", stderr)
+    _show_changes(changes, stderr)
     if changes.needs_more:
         output.say(f"{_title(download)} also needs:", "bold", stderr)
         dependencies.show(changes.needs, stderr)
-        if not yes and output.can_ask():
-            output.confirm("Update it?")
-    updated = store.install(download, upgrade=True)
+    if flags.dry:
+        return {"status": "available", "latest": download.version, **diff.diff_as_json(changes.diff)}
+
+    if not flags.yes:
+        _confirm_new_needs(changes)
+    allowed = _ask_about_reach(changes.content, changes.pending, flags.allow_reach)
+    updated = store.install(download, upgrade=True, allow_reach=allowed)
     return {"status": "updated", "version": updated.version}
+
+
+def _confirm_new_needs(changes: versions.VersionChanges) -> None:
+    must_ask = bool(changes.diff.new_packs) or changes.diff.starts_spending
+    if must_ask and not output.can_ask():
+        raise click.ClickException(
+            "it adds a node pack or credits, and there is no terminal to ask on: add --yes"
+        )
+    if output.can_ask() and (must_ask or changes.needs_more):
+        output.confirm("Update it?")
 
 
 def _show_changes(changes: versions.VersionChanges, stderr: bool) -> None:
     for version, changelog in changes.changelogs.items():
         output.say(f"Version {version}: {changelog}", stderr=stderr)
-    for change in changes.inputs:
-        output.say(f"The input {change}.", stderr=stderr)
+    diff.show(changes.diff, stderr)
 
 
 @click.command("list")
-@click.option("--offline", is_flag=True, help="Do not ask the registries for updates.")
+@click.option("--offline", is_flag=True, help="Do not ask the registries for updates and advisories.")
 @options.apps_dir
 @options.registry
 @options.as_json
 @options.asynchronous
 async def list_apps(offline: bool, as_json: bool) -> None:
-    """List the local apps, with a mark on each that has an update, or whose version was yanked or removed."""
+    """List the local apps, with a mark on each that has an update or an advisory."""
     store = AppStore()
     apps = store.apps()
+    to_ask_about = [] if offline else apps
     async with RegistryClient() as client:
-        standings = await versions.version_statuses(client, [] if offline else apps)
+        standings, _ = await asyncio.gather(
+            versions.version_statuses(client, to_ask_about), advisories.refresh(to_ask_about, _ADVISORY_SECONDS)
+        )
     if as_json:
         entries = [_app_as_json(app, standings.get(app.id)) for app in apps]
         output.print_json({"apps": entries, "apps_dir": str(store.root)})
@@ -193,10 +235,17 @@ async def list_apps(offline: bool, as_json: bool) -> None:
         output.table(("Name", "Slug", "Version", "", "Id"), rows)
     noun = "app" if len(apps) == 1 else "apps"
     output.say(f"{len(apps)} {noun} in {store.root}", "dim")
+    reports = [advisories.report(app) for app in apps]
+    output.warn(report["sentence"] for report in reports if report)
 
 
 def _app_as_json(app: LocalApp, standing: versions.VersionStatus | None) -> Json:
-    return {**with_facts(app), "pinned": app.pinned, "standing": asdict(standing) if standing else None}
+    return {
+        **with_facts(app),
+        "pinned": app.pinned,
+        "standing": asdict(standing) if standing else None,
+        "advisory": advisories.report(app),
+    }
 
 
 def _marks(app: LocalApp, standing: versions.VersionStatus | None, offline: bool) -> str:
@@ -211,6 +260,11 @@ def _marks(app: LocalApp, standing: versions.VersionStatus | None, offline: bool
             marks.append(standing.mark)
         if standing.latest:
             marks.append(f"update to {standing.latest}")
+    advisory = advisories.last_known(app)
+    if advisory and advisory.kind not in marks:
+        marks.append(advisory.kind)
+    if advisory and advisory.harmful:
+        marks.append("harmful")
     return ", ".join(marks)
 
 

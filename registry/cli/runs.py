@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from ..local.runs.values import find_target
 from ..local.setup import missing
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
-from . import batches, dependencies, forms, options, output
+from . import batches, dependencies, forms, options, output, reach
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,6 +33,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
             "--out", default="outputs", type=options.FOLDER, metavar="D", show_default=True, help="Where to save."
         ),
         click.option("--no-report", is_flag=True, help="Do not tell the app's registry that it ran."),
+        reach.allow_option,
         options.apps_dir,
         options.comfyui,
         options.registry,
@@ -62,6 +64,7 @@ async def run_app(
     each: tuple[str, ...],
     show_inputs: bool,
     yes: bool,
+    allow_reach: bool,
     dry: bool,
     out: Path,
     no_report: bool,
@@ -78,11 +81,13 @@ async def run_app(
         return
     values = await read_values(content, settings, sources, dry)
     dependencies.show_credits(content.needs, stderr=True)
+    report = not no_report
     if each:
         varied = _parse_pairs("--each", each)
-        await batches.run(app, content, values, varied, out, yes=yes, dry=dry, report=not no_report, as_json=as_json)
+        run = partial(batches.run, app, content, values, varied, out, yes=yes, dry=dry, report=report, as_json=as_json)
     else:
-        await run_once(app, content, values, out, dry=dry, report=not no_report, as_json=as_json)
+        run = partial(run_once, app, content, values, out, dry=dry, report=report, as_json=as_json)
+    await reach.run_with_consent(app, allow_reach, run)
 
 
 async def run_once(

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from ..bundle.dependencies.requirements import Needs
 from ..bundle.model import CheckedApp
 from ..bundle.public import checked
+from ..bundle.reach.findings import Reach
 from ..client import App, RegistryClient, identity
 from ..comfyui.connection import ComfyUI
 from .setup import missing
-from .store import app_folders
+from .store import app_folders, consent
 from .store.app_store import AppStore
 
 
@@ -18,6 +19,8 @@ class InstallPreview:
     """An InstallPreview describes one version of an app, and how it stands with this machine."""
 
     card: App
+    content: CheckedApp
+    pending: list[Reach]  # what of its reach is not allowed yet
     needs: Needs
     lacks: Needs | None  # None if ComfyUI could not be asked
     unused_models: list[str]  # the paths of those that a run would not load
@@ -30,12 +33,11 @@ async def preview_install(
 ) -> InstallPreview:
     """Return the preview of that version of an app, or else of its latest."""
     card = await client.get(app_id)
-    app: CheckedApp | Needs
-    if version in (None, card.version):
-        app = await missing.fetch_for_check(client, card)
-    else:
-        download = await client.download(f"{card.id}@{version}")
-        app = await asyncio.to_thread(checked, download.bundle)
+    is_earlier = version not in (None, card.version)
+    # The bundle is always fetched, since the registry's word on reach does not count.
+    download = await client.download(f"{card.id}@{version}" if is_earlier else card.id)
+    app = await asyncio.to_thread(checked, download.bundle)
+    if download.version != card.version:
         card = _card_of_version(card, app, download.version)
 
     [lacks] = await missing.find_for_each(comfyui, [app])
@@ -43,7 +45,9 @@ async def preview_install(
     star_key = await asyncio.to_thread(identity.star_key)
     return InstallPreview(
         card=card,
-        needs=missing.needs_of(app),
+        content=app,
+        pending=await asyncio.to_thread(consent.pending_for_install, store.root / card.id, app),
+        needs=app.needs,
         lacks=lacks,
         unused_models=[model.path for model in unused],
         is_installed=await asyncio.to_thread(app_folders.has, store.root, card.id),

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from ...bundle.errors import AppError, Conflict
 from ...bundle.fields import excerpt
+from ...bundle.jsonio import Json
 from ...client import Advisory
 from ...client.client import other_registry
 from ...client.identity import config_file, write_config
@@ -45,6 +46,14 @@ def last_known(app: LocalApp) -> Advisory | None:
 def is_blocked(app: LocalApp, advisory: Advisory | None) -> bool:
     """Say whether an advisory keeps its app from running."""
     return advisory is not None and advisory.harmful and not _override_file(app).exists()
+
+
+def report(app: LocalApp) -> Json | None:
+    """Return an app's last known advisory as front ends give it."""
+    advisory = last_known(app)
+    if advisory is None:
+        return None
+    return {**advisory.model_dump(), "sentence": advisory.sentence(app.name), "stops_runs": is_blocked(app, advisory)}
 
 
 def require_runnable(app: LocalApp) -> list[str]:

@@ -7,27 +7,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...bundle.dependencies.requirements import Needs
-from ...bundle.errors import AppError, Conflict
+from ...bundle.diff import AppDiff, diff_apps
+from ...bundle.errors import AppError, Conflict, NotFound
 from ...bundle.fields import excerpt
 from ...bundle.model import CheckedApp
 from ...bundle.public import checked
-from ...client import Download, RegistryClient, RegistryError, Version
+from ...bundle.reach.findings import Reach
+from ...client import Download, RegistryClient, RegistryError, Version, refs
 from ...client.client import other_registry
-from . import app_folders
+from . import app_folders, consent
 from .app_store import AppStore
-from .folder import LocalApp, is_from_registry, read_checked
+from .folder import LocalApp, is_from_registry, read_checked, stated_version
 from .installs import origin_of
 
 _STATUS_SECONDS = 3  # a list of apps does not wait long for its marks
 _REQUESTS_AT_ONCE = 8
-_ATTRIBUTES_IN_WORDS = {
-    "label": "label",
-    "takes": "kind",
-    "default": "default",
-    "min": "minimum",
-    "max": "maximum",
-    "choices": "choices",
-}
 
 
 @dataclass(frozen=True)
@@ -37,13 +31,21 @@ class VersionStatus:
 
 
 @dataclass(frozen=True)
+class AppVersion:
+    version: object  # as it is stated
+    content: CheckedApp
+
+
+@dataclass(frozen=True)
 class VersionChanges:
     """These are the differences between an installed version and another."""
 
     versions: list[Version]  # all that the registry has
     changelogs: dict[int, str]  # of the versions that it gains, oldest first
     needs: Needs  # the models and packs that are new, with all the node classes
-    inputs: list[str]  # a sentence for each that changes
+    diff: AppDiff
+    content: CheckedApp  # of the other version
+    pending: list[Reach]  # what of its reach is not allowed yet
 
     @property
     def needs_more(self) -> bool:
@@ -80,7 +82,38 @@ async def version_changes(app: LocalApp, download: Download) -> VersionChanges:
         old = await asyncio.to_thread(read_checked, app)
     except AppError:  # a damaged app is one that another version should mend
         old = new
-    return VersionChanges(versions, changelogs, _new_needs(old.needs, new.needs), _changed_inputs(old, new))
+    diff = await asyncio.to_thread(diff_apps, old, new)
+    pending = await asyncio.to_thread(consent.pending_for_install, app.path, new)
+    return VersionChanges(versions, changelogs, _new_needs(old.needs, new.needs), diff, new, pending)
+
+
+async def fetch_pair(store: AppStore, old_ref: str, new_ref: str | None) -> tuple[AppVersion, AppVersion]:
+    """Return two versions to compare. The old one is by default the installed one, and the new one the latest."""
+    name, version = refs.split_version(old_ref)
+    is_installed = bool(await asyncio.to_thread(app_folders.matching, store.root, name))
+    if version is None and is_installed:
+        app = await asyncio.to_thread(store.get, name)
+        old = AppVersion(stated_version(app), await asyncio.to_thread(read_checked, app))
+    elif version is None and new_ref is None:
+        raise NotFound(f'"{excerpt(name)}" is not installed: name the version to start from, as REF@1')
+    else:
+        old = await _fetch_version(store, old_ref)
+    return old, await _fetch_version(store, new_ref or name)
+
+
+async def _fetch_version(store: AppStore, ref: str) -> AppVersion:
+    """Download a version. An installed app is asked for at its own registry, and can be named as it is here."""
+    name, version = refs.split_version(ref)
+    matches = await asyncio.to_thread(app_folders.matching, store.root, name)
+    if any(is_from_registry(app) for app in matches):
+        app = await asyncio.to_thread(store.get, name)
+        async with RegistryClient() as client, origin_of(client, app) as origin:
+            download = await origin.download(f"{app.id}@{version}" if version else app.id)
+    else:
+        registry, ref = refs.locate(ref)
+        async with other_registry(registry) as client:
+            download = await client.download(ref)
+    return AppVersion(download.version, await asyncio.to_thread(checked, download.bundle))
 
 
 def replaced_by(store: AppStore, download: Download) -> LocalApp | None:
@@ -126,16 +159,3 @@ def _new_needs(old: Needs, new: Needs) -> Needs:
     models = [model for model in new.models if (model.path, model.folder, model.link) not in had]
     packs = [pack for pack in new.node_packs if pack not in old.node_packs]
     return Needs(models, packs, new.node_classes)
-
-
-def _changed_inputs(old: CheckedApp, new: CheckedApp) -> list[str]:
-    sentences = [f'"{excerpt(item.label)}" is gone' for key, item in old.fields.items() if key not in new.fields]
-    for key, item in new.fields.items():
-        before = old.fields.get(key)
-        if before is None:
-            sentences.append(f'"{excerpt(item.label)}" is new')
-            continue
-        changed = [word for name, word in _ATTRIBUTES_IN_WORDS.items() if getattr(before, name) != getattr(item, name)]
-        if changed:
-            sentences.append(f'"{excerpt(before.label)}" changes its {", ".join(changed)}')
-    return sentences

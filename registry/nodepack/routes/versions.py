@@ -42,7 +42,7 @@ async def show_version(request: web.Request) -> Json:
         "versions": [entry.model_dump() for entry in changes.versions if not entry.withdrawn],
         "spends_credits": changes.needs.credits,
         "changelogs": changes.changelogs,
-        "inputs": changes.inputs,
+        "inputs": [change.sentence() for change in changes.diff.changes],
         "needs": changes.needs.as_json(),
     }
 
