@@ -195,9 +195,7 @@ async def _update(store: AppStore, client: RegistryClient, app: LocalApp, flags:
 def _confirm_new_needs(changes: versions.VersionChanges) -> None:
     must_ask = bool(changes.diff.new_packs) or changes.diff.starts_spending
     if must_ask and not output.can_ask():
-        raise click.ClickException(
-            "it adds a node pack or credits, and there is no terminal to ask on: add --yes"
-        )
+        raise click.ClickException("it adds a node pack or credits, and there is no terminal to ask on: add --yes")
     if output.can_ask() and (must_ask or changes.needs_more):
         output.confirm("Update it?")
 

@@ -24,7 +24,7 @@ def test_only_the_tabs_own_apps_are_adopted(tmp_path):
 
     apps = {
         "the tab's": stored(MADE_BY_TAB),
-        "the first release's": stored({"saved_workflow": "notes.json"}),
+        "the first release's": stored({"saved_workflow": None}),
         "the panel's": stored({}),
         "overwritten": stored(MADE_BY_TAB, "../models"),
     }

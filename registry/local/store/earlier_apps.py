@@ -26,9 +26,10 @@ def adopt_earlier_apps(root: Path) -> None:
 def _adopt(app: LocalApp) -> None:
     state = read_state(app.path)
     # Only the tab writes these. It also gives the panel's apps a workflow to follow, but no pack record.
-    has_workflow = state.follows is not None or state.saved_workflow is not None
-    is_of_first_release = state.follows is None and state.saved_workflow is not None
-    is_made_by_tab = has_workflow and (state.packed is not None or is_of_first_release)
+    if state.follows is None:
+        is_made_by_tab = "saved_workflow" in state.model_fields_set  # release 0.1 wrote null for an unsaved one
+    else:
+        is_made_by_tab = state.packed is not None
     if is_from_registry(app) or not is_made_by_tab:
         return
     content = read_checked(app)
