@@ -32,9 +32,10 @@ def find_run_reach(app: CheckedApp, queued: Json, given: Json, restored: Json) -
     in_queued = find_reach(queued)
     if not in_queued:
         return RunReach()
-    app_prompt = _with_values(app.prompt, restored)
+    reaching_nodes = {finding.node for finding in in_queued}
+    app_prompt = _with_values(app.prompt, restored, reaching_nodes)
     in_app = find_reach(app_prompt)
-    with_given = find_reach(_with_values(app_prompt, given))
+    with_given = find_reach(_with_values(app_prompt, given, reaching_nodes))
 
     queued_by_place = {_place(finding): finding for finding in in_queued}
     given_texts = {value for value in given.values() if isinstance(value, str)}
@@ -43,11 +44,7 @@ def find_run_reach(app: CheckedApp, queued: Json, given: Json, restored: Json) -
     explained = {_place(finding) for finding in in_app + with_given}
     of_app += [finding for finding in in_queued if _place(finding) not in explained]
 
-    # Another question to the same address, or another filter on the same folder, reaches no further.
-    sources = {(_place(finding), finding.value) for finding in in_app if _is_fixed_source(finding)}
-    added = added_reach(in_app, with_given)
-    of_values = [finding for finding in added if (_place(finding), finding.value) not in sources]
-    return RunReach(of_app, of_values, app_prompt)
+    return RunReach(of_app, added_reach(in_app, with_given), app_prompt)
 
 
 def require_allowed(app: LocalApp, reach: RunReach, queued: Json) -> None:
@@ -67,10 +64,6 @@ def _place(finding: Reach) -> tuple[str, str, str]:
     return finding.node, finding.input, finding.kind
 
 
-def _is_fixed_source(finding: Reach) -> bool:
-    return finding.kind in ("network", "reads") and finding.value is not None
-
-
 def _stands(own: Reach, queued: Reach | None, given_texts: Collection[str]) -> bool:
     """Say whether one of the app's findings is still there, and not replaced by a value of the caller's."""
     if queued is None:
@@ -81,11 +74,11 @@ def _stands(own: Reach, queued: Reach | None, given_texts: Collection[str]) -> b
     return "".join(queued.value.split()) == "".join(own.value.split())
 
 
-def _with_values(prompt: Json, values: Json) -> Json:
-    """Return a copy of a prompt with these values in it. Numbers are left out, since none is a path or an address."""
+def _with_values(prompt: Json, values: Json, reaching_nodes: Collection[str]) -> Json:
+    """Return a copy of a prompt with these values in it. A number counts only on a node with reach, as a port does."""
     changed = {node_id: {**node, "inputs": dict(node["inputs"])} for node_id, node in prompt.items()}
     for key, value in values.items():
         node_id, _, widget = key.partition(".")
-        if not is_number(value):
+        if node_id in reaching_nodes or not is_number(value):
             changed[node_id]["inputs"][widget] = value
     return changed
