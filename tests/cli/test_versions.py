@@ -23,7 +23,7 @@ def test_marks_what_is_new_and_the_way_back(site):
     release(site, app_id, "three", changelog="Says three")
     assert "update to 3" in comfy_apps("list").stdout and "update" not in comfy_apps("list", "--offline").stdout
     told = comfy_apps("update").stdout
-    assert "Version 3: Says three" in told and 'The input "Text" changes its default' in told
+    assert "Version 3: Says three" in told and "from two to three" in told.replace('"', "")
     assert "add --yes" in failure("install", f"{slug}@2") and standing() == (3, False, "current")
     assert "It replaces version 3" in comfy_apps("install", f"{slug}@2", "--yes").stdout
     assert "Version 2 is here already" in comfy_apps("install", f"{slug}@2", "--yes").stdout
