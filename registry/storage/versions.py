@@ -141,6 +141,14 @@ async def of_app(connection: Connection, app: int) -> list[Version]:
     return [Version(**version._asdict()) for version in version_rows]
 
 
+async def with_previous(connection: Connection, app: int, version: int) -> list[Version]:
+    """Return an app's two newest versions up to this number, the newer first."""
+    sql = f"""SELECT {columns_of(_VersionRow)} FROM versions WHERE app = :app AND version <= :version
+              ORDER BY version DESC LIMIT 2"""
+    version_rows = await rows(connection, _VersionRow, sql, app=app, version=version)
+    return [Version(**version._asdict()) for version in version_rows]
+
+
 def _page_query(order: str) -> str:
     """Return SQL for the versions from :first to :last that fill :room bytes, each with whether `more` follow."""
     return f"""SELECT * FROM (

@@ -1,4 +1,4 @@
-"""These routes serve an app's page, its graph and its downloads."""
+"""These routes serve an app's page, its versions' changes, its graph and its downloads."""
 
 import secrets
 from functools import partial
@@ -11,8 +11,9 @@ from ..api.http.content import JSON, Content
 from ..api.http.page_cache import Loaded, ignores_counters
 from ..api.http.requests import Request
 from ..protocol.examples import grouped
+from ..protocol.requests import version_number
 from ..services import slugs, throttle
-from ..services.catalogue import app_page, details, related, workflows
+from ..services.catalogue import app_page, details, related, version_changes, workflows
 from ..services.catalogue.rendering import svg_reader
 from ..services.errors import no_such_app
 from ..storage.pages import VERSIONS_SHOWN, WorkflowRow
@@ -87,6 +88,25 @@ def _render(
     )
 
 
+@get("/changes")
+async def changes_page(request: Request) -> Response[bytes]:
+    registry = request.registry
+    who = visitor.of(request)
+    asked = version_number(request.query_params.get("version"))
+
+    async def load() -> Loaded:
+        page_data = await app_page.read(registry, slug(request), None, who.language)
+        app = page_data.app
+        if app.nsfw and not who.nsfw:
+            return render("nsfw.html", who, is_app=True), ignores_counters
+        await throttle.admit(registry, "search", request.address)
+        version = app.version if asked is None else asked
+        comparison = await version_changes.compare(registry, app.number, version, request.address)
+        return render("app/changes.html", who, **vars(page_data), comparison=comparison), ignores_counters
+
+    return await send_page(request, await request.pages.get(who, load))
+
+
 @get("/graph")
 async def graph_page(request: Request) -> Response[bytes]:
     who = visitor.of(request)._replace(query=b"")
@@ -152,4 +172,4 @@ def _slug_as_typed(request: Request) -> str:
     return "{creator}/{name}".format_map(request.path_params)
 
 
-ROUTER = Router(PATH, route_handlers=[page, graph_page, graph_picture, workflow_download])
+ROUTER = Router(PATH, route_handlers=[page, changes_page, graph_page, graph_picture, workflow_download])

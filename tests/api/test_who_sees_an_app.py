@@ -32,7 +32,7 @@ BY_ADDRESS = """
 # They show a listed app to a person, who is asked first if it is NSFW.
 PAGES = """
     GET /apps/{creator}/{name}, GET /apps/{creator}/{name}/graph, GET /apps/{creator}/{name}/graph.svg,
-    GET /apps/{creator}/{name}/workflow.json
+    GET /apps/{creator}/{name}/workflow.json, GET /apps/{creator}/{name}/changes
 """
 # It gives mirrors every listed app with its NSFW flag, and of the others only their ids.
 FEED = "GET /v1/changes"

@@ -7,8 +7,8 @@ import pytest
 from registry.bundle.reach.findings import verdict
 from registry.services.operations import integrity
 from registry.services.operations.derived_results import rederive
-from tests.support.builders import node, prompt
-from tests.support.forms import signed_in, text
+from tests.support.builders import ADA, node, prompt
+from tests.support.forms import output, publish, signed_in, text
 from tests.support.site import ADMIN, ADMIN_TOKEN
 
 PATH = "../custom_nodes/<b>\u202e.py"
@@ -75,3 +75,33 @@ def test_a_version_that_earlier_rules_derived_is_unknown_until_it_is_derived_aga
     site.advance(1)
     assert [card["reach"] for card in site.everything()] == [[], ["writes"]] and site.names(reach=0) == ["Plain"]
     assert site.call(integrity.verify, lambda *_: None).problems == []
+
+
+def test_a_versions_changes_are_shown_but_never_against_a_withdrawn_one(shared_site):
+    site = shared_site
+    app_id = site.publish("Changing")["id"]
+    site.publish("Changing", id=app_id, prompt=WRITES | {"3": node("KSampler", seed=7, steps=31, positive=["6", 0])})
+    changes = "/apps/ada/changing/changes"
+    page = site.get("/apps/ada/changing").text
+    assert f"{changes}?version=2" in page and f"{changes}?version=1" not in page
+    shown = text(site.get(changes))
+    assert "asks before it is installed" in shown and "path ../custom_nodes/<b>\\u202e.py" in shown
+    assert 'Fixed value changed "steps" of node 3 (KSampler) Was: 20 Now: 31' in shown
+    assert "first version" in text(site.get(f"{changes}?version=1"))
+    assert [site.get(f"{changes}?version={version}").status_code for version in (0, 3, "x")] == [404, 404, 400]
+
+    site.publish("Changing", id=app_id, hidden=True)
+    site.publish("Changing", id=app_id, hidden=True)
+    shown = text(site.get(f"{changes}?version=3"))
+    assert "was withdrawn" in shown and "custom_nodes" not in shown
+    assert site.get(f"{changes}?version=2").status_code == 410
+    assert "are the same" in text(site.get(changes))
+    page = site.get("/apps/ada/changing").text
+    assert [f"{changes}?version={version}" in page for version in (2, 3, 4)] == [False, False, True]
+
+
+def test_the_publish_form_tells_the_creator_of_reach(shared_site):
+    with signed_in(shared_site, ADA) as http:
+        assert "/home/ada/notes.txt" in text(
+            publish(http, output(prompt() | {"1": node("SaveTextFile", path="/home/ada/notes.txt")}), name="Told")
+        )

@@ -9,6 +9,7 @@ from ...bundle.fields import excerpt
 from ...bundle.graphs.prompt import is_link
 from ...bundle.model import CheckedApp, Form
 from ...bundle.public import as_bundle
+from ...bundle.reach.findings import creator_warnings
 from ...bundle.validate import check_app, parse_bundle, shorten
 from ...local.packing import updates
 from ...local.packing.assemble import assemble
@@ -52,7 +53,9 @@ def pack(key_hash: str, options: PublishOptions, sizes: list[tuple[str, int]], j
         listing=request.listing,
         release=release_of(request.app),
         thumbnail=blob_of(draft.thumbnail) if draft.thumbnail else None,
-        warnings=shorten(draft.app.warnings + request.warnings),
+        warnings=shorten(
+            creator_warnings(request.app.reach, request.app.prompt) + draft.app.warnings + request.warnings
+        ),
         lists_again=bool(files),
     )
     outputs = [name for name, data in files if is_output(data)]

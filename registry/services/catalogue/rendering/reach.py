@@ -32,13 +32,13 @@ class ShownReach(msgspec.Struct):
 
 def for_detail(app: CheckedApp) -> tuple[list[Json], bool]:
     """Return the findings as a detail has them, and whether anything was left out."""
-    kept = [_as_short_json(finding) for finding in _findings_that_fit(app.reach)]
+    kept = [_as_short_json(finding) for finding in findings_that_fit(app.reach)]
     return kept, kept != [finding.as_json() for finding in app.reach]
 
 
 def for_page(app: CheckedApp) -> ShownReach:
     _, is_abridged = for_detail(app)
-    findings = [show(finding, app.prompt) for finding in _findings_that_fit(app.reach)]
+    findings = [show(finding, app.prompt) for finding in findings_that_fit(app.reach)]
     return ShownReach(findings, is_abridged, verdict(app.prompt, app.reach))
 
 
@@ -64,7 +64,7 @@ def visible(text: str, length: int = _MAX_VALUE_CHARS) -> str:
     return "".join(characters)
 
 
-def _findings_that_fit(reach: list[Reach]) -> list[Reach]:
+def findings_that_fit(reach: list[Reach]) -> list[Reach]:
     """Return the first finding of each kind and as many others as fit, in their own order."""
     first_of_kind: dict[str, int] = {}
     for place, finding in enumerate(reach):
