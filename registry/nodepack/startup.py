@@ -28,16 +28,25 @@ def load(pointer: Path) -> None:
         if pointer.is_file() and not os.environ.get("COMFY_APPS_REGISTRY"):
             os.environ["COMFY_APPS_REGISTRY"] = pointer.read_text("utf-8-sig").strip()
         chosen_folder = os.environ.get("COMFYUI_MCP_APPS_DIR", "").strip()
-        if chosen_folder:
-            store = AppStore(chosen_folder)
-        else:
-            store = AppStore(Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps"))
+        store = AppStore(chosen_folder or Path(folder_paths.get_user_directory(), "comfyui-mcp-panel", "apps"))
+        _adopt_earlier_apps(store.root)
+        if not chosen_folder:
             _share_with_the_terminal(store.root)
         mount(PromptServer.instance.app, store)
     except ImportError as error:
         _turn_off("install the pack's requirements.txt with ComfyUI's Python", f" ({error})")
     except Exception:
         _turn_off("the pack failed to load, and ComfyUI's log has the cause", traceback=True)
+
+
+def _adopt_earlier_apps(folder: Path) -> None:
+    from ..bundle.errors import AppError
+    from ..local.store.earlier_apps import adopt_earlier_apps
+
+    try:
+        adopt_earlier_apps(folder)
+    except (AppError, OSError) as error:
+        log.warning("[comfy-apps] Apps that were made here may ask for consent at their first run: %s", error)
 
 
 def _share_with_the_terminal(folder: Path) -> None:

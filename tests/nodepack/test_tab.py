@@ -235,7 +235,7 @@ def test_an_update_is_marked_asked_about_and_can_be_undone(comfy, page):
     tab = open_tab(page)
     tab.locator(".card", has_text="Version 2 is out").click()
     press(tab, "See the versions")
-    for told in ("Version 2: <b>Sharper</b>", "Model absent.safetensors"):
+    for told in ("Version 2: <b>Sharper</b>", "Modeladdedvae/absent.safetensors"):
         expect(tab).to_contain_text(told)
     look(page, "update")
     assert comfy.store.get(app_id).version == 1

@@ -187,7 +187,12 @@ class SetupBody(BaseModel):
     items: Annotated[list[str], _read_by(fields.sequence, 3 * MAX_DEPENDENCIES)] = []
 
 
-class InstallBody(BaseModel):
+class AllowBody(BaseModel):
+    # The identities of the findings of reach that the user was shown, and has allowed.
+    allow_reach: list[str] = []
+
+
+class InstallBody(AllowBody):
     """An InstallBody names the version that the user was asked about, or none for the latest."""
 
     version: Annotated[int | None, _read_by(_optional_version)] = None

@@ -5,6 +5,7 @@ import asyncio
 from aiohttp import web
 
 from ...bundle.jsonio import Json
+from ...bundle.reach.findings import verdict
 from ...client import RegistryClient, catalogue, identity, refs
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...client.client import other_registry
@@ -16,7 +17,7 @@ from ...local.publishing.publish import page_of
 from ...local.setup import readiness
 from ...protocol.requests import version_number
 from .bodies import InstallBody, TabStarBody
-from .handlers import PREFIX, comfyui_of, guarded, id_of, parse_body, picture, store_of
+from .handlers import PREFIX, comfyui_of, describe_reach, guarded, id_of, parse_body, picture, store_of
 
 routes = web.RouteTableDef()
 
@@ -32,6 +33,7 @@ async def explore(request: web.Request) -> Json:
         "cursor": query.get("cursor"),
         "task": query.get("task"),
         "credits": query.get("credits") != "0",
+        "reach": query.get("reach") != "0",
         "max_gb": int(max_gb) if max_gb.isdecimal() else None,
     }
     async with RegistryClient() as client, comfyui_of(request) as comfyui:
@@ -84,8 +86,11 @@ async def inspect_app(request: web.Request) -> Json:
     version = version_number(request.query.get("version"))
     async with named_client(request) as client, comfyui_of(request) as comfyui:
         preview = await preview_install(client, store_of(request), comfyui, id_of(request), version)
+    content = preview.content
     return {
         **preview.card.model_dump(),
+        "reach": await asyncio.to_thread(describe_reach, content.reach),  # the bundle's, whatever the card says
+        "verdict": verdict(content.prompt, content.reach),
         "requirements": preview.needs.as_json(),
         "missing": preview.lacks.as_json() if preview.lacks else None,
         "installed": preview.is_installed,
@@ -114,7 +119,7 @@ async def install_app(request: web.Request) -> Json:
         ref += f"@{body.version}"
     async with named_client(request) as client:
         download = await client.download(ref)
-    app = await asyncio.to_thread(store_of(request).install, download, pin=body.pin)
+    app = await asyncio.to_thread(store_of(request).install, download, pin=body.pin, allow_reach=body.allow_reach)
     return {"ok": True, "id": app.id}
 
 

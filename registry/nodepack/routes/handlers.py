@@ -13,13 +13,17 @@ from ... import disk
 from ...agent import guard, proof
 from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound, TooLarge
+from ...bundle.graphs.node_names import name_in_prompt
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_BUNDLE_BYTES
+from ...bundle.reach.findings import Reach
 from ...bundle.sizes import in_mib
 from ...client import RegistryError
 from ...client.permission import CodeNeeded, caller_is_user
 from ...comfyui.connection import OwnComfyUI
 from ...local import AppStore, ComfyUI, ComfyUIError, LocalApp
+from ...local.store.advisories import HarmfulApp
+from ...local.store.consent import ConsentNeeded
 from ...media.thumbnail import media_type
 
 log = logging.getLogger("comfy_apps")
@@ -62,6 +66,11 @@ def guarded(handler: Callable[[web.Request], Awaitable[Json | web.StreamResponse
             return await reply(result)
         except CodeNeeded as error:
             return await reply({"error": str(error), "needs_code": True}, 403)
+        except ConsentNeeded as error:
+            reach = await asyncio.to_thread(describe_reach, error.reach)
+            return await reply({"error": str(error), "reach": reach}, 409)
+        except HarmfulApp as error:
+            return await reply({"error": str(error), "harmful": True}, 409)
         except ComfyUIError as error:
             return await reply({"error": str(error), "detail": error.detail}, _status_of(error))
         except AppError as error:
@@ -85,6 +94,19 @@ def describe_failure(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno:
         return disk.describe_error(error)
     return _FAILED
+
+
+def describe_reach(reach: list[Reach]) -> list[Json]:
+    """Return findings as the `Reach` of web/types.d.ts. A node's title is left out, since its creator chose it."""
+    return [
+        {
+            **finding.as_json(),
+            "class_type": finding.class_type,
+            "canvas_id": name_in_prompt(finding.node, {}).id,
+            "identity": finding.identity,
+        }
+        for finding in reach
+    ]
 
 
 async def reply(value: Json, status: int = 200) -> web.Response:

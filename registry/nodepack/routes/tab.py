@@ -29,7 +29,8 @@ from ...local.setup import missing
 from ...local.store.folder import is_from_registry, read_checked, with_facts
 from . import panel
 from .bodies import DisabledBody
-from .handlers import APP, MCP_PROBLEM, PREFIX, app_of, comfyui_of, guarded, parse_body, store_of
+from .consent import describe_advisory
+from .handlers import APP, MCP_PROBLEM, PREFIX, app_of, comfyui_of, describe_reach, guarded, parse_body, store_of
 
 routes = web.RouteTableDef()
 routes.get(APP + "/thumbnail")(panel.get_thumbnail)
@@ -115,6 +116,7 @@ def _app_reply(app: LocalApp, content: CheckedApp, object_info: Json, lacks: Nee
         "warnings": warnings,
         "differs_from_published": differs_from_published(app),
         "titles": node_titles(with_paths(content.prompt, content.workflow)),
+        "reach": describe_reach(content.reach),
         "missing": lacks.as_json(),
         "spends_credits": spends_credits(content, object_info),
     }
@@ -147,6 +149,7 @@ def _summary(app: LocalApp) -> Json:
         "from_registry": is_from_registry(app),
         "installed_version": app.version,
         "pinned": app.pinned,
+        "advisory": describe_advisory(app),
     }
 
 

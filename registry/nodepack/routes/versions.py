@@ -7,12 +7,15 @@ from aiohttp import web
 
 from ...bundle.jsonio import Json
 from ...client import RegistryClient
-from ...local import find_update
-from ...local.store import versions
+from ...local import LocalApp, find_update
+from ...local.store import advisories, versions
 from ...local.store.installs import origin_of
 from ...protocol.requests import version_number
 from .bodies import InstallBody
-from .handlers import APP, PREFIX, app_of, guarded, parse_body, store_of
+from .consent import describe_advisory
+from .handlers import APP, PREFIX, app_of, describe_reach, guarded, parse_body, store_of
+
+_ADVISORY_SECONDS = 3
 
 routes = web.RouteTableDef()
 
@@ -20,11 +23,20 @@ routes = web.RouteTableDef()
 @routes.get(PREFIX + "/standings")
 @guarded
 async def list_standings(request: web.Request) -> Json:
-    """Return which installed apps have an update, were yanked or were removed."""
+    """Return which installed apps have an update, were yanked or were removed, and their advisories."""
     apps = await asyncio.to_thread(store_of(request).apps)
     async with RegistryClient() as client:
-        standings = await versions.version_statuses(client, apps)
-    return {"standings": {app_id: asdict(standing) for app_id, standing in standings.items()}}
+        standings, _ = await asyncio.gather(
+            versions.version_statuses(client, apps), advisories.refresh(apps, _ADVISORY_SECONDS)
+        )
+    return {
+        "standings": {app_id: asdict(standing) for app_id, standing in standings.items()},
+        "advisories": await asyncio.to_thread(_advisories_by_id, apps),
+    }
+
+
+def _advisories_by_id(apps: list[LocalApp]) -> Json:
+    return {app.id: describe_advisory(app) for app in apps}
 
 
 @routes.get(APP + "/versions")
@@ -42,8 +54,11 @@ async def show_version(request: web.Request) -> Json:
         "versions": [entry.model_dump() for entry in changes.versions if not entry.withdrawn],
         "spends_credits": changes.needs.credits,
         "changelogs": changes.changelogs,
-        "inputs": [change.sentence() for change in changes.diff.changes],
-        "needs": changes.needs.as_json(),
+        "changes": [asdict(change) for change in changes.diff.changes],
+        "omitted": changes.diff.omitted,
+        "reach": await asyncio.to_thread(describe_reach, changes.pending),
+        "new_packs": [pack.name for pack in changes.diff.new_packs],
+        "starts_spending": changes.diff.starts_spending,
     }
 
 
@@ -59,5 +74,6 @@ async def update_app(request: web.Request) -> Json:
             download = await origin.download(f"{app.id}@{body.version}")
     if download is None:
         return {"updated": False, "version": app.version}
-    updated = await asyncio.to_thread(store_of(request).install, download, upgrade=True, pin=body.pin)
+    store = store_of(request)
+    updated = await asyncio.to_thread(store.install, download, upgrade=True, pin=body.pin, allow_reach=body.allow_reach)
     return {"updated": True, "version": updated.version}

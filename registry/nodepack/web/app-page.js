@@ -1,11 +1,13 @@
+import { advisoryNote } from "./advisories.js";
 import { remembered } from "./browser-storage.js";
 import { confirm, openCopy, openFile } from "./comfyui-frontend.js";
-import { facts, h, note, row, sentence } from "./dom.js";
+import { facts, fill, h, note, row, sentence } from "./dom.js";
 import { t, translated } from "./language.js";
 import { markdown } from "./markdown.js";
 import { plainWords } from "./messages.js";
 import { say } from "./notices.js";
 import { publishedLine } from "./publish-form.js";
+import { reachList } from "./reach.js";
 import { get, post, remove } from "./requests.js";
 import { runForm } from "./run-form.js";
 import { forgetTyped } from "./typed-values.js";
@@ -37,10 +39,12 @@ export async function appView({ id }, here) {
       isDamaged && button(t("Delete"), () => deleteApp({ id, name: id }, here), "danger"),
     ];
   }
-  const mark = h("div");
+  const mark = h("div", { class: "stack" });
   const review = () => button(t("See the versions"), () => here.go("versionView", { id }));
-  if (app.from_registry)
-    markApps(here, (marked, text) => marked === id && mark.append(note([h("p", {}, text), review()], "warning")));
+  function showMarks(_, news, advisory) {
+    fill(mark, advisory && advisoryNote(app, advisory, here), news && note([h("p", {}, news), review()], "warning"));
+  }
+  if (app.from_registry) markApps([app], here, showMarks);
   const version = app.installed_version ?? app.published?.publishedVersion;
   return [
     back,
@@ -55,6 +59,8 @@ export async function appView({ id }, here) {
     !app.from_registry && h("div", { class: "standing stack" }, workflowLinkLine(app, here), publishedLine(app, here)),
     app.warnings.map((warning) => note(plainWords(warning), "warning")),
     markdown(translated(app, "description")),
+    app.reach.length > 0 &&
+      h("details", {}, h("summary", {}, t("This app reaches beyond ComfyUI’s own folders.")), reachList(app.reach)),
     lackingNote(app, here),
     await runForm(app, here),
     h("h3", {}, t("Manage")),

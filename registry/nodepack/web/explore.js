@@ -2,6 +2,7 @@ import { remembered } from "./browser-storage.js";
 import { checkbox, fill, h, muted, note, pause, row, select, ticked } from "./dom.js";
 import { t, taskTitle } from "./language.js";
 import { clearNotices, complain } from "./notices.js";
+import { reachInWords } from "./reach.js";
 import { ask, registryPicture } from "./registry-requests.js";
 import { query } from "./requests.js";
 import { button, card } from "./widgets.js";
@@ -42,9 +43,11 @@ export async function exploreView(search, here) {
 
   function add({ apps, next_cursor }) {
     const open = (app) => () => here.go("listingView", { id: app.id, search });
-    const cards = apps.map((app) =>
-      card(app.id, app.name, `★ ${app.stars} · ${app.creator}`, coverOf(app, here.signal), open(app)),
-    );
+    const cards = apps.map((app) => {
+      const element = card(app.id, app.name, `★ ${app.stars} · ${app.creator}`, coverOf(app, here.signal), open(app));
+      for (const kind of app.reach ?? []) element.append(h("small", { class: "mark alarm" }, reachInWords(kind)));
+      return element;
+    });
     grid.append(...cards);
     if (document.activeElement === more) cards[0]?.focus();
     more.hidden = !next_cursor;
@@ -67,10 +70,11 @@ export async function exploreView(search, here) {
     );
   const filters = h(
     "details",
-    { open: ["ready", "credits", "max_gb"].some((name) => name in search) },
+    { open: ["ready", "credits", "reach", "max_gb"].some((name) => name in search) },
     h("summary", {}, t("Will it run here?")),
     tick("ready", "1", t("Ready on this ComfyUI")),
     tick("credits", "0", t("No partner credits")),
+    tick("reach", "0", t("No reach beyond ComfyUI found")),
     choose("max_gb", t("Download size"), [
       ["", t("Any download size")],
       ...["2", "8", "16", "32"].map((gb) => [gb, t("At most {gb} GB", { gb })]),

@@ -115,6 +115,25 @@ const MESSAGES = [
       ),
   ],
 
+  ["This app reaches beyond ComfyUI's own folders.", () => t("This app reaches beyond ComfyUI’s own folders.")],
+  [
+    "This app uses node packs, and nothing was found in its values that reaches beyond ComfyUI.",
+    () => t("This app uses node packs, and nothing was found in its values that reaches beyond ComfyUI."),
+  ],
+  [
+    "This app uses only ComfyUI's own nodes, and stays inside ComfyUI but for what its partner nodes send.",
+    () => t("This app uses only ComfyUI’s own nodes, and stays inside ComfyUI but for what its partner nodes send."),
+  ],
+  [
+    "This app uses only ComfyUI's own nodes, and stays inside ComfyUI.",
+    () => t("This app uses only ComfyUI’s own nodes, and stays inside ComfyUI."),
+  ],
+  [
+    "This app reaches beyond ComfyUI's own folders, so everyone sees these values and its users must allow them.",
+    () =>
+      t("This app reaches beyond ComfyUI’s own folders, so everyone sees these values and its users must allow them."),
+  ],
+
   ["app not found", () => t("The registry has no such app.")],
   ["app id already exists", () => t("This app is installed already.")],
   ['no app "{name}" is installed in {folder}', () => t("This app is no longer on this ComfyUI.")],

@@ -1,5 +1,6 @@
+import { advisoryMark } from "./advisories.js";
 import { unsavedFiles } from "./comfyui-frontend.js";
-import { h, muted, row, sentence } from "./dom.js";
+import { fill, h, muted, row, sentence } from "./dom.js";
 import { t, translated } from "./language.js";
 import { say } from "./notices.js";
 import { get, post, query, url } from "./requests.js";
@@ -28,9 +29,11 @@ export async function myAppsView(_, here) {
     const picture = thumbnailOf(app) && h("img", { src: thumbnailOf(app), alt: "", loading: "lazy" });
     return card(app.id, translated(app, "name") || app.id, line, picture, () => here.go("appView", { id: app.id }));
   });
-  markApps(here, (id, text) =>
-    cards[apps.findIndex((app) => app.id === id)]?.append(h("small", { class: "mark" }, text)),
-  );
+  const marks = new Map(apps.map((app, index) => [app.id, cards[index].appendChild(h("small", { class: "mark" }))]));
+  markApps(apps, here, (app, news, advisory) => {
+    const mark = fill(marks.get(app.id), advisory ? advisoryMark(advisory) : news);
+    mark.classList.toggle("alarm", Boolean(advisory));
+  });
   return [
     button(t("Create from the open workflow"), () => here.go("createView"), "primary"),
     row(button(t("Extract all"), forAll("/extract")), button(t("Refresh all"), forAll("/refresh"))),

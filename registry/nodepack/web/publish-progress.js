@@ -3,6 +3,7 @@
 import { remembered } from "./browser-storage.js";
 import { fill, h, link, sentence, stack } from "./dom.js";
 import { t } from "./language.js";
+import { plainWords } from "./messages.js";
 import { say } from "./notices.js";
 import { get, poll, post, remove } from "./requests.js";
 import { button, progressBars } from "./widgets.js";
@@ -108,6 +109,6 @@ function outcome(state, name, versionBefore) {
     : t("Nothing has changed: {slug} stays at version {version}.", state);
   return [
     h("p", {}, text, " ", link(state.page, t("Open its page"))),
-    [...state.warnings, ...state.gaps].map((warning) => h("small", {}, warning)),
+    [...state.warnings, ...state.gaps].map((warning) => h("small", {}, plainWords(warning))),
   ];
 }

@@ -5,7 +5,9 @@ import { exampleGroup, inGroups } from "./examples.js";
 import { coverOf, knownTasks, noteStars } from "./explore.js";
 import { size, t, taskTitle, translated } from "./language.js";
 import { markdown } from "./markdown.js";
+import { plainWords } from "./messages.js";
 import { say } from "./notices.js";
+import { askToAllow, reachList } from "./reach.js";
 import { ask } from "./registry-requests.js";
 import { post, query } from "./requests.js";
 import { creditsNote } from "./run-form.js";
@@ -31,8 +33,14 @@ export async function listingView(params, here) {
     !app.examples.length &&
     coverOf(app, here.signal, registry, { class: "preview", onerror: ({ target }) => target.remove() });
 
-  async function install() {
-    await post(`/explore/${id}/install?${from}`, { version: app.version, pin: Boolean(version) });
+  async function install(allowed = []) {
+    try {
+      const body = { version: app.version, pin: Boolean(version), allow_reach: allowed };
+      await post(`/explore/${id}/install?${from}`, body);
+    } catch (error) {
+      if (!error.reach) throw error;
+      return askToAllow({ name: app.name, reach: error.reach, label: t("Allow and install") }, install);
+    }
     await here.go("appView", { id });
     say(t("“{name}” is installed.", app));
   }
@@ -65,6 +73,7 @@ export async function listingView(params, here) {
       ),
     markdown(translated(app, "description")),
     app.page && h("p", {}, link(app.page, t("Open its page"))),
+    note([h("p", {}, plainWords(app.verdict)), reachList(app.reach)], app.reach.length ? "warning" : "info"),
     h("h3", {}, t("What it needs")),
     needs(app),
     actionBar(
@@ -117,8 +126,6 @@ function needs(app) {
     rows.length
       ? h("ul", { class: "list" }, rows)
       : h("p", {}, t("No model and no node pack. This ComfyUI has all its nodes.")),
-    packs.length + classes.length > 0 &&
-      note(t("Node packs run code on this computer. Install only those you trust."), "warning"),
     app.download_size > 0 && h("p", {}, t("Its models are {size} in all.", { size: size(app.download_size) })),
     app.vram_gb && h("p", {}, t("Its creator says that it needs {vram_gb} GB of VRAM.", app)),
     app.spends_credits && creditsNote(),

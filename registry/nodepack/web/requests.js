@@ -41,8 +41,10 @@ async function call(method, path, body, signal) {
     );
   }
   if (!answer) throw new Error(t("ComfyUI does not answer."));
-  if (answer.error)
-    throw Object.assign(new Error(answer.error), { status: reply.status, needsCode: answer.needs_code });
+  if (answer.error) {
+    const details = { needsCode: answer.needs_code, reach: answer.reach, isHarmful: answer.harmful };
+    throw Object.assign(new Error(answer.error), { status: reply.status, ...details });
+  }
   return answer;
 }
 

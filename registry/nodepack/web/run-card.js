@@ -7,6 +7,7 @@ import { offerAsExample } from "./examples.js";
 import { locale, t, withUnit } from "./language.js";
 import { plainWords, withLabel } from "./messages.js";
 import { post, remove, url } from "./requests.js";
+import { runButton } from "./run-refusals.js";
 import { asText } from "./typed-values.js";
 import { button } from "./widgets.js";
 
@@ -95,7 +96,7 @@ export function runCard(first, here, onchange, app) {
       run.notes.map((text) => note(plainWords(text))),
       run.values.length > 0 &&
         h("details", {}, h("summary", {}, t("Values used")), h("dl", {}, run.values.map(valueUsed))),
-      row(button(t("Run again"), again), button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") })),
+      row(runButton({ id: run.app_id, name: run.app_name }, here, { label: t("Run again") }, again), button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") })),
     ];
   }
   /** @param {Run} run */

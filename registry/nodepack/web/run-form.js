@@ -7,6 +7,7 @@ import { plainWords, withLabel } from "./messages.js";
 import { warn } from "./notices.js";
 import { post } from "./requests.js";
 import { startedHere } from "./run-card.js";
+import { needsTheUser, runButton } from "./run-refusals.js";
 import { typedInto } from "./typed-values.js";
 import { actionBar, button } from "./widgets.js";
 
@@ -44,7 +45,7 @@ export async function runForm(app, here) {
       else startedHere((await post(`/apps/${app.id}/run`, body)).prompt_id);
     } catch (error) {
       const refused = app.fields.find((field) => error.message.startsWith(`"${field.key}"`));
-      if (!refused) throw error;
+      if (!refused || needsTheUser(error)) throw error;
       focusOn(refused);
       throw new Error(withLabel(error.message, app.fields));
     }
@@ -76,7 +77,8 @@ export async function runForm(app, here) {
     await here.reload();
   }
 
-  const start = button(t("Run"), run, "primary", { "aria-keyshortcuts": "Control+Enter" });
+  const attributes = { "aria-keyshortcuts": "Control+Enter" };
+  const start = runButton(app, here, { label: t("Run"), kind: "primary", attributes }, run);
   const form = h(
     "div",
     { class: "stack", onkeydown },
@@ -96,7 +98,7 @@ export async function runForm(app, here) {
 async function runBatch(app, body) {
   const path = `/apps/${app.id}/batch`;
   const started = await post(path, body).catch(async (error) => {
-    if (error.status !== 409) throw error;
+    if (error.status !== 409 || needsTheUser(error)) throw error;
     const runs = Object.values(body.each).reduce((product, values) => product * values.length, body.count);
     const question = t("Each run spends credits of your Comfy account. Runs in this batch: {runs}.", { runs });
     return (await confirm(t("Spend credits?"), question)) && post(path, { ...body, confirmed: true });

@@ -16,6 +16,42 @@ type NoteKind = "info" | "warning" | "error";
 interface RequestError extends Error {
   status?: number;
   needsCode?: boolean;
+  /** What the user must allow before the request can succeed. */
+  reach?: Reach[];
+  isHarmful?: boolean;
+}
+
+/** An input through which an app does something beyond ComfyUI's own folders. */
+interface Reach {
+  kind: string;
+  class_type: string;
+  /** Its node's id, unless that is a number that the canvas does not show. */
+  canvas_id?: string;
+  input: string;
+  /** It is null if it is put together during the run. */
+  value: string | null;
+  /** Consent is given for this. */
+  identity: string;
+}
+
+/** What a registry last said against an installed version. */
+interface Advisory {
+  kind: string;
+  reason: string;
+  /** The pack or class that is blocked. */
+  blocked?: string;
+  harmful: boolean;
+  /** It is harmful, and the user has not overridden that. */
+  stops_runs: boolean;
+}
+
+/** One difference between two versions of an app. */
+interface VersionChange {
+  topic: string;
+  action: "added" | "removed" | "changed";
+  subject: string;
+  before?: string;
+  after?: string;
 }
 
 /** A view's name and its parameters. It is plain data, so it outlives a reload. */
@@ -98,6 +134,8 @@ interface LocalApp extends Translatable {
   has_workflow: boolean;
   has_thumbnail: boolean;
   fields: Field[];
+  reach: Reach[];
+  advisory?: Advisory;
   missing: Requirements;
   spends_credits: boolean;
   warnings: string[];
@@ -132,6 +170,9 @@ interface RegistryApp extends Translatable {
   requirements: Requirements;
   missing?: Requirements;
   unused_models: string[];
+  reach: Reach[];
+  /** The sentence that sums up its reach. */
+  verdict: string;
   download_size?: number;
   vram_gb?: number;
   spends_credits: boolean;

@@ -1,26 +1,61 @@
-import { h, note, row } from "./dom.js";
+import { h, muted, note, row } from "./dom.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
+import { askToAllow, reachList } from "./reach.js";
 import { ask } from "./registry-requests.js";
 import { get, post, query } from "./requests.js";
 import { creditsNote } from "./run-form.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
 /**
- * A view is shown without waiting for the registry. `show` gets each app's id and its mark.
+ * Calls `show` for each app at once, with its last known advisory, and again when the registries have answered.
+ * @param {LocalApp[]} apps
  * @param {Here} here
- * @param {(id: string, mark: string) => void} show
+ * @param {(app: LocalApp, news: string | undefined, advisory?: Advisory) => void} show
  */
-export async function markApps(here, show) {
-  const { standings } = await ask("/standings", here.signal).catch(() => ({ standings: {} }));
-  for (const [id, { mark, latest }] of Object.entries(standings)) {
-    const marks = {
-      update: t("Version {latest} is out", { latest }),
-      yanked: t("Its creator has yanked this version"),
-      removed: t("Removed from its registry"),
-    };
-    if (marks[mark]) show(id, marks[mark]);
+export async function markApps(apps, here, show) {
+  for (const app of apps) show(app, undefined, app.advisory);
+  const answer = await ask("/standings", here.signal).catch(() => null);
+  if (!answer) return;
+  for (const app of apps) {
+    const advisory = answer.advisories[app.id];
+    const news = newsOf(answer.standings[app.id] ?? {}, advisory);
+    if (news || JSON.stringify(advisory) !== JSON.stringify(app.advisory)) show(app, news, advisory);
   }
+}
+
+// An advisory says better why a version is gone, so beside one only another version is news.
+function newsOf({ mark, latest }, advisory) {
+  if (advisory) return latest && latest !== advisory.version ? t("Version {latest} is out", { latest }) : undefined;
+  const marks = {
+    update: t("Version {latest} is out", { latest }),
+    yanked: t("Its creator has yanked this version"),
+    removed: t("Removed from its registry"),
+  };
+  return marks[mark];
+}
+
+/** @param {VersionChange} change */
+function changeItem({ topic, action, subject, before, after }) {
+  const topics = {
+    reach: t("Reach beyond ComfyUI"),
+    credits: t("Spending of credits"),
+    pack: t("Node pack"),
+    model: t("Model"),
+    form: t("Form input"),
+    output: t("Output"),
+    node: t("Node"),
+    value: t("Fixed value"),
+    wire: t("Link between nodes"),
+  };
+  const actions = { added: t("added"), removed: t("removed"), changed: t("changed") };
+  const values = action === "changed" ? `${before ?? "∅"} → ${after ?? "∅"}` : (after ?? before);
+  return [
+    h("b", {}, topics[topic]),
+    h("span", {}, actions[action]),
+    topic !== "credits" && h("small", {}, subject),
+    h("small", {}, values),
+  ];
 }
 
 /**
@@ -34,7 +69,7 @@ export async function versionView({ id, chosen }, here) {
     get(path, here.signal),
     ask(`${path}/versions?${query({ version: chosen })}`, here.signal),
   ]);
-  const { version, versions, changelogs, inputs, needs } = news;
+  const { version, versions, changelogs, changes, omitted, reach } = news;
   const list = (title, items) =>
     items.length > 0 && [
       h("h3", {}, title),
@@ -44,8 +79,16 @@ export async function versionView({ id, chosen }, here) {
         items.map((item) => h("li", {}, item)),
       ),
     ];
-  async function install() {
-    await post(`${path}/update`, { version, pin: Boolean(chosen) });
+  function askOrInstall() {
+    const also = [
+      ...news.new_packs.map((name) => h("p", {}, t("It needs another node pack: {name}.", { name }))),
+      news.starts_spending && creditsNote(),
+    ].filter(Boolean);
+    if (!reach.length && !also.length) return install([]);
+    askToAllow({ name: app.name, reach, also, label: t("Allow and update") }, install);
+  }
+  async function install(allowed) {
+    await post(`${path}/update`, { version, pin: Boolean(chosen), allow_reach: allowed });
     await here.go("appView", { id });
     say(
       chosen
@@ -71,19 +114,18 @@ export async function versionView({ id, chosen }, here) {
               ([number, text]) => `${t("Version {version}", { version: number })}: ${text}`,
             ),
           ),
-          list(t("It also needs"), [
-            ...needs.models.map(({ name }) => `${t("Model")} ${name}`),
-            ...needs.node_packs.map(({ name }) => `${t("Node pack")} ${name}`),
-          ]),
+          reach.length > 0 &&
+            note([h("p", {}, t("This version does things that you have not allowed.")), reachList(reach)], "warning"),
           news.spends_credits && creditsNote(),
-          list(t("Inputs"), inputs),
+          list(t("What changes"), changes.map(changeItem)),
+          omitted > 0 && muted(t("More changes that are not shown: {omitted}.", news)),
         ],
     others.length > 0 && [h("h3", {}, t("Other versions")), row(others.slice(0, 30).map(other))],
     !isInstalled &&
       actionBar(
         h("p", {}, t("No model or node pack is installed with it.")),
         row(
-          button(t("Install version {version}", news), install, "primary"),
+          button(t("Install version {version}", news), askOrInstall, "primary"),
           button(t("Cancel"), () => here.back("appView", { id })),
         ),
       ),
