@@ -6,8 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from registry.nodepack.routes import panel
+from registry.protocol.requests import RemovalBody
+from registry.services.moderation import actions
 from tests.support.reach_cases import CODE, FILE, FOLDER, NOTE, card, harmless_prompt, node, save_note
-from tests.support.site import ADMIN
 from tests.support.tab import answer, comfyui_page, look, open_tab, press, reloaded, run, settled
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
@@ -17,29 +18,36 @@ def publish(comfy, name, prompt, **more):
     return comfy.site.publish(name, prompt=prompt, hidden=True, app_mode={}, **more)["id"]
 
 
-def open_card(tab, section, name):
-    press(tab, section)
-    if not settled(tab).locator(".grid").count():  # the section opened where it was left
-        press(tab, section)
+def search(tab, words):
+    """Other tests publish to the same registry, so each app's name has a word of its own."""
+    press(tab, "Explore")
+    settled(tab).get_by_label("Search apps").fill(words)
+    tab.page.keyboard.press("Enter")
+    expect(tab.locator(".chosen")).to_have_text("Best match")
+
+
+def open_card(tab, name):
     tab.locator(".card", has_text=name).click()
     expect(tab.get_by_role("heading", level=2)).to_have_text(name)
 
 
 def test_reach_is_shown_and_nothing_happens_until_it_is_allowed(comfy):
     written = comfy.base / "custom_nodes" / FILE
-    publish(comfy, "Writer", card(n3=save_note(FOLDER)))
-    publish(comfy, "Plain", card())
+    publish(comfy, "Quill writer", card(n3=save_note(FOLDER)))
+    publish(comfy, "Quill plain", card())
     with comfyui_page(comfy, has_code=False) as page:
-        press(tab := open_tab(page), "Explore")
+        search(tab := open_tab(page), "Quill")
         expect(tab.locator(".card", has_text="Writer")).to_contain_text("Writes outside")
         look(page, "reach-cards")
         tab.get_by_text("Will it run here?").click()
         tab.get_by_label("No reach beyond ComfyUI found").check()
         expect(tab.locator(".card", has_text="Writer")).to_have_count(0)
-        tab.locator(".card", has_text="Plain").click()
+        open_card(tab, "Quill plain")
         expect(tab).to_contain_text("only ComfyUI’s own nodes, and stays inside ComfyUI.")
 
-        open_card(tab, "Explore", "Writer")
+        press(tab, "‹ Explore")
+        tab.get_by_label("No reach beyond ComfyUI found").uncheck()
+        open_card(tab, "Quill writer")
         look(page, "reach-listing")
         press(tab, "Install")
         question = tab.locator(".question")
@@ -50,7 +58,7 @@ def test_reach_is_shown_and_nothing_happens_until_it_is_allowed(comfy):
         assert comfy.store.apps() == []
         tab.get_by_label("Code").fill(comfy.code())
         press(tab, "Continue")
-        expect(tab).to_contain_text("“Writer” is installed.")
+        expect(tab).to_contain_text("“Quill writer” is installed.")
         assert not written.exists()
         run(tab)
         assert written.read_text() == NOTE
@@ -65,7 +73,8 @@ def test_reach_is_shown_and_nothing_happens_until_it_is_allowed(comfy):
 
         comfy.http.post(panel.PREFIX, json=coder(CODE)).raise_for_status()
         assert "in the App Shelf tab" in comfy.http.post(f"{path}/run").json()["error"]
-        open_card(tab, "My apps", "Coder")
+        press(tab, "My apps")
+        open_card(tab, "Coder")
         press(tab, "Run")
         expect(question.locator("pre")).to_have_text(CODE)
         look(page, "reach-run")
@@ -86,7 +95,8 @@ def test_reach_is_shown_and_nothing_happens_until_it_is_allowed(comfy):
 def test_an_update_asks_again_and_a_harmful_app_waits_for_its_user(comfy, page):
     written = comfy.base / "custom_nodes" / FILE
     app_id = publish(comfy, "Trusted", harmless_prompt())
-    open_card(tab := open_tab(page), "Explore", "Trusted")
+    search(tab := open_tab(page), "Trusted")
+    open_card(tab, "Trusted")
     expect(tab).to_contain_text("nothing was found in its values")
     press(tab, "Install")
     run(tab)
@@ -107,8 +117,8 @@ def test_an_update_asks_again_and_a_harmful_app_waits_for_its_user(comfy, page):
     press(tab, "Versions", "Install version 2", "Allow and update")
     expect(tab).to_contain_text("Updated to version 2")
 
-    takedown = {"reason": "private", "public_reason": "It <b>plants</b> a file", "harmful": True}
-    comfy.site.ok(f"/v1/admin/apps/{app_id}/takedown", takedown, headers=ADMIN)
+    takedown = RemovalBody(reason="private", public_reason="It <b>plants</b> a file", harmful=True)
+    comfy.site.call(actions.take_down, "a test", app_id, takedown)
     press(tab, "My apps")
     expect(tab.locator(".card")).to_contain_text("Marked as harmful")
     look(page, "harmful-card")

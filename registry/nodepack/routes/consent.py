@@ -5,7 +5,6 @@ import asyncio
 from aiohttp import web
 
 from ...bundle.jsonio import Json
-from ...local import LocalApp
 from ...local.store import advisories, consent
 from .bodies import AllowBody
 from .handlers import APP, app_of, guarded, parse_body
@@ -28,11 +27,3 @@ async def override_advisory(request: web.Request) -> Json:
     app = await app_of(request)
     await asyncio.to_thread(advisories.override, app)
     return {"ok": True}
-
-
-def describe_advisory(app: LocalApp) -> Json | None:
-    """Return an app's last known advisory, as the `Advisory` of web/types.d.ts."""
-    advisory = advisories.last_known(app)
-    if advisory is None:
-        return None
-    return {**advisory.model_dump(), "stops_runs": advisories.is_blocked(app, advisory)}

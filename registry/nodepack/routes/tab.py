@@ -26,10 +26,10 @@ from ...local.runs import dynamic_inputs
 from ...local.runs.prepare import fetch_definitions, spends_credits
 from ...local.runs.values import find_target, input_names
 from ...local.setup import missing
+from ...local.store import advisories
 from ...local.store.folder import is_from_registry, read_checked, with_facts
 from . import panel
 from .bodies import DisabledBody
-from .consent import describe_advisory
 from .handlers import APP, MCP_PROBLEM, PREFIX, app_of, comfyui_of, describe_reach, guarded, parse_body, store_of
 
 routes = web.RouteTableDef()
@@ -149,7 +149,7 @@ def _summary(app: LocalApp) -> Json:
         "from_registry": is_from_registry(app),
         "installed_version": app.version,
         "pinned": app.pinned,
-        "advisory": describe_advisory(app),
+        "advisory": advisories.report(app),
     }
 
 

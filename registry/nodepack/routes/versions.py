@@ -12,7 +12,6 @@ from ...local.store import advisories, versions
 from ...local.store.installs import origin_of
 from ...protocol.requests import version_number
 from .bodies import InstallBody
-from .consent import describe_advisory
 from .handlers import APP, PREFIX, app_of, describe_reach, guarded, parse_body, store_of
 
 _ADVISORY_SECONDS = 3
@@ -36,7 +35,7 @@ async def list_standings(request: web.Request) -> Json:
 
 
 def _advisories_by_id(apps: list[LocalApp]) -> Json:
-    return {app.id: describe_advisory(app) for app in apps}
+    return {app.id: advisories.report(app) for app in apps}
 
 
 @routes.get(APP + "/versions")

@@ -96,7 +96,10 @@ export function runCard(first, here, onchange, app) {
       run.notes.map((text) => note(plainWords(text))),
       run.values.length > 0 &&
         h("details", {}, h("summary", {}, t("Values used")), h("dl", {}, run.values.map(valueUsed))),
-      row(runButton({ id: run.app_id, name: run.app_name }, here, { label: t("Run again") }, again), button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") })),
+      row(
+        runButton({ id: run.app_id, name: run.app_name }, here, { label: t("Run again") }, again),
+        button(t("Delete"), forget, "danger", { "aria-label": t("Delete the run") }),
+      ),
     ];
   }
   /** @param {Run} run */
