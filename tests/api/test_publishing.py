@@ -28,7 +28,7 @@ def test_a_publish_comes_back_as_card_detail_and_bundle(site):
     card |= {"version": 1, "hide_workflow": False, "nsfw": False, "hosted_only": True, "pricing": {"usd": 1}}
     card |= {"stars": 0, "runs": 0, "score": 0, "created_at": site.now, "updated_at": site.now}
     card |= {"sha256": sha256, "has_thumbnail": False, "handle": "ada", "tags": ["Face"], "download_size": 0}
-    card |= {"tasks": ["text-to-image"], "preview": None}
+    card |= {"tasks": ["text-to-image"], "preview": None, "reach": []}
     assert site.page() == {"apps": [card], "next_cursor": None}
     needs = {"models": [], "node_packs": [], "node_classes": ["CLIPTextEncode", "KSampler", "SaveImage"]}
     assert site.app(app_id) == {**card, **builders.form(), "license": "MIT", "requirements": needs, "examples": []}

@@ -177,7 +177,9 @@ def test_an_upgrade_tells_a_borrowed_thumbnail_from_an_apps_own(start, site):
     borrowing, owning = site.publish()["id"], site.publish("Own", thumbnail_b64=b64(picture(colour="red")))["id"]
     for app in (borrowing, owning):
         show(site, app, [picture()])
-    site.sql("ALTER TABLE apps DROP thumbnail_lent, DROP thumbnail_chosen")
+    site.sql("ALTER TABLE apps DROP thumbnail_lent, DROP thumbnail_chosen, DROP public_reason, DROP harmful")
+    site.sql("ALTER TABLE versions DROP reach, DROP node_facets")
+    site.sql("DROP TABLE mirrored_advisories")
     site.sql("ALTER TABLE creator_keys DROP name")
     site.sql("ALTER TABLE former_blobs DROP size")
     site.sql("UPDATE alembic_version SET version_num = '0012'")
