@@ -123,9 +123,7 @@ function needs(app) {
     ...classes.map((name) => item(name, "failed", t("Node class"))),
   ];
   return [
-    rows.length
-      ? h("ul", { class: "list" }, rows)
-      : h("p", {}, t("No model, and this ComfyUI has all its nodes.")),
+    rows.length ? h("ul", { class: "list" }, rows) : h("p", {}, t("No model, and this ComfyUI has all its nodes.")),
     app.download_size > 0 && h("p", {}, t("Its models are {size} in all.", { size: size(app.download_size) })),
     app.vram_gb && h("p", {}, t("Its creator says that it needs {vram_gb} GB of VRAM.", app)),
     app.spends_credits && creditsNote(),
