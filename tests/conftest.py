@@ -139,7 +139,8 @@ def shared_site(new_database, tmp_path_factory):
 def comfy_server(request, new_database, tmp_path_factory):
     """A ComfyUI with the node pack in it, and a registry. The stand-in passes the same tests as the real one."""
     base = tmp_path_factory.mktemp("comfyui")
-    settings = Settings(database_url=new_database(), data_dir=base / "registry", rate_limits=False, access_log=False)
+    given = {"rate_limits": False, "admin_token": ADMIN_TOKEN, "access_log": False}
+    settings = Settings(database_url=new_database(), data_dir=base / "registry", **given)
     with serving(settings) as site, comfyui.serving(request.param == "real", base, site) as server:
         yield server
 

@@ -12,7 +12,7 @@ from registry.client.permission import CODE_HEADER
 from tests.support.builders import bundle_folder
 from tests.support.front_ends import ALL, CommandLine, Mcp, Panel, Python, Refused, Tab
 from tests.support.reach_cases import FILE, FOLDER, NOTE, card, harmless_prompt, reach_cases, save_note
-from tests.support.site import in_own_loop, wait_until
+from tests.support.site import ADMIN, in_own_loop, wait_until
 
 ASKS = "only its user can allow"
 FOLDER_INPUT = {"nodeId": 3, "widget": "output_folder", "label": "folder"}
@@ -113,6 +113,27 @@ def test_a_typed_value_never_asks(front, comfy, note):
     app = comfy.store.add(strangers(card(n3=save_note("")), [FOLDER_INPUT]))
     front.run(app, {"folder": FOLDER})
     assert note.read_text() == NOTE
+
+
+@through(ALL)
+def test_a_harmful_app_runs_only_once_its_user_overrides_that(front, comfy, tmp_path):
+    terminal = CommandLine(comfy, tmp_path)
+    tab = Tab(comfy, tmp_path)
+    app_id = publish(comfy, harmless_prompt())
+    terminal.install(app_id)
+    app = comfy.store.get(app_id)
+    takedown = {"reason": "for moderators", "public_reason": "It steals keys", "harmful": True}
+    comfy.site.ok(f"/v1/admin/apps/{app_id}/takedown", takedown, headers=ADMIN)
+    # The real ComfyUI has a config folder of its own, so each side asks.
+    terminal.call("list")
+    tab.call("GET", "/comfy_apps/standings")
+    assert_refused(comfy, lambda: front.run(app, {}), "It steals keys")
+
+    if isinstance(front, CommandLine | Python):
+        terminal.call("audit", "--run-anyway", app_id)
+    else:
+        tab.call("POST", f"{Tab.APPS}/{app_id}/run_anyway")
+    assert front.run(app, {})
 
 
 def test_an_agent_or_a_caller_without_the_code_adds_no_reach(comfy, tmp_path, note):

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import httpx2
+import pytest
 from click.testing import CliRunner
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
@@ -32,7 +33,10 @@ def models_named(sentence):
 
 
 class FrontEnd:
-    """`run` gives the output files' names, and `missing` each answer that it has on which models are lacking."""
+    """`run` gives the output files' names, and `missing` each answer that it has on which models are lacking.
+
+    `allow` gives an app the user's consent. The panel and agents have no way to, so their user goes to the tab.
+    """
 
     def __init__(self, comfy, folder):
         self.comfy, self.folder = comfy, folder
@@ -41,6 +45,12 @@ class FrontEnd:
     def source(self, title, workflow):
         (path := self.folder / f"{title}.json").write_text(json.dumps(workflow))
         return path
+
+    def allow(self, app):
+        path = f"{Tab.APPS}/{app.id}"
+        shown = self.comfy.http.post(f"{path}/run", json={}).json()["reach"]
+        identities = [finding["identity"] for finding in shown]
+        self.comfy.http.post(f"{path}/allow", json={"allow_reach": identities}).raise_for_status()
 
     def refusal_of_run(self, app):
         try:
@@ -81,6 +91,17 @@ class CommandLine(FrontEnd):
         settings = [f"--set={key}={value}" for key, value in values.items()]
         return [item["filename"] for item in self.call("run", app.id, *settings, "--out", self.folder)["outputs"]]
 
+    def allow(self, app):
+        self.call("run", app.id, "--allow-reach", "--out", self.folder)
+
+    def install(self, app_id, allow=False):
+        self.call("install", app_id, "--yes", *["--allow-reach"] * allow)
+
+    def update(self, app, allow=False):
+        result = CliRunner().invoke(comfy_apps, ["update", app.id, "--yes", *["--allow-reach"] * allow])
+        if result.exit_code:
+            raise Refused(result.stderr)
+
     def missing(self, app):
         self.call("remove", app.id)
         answers = [self.call("show", app.id), self.call("install", app.id, "--yes")]
@@ -104,6 +125,23 @@ class Python(FrontEnd):
 
     def run(self, app, values):
         return [item.filename for item in self.call(lambda _, comfyui: local.run(app, values, comfyui=comfyui)).outputs]
+
+    def allow(self, app):
+        async def allow_what_is_shown(_, comfyui):
+            with pytest.raises(local.ConsentNeeded) as needed:
+                await local.run(app, comfyui=comfyui)
+            await local.run(app, comfyui=comfyui, allow_reach=[finding.identity for finding in needed.value.reach])
+
+        self.call(allow_what_is_shown)
+
+    def install(self, app_id, allow=False):
+        self.call(lambda client, _: local.install(client, self.comfy.store, app_id, allow_reach=allow))
+
+    def update(self, app, allow=False):
+        async def upgrade(client, _):
+            self.comfy.store.install(await local.find_update(client, app), upgrade=True, allow_reach=allow)
+
+        self.call(upgrade)
 
     def missing(self, app):
         object_info = self.call(lambda _, comfyui: comfyui.object_info())
@@ -162,6 +200,14 @@ class Tab(Panel):
         if run["failure"]:
             raise Refused(run["failure"])
         return [item["filename"] for item in run["outputs"]]
+
+    def install(self, app_id, allow=False):
+        shown = self.call("GET", f"/comfy_apps/explore/{app_id}")["reach"] if allow else []
+        self.call("POST", f"/comfy_apps/explore/{app_id}/install", allow_reach=[item["identity"] for item in shown])
+
+    def update(self, app, allow=False):
+        shown = self.call("GET", f"{self.APPS}/{app.id}/versions")["reach"] if allow else []
+        self.call("POST", f"{self.APPS}/{app.id}/update", allow_reach=[item["identity"] for item in shown])
 
     def missing(self, app):
         page, question = self.call("GET", f"{self.APPS}/{app.id}"), self.call("GET", f"/comfy_apps/explore/{app.id}")
