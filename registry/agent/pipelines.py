@@ -1,5 +1,6 @@
 """A pipeline runs templates in order, each fed by those before it."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..comfyui.jobs import new_id
+from ..local.runs import run_reach
 from ..local.runs.prepare import check
 from ..local.store import advisories
 from . import bindings, run_tools, templates
@@ -101,7 +103,8 @@ async def _check_step(call: Call, step: Step, previous_steps: dict[str, _Checked
             await bindings.find_output(call, binding, binding.source)
         else:
             raise InvalidApp(f'a binding is from "{excerpt(binding.source)}", which is not an earlier step')
-    await check(template.content, step.params, call.comfyui, set_later=list(by_input))
+    checked = await check(template.content, step.params, call.comfyui, set_later=list(by_input))
+    await asyncio.to_thread(run_reach.check_ahead, template.app, template.content, checked.prompt)
     return _CheckedStep(template, by_input)
 
 

@@ -169,6 +169,19 @@ def test_what_an_agent_imports_asks_at_its_first_run(comfy, tmp_path):
     installed = agent.call("apps", action="import", registry_url=comfy.site.url, app_id=app_id)["installed"]
     assert installed["needs_consent"] and installed["reach"][0]["value"] == FOLDER
     assert_refused(comfy, lambda: agent.run(comfy.store.get(app_id), {}))
+    steps = [{"id": "first", "template": comfy.add_joiner().id}, {"id": "second", "template": app_id}]
+    assert_refused(comfy, lambda: agent.call("run_templates", pipeline={"steps": steps}), "no step was run")
+
+
+def test_a_new_seed_or_date_does_not_ask_again(comfy, tmp_path):
+    terminal = CommandLine(comfy, tmp_path)
+    prompt = card(n3=save_note(FOLDER))
+    prompt["2"]["inputs"]["filename_prefix"] = "card-%date:hhmmss%"
+    colour = {"nodeId": 1, "widget": "color", "label": "colour", "kind": "seed", "seedBehavior": "randomize"}
+    app = comfy.store.add(strangers(prompt, [colour]))
+    terminal.allow(app)
+    first = terminal.call("run", app.id, "--set=1.width=8", "--out", tmp_path)
+    assert terminal.call("rerun", first["prompt_id"], "--out", tmp_path)["values"] == first["values"]
 
 
 def test_batches_and_reruns_ask_too(comfy, tmp_path, note):

@@ -60,6 +60,14 @@ def require_allowed(app: LocalApp, reach: RunReach, queued: Json) -> None:
         raise consent.ConsentNeeded(app.name, pending, queued)
 
 
+def check_ahead(app: LocalApp, content: CheckedApp, patched: Json) -> None:
+    """Raise now for what would surely stop a later run, whose prompt has only some of its values yet."""
+    standing = {(_place(finding), finding.value) for finding in find_reach(patched)}
+    pending = [finding for finding in consent.pending(app, content) if (_place(finding), finding.value) in standing]
+    if pending:
+        raise consent.ConsentNeeded(app.name, pending, patched)
+
+
 def _place(finding: Reach) -> tuple[str, str, str]:
     return finding.node, finding.input, finding.kind
 
