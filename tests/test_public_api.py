@@ -41,7 +41,7 @@ SIGNATURES = {
     "client.RegistryClient.versions": "ref",
     "client.RegistryClient.yank": "ref version creator_key *undo=",
     "local.find_update": "client app",
-    "local.install": "client store ref",
+    "local.install": "client store ref *allow_reach=",
     "local.missing": "needs object_info",
     "local.pack": "*sources *name= *description= *app_id= *creator_name= *hide_workflow= *thumbnail= *object_info= "
     "*comfyui=",
@@ -52,12 +52,12 @@ SIGNATURES = {
     "local.run_setup": "plan *comfyui *allow= *progress=",
     "local.Plan.as_json": "",
     "local.PlanItem.as_json": "",
-    "local.run": "app values= *comfyui *out= *dry= *report= *progress= *store=",
+    "local.run": "app values= *comfyui *out= *dry= *report= *progress= *store= *allow_reach=",
     "local.AppStore": "root=",
     "local.AppStore.add": "bundle thumbnail=",
     "local.AppStore.apps": "",
     "local.AppStore.get": "ref",
-    "local.AppStore.install": "download *upgrade= *pin=",
+    "local.AppStore.install": "download *upgrade= *pin= *allow_reach=",
     "local.AppStore.remove": "ref",
     "local.AppStore.set_disabled": "ref disabled",
     "local.ComfyUI": "url=",
@@ -125,4 +125,14 @@ def test_fields(kind):
 def test_errors():
     members = [getattr(module, name) for module in (client, local) for name in module.__all__]
     errors = {kind.__name__ for kind in members if inspect.isclass(kind) and issubclass(kind, client.AppError)}
-    assert errors == {"AppError", "ComfyUIError", "Conflict", "InvalidApp", "NotAllowed", "NotFound", "RegistryError"}
+    assert errors == {
+        "AppError",
+        "ComfyUIError",
+        "Conflict",
+        "ConsentNeeded",
+        "HarmfulApp",
+        "InvalidApp",
+        "NotAllowed",
+        "NotFound",
+        "RegistryError",
+    }

@@ -21,4 +21,4 @@ async def find_advisories(request: Request) -> Advisories:
     return await advisories.answer(request.registry, AdvisoriesBody.model_validate(sent))
 
 
-ROUTER = Router("/v1", tags=["Apps"], route_handlers=[find_advisories])
+ROUTER = Router("/v1", tags=["Advisories"], route_handlers=[find_advisories])

@@ -73,6 +73,7 @@ def test_a_second_key_takes_over_from_a_revoked_one(site):
 
 
 PUBLIC_WRITES = {
+    "/v1/advisories",
     "/v1/apps",
     "/v1/sources",
     *(f"/v1/apps/{{id}}/{action}" for action in ("star", "unstar", "ran", "report")),
