@@ -24,13 +24,19 @@ settings.load_profile("seeded")
 LONG = (
     "agent/test_tools",
     "api/test_abuse",
-    "api/test_example_formats",
+    "api/test_costly_publishes",
+    "api/test_engagement",
+    "api/test_example",
+    "api/test_lists",
     "api/test_search.py::test_search_agrees_with_brute_force",
+    "api/test_samples",
     "api/test_updates.py::test_mirrors",
+    "api/test_wishes",
     "bundle/test_properties",
     "cli/",
     "local/test_batches",
     "local/test_costly_workflows",
+    "local/test_history",
     "local/test_past_runs",
     "local/test_setup",
     "nodepack/test_packaging",
@@ -40,9 +46,11 @@ LONG = (
     "services/test_data",
     "services/test_erasing",
     "services/test_mirror",
+    "services/test_rederiving",
     "services/test_store_owner",
     "test_benchmarks",
     "test_walkthroughs.py::test_running_a_registry",
+    "web/test_stored_pages",
 )
 
 
