@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from registry.client import AppError, NotAllowed, RegistryClient
-from registry.local import AppStore, Conflict, NotFound, find_update, install
+from registry.local import AppStore, Conflict, ConsentNeeded, NotFound, find_update, install
 from registry.local.store import atomic_dir
 from registry.local.store.folder import with_facts
 from tests.support import builders
@@ -168,11 +168,17 @@ def test_a_stored_default_is_shown_as_the_prompt_has_it(store):
 async def test_the_corpus_publishes_installs_and_is_the_same_graph(site, store):
     apps = [*pairs(), *((path.stem, read(path), None) for path in CORPUS.glob("api/*.json"))]
     assert len(apps) == 170 + 69
+    asked_about = []
     async with RegistryClient(site.url) as client:
         for name, prompt, workflow in apps:
             published = site.publish(name, prompt=prompt, workflow=workflow, hidden=workflow is None, app_mode={})
             assert panel_installs(site.bundle(published["id"])), name
-            app = await install(client, store, published["slug"])
+            try:
+                app = await install(client, store, published["slug"])
+            except ConsentNeeded:
+                asked_about.append(name)
+                app = await install(client, store, published["slug"], allow_reach=True)
             assert shape(read(app.path / "prompt.json")) == shape(prompt), name
             assert app.bundle().workflow == workflow, name
             shutil.rmtree(app.path)
+    assert len(asked_about) == 2, asked_about  # both contact Ollama
