@@ -50,7 +50,10 @@ def was_made_here(prompt: Json) -> bool:
 
 def place_of(folder: Path) -> str:
     """Return a digest of where a folder is, however its path is spelled."""
-    path = os.path.normcase(long_path(folder.resolve()))
+    # Wine resolves no path past 260 characters, and an app's folder may be past them where its store is not.
+    absolute = Path(os.path.abspath(folder))  # noqa: PTH100 (it also takes out `..`)
+    place = absolute.parent.resolve() / absolute.name
+    path = os.path.normcase(long_path(place))
     return hashlib.sha256(os.fsencode(path)).hexdigest()
 
 

@@ -14,7 +14,7 @@ from .folder import LocalApp, is_from_registry, read_checked, read_state
 
 def adopt_earlier_apps(root: Path) -> None:
     """Record the tab's own apps in a ComfyUI's folder. Only the first call counts, so none that arrives later does."""
-    done = config_file("consent") / f"{consent_records.place_of(root)}.adopted"
+    done = config_file("consent") / f"{consent_records.place_of(root.resolve())}.adopted"
     if done.exists():
         return
     for app in app_folders.apps(root):
