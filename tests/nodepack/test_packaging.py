@@ -103,7 +103,7 @@ def test_on_python_3_10_the_pack_says_what_it_needs(pack, tmp_path):
 @pytest.mark.comfyui
 def test_a_broken_pack_does_not_stop_comfyui(tmp_path):
     def break_it(pack):
-        (pack / "comfy_apps/nodepack/mounting.py").write_text("raise RuntimeError('broken')")
+        (pack / "comfy_apps/nodepack/server.py").write_text("raise RuntimeError('broken')")
 
     with real_comfyui(tmp_path, port := free_port(), "", break_it):
         assert httpx.get(f"http://127.0.0.1:{port}/object_info/Slow", trust_env=False).json()
