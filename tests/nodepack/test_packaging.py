@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 import zipfile
 from pathlib import Path
@@ -19,7 +20,9 @@ HOST = Path(__file__).with_name("host.py")
 
 def loaded(pack, *absent, python=sys.executable):
     """The pack's replies to the tab and to an MCP client, and what it logged."""
-    result = subprocess.run([python, "-I", HOST, pack, *absent], capture_output=True, text=True, timeout=120)
+    command = [python, "-I", HOST, pack, *absent]
+    with tempfile.TemporaryDirectory() as user_folder:
+        result = subprocess.run(command, cwd=user_folder, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout) | {"log": result.stderr}
 
