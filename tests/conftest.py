@@ -54,12 +54,19 @@ LONG = (
 )
 
 
-def pytest_configure():
-    """No test may reach the developer's own registry, ComfyUI or cloud account."""
+def pytest_configure(config):
+    """No test may reach the developer's own registry, ComfyUI or cloud account, or a real model site."""
     for name in list(os.environ):
-        if name.startswith(("COMFY", "AWS_")) and name != "COMFY_APPS_POSTGRES_BIN":
+        if name.startswith(("COMFY", "AWS_", "HF_", "HUGGING_FACE_", "CIVITAI_")) and name != "COMFY_APPS_POSTGRES_BIN":
             del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    closed = socket.socket()
+    closed.bind(("127.0.0.1", 0))
+    config.add_cleanup(closed.close)
+    for name in ("HF_ENDPOINT", "CIVITAI_ENDPOINT"):
+        os.environ[name] = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    os.environ["HF_TOKEN_PATH"] = os.devnull
+    os.environ["COMFY_APPS_MODEL_LOOKUP"] = "off"
     # Started in the background, the runner would pass on an ignored SIGINT to the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

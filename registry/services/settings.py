@@ -32,6 +32,7 @@ CLIENT_VARIABLES = [
         "ALLOWED_HOSTS",
         "DEBUG",
         "MODEL_HOSTS",
+        "MODEL_LOOKUP",
         "REMOTE_SETUP",
     )
 ]
