@@ -2,8 +2,10 @@
 SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
 PYTEST := .venv/bin/python -m pytest
+NEW_FRONTEND := 1.62.3
+export TEST_MANAGER ?= 4.2.2
 
-.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-windows test-tools node-pack bench bench-download bench-batch
+.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-download bench-batch
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -31,7 +33,18 @@ test-browser: install postgres
 test-comfyui: install postgres
 	scripts/need chromium axe-core
 	scripts/comfyui install
-	$(PYTEST) -m comfyui $(ARGS)
+	$(PYTEST) -m comfyui --ignore tests/local/test_manager.py $(ARGS)
+
+test-manager: install
+	scripts/comfyui install
+	scripts/comfyui manager $(TEST_MANAGER)
+	$(PYTEST) -m comfyui tests/local/test_manager.py $(ARGS)
+
+test-new-frontend: install postgres
+	scripts/need chromium axe-core
+	scripts/comfyui install
+	scripts/comfyui frontend $(NEW_FRONTEND)
+	TEST_FRONTEND=$(NEW_FRONTEND) $(PYTEST) -m comfyui tests/nodepack/test_tab*.py $(ARGS)
 
 test-windows: install postgres
 	scripts/comfyui install
@@ -41,6 +54,8 @@ test-windows: install postgres
 test-tools: install postgres
 	scripts/need chromium axe-core weed caddy docker-compose python3.10
 	scripts/comfyui install
+	scripts/comfyui manager $(TEST_MANAGER)
+	scripts/comfyui frontend $(NEW_FRONTEND)
 
 node-pack: install
 	.venv/bin/comfy-apps node-pack --zip dist/comfy-apps-node-pack.zip

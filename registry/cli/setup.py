@@ -18,12 +18,14 @@ _FLAGS: dict[Consent, str] = {
     "other-formats": "--allow-other-formats",
     "guesses": "--allow-guesses",
     "node-packs": "--allow-node-packs",
+    "pack-versions": "--allow-pack-versions",
 }
 _QUESTIONS: dict[Consent, str] = {
     "models": "Download {}?",
     "other-formats": "Files in these formats can hold code that runs when loaded. Download {}?",
     "guesses": "These sources are guesses, and may be something else of that name. Use them for {}?",
     "node-packs": "Node packs run code on ComfyUI's machine. Install {}?",
+    "pack-versions": "Your other workflows may need the version that is installed. Change the version of {}?",
 }
 
 
@@ -34,6 +36,7 @@ _QUESTIONS: dict[Consent, str] = {
 @click.option("--allow-other-formats", "other_formats", is_flag=True, help="Download models that can hold code.")
 @click.option("--allow-guesses", "guesses", is_flag=True, help="Use sources that match by name alone.")
 @click.option("--allow-node-packs", "node_packs", is_flag=True, help="Have ComfyUI-Manager install node packs.")
+@click.option("--allow-pack-versions", "pack_versions", is_flag=True, help="Change the version of an installed pack.")
 @options.apps_dir
 @options.comfyui
 @options.registry
@@ -123,7 +126,7 @@ def _what_is_left(plan: Plan, allowed: list[Consent]) -> str:
     names = []
     needed: set[Consent] = set()
     for item in left:
-        if item.state == "failed":
+        if item.state in ("failed", "unavailable") and item.note:
             names.append(f"{item.name} ({item.note.rstrip('.')})")
         else:
             names.append(item.name)

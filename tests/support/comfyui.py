@@ -157,11 +157,17 @@ def real_comfyui(base, port, registry_url, prepare=lambda pack: None, settings=N
     prepare(base / "custom_nodes/comfy-apps")
     env = {name: value for name, value in os.environ.items() if not name.startswith("COMFY")}
     env |= {"COMFY_APPS_REGISTRY": registry_url, "XDG_CONFIG_HOME": str(base / "config")}
-    env |= {"XDG_DATA_HOME": str(base / "share"), **(settings or {})}
+    env |= {"XDG_DATA_HOME": str(base / "share"), "COMFY_APPS_MODEL_LOOKUP": "off", **(settings or {})}
     config = Path(env["XDG_CONFIG_HOME"], "comfy-apps")
     config.mkdir(parents=True, exist_ok=True)
     (config / "code").write_text(REAL_CODE)
-    with running([ROOT / "scripts/comfyui", "start", base, port], base / "log", env=env) as process:
+    with started(base, port, env):
+        yield
+
+
+@contextmanager
+def started(base, port, env, *options):
+    with running([ROOT / "scripts/comfyui", "start", base, port, *options], base / "log", env=env) as process:
 
         def is_up():
             assert process.poll() is None, (base / "log").read_text()

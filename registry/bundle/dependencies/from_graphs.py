@@ -17,6 +17,7 @@ from .deps import Deps, ModelEntry, PackEntry, identifier, read_model
 from .model_files import goes_by, model_uses, models_in_text, usual_folder
 from .requirements import Model, ModelUse, Needs, NodePack, file_name, with_slashes
 
+_CORE_PACKS = {"comfy-core", "comfyanonymous/comfyui", "comfy-org/comfyui"}
 # These are the ways in which an entry of `deps.models` is known for a model of the prompt, the surest first.
 _MATCH_KEYS: tuple[Callable[[Model], Hashable], ...] = (
     lambda model: (with_slashes(model.path), model.folder),
@@ -68,14 +69,29 @@ def read_needs(deps: Deps, prompt: Json) -> Needs:
     return Needs(models, list(packs.values()), sorted(classes), spends_credits(prompt))
 
 
-def packs_of_classes(workflow: Json | None) -> dict[str, str]:
-    """Return, by node class, the pack that a workflow's nodes name."""
-    packs = {}
-    for node in all_nodes(workflow):
-        pack = _pack_of(node)
+def packs_of_classes(workflow: Json | None, prompt: Json | None = None) -> dict[str, str]:
+    """Return, by node class, the pack that the graphs' nodes name."""
+    packs: dict[str, str] = {}
+    for class_type, marks in _pack_marks(workflow, prompt or {}):
+        pack = _pack_of(marks)
         if pack:
-            packs[str(node.get("type"))] = pack
+            packs.setdefault(class_type, pack)
     return packs
+
+
+def core_versions(workflow: Json | None, prompt: Json) -> dict[str, str]:
+    """Return the prompt's classes that are marked as ComfyUI's own, each with the version on its node, if any."""
+    classes = {node["class_type"] for node in prompt.values()}
+    versions = {}
+    for class_type, marks in _pack_marks(workflow, prompt):
+        if class_type in classes and is_core_pack(_named_pack(marks)):
+            versions[class_type] = identifier(marks.get("ver"))
+    return versions
+
+
+def is_core_pack(name: str) -> bool:
+    """Say whether a pack's name stands for ComfyUI itself."""
+    return name.lower() in _CORE_PACKS
 
 
 class _ModelNotes:
@@ -231,16 +247,32 @@ def _packs_in_use(prompt: Json, workflow: Json | None) -> list[PackEntry]:
     """Return the packs of the prompt's nodes, each with the first version that a node gives."""
     classes = {node["class_type"] for node in prompt.values()}
     packs: dict[str, PackEntry] = {}
-    for node in all_nodes(workflow):
-        name = _pack_of(node)
-        if not name or str(node.get("type")) not in classes:
+    for class_type, marks in _pack_marks(workflow, prompt):
+        name = _pack_of(marks)
+        if not name or class_type not in classes:
             continue
-        pack = PackEntry.of(name, identifier(member(node, "properties").get("ver")))
+        pack = PackEntry.of(name, identifier(marks.get("ver")))
         packs[name.lower()] = pack.overlaid_with(packs.get(name.lower(), pack))
     return list(packs.values())
 
 
-def _pack_of(node: Json) -> str:
-    properties = member(node, "properties")
-    pack = identifier(properties.get("cnr_id")) or identifier(properties.get("aux_id"))
+def _pack_marks(workflow: Json | None, prompt: Json) -> list[tuple[str, Json]]:
+    """Return each node's class, with the object that may hold its `cnr_id`, `aux_id` and `ver`.
+
+    The prompt's `_meta` counts for the classes whose pack the workflow does not name.
+    """
+    marks = [(str(node.get("type")), member(node, "properties")) for node in all_nodes(workflow)]
+    named_classes = {class_type for class_type, properties in marks if _named_pack(properties)}
+    for node in prompt.values():
+        if node["class_type"] not in named_classes:
+            marks.append((node["class_type"], member(node, "_meta")))
+    return marks
+
+
+def _named_pack(marks: Json) -> str:
+    return identifier(marks.get("cnr_id")) or identifier(marks.get("aux_id"))
+
+
+def _pack_of(marks: Json) -> str:
+    pack = _named_pack(marks)
     return "" if pack == "comfy-core" else pack

@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from ...bundle.dependencies.requirements import NodePack
 from ...bundle.errors import AppError
 from ...bundle.sizes import size_in_words
 from ...comfyui import manager
@@ -56,30 +55,21 @@ async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, pr
     """Install those of the `chosen` items that are missing, and return the plan as it is checked afterwards."""
     chosen = [item for item in chosen if item.state == "missing"]
     models = [item for item in chosen if links_of(item)]
-    packs = [pack for pack in map(pack_of, chosen) if pack]
-    has_manager = bool(packs) and await manager.is_installed(comfyui)
-    manual_packs = [pack for pack in packs if pack.repository or not has_manager]
     remote_models = []
     if plan.is_local:
         await asyncio.to_thread(_check_free_space, models)
     else:
         remote_models = models
 
-    automatic = [item for item in chosen if pack_of(item) not in manual_packs and item not in remote_models]
+    automatic = [item for item in chosen if item not in remote_models]
     outcomes = await _install_all(plan.app, automatic, comfyui, progress or _ignore_progress)
     checked = plan
     if chosen:
         checked = await planner.plan_setup(plan.app, comfyui=comfyui, progress=progress)
 
-    notes = list(checked.notes)
-    script = None
-    if not plan.is_local and (remote_models or manual_packs):
-        script = _remote_script(remote_models, manual_packs)
-    elif manual_packs:
-        reason = "ComfyUI-Manager takes no repository" if has_manager else "ComfyUI-Manager 4 is not running"
-        notes.append(f"{reason}. Run this, then restart ComfyUI: {manager.install_command(manual_packs)}")
+    script = _remote_script(remote_models) if remote_models else None
     items = [outcomes.get(item.id, item) for item in checked.items]
-    return replace(checked, items=items, notes=notes, script=script)
+    return replace(checked, items=items, script=script)
 
 
 def _ignore_progress(activity: str, done: int, total: int | None) -> None:
@@ -91,6 +81,7 @@ async def _install_all(
 ) -> dict[str, PlanItem]:
     """Install items side by side. Return, by id, those whose new state a check of ComfyUI would not show."""
     download_slots = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
+    manager_turn = asyncio.Lock()
     outcomes = {}
 
     async def install(item: PlanItem) -> None:
@@ -98,8 +89,9 @@ async def _install_all(
         input_file = input_of(item)
         try:
             if pack:
-                progress(f"ComfyUI-Manager is installing {item.name}", 0, None)
-                await manager.install(comfyui, pack)
+                async with manager_turn:
+                    progress(f"ComfyUI-Manager is installing {item.name}", 0, None)
+                    await manager.install(comfyui, pack, may_replace="pack-versions" in item.asks)
                 outcomes[item.id] = replace(item, state="restart", note="Installed. Restart ComfyUI to load it.")
             elif input_file:
                 content = await asyncio.to_thread(read_checked, app)
@@ -158,8 +150,8 @@ def _bytes_to_download(model: PlanItem) -> int:
     return size
 
 
-def _remote_script(models: list[PlanItem], packs: list[NodePack]) -> str:
-    """Return a shell script that downloads the models and installs the packs on ComfyUI's machine."""
+def _remote_script(models: list[PlanItem]) -> str:
+    """Return a shell script that downloads the models on ComfyUI's machine."""
     lines = [_SCRIPT_START]
     for model in models:
         link = links_of(model)[0]
@@ -167,7 +159,5 @@ def _remote_script(models: list[PlanItem], packs: list[NodePack]) -> str:
         command = shlex.join(["get", link.url, path, model.sha256 or ""])
         token = f'"${link.token_variable}"' if link.token_variable else "''"
         lines.append(f"{command} {token}")
-    if packs:
-        lines.append(f"{manager.install_command(packs)} || failed=1")
     lines.append('exit "$failed"')
     return "\n".join(lines) + "\n"

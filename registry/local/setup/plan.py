@@ -10,7 +10,7 @@ from ..store.folder import LocalApp
 from .input_files import InputFile
 from .sites import ModelLink
 
-Consent = Literal["models", "other-formats", "guesses", "node-packs"]
+Consent = Literal["models", "other-formats", "guesses", "node-packs", "pack-versions"]
 # What is `missing` can be installed, and what is `unavailable` cannot. `asked` is a file that each run is given.
 ItemState = Literal["here", "missing", "unavailable", "failed", "restart", "asked"]
 
@@ -39,7 +39,7 @@ class PlanItem:
     @property
     def id(self) -> str:
         """The id covers the source and the place, so that a yes to one plan is no yes to another."""
-        identity = repr((self.kind, self.name, self.source, self.sha256, self.path))
+        identity = repr((self.kind, self.name, self.source, self.sha256, self.path, self.asks))
         return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def as_json(self) -> Json:

@@ -1,24 +1,21 @@
 """The planner works out what setting an app up would do. It changes nothing."""
 
 import asyncio
-import re
 import shutil
 from pathlib import Path
 
 from ...bundle.dependencies.requirements import Model, file_name
 from ...bundle.errors import AppError
-from ...bundle.fields import excerpt
 from ...bundle.limits import MAX_DEPENDENCIES
-from ...bundle.model import CheckedApp
 from ...client.client import other_registry
 from ...client.dependencies import fetch_sources
-from ...comfyui import folders
+from ...comfyui import folders, manager
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
 from ...protocol.sources import Sources, SourcesBody, WantedModel
 from ..store.folder import LocalApp, read_checked
-from . import input_files, missing, model_items, pack_items
+from . import comfyui_items, input_files, missing, model_items, pack_items
 from .input_files import InputFile
 from .missing import MissingReport
 from .plan import Plan, PlanItem
@@ -33,17 +30,23 @@ async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | No
     wanted_models = missing.wanted_models(content, object_info)
     items, absent_models = await _sort_models(wanted_models, report, model_folders, progress)
 
-    notes: list[str] = []
-    classes = pack_items.classes_without_pack(content, report.lacks)[:MAX_DEPENDENCIES]
+    system = await comfyui_items.read_system(comfyui)
+    notes = comfyui_items.notes(content, system)
+    without_pack = pack_items.classes_without_pack(content, report.lacks)
+    core_items = comfyui_items.items_for_classes(content, without_pack, system)
+    core_classes = {item.name for item in core_items}
+    classes = [name for name in without_pack if name not in core_classes][:MAX_DEPENDENCIES]
     sources = await ask_registry(app.registry, absent_models, classes, notes)
     for model, model_sources in zip(absent_models, sources.models, strict=True):
         items.append(model_items.item_for_absent(model, model_sources, model_folders))
     sources_by_class = dict(zip(classes, sources.classes, strict=True))
-    items += pack_items.plan_items(content, report.lacks, sources_by_class)
+    if content.needs.node_packs or classes:
+        host = pack_items.PackHost(await manager.find(comfyui), model_folders)
+        items += await pack_items.plan_items(content, report.lacks, sources_by_class, host)
+    items += core_items
+    items += comfyui_items.items_for_choices(content, object_info, system)
     for file in input_files.of_app(content, object_info):
         items.append(await _item_for_input(comfyui, file))
-    if report.lacks.node_classes:
-        notes += _notes_on_comfyui_version(content, await folders.comfyui_version(comfyui))
 
     distinct_items = list({item.id: item for item in items}.values())
     least_free = None
@@ -118,18 +121,3 @@ async def _item_for_input(comfyui: ComfyUI, file: InputFile) -> PlanItem:
         asks=("models",),
         _from=file,
     )
-
-
-def _notes_on_comfyui_version(app: CheckedApp, installed: str | None) -> list[str]:
-    made_with = app.deps.comfyui_version
-    if not made_with or not installed:
-        return []
-    if _version_numbers(made_with) <= _version_numbers(installed):
-        return []
-    return [
-        f"The app was made with ComfyUI {excerpt(made_with)}, and this is {installed}: a node may come with an update."
-    ]
-
-
-def _version_numbers(version: str) -> list[int]:
-    return [int(digits) for digits in re.findall("[0-9]{1,9}", version[:40])]

@@ -54,8 +54,9 @@ class BackgroundJobs:
             return {"cancelled": True}
         return job.task.result()
 
-    def forget(self, app_id: str) -> None:
-        self._jobs.pop(app_id, None)
+    def stop(self, app_id: str) -> None:
+        """Cancel a job that has lost its purpose, on nobody's request."""
+        self._jobs[app_id].task.cancel()
 
     async def cancel(self, app_id: str) -> None:
         require_user()

@@ -7,15 +7,15 @@ from ipaddress import ip_address
 
 from aiohttp import web
 
-from ...bundle.errors import Conflict
+from ...bundle.errors import Conflict, NotFound
 from ...bundle.jsonio import Json
 from ...comfyui.jobs import Progress
-from ...local import Plan, plan_setup
+from ...local import AppStore, Plan, plan_setup
 from ...local.setup import installer, missing
 from ...local.store.folder import read_checked
 from .background import BackgroundJobs
 from .bodies import SetupBody
-from .handlers import APP, app_of, comfyui_of, guarded, id_of, parse_body, reply
+from .handlers import APP, app_of, comfyui_of, guarded, id_of, parse_body, reply, store_of
 
 routes = web.RouteTableDef()
 _SETUP_IS_OFF = (
@@ -23,23 +23,24 @@ _SETUP_IS_OFF = (
     "on its machine, or start it with COMFY_APPS_REMOTE_SETUP=on"
 )
 _JOBS = BackgroundJobs("set up")
+_DELETION_CHECK_SECONDS = 0.5
 
 
 @routes.get(APP + "/setup")
 @guarded
 async def get_setup(request: web.Request) -> Json:
-    """Return the progress of a setup that is under way; its outcome, once; or else the plan."""
+    """Return the plan as it is now."""
     app = await app_of(request)
-    state = _JOBS.state(app.id)
-    if "progress" in state:
-        return state
-    _JOBS.forget(app.id)
-    if "items" in state:
-        return state
     async with comfyui_of(request) as comfyui:
         plan = await plan_setup(app, comfyui=comfyui)
-    plan_reply = await asyncio.to_thread(_plan_reply, plan)
-    return plan_reply | state  # with the failure of the last setup, if it had one
+    return await asyncio.to_thread(_plan_reply, plan)
+
+
+@routes.get(APP + "/setup/progress")
+@guarded
+async def get_progress(request: web.Request) -> Json:
+    """Return the progress of the setup that is under way, or the outcome of the last."""
+    return _JOBS.state(id_of(request))
 
 
 @routes.post(APP + "/setup")
@@ -56,10 +57,15 @@ async def start_setup(request: web.Request) -> Json | web.Response:
         raise Conflict("the plan has changed since it was shown: look at it again")
     chosen = [item for item in plan.items if item.id in body.items]
     job_comfyui = comfyui_of(request)  # now, since the request's socket will be closed
+    store = store_of(request)
 
     async def install(report: Progress) -> Json:
-        async with job_comfyui:
-            result = await installer.install_items(plan, chosen, job_comfyui, report)
+        watcher = asyncio.create_task(_cancel_when_deleted(store, app.id))
+        try:
+            async with job_comfyui:
+                result = await installer.install_items(plan, chosen, job_comfyui, report)
+        finally:
+            watcher.cancel()
         return await asyncio.to_thread(_plan_reply, result)
 
     _JOBS.start(app.id, install)
@@ -71,6 +77,17 @@ async def start_setup(request: web.Request) -> Json | web.Response:
 async def cancel_setup(request: web.Request) -> Json:
     await _JOBS.cancel(id_of(request))
     return {"ok": True}
+
+
+async def _cancel_when_deleted(store: AppStore, app_id: str) -> None:
+    """Stop an app's setup once the app is gone. The command line and the panel delete one without telling us."""
+    while True:
+        await asyncio.sleep(_DELETION_CHECK_SECONDS)
+        try:
+            await asyncio.to_thread(store.get, app_id)
+        except NotFound:
+            _JOBS.stop(app_id)
+            return
 
 
 def _plan_reply(plan: Plan) -> Json:

@@ -25,7 +25,7 @@ export async function login() {
   const root = /** @type {Json} */ (document.getElementById("vue-app"));
   const stores = root?.__vue_app__?.config.globalProperties.$pinia?._s;
   const user = stores?.get("auth") ?? stores?.get("firebaseAuth");
-  const token = await (user?.getAuthToken ?? user?.getIdToken)?.();
+  const token = await (user?.getWorkspaceAuthToken ?? user?.getAuthToken ?? user?.getIdToken)?.();
   return { token, api_key: stores?.get("apiKeyAuth")?.getApiKey() ?? localStorage.getItem("comfy_api_key") };
 }
 

@@ -1,12 +1,14 @@
 import { checkbox, facts, fill, h, link, muted, note, sentence, stack, ticked } from "./dom.js";
 import { size, t } from "./language.js";
-import { get, poll, post, remove } from "./requests.js";
-import { actionBar, backLink, button, progressBars } from "./widgets.js";
+import { get } from "./requests.js";
+import { setUp, setupOf, watchSetup } from "./setup-progress.js";
+import { actionBar, backLink, button } from "./widgets.js";
 
 const questions = () => ({
   "other-formats": t("Also files in formats that can hold code"),
   guesses: t("Also guesses, which may be something else of that name"),
   "node-packs": t("Also node packs, which run code on this computer"),
+  "pack-versions": t("Also another version of an installed pack, which your other workflows may need"),
 });
 
 /**
@@ -16,20 +18,18 @@ const questions = () => ({
 export async function setupView({ id }, here) {
   const path = `/apps/${id}/setup`;
   const body = stack();
-  const steps = stack();
-  const working = [
-    steps,
-    muted(t("This goes on if you leave. What is cancelled can be resumed.")),
-    button(t("Cancel"), () => remove(path)),
-  ];
 
-  function show(state) {
-    if (!state.progress) fill(body, planned(state));
-    else if (!body.contains(fill(steps, progressBars(state.progress)))) fill(body, working);
-    return !state.progress;
+  /** @param {Promise<Json>} ending */
+  async function follow(ending) {
+    fill(body, muted(t("This goes on if you leave. What is cancelled can be resumed.")));
+    const outcome = await ending;
+    if (here.signal.aborted) return;
+    try {
+      fill(body, planned(outcome.items ? outcome : await get(path, here.signal)));
+    } catch (error) {
+      fill(body, note(sentence(error.message), "error"));
+    }
   }
-  const ontrouble = (error) => error && fill(steps, `${sentence(error.message)} ${t("Still trying.")}`);
-  const follow = () => poll(async () => show(await get(path, here.signal)), here.signal, ontrouble);
 
   function planned(plan) {
     const wanted = plan.items.filter((item) => ["missing", "failed"].includes(item.state));
@@ -40,9 +40,8 @@ export async function setupView({ id }, here) {
         item.asks.every((consent) => consent === "models" || boxes[consent].checked),
       );
       if (!chosen.length) throw new Error(t("Tick what may be brought."));
-      await post(path, { items: chosen.map((item) => item.id) });
-      show({ progress: [] });
-      follow();
+      await setUp(app, chosen);
+      follow(setupOf(id));
     }
     const amounts = {
       total: size(wanted.reduce((sum, item) => sum + (item.size ?? 0), 0)),
@@ -52,7 +51,6 @@ export async function setupView({ id }, here) {
       ? t("To download: {total} or more. The disk has {free} free.", amounts)
       : t("To download: {total}. The disk has {free} free.", amounts);
     return [
-      plan.failure && note(sentence(plan.failure), "error"),
       plan.ready && note(`${t("Ready.")} ${plan.checked}`),
       plan.items.length > 0 && h("ul", { class: "list" }, plan.items.map(item)),
       plan.notes.map((text) => note(text, "warning")),
@@ -67,8 +65,9 @@ export async function setupView({ id }, here) {
     ];
   }
 
-  const [app, first] = await Promise.all([get(`/apps/${id}`, here.signal), get(path, here.signal)]);
-  if (!show(first)) follow();
+  const [app, state] = await Promise.all([get(`/apps/${id}`, here.signal), get(`${path}/progress`, here.signal)]);
+  if (state.progress) follow(watchSetup(id, app.name));
+  else fill(body, planned(await get(path, here.signal)));
   return [backLink(here, "appView", { id }), h("h2", {}, t("Set up “{name}”", app)), body];
 }
 

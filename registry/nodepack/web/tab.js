@@ -15,6 +15,7 @@ import { resumePublishing } from "./publish-progress.js";
 import { listingView } from "./registry-app-page.js";
 import { settingsView } from "./settings.js";
 import { setupView } from "./setup.js";
+import { resumeSetups } from "./setup-progress.js";
 import { versionView } from "./versions.js";
 
 const SECTIONS = {
@@ -47,5 +48,6 @@ export function createTab() {
 
   speak();
   resumePublishing();
+  resumeSetups();
   return { element, speak };
 }

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...bundle import fields, jsonio
 from ...bundle.dependencies.deps import read_model
+from ...bundle.dependencies.from_graphs import is_core_pack
 from ...bundle.errors import InvalidApp, NotFound
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_IDENTIFIER
@@ -105,7 +106,7 @@ def _read_packs(document: Json) -> SourceList:
             skipped += 1
             continue
         class_names = _class_names(entry[0])
-        if source_claims.is_core(pack):
+        if is_core_pack(pack):
             core_classes.update(class_names)
             continue
         for facts in jsonio.objects(entry):

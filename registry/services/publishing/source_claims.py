@@ -2,7 +2,7 @@
 
 import re
 
-from ...bundle.dependencies.from_graphs import packs_of_classes
+from ...bundle.dependencies.from_graphs import is_core_pack, packs_of_classes
 from ...bundle.dependencies.requirements import Model
 from ...bundle.limits import MAX_DEPENDENCIES
 from ...bundle.model import CheckedApp
@@ -12,7 +12,6 @@ from ..moderation import blocklist
 
 # A pack's name is a registry id or owner/name. Clients put it into commands and URLs.
 _PACK_NAME = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99})?", re.ASCII)
-_CORE_PACKS = {"comfy-core", "comfyanonymous/comfyui", "comfy-org/comfyui"}
 
 
 def claims_of(app: CheckedApp) -> list[Claim]:
@@ -26,7 +25,7 @@ def claims_of(app: CheckedApp) -> list[Claim]:
     for class_name, pack in _packs_by_class(app).items():
         if len(about_classes) == MAX_DEPENDENCIES:
             break
-        if not is_core(pack):
+        if not is_core_pack(pack):
             about_classes.append(pack_claim(class_name, pack))
     return [*about_models.values(), *about_classes]
 
@@ -49,16 +48,12 @@ def is_pack_name(pack: str) -> bool:
     return bool(_PACK_NAME.fullmatch(pack))
 
 
-def is_core(pack: str) -> bool:
-    return pack.lower() in _CORE_PACKS
-
-
 def _packs_by_class(app: CheckedApp) -> dict[str, str]:
     """Return the pack of each class that the app needs: the one that is pinned, or else the one on its node."""
     candidates = []
     for pinned in app.needs.node_packs:
         candidates += [(class_name, pinned.name) for class_name in pinned.classes]
-    candidates.extend(packs_of_classes(app.workflow).items())
+    candidates.extend(packs_of_classes(app.workflow, app.prompt).items())
 
     needed_classes = set(app.needs.node_classes)
     packs: dict[str, str] = {}
