@@ -52,7 +52,7 @@ SIGNATURES = {
     "local.run_setup": "plan *comfyui *allow= *progress=",
     "local.Plan.as_json": "",
     "local.PlanItem.as_json": "",
-    "local.run": "app values= *comfyui *out= *dry= *report= *progress= *store= *allow_reach=",
+    "local.run": "app values= *comfyui *masks= *out= *dry= *report= *progress= *store= *allow_reach=",
     "local.AppStore": "root=",
     "local.AppStore.add": "bundle thumbnail=",
     "local.AppStore.apps": "",

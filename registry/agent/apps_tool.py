@@ -40,6 +40,7 @@ class AppsArguments(Arguments):
     action: Literal["list", "get", "run", "run_status", "import", "search", "inspect", "setup_plan"]
     app_id: str | None = Field(None, pattern=f"^{fields.UUID.pattern}$", description="From list or search.")
     values: dict[str, Any] | None = Field(None, description='For run, such as {"6.text": "a cat", "3.seed": 42}.')
+    masks: dict[str, str] | None = Field(None, description="For run: as for run_template.")
     prompt_id: str | None = Field(None, pattern=f"^{PROMPT_ID.pattern}$", description="From run.")
     registry_url: str | None = Field(None, description="For import: the one that search returned.")
     slug: str | None = Field(None, max_length=260, description="For import; recorded.")
@@ -84,7 +85,9 @@ async def apps(call: Call, arguments: AppsArguments) -> Json:
         plan = await plan_setup(app, comfyui=call.comfyui, progress=call.progress)
         return plan.as_json()
     if action == "run":
-        record = await runner.start(call.store, app, arguments.values or {}, call.comfyui, call.account)
+        record = await runner.start(
+            call.store, app, arguments.values or {}, call.comfyui, call.account, masks=arguments.masks
+        )
         return record.as_queued()
     status = await call.look_up(arguments.prompt_id or "")
     results.choose_previews(call, status)

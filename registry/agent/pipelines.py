@@ -12,11 +12,12 @@ from ..bundle.jsonio import Json
 from ..comfyui.jobs import new_id
 from ..local.runs import run_reach
 from ..local.runs.prepare import check
+from ..local.runs.values import check_on_form
 from ..local.store import advisories
 from . import bindings, run_tools, templates
 from .bindings import Binding
 from .calls import Arguments, Call, Tools
-from .run_tools import OR_JSON_TEXT, Bindings, Params, Seconds
+from .run_tools import OR_JSON_TEXT, Bindings, Masks, Params, Seconds
 from .templates import AppTemplate
 
 tools = Tools()
@@ -27,6 +28,7 @@ class Step(Arguments):
     id: str = Field(min_length=1)
     template: str
     params: Params = Field(default_factory=dict)
+    masks: Masks = Field(default_factory=dict)
     bindings: Bindings = Field(default_factory=dict)
 
 
@@ -74,6 +76,7 @@ async def run_templates(call: Call, arguments: PipelineArguments) -> Json:
                 arguments.timeout_per_step,
                 prompt_ids=prompt_ids,
                 step_id=step.id,
+                masks=step.masks,
             )
         except AppError as error:
             result = {"status": "failed", "error": str(error)}
@@ -95,6 +98,7 @@ async def _check_step(call: Call, step: Step, previous_steps: dict[str, _Checked
         raise InvalidApp(f'two steps have the id "{excerpt(step.id)}"')
     template = await templates.find(call, step.template)
     advisories.require_runnable(template.app)
+    check_on_form(template.content, step.masks)
     by_input = bindings.assign_to_inputs(template, step.bindings, step.params)
     for binding in by_input.values():
         if binding.source in previous_steps:
@@ -103,7 +107,14 @@ async def _check_step(call: Call, step: Step, previous_steps: dict[str, _Checked
             await bindings.find_output(call, binding, binding.source)
         else:
             raise InvalidApp(f'a binding is from "{excerpt(binding.source)}", which is not an earlier step')
-    checked = await check(template.content, step.params, call.comfyui, set_later=list(by_input))
+    checked = await check(
+        template.content,
+        step.params,
+        call.comfyui,
+        set_later=list(by_input),
+        masks=step.masks,
+        registry=template.app.registry,
+    )
     await asyncio.to_thread(run_reach.check_ahead, template.app, template.content, checked.prompt)
     return _CheckedStep(template, by_input)
 

@@ -12,6 +12,7 @@ from ..bundle.surrogates import to_utf8
 from ..comfyui.jobs import PROMPT_ID, new_id
 from ..local import ComfyUIError
 from ..local.runs import runner
+from ..local.runs.values import check_on_form
 from . import bindings, results, templates
 from .bindings import Binding
 from .calls import Call, Tools
@@ -34,12 +35,14 @@ def _parse_json_text(value: Any) -> Any:
 
 OR_JSON_TEXT = BeforeValidator(_parse_json_text, json_schema_input_type=dict[str, Any] | str)
 Params = Annotated[dict[str, Any], OR_JSON_TEXT]
+Masks = Annotated[dict[str, str], OR_JSON_TEXT]
 Bindings = Annotated[dict[str, Binding], OR_JSON_TEXT]
 Seconds = Annotated[float, Field(gt=0, le=86_400, description="Seconds to wait.")]
 
 
 class RunArguments(TemplateArguments):
     params: Params = Field({}, description='By input name, such as {"prompt": "a cat", "seed": "random"}.')
+    masks: Masks = Field({}, description="By image input, the name of an uploaded mask. White is what changes.")
     wait: bool = True
     bindings: Bindings = Field({}, description="By input name, each a value from an earlier result's binding_hint.")
     timeout: Seconds = 300
@@ -59,8 +62,11 @@ async def run_template(call: Call, arguments: RunArguments) -> Json:
     """
     call.run_id = new_id()
     template = await templates.find(call, arguments.name)
+    check_on_form(template.content, arguments.masks)
     by_input = bindings.assign_to_inputs(template, arguments.bindings, arguments.params)
-    return await execute(call, template, arguments.params, by_input, arguments.timeout, arguments.wait)
+    return await execute(
+        call, template, arguments.params, by_input, arguments.timeout, arguments.wait, masks=arguments.masks
+    )
 
 
 @tools.register(ResultArguments, read_only=True)
@@ -87,6 +93,7 @@ async def execute(
     wait: bool = True,
     prompt_ids: dict[str, str] | None = None,
     step_id: str | None = None,
+    masks: dict[str, str] | None = None,
 ) -> Json:
     """Run a template, and return its result. In a pipeline, `prompt_ids` has the run of each earlier step."""
     prompt_ids = prompt_ids or {}
@@ -97,7 +104,9 @@ async def execute(
             for name, binding in bindings_by_input.items():
                 source_run = prompt_ids.get(binding.source, binding.source)
                 values[name] = await bindings.resolve(call, binding, source_run)
-            record = await runner.start(call.store, template.app, values, call.comfyui, call.account, call.run_id)
+            record = await runner.start(
+                call.store, template.app, values, call.comfyui, call.account, call.run_id, masks=masks
+            )
             call.run_id = record.prompt_id
             if wait:
                 status = await call.look_up(record.prompt_id, wait_for=template.content.prompt)

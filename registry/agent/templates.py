@@ -7,11 +7,13 @@ from pathlib import PurePosixPath
 
 from ..bundle.errors import NotFound
 from ..bundle.fields import caseless, excerpt
+from ..bundle.graphs.masks import MaskInput
 from ..bundle.jsonio import Json, member, objects
 from ..bundle.model import CheckedApp, FormInput, FormOutput
 from ..comfyui.workflows import notes
 from ..local import LocalApp
 from ..local.packing.form import titles_in_prompt
+from ..local.runs import masks
 from ..local.runs.values import input_names
 from ..local.store import advisories
 from ..local.store.folder import read_checked
@@ -112,15 +114,18 @@ def _summary(name: str, app: LocalApp) -> Json:
 @tools.register(TemplateArguments, read_only=True)
 async def get_template(call: Call, arguments: TemplateArguments) -> Json:
     """A template's description, inputs, outputs and document titles. Pass the inputs, by name, to run_template.
-    One that is `required` must be given.
+    One that is `required` must be given. One with `mask` "needed" takes masks, or an image with transparency.
     """
     template = await find(call, arguments.name)
     content = template.content
+    takers = masks.inputs_of(content.prompt, {})
     return {
         "name": template.name,
         "title": notes.title(content.workflow) or template.app.name,
         "description": content.manifest.description or notes.description(content.workflow),
-        "inputs": [_describe_input(content, name, item) for name, item in input_names(content).items()],
+        "inputs": [
+            _describe_input(content, name, item, takers.get(item.key)) for name, item in input_names(content).items()
+        ],
         "outputs": [_describe_output(name, item) for name, item in template.outputs.items()],
         "spends_credits": content.needs.credits,
         "docs": list(notes.documents(content.workflow)),
@@ -128,8 +133,10 @@ async def get_template(call: Call, arguments: TemplateArguments) -> Json:
     }
 
 
-def _describe_input(app: CheckedApp, name: str, item: FormInput) -> Json:
+def _describe_input(app: CheckedApp, name: str, item: FormInput, taker: MaskInput | None) -> Json:
     details = item.model_dump(include=_INPUT_DETAILS, exclude_none=True)
+    if taker:
+        details["mask"] = "needed" if taker.is_needed else "optional"
     return {"name": name, "type": item.kind, "default": app.value_of(item), **details}
 
 

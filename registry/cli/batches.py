@@ -9,6 +9,7 @@ from ..bundle.fields import one_line
 from ..bundle.model import CheckedApp
 from ..local import AppStore, ComfyUI, LocalApp
 from ..local.runs import batch_inputs, batches
+from ..local.runs.masks import Masks
 from . import output
 
 
@@ -19,6 +20,7 @@ async def run(
     varied: dict[str, str],
     out: Path,
     *,
+    masks: Masks,
     yes: bool,
     dry: bool,
     report: bool,
@@ -26,9 +28,9 @@ async def run(
 ) -> None:
     """Run an app once for each combination of the `varied` values, leaving out the runs that were done before."""
     async with batches.CachingComfyUI(ComfyUI()) as comfyui:
-        object_info = await batches.check_shared_values(content, values, varied, comfyui)
+        object_info = await batches.check_shared_values(content, values, varied, comfyui, masks, app.registry)
         items = batch_inputs.items_from_text(content, varied, object_info)
-        batch = batches.plan(app, content, values, items, out)
+        batch = batches.plan(app, content, values, items, out, masks)
         if dry:
             _show_plan(batch)
             return

@@ -91,6 +91,7 @@ async def rerun(
     run_id: str,
     settings: tuple[str, ...],
     sources: tuple[str, ...],
+    mask_files: tuple[str, ...],
     out: Path,
     no_report: bool,
     allow_reach: bool,
@@ -103,12 +104,13 @@ async def rerun(
     app = app_or_folder(store, record.folder or str(record.app_id))
     content = read_checked(app)
     changes = await runs.read_values(content, settings, sources)
+    masks = runs.read_masks(mask_files)
     past_run = past_runs.values_for_rerun(record, app, content, changes)
     dependencies.show_credits(content.needs, stderr=True)
     run = partial(
         runs.run_once, app, content, changes, out, dry=False, report=not no_report, as_json=as_json, past_run=past_run
     )
-    await reach.run_with_consent(app, allow_reach, run)
+    await reach.run_with_consent(app, allow_reach, partial(run, masks=masks))
 
 
 def _app_id(store: AppStore, ref: str) -> str:

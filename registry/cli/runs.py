@@ -14,6 +14,7 @@ from ..bundle.model import CheckedApp
 from ..local import AppStore, ComfyUI, LocalApp
 from ..local.runs import past_runs, runner
 from ..local.runs.batch_inputs import file_or_name
+from ..local.runs.masks import Masks
 from ..local.runs.prepare import RerunValues
 from ..local.runs.values import find_target
 from ..local.setup import missing
@@ -26,9 +27,11 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that both `run` and `rerun` have."""
     set_help = "KEY is a label or <nodeId>.<widget>. A file is uploaded, and a seed can be `random`. Repeatable."
     from_help = "Give an input the Nth output, or else the first, of a run in the history. Repeatable."
+    mask_help = "The mask for a picture input. White is what changes. Repeatable."
     shared = (
         click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=set_help),
         click.option("--from", "sources", multiple=True, metavar="KEY=RUN[:N]", help=from_help),
+        click.option("--mask", "mask_files", multiple=True, metavar="KEY=FILE", help=mask_help),
         click.option(
             "--out", default="outputs", type=options.FOLDER, metavar="D", show_default=True, help="Where to save."
         ),
@@ -61,6 +64,7 @@ async def run_app(
     ref: str,
     settings: tuple[str, ...],
     sources: tuple[str, ...],
+    mask_files: tuple[str, ...],
     each: tuple[str, ...],
     show_inputs: bool,
     yes: bool,
@@ -80,6 +84,7 @@ async def run_app(
             forms.show(content)
         return
     values = await read_values(content, settings, sources, dry)
+    masks = read_masks(mask_files)
     dependencies.show_credits(content.needs, stderr=True)
     report = not no_report
     if each:
@@ -87,7 +92,7 @@ async def run_app(
         run = partial(batches.run, app, content, values, varied, out, yes=yes, dry=dry, report=report, as_json=as_json)
     else:
         run = partial(run_once, app, content, values, out, dry=dry, report=report, as_json=as_json)
-    await reach.run_with_consent(app, allow_reach, run)
+    await reach.run_with_consent(app, allow_reach, partial(run, masks=masks))
 
 
 async def run_once(
@@ -96,6 +101,7 @@ async def run_once(
     values: dict[str, Any],
     out: Path,
     *,
+    masks: Masks,
     dry: bool,
     report: bool,
     as_json: bool,
@@ -104,7 +110,9 @@ async def run_once(
     """Run an app, or repeat `past_run`, and print what was saved."""
     async with ComfyUI() as comfyui:
         with output.progress_bar() as progress:
-            result = await runner.run_to_end(app, values, comfyui, out, dry, report, progress, AppStore(), past_run)
+            result = await runner.run_to_end(
+                app, values, comfyui, out, dry, report, progress, AppStore(), past_run, masks=masks
+            )
     if dry:
         lacks = await dependencies.lacking(content, result.prompt)
         if lacks and not lacks.is_empty:
@@ -164,6 +172,11 @@ async def read_values(
         index = int(match["number"] or 1) - 1
         values[key] = await _output_as_value(app, key, match["run"], index, dry)
     return values
+
+
+def read_masks(mask_files: tuple[str, ...]) -> Masks:
+    """Return the masks that `--mask` gives."""
+    return {key: file_or_name(text) for key, text in _parse_pairs("--mask", mask_files).items()}
 
 
 async def _output_as_value(app: CheckedApp, key: str, run_id: str, index: int, dry: bool) -> str | None:

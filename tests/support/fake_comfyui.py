@@ -23,6 +23,18 @@ def definitions(images=(), checkpoints=()):
         "ImageInvert": {"image": image},
         "ImageScale": {"image": image, "upscale_method": methods, **size, "crop": [["disabled", "center"]]},
         "LoadImage": {"image": [sorted(images), {"image_upload": True}]},
+        "LoadImageMask": {
+            "image": [sorted(images), {"image_upload": True}],
+            "channel": [["alpha", "red", "green", "blue"]],
+        },
+        "ImageCompositeMasked": {
+            "destination": image,
+            "source": image,
+            "x": whole(0, 0),
+            "y": whole(0, 0),
+            "resize_source": ["BOOLEAN"],
+            "mask": ["MASK"],
+        },
         "SaveImage": {"images": image, "filename_prefix": ["STRING", {"default": "ComfyUI"}]},
         "StringConcatenate": {"string_a": text, "string_b": text, "delimiter": ["STRING", {"default": ""}]},
         "PreviewAny": {"source": ["*"]},
@@ -192,10 +204,10 @@ class FakeComfyUI:
         with suppress(KeyError, ConnectionError, RuntimeError):
             await self.sockets[client_id].send_json({"type": kind, "data": data})
 
-    async def evaluate(self, prompt_id, node_id, client_id):
+    async def evaluate(self, prompt_id, node_id, client_id, output=0):
         node = self.running[prompt_id][node_id]
         given = {
-            name: await self.evaluate(prompt_id, value[0], client_id) if isinstance(value, list) else value
+            name: await self.evaluate(prompt_id, value[0], client_id, value[1]) if isinstance(value, list) else value
             for name, value in node["inputs"].items()
         }
         given = {
@@ -209,8 +221,15 @@ class FakeComfyUI:
                 return ImageOps.invert(given["image"])
             case "ImageScale":
                 return given["image"].resize((given["width"], given["height"]))
-            case "LoadImage":
-                return Image.open(self.base / "input" / given["image"]).convert("RGB")
+            case "LoadImage" | "LoadImageMask":
+                loaded = ImageOps.exif_transpose(Image.open(self.base / "input" / given["image"])).convert("RGBA")
+                channel = given.get("channel", "alpha" if output else None)
+                if channel == "alpha":
+                    return ImageOps.invert(loaded.getchannel("A"))
+                return loaded.getchannel(channel[0].upper()) if channel else loaded.convert("RGB")
+            case "ImageCompositeMasked":
+                size = given["destination"].size
+                return Image.composite(given["source"].resize(size), given["destination"], given["mask"].resize(size))
             case "SaveImage":
                 subfolder, _, prefix = given["filename_prefix"].rpartition("/")
                 (folder := self.base / "output" / subfolder).mkdir(exist_ok=True)

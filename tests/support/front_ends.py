@@ -17,6 +17,7 @@ from registry.cli import comfy_apps
 from registry.client import AppError, RegistryClient
 from registry.client.permission import CODE_HEADER
 
+from .builders import b64
 from .site import in_own_loop, wait_until
 
 
@@ -44,6 +45,11 @@ class FrontEnd:
 
     def source(self, title, workflow):
         (path := self.folder / f"{title}.json").write_text(json.dumps(workflow))
+        return path
+
+    def file(self, name, content):
+        """Gives the value by which this front end's user hands over a file."""
+        (path := self.folder / name).write_bytes(content)
         return path
 
     def allow(self, app):
@@ -87,8 +93,9 @@ class CommandLine(FrontEnd):
     def publish(self, title, workflow, **told):
         return self.call("publish", self.source(title, workflow), *(f for item in told.items() for f in flags(*item)))
 
-    def run(self, app, values):
+    def run(self, app, values, masks=None):
         settings = [f"--set={key}={value}" for key, value in values.items()]
+        settings += [f"--mask={key}={file}" for key, file in (masks or {}).items()]
         return [item["filename"] for item in self.call("run", app.id, *settings, "--out", self.folder)["outputs"]]
 
     def allow(self, app):
@@ -123,8 +130,12 @@ class Python(FrontEnd):
         source = self.source(title, workflow)
         return asdict(self.call(lambda client, comfyui: local.publish(client, source, comfyui=comfyui, **told)))
 
-    def run(self, app, values):
-        return [item.filename for item in self.call(lambda _, comfyui: local.run(app, values, comfyui=comfyui)).outputs]
+    def file(self, name, content):
+        return content
+
+    def run(self, app, values, masks=None):
+        result = self.call(lambda _, comfyui: local.run(app, values, masks=masks, comfyui=comfyui))
+        return [item.filename for item in result.outputs]
 
     def allow(self, app):
         async def allow_what_is_shown(_, comfyui):
@@ -157,13 +168,16 @@ class Panel(FrontEnd):
             raise Refused(reply.json()["error"])
         return reply.raise_for_status().json()
 
-    def ended(self, app, values):
-        prompt_id = self.call("POST", f"{self.APPS}/{app.id}/run", values=values)["prompt_id"]
+    def file(self, name, content):
+        return self.comfy.http.post("/upload/image", files={"image": (name, content)}).json()["name"]
+
+    def ended(self, app, values, masks=None):
+        prompt_id = self.call("POST", f"{self.APPS}/{app.id}/run", values=values, masks=masks)["prompt_id"]
         path = f"{self.APPS}/{app.id}/runs/{prompt_id}"
         return wait_until(lambda: (state := self.call("GET", path))["status"] == "done" and state)
 
-    def run(self, app, values):
-        return files_of(self.ended(app, values))
+    def run(self, app, values, masks=None):
+        return files_of(self.ended(app, values, masks))
 
     def missing(self, app):
         return [self.refusal_of_run(app)]
@@ -192,8 +206,8 @@ class Tab(Panel):
             raise Refused(outcome["failure"])
         return outcome
 
-    def run(self, app, values):
-        run_id = self.call("POST", f"{self.APPS}/{app.id}/run", values=values)["prompt_id"]
+    def run(self, app, values, masks=None):
+        run_id = self.call("POST", f"{self.APPS}/{app.id}/run", values=values, masks=masks)["prompt_id"]
         path = f"/comfy_apps/runs/{run_id}"
         wait_until(lambda: self.call("GET", path)["ended_at"])
         run = self.call("GET", path)
@@ -227,10 +241,13 @@ class Mcp(FrontEnd):
             raise Refused(result["error"])
         return result
 
-    def run(self, app, values):
+    def file(self, name, content):
+        return self.call("upload_image", source=b64(content))["name"]
+
+    def run(self, app, values, masks=None):
         asked = {
             "app_id": app.id,
-            "prompt_id": self.call("apps", action="run", app_id=app.id, values=values)["prompt_id"],
+            "prompt_id": self.call("apps", action="run", app_id=app.id, values=values, masks=masks)["prompt_id"],
         }
         return files_of(
             wait_until(lambda: (s := self.call("apps", action="run_status", **asked))["status"] == "done" and s)

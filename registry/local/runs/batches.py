@@ -29,6 +29,7 @@ from ..store.folder import LocalApp, read_checked
 from . import output_files, run_status, runner
 from .batch_inputs import BatchItem, items_from_lists
 from .batch_journal import Journal, item_keys, journal_for
+from .masks import Masks
 from .prepare import check, prepare, spends_credits
 from .values import find_target
 
@@ -64,6 +65,7 @@ class Batch:
     app: LocalApp
     content: CheckedApp
     values: Mapping[str, Any]  # for every item
+    masks: Masks  # likewise
     out: Path
     journal: Journal
     left: list[PlannedItem]  # the items that have not been saved yet
@@ -99,14 +101,19 @@ class CachingComfyUI(ComfyUI):
 
 
 async def check_shared_values(
-    app: CheckedApp, values: Mapping[str, Any], varied: Collection[str], comfyui: ComfyUI
+    app: CheckedApp,
+    values: Mapping[str, Any],
+    varied: Collection[str],
+    comfyui: ComfyUI,
+    masks: Masks | None = None,
+    registry: str | None = None,
 ) -> Json:
     """Raise once for what is wrong with all items, and otherwise return the definitions of the app's classes."""
     keys = [find_target(app, key, {}).key for key in (*values, *varied)]
     if len(set(keys)) < len(keys):
         raise InvalidApp("an input is given twice: it has either one value, or one for each run")
     # The check is dry, since whether a model is missing may differ between the items.
-    checked = await check(app, values, comfyui, dry=True, set_later=list(varied))
+    checked = await check(app, values, comfyui, dry=True, set_later=list(varied), masks=masks, registry=registry)
     return checked.object_info
 
 
@@ -126,11 +133,12 @@ async def start(
     comfyui: ComfyUI,
     account: ComfyAccount,
     confirmed: bool,
+    masks: Masks | None = None,
 ) -> QueuedBatch:
     """Queue a whole batch now, so that it goes on when whoever asked has left."""
     content = await asyncio.to_thread(read_checked, app)
     comfyui = CachingComfyUI(comfyui)
-    object_info = await check_shared_values(content, values, each, comfyui)
+    object_info = await check_shared_values(content, values, each, comfyui, masks, app.registry)
     items = items_from_lists(content, each, count)
     cost = describe_cost(content, object_info, len(items))
     if cost and not confirmed:
@@ -142,7 +150,7 @@ async def start(
     refused = []
     for item in items:
         try:
-            prepared = await prepare(content, {**values, **item.values}, comfyui, account, app.registry)
+            prepared = await prepare(content, {**values, **item.values}, comfyui, account, app.registry, masks=masks)
             record = await runner.queue(app, prepared, comfyui, jobs.new_id())
             _mark_as_item(record, batch_id, content, item)
         except AppError as error:
@@ -165,15 +173,24 @@ def _mark_as_item(record: RunRecord, batch_id: str, content: CheckedApp, item: B
         record.item = credential_masks.MASK
 
 
-def plan(app: LocalApp, content: CheckedApp, values: Mapping[str, Any], items: list[BatchItem], out: Path) -> Batch:
+def plan(
+    app: LocalApp,
+    content: CheckedApp,
+    values: Mapping[str, Any],
+    items: list[BatchItem],
+    out: Path,
+    masks: Masks | None = None,
+) -> Batch:
     """Return the batch of these items, without those that an earlier attempt at it has saved."""
-    journal = journal_for(out, app.id, content.prompt, values, items[0].values)
+    masks = masks or {}
+    named_masks = {f"mask of {key}": mask for key, mask in masks.items()}
+    journal = journal_for(out, app.id, content.prompt, {**values, **named_masks}, items[0].values)
     finished = journal.finished()
     left = []
     for key, item in zip(item_keys(items), items, strict=True):
         if key not in finished:
             left.append(PlannedItem(key, item))
-    return Batch(app, content, values, out, journal, left, done_before=len(items) - len(left))
+    return Batch(app, content, values, masks, out, journal, left, done_before=len(items) - len(left))
 
 
 async def resume(batch: Batch, store: AppStore, comfyui: ComfyUI) -> Batch:
@@ -201,7 +218,9 @@ async def resume(batch: Batch, store: AppStore, comfyui: ComfyUI) -> Batch:
 async def _rebuild_record(batch: Batch, item: BatchItem, comfyui: ComfyUI, prompt_id: str) -> RunRecord:
     """Make the record of a job that was queued just before the process was killed."""
     account = ComfyAccount.from_environment()
-    prepared = await prepare(batch.content, batch.values_for(item), comfyui, account, batch.app.registry, dry=True)
+    prepared = await prepare(
+        batch.content, batch.values_for(item), comfyui, account, batch.app.registry, dry=True, masks=batch.masks
+    )
     record = runner.new_record(batch.app, prepared, comfyui, prompt_id)
     # What was drawn just now is not what the job has.
     queued_prompt = await jobs.prompt_of(comfyui, prompt_id)
@@ -302,7 +321,9 @@ class _BatchExecution:
     async def _queue(self, key: str, item: BatchItem, account: ComfyAccount) -> RunRecord:
         batch = self.batch
         values = batch.values_for(item)
-        prepared = await prepare(batch.content, values, self.comfyui, account, batch.app.registry, blocking=True)
+        prepared = await prepare(
+            batch.content, values, self.comfyui, account, batch.app.registry, blocking=True, masks=batch.masks
+        )
         prompt_id = jobs.new_id()
         batch.journal.note_job(key, prompt_id)  # first, so that no kill leaves a job that nobody knows of
         record = await runner.queue(batch.app, prepared, self.comfyui, prompt_id)

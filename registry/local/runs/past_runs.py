@@ -20,6 +20,7 @@ from ..history.records import RunRecord, UsedValue
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked
 from . import graph_digests, output_files, run_status, runner
+from .masks import Masks
 from .prepare import RerunValues
 from .values import find_target
 
@@ -99,13 +100,18 @@ async def as_input(output: Output, comfyui: ComfyUI) -> str:
 
 
 async def rerun(
-    store: AppStore, record: RunRecord, changes: Mapping[str, Any], comfyui: ComfyUI, account: ComfyAccount
+    store: AppStore,
+    record: RunRecord,
+    changes: Mapping[str, Any],
+    comfyui: ComfyUI,
+    account: ComfyAccount,
+    masks: Masks | None = None,
 ) -> RunRecord:
     """Queue a run again, with the app as the store has it now."""
     app = await asyncio.to_thread(store.get, str(record.app_id))
     content = await asyncio.to_thread(read_checked, app)
     values = values_for_rerun(record, app, content, changes)
-    return await runner.start(store, app, changes, comfyui, account, rerun=values)
+    return await runner.start(store, app, changes, comfyui, account, rerun=values, masks=masks)
 
 
 def values_for_rerun(record: RunRecord, app: LocalApp, content: CheckedApp, changes: Mapping[str, Any]) -> RerunValues:

@@ -4,33 +4,29 @@ import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
-
-from PIL import Image
 
 from ...bundle.dependencies.model_files import model_uses
 from ...bundle.dependencies.requirements import with_slashes
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...bundle.sizes import in_mib
 from ...client import RegistryError
-from ...comfyui import files, replacements
+from ...comfyui import replacements
 from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
 from ...comfyui.definitions import account_inputs, node_specs
 from ...comfyui.jobs import PromptSubmission
 from ...comfyui.workflows.node_pairs import PairedWorkflow
-from ...disk import safe_name
 from ..history import credential_masks
 from ..history.records import UsedValue, ValueSource
 from ..packing import output_form
 from ..setup import input_files, missing
 from ..setup.input_files import InputFile
-from . import dynamic_inputs, graph_digests
+from . import dynamic_inputs, graph_digests, uploads
+from .masks import FileValue, MaskedPicture, Masks, Pictures, by_key, inputs_of, sample_is_lacking
 from .run_reach import RunReach, find_run_reach
-from .values import InputTarget, check_required, find_target, patch
+from .values import InputTarget, check_required, find_target, label_of, patch
 
 _COMFYUI_HAS_THE_CREDENTIAL = "ComfyUI's own copies of the outputs, and its own history, hold this run's credential."
 
@@ -71,6 +67,7 @@ class CheckedPrompt:
     object_info: Json
     samples: list[InputFile] = field(default_factory=list)  # the inputs that are left to the creator's samples
     substitutes: Json = field(default_factory=dict)  # the models that ComfyUI has under another name, by input
+    masked: dict[str, MaskedPicture] = field(default_factory=dict)  # the pictures that were given a mask, by input
     notes: list[str] = field(default_factory=list)
 
 
@@ -83,13 +80,17 @@ async def prepare(
     dry: bool = False,
     rerun: RerunValues | None = None,
     blocking: bool = False,
+    masks: Masks | None = None,
 ) -> PreparedRun:
     """Check everything, and only then upload. A dry run uploads nothing, and needs no ComfyUI.
 
     The app's samples come from `registry`. `blocking` spares the threads, for a caller whose loop serves nobody else.
     """
     rerun = rerun or RerunValues()
-    checked = await check(app, {**rerun.values, **values}, comfyui, dry, blocking=blocking, settled=rerun.settled)
+    values = {**rerun.values, **values}
+    checked = await check(
+        app, values, comfyui, dry, blocking=blocking, settled=rerun.settled, masks=masks, registry=registry
+    )
     await _upload_files(checked, comfyui, dry)
     given = {target.key: checked.prompt[target.node_id]["inputs"][target.widget] for target in checked.targets}
     given.update(checked.substitutes)
@@ -113,6 +114,8 @@ async def check(
     set_later: Sequence[str] = (),
     blocking: bool = False,
     settled: Collection[str] = (),
+    masks: Masks | None = None,
+    registry: str | None = None,
 ) -> CheckedPrompt:
     """Patch the values into the app's prompt, and raise unless all is right and ComfyUI can run it.
 
@@ -132,14 +135,29 @@ async def check(
         del prompt[target.node_id]["inputs"][target.widget]
     given_keys = {target.key for target in targets}
     moving_keys = [item.key for item in app.form.inputs if dynamic_inputs.moves_each_run(app, item.node, item.widget)]
-    check_required(app, prompt, given_keys, object_info, exempt={*settled, *moving_keys})
+    masks = by_key(app, masks or {}, object_info)
+    whole_masks = _masks_without_picture(app, masks, object_info)
+    check_required(app, prompt, given_keys, object_info, exempt={*settled, *moving_keys, *whole_masks})
     _spell_models_as_listed(prompt, object_info)
 
     checked = CheckedPrompt(prompt, targets, object_info)
     if not dry:
         await _check_dependencies(app, checked, comfyui)
-        checked.samples = _samples_to_use(app, checked, taken={*given_keys, *settled})
+    for target, file in _local_files(checked):
+        uploads.check(file, target.upload, label_of(app, target.key))
+    if object_info:  # or else it is a dry run without ComfyUI, which may have the pictures
+        await _check_masks(checked, masks, Pictures(app, comfyui, registry), settled)
+    if not dry:
+        checked.samples = _samples_to_use(app, checked, taken={*given_keys, *settled, *checked.masked})
     return checked
+
+
+def _masks_without_picture(app: CheckedApp, masks: Masks, object_info: Json) -> list[str]:
+    """Return the keys of the inputs for which their mask is all that has to be given."""
+    if not masks:
+        return []
+    takers = inputs_of(app.prompt, object_info)
+    return [key for key in masks if takers[key].is_mask_only]
 
 
 async def fetch_definitions(comfyui: ComfyUI, prompt: Json) -> Json:
@@ -197,37 +215,54 @@ async def _provide_sample(app: CheckedApp, file: InputFile, comfyui: ComfyUI, re
         if not await input_files.is_in_comfyui(comfyui, file):
             await input_files.upload_sample(comfyui, registry, app, file)
     except RegistryError as error:
-        name = file.label or file.key
-        raise InvalidApp(f'give a file for "{name}": its sample could not be had ({error})') from None
+        raise sample_is_lacking(file, error) from None
+
+
+def _local_files(checked: CheckedPrompt) -> list[tuple[InputTarget, uploads.LocalFile]]:
+    """Return the inputs that are given a path or bytes, each with its file."""
+    local_files = []
+    for target in checked.targets:
+        value = checked.prompt[target.node_id]["inputs"][target.widget]
+        if isinstance(value, uploads.LocalFile):
+            local_files.append((target, value))
+    return local_files
+
+
+async def _check_masks(checked: CheckedPrompt, masks: Masks, pictures: Pictures, settled: Collection[str]) -> None:
+    """Join each of the `masks` with its picture, and refuse a picture that needs a mask and has none."""
+    app = pictures.app
+    takers = inputs_of(checked.prompt, checked.object_info)
+    if not takers:
+        return
+    given_keys = {target.key for target in checked.targets}
+    samples = {file.key: file for file in _samples_to_use(app, checked, taken={*given_keys, *settled})}
+    for key, taker in takers.items():
+        inputs = checked.prompt[taker.node_id]["inputs"]
+        if taker.widget not in inputs:  # it is set later
+            continue
+        picture = samples.get(key) or inputs[taker.widget]
+        if not isinstance(picture, FileValue | InputFile):
+            continue
+        is_the_users_choice = key in app.fields or key in given_keys
+        if key in masks:
+            checked.masked[key] = await pictures.join(taker, picture, masks[key])
+            inputs[taker.widget] = checked.masked[key].name
+            if key not in given_keys:
+                checked.targets.append(find_target(app, key, checked.object_info))
+        elif taker.is_needed and is_the_users_choice:
+            await pictures.require_mask(taker, picture)
 
 
 async def _upload_files(checked: CheckedPrompt, comfyui: ComfyUI, dry: bool) -> None:
-    """Check every path among the values, and then replace each by the name of its upload."""
-    uploads = []
+    """Replace each file among the values by the name of its upload."""
+    named_files = [(target, uploads.name_of(file, target), file) for target, file in _local_files(checked)]
     for target in checked.targets:
-        value = checked.prompt[target.node_id]["inputs"][target.widget]
-        if isinstance(value, Path):
-            _check_file(value, target)
-            uploads.append((target, value))
-    for target, path in uploads:
-        name = safe_name(path.name)
-        with path.open("rb") as file:
-            if not dry:
-                uploaded = await files.upload(comfyui, name, file)
-                name = uploaded.value
-        checked.prompt[target.node_id]["inputs"][target.widget] = name
-
-
-def _check_file(path: Path, target: InputTarget) -> None:
-    if not path.is_file():
-        raise InvalidApp(f"there is no file {path}")
-    if path.stat().st_size > files.MAX_UPLOAD_BYTES:
-        raise InvalidApp(f"{path} is larger than {in_mib(files.MAX_UPLOAD_BYTES)}")
-    if target.upload == "image":  # ComfyUI takes any bytes, and fails only when the node runs
-        try:
-            Image.open(path).close()
-        except (OSError, ValueError, Image.DecompressionBombError):
-            raise InvalidApp(f"{path} is not an image that ComfyUI can read") from None
+        masked = checked.masked.get(target.key)
+        if masked and masked.content:
+            named_files.append((target, masked.name, masked.content))
+    for target, name, file in named_files:
+        value = name if dry else await uploads.upload(comfyui, name, file)
+        checked.prompt[target.node_id]["inputs"][target.widget] = value
 
 
 def _build_submission(

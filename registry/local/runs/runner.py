@@ -24,6 +24,7 @@ from ..store import advisories, consent
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, read_checked, stated_version
 from . import output_files, run_reach, run_status
+from .masks import Masks
 from .prepare import PreparedRun, RerunValues, prepare
 
 
@@ -75,6 +76,7 @@ async def run(
     values: Mapping[str, Any] | None = None,
     *,
     comfyui: ComfyUI,
+    masks: Mapping[str, Path | bytes | str] | None = None,
     out: Path | str | None = None,
     dry: bool = False,
     report: bool = True,
@@ -84,11 +86,14 @@ async def run(
 ) -> Run:
     """Run an app to its end, and save its outputs in `out` if given. Cancelling it cancels its job.
 
-    A value's key is a label or `<nodeId>.<widget>`. A `Path` is uploaded, and a seed can be "random".
+    A value's key is a label or `<nodeId>.<widget>`. A `Path` or bytes are uploaded, and a seed can be "random".
+    `masks` has a mask for each picture that needs one, under the same keys. White is what changes.
     With `store`, the run goes into that store's history. Reach that is not allowed yet raises `ConsentNeeded`.
     `allow_reach` allows it from now on: all of it, or the findings that have these identities.
     """
-    return await run_to_end(app, values or {}, comfyui, out, dry, report, progress, store, allow_reach=allow_reach)
+    return await run_to_end(
+        app, values or {}, comfyui, out, dry, report, progress, store, allow_reach=allow_reach, masks=masks
+    )
 
 
 async def run_to_end(
@@ -102,12 +107,14 @@ async def run_to_end(
     store: AppStore | None,
     rerun: RerunValues | None = None,
     allow_reach: bool | Collection[str] = False,
+    masks: Masks | None = None,
 ) -> Run:
     """Do what the public `run` does, with the values of a past run if `rerun` has them."""
     content = await asyncio.to_thread(read_checked, app)
     if out and not dry:  # now, not after an hour on the GPU
         long_path(Path(out)).mkdir(parents=True, exist_ok=True)
-    prepared = await prepare(content, values, comfyui, ComfyAccount.from_environment(), app.registry, dry, rerun)
+    account = ComfyAccount.from_environment()
+    prepared = await prepare(content, values, comfyui, account, app.registry, dry, rerun, masks=masks)
     prompt = prepared.submission.prompt
     if dry:
         return Run(prompt, prepared.values)
@@ -143,10 +150,11 @@ async def start(
     account: ComfyAccount,
     prompt_id: str | None = None,
     rerun: RerunValues | None = None,
+    masks: Masks | None = None,
 ) -> RunRecord:
     """Queue a run and put it into the history, without waiting for it."""
     content = await asyncio.to_thread(read_checked, app)
-    prepared = await prepare(content, values, comfyui, account, app.registry, rerun=rerun)
+    prepared = await prepare(content, values, comfyui, account, app.registry, rerun=rerun, masks=masks)
     record = await queue(app, prepared, comfyui, prompt_id or jobs.new_id())
     record.report = True
     await remember(store, app, [record])

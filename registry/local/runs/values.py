@@ -53,6 +53,14 @@ def input_names(app: CheckedApp) -> dict[str, FormInput]:
     return dict(zip(names, app.form.inputs, strict=True))
 
 
+def label_of(app: CheckedApp, key: str) -> str:
+    """Return the name by which a user knows an input, which is its key if it is not on the form."""
+    for name, item in input_names(app).items():
+        if item.key == key:
+            return name
+    return key
+
+
 def find_target(app: CheckedApp, key: str, object_info: Json) -> InputTarget:
     """Return the input that a key names, as `<nodeId>.<widget>`, by its label or by its widget."""
     node_id, widget = _locate(app, key)
@@ -128,7 +136,7 @@ def check_on_form(app: CheckedApp, keys: Iterable[str]) -> None:
 def patch(
     app: CheckedApp, values: Mapping[str, Any], object_info: Json, settled: Collection[str] = ()
 ) -> tuple[Json, list[InputTarget]]:
-    """Return a patched copy of the prompt, and the inputs that were set. A `Path` stays one until it is uploaded.
+    """Return a patched copy of the prompt, and the inputs that were set. A file stays one until it is uploaded.
 
     The values under the keys in `settled` are an earlier run's, so the form's limits do not apply to them.
     """
@@ -246,7 +254,7 @@ def random_number(target: InputTarget) -> float:
 
 def _parse_value(target: InputTarget, value: Any) -> Any:
     """Return a value as the type that its input takes, or raise ValueError with what it should have been."""
-    if isinstance(value, Path) and target.upload:
+    if isinstance(value, Path | bytes) and target.upload:
         return value
     if target.kind in ("number", "seed") or (target.kind == "color" and is_number(target.current)):
         return _parse_number(target, value)

@@ -151,6 +151,7 @@ class ValuesBody(BaseModel):
     """A ValuesBody has the values for a run, and the account that pays for its partner nodes."""
 
     values: Object = {}
+    masks: Object = {}  # by input, the name of a mask among ComfyUI's inputs
     login: PageLogin | None = None
 
     def account(self) -> ComfyAccount:

@@ -90,9 +90,9 @@ async def run_app(request: web.Request) -> Json:
     body = await parse_body(request, RunBody)
     async with comfyui_of(request) as comfyui:
         if body.dry:
-            result = await run(app, body.values, comfyui=comfyui, dry=True)
+            result = await run(app, body.values, comfyui=comfyui, masks=body.masks, dry=True)
             return {"ok": True, "prompt": result.prompt}
-        job = await runner.start(store_of(request), app, body.values, comfyui, body.account())
+        job = await runner.start(store_of(request), app, body.values, comfyui, body.account(), masks=body.masks)
     run_watcher.start(request)
     return job.as_queued()
 

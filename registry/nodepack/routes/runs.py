@@ -68,7 +68,7 @@ async def run_again(request: web.Request) -> Json:
     body = await parse_body(request, ValuesBody)
     async with comfyui_of(request) as comfyui:
         record = await _run_of(request, comfyui)
-        job = await past_runs.rerun(store_of(request), record, body.values, comfyui, body.account())
+        job = await past_runs.rerun(store_of(request), record, body.values, comfyui, body.account(), body.masks)
     run_watcher.start(request)
     return job.as_queued()
 
@@ -106,7 +106,15 @@ async def start_batch(request: web.Request) -> Json:
     body = await parse_body(request, BatchBody)
     async with comfyui_of(request) as comfyui:
         started = await batches.start(
-            store_of(request), app, body.values, body.each, body.count, comfyui, body.account(), body.confirmed
+            store_of(request),
+            app,
+            body.values,
+            body.each,
+            body.count,
+            comfyui,
+            body.account(),
+            body.confirmed,
+            body.masks,
         )
     run_watcher.start(request)
     refused = [{"item": outcome.name, "error": outcome.error} for outcome in started.refused]
