@@ -210,8 +210,9 @@ def test_a_partner_node_gets_the_pages_login_and_rare_settings_are_folded_away(c
     expect(tab.get_by_role("alert")).to_contain_text("sign in on ComfyUI's page")
     # Signing in would contact Comfy, so the frontend's own store is told the token. The canvas then sends it too.
     page.evaluate("""() => {
-        document.getElementById("vue-app").__vue_app__.config.globalProperties.$pinia._s.get("auth").getAuthToken =
-            async () => "mine-token";
+        const auth = document.getElementById("vue-app").__vue_app__.config.globalProperties.$pinia._s.get("auth");
+        auth.getAuthToken = async () => "other-token";
+        auth[auth.getWorkspaceAuthToken ? "getWorkspaceAuthToken" : "getAuthToken"] = async () => "mine-token";
     }""")
     with page.expect_request("**/api/prompt") as from_canvas:
         page.evaluate("app.queuePrompt(0)")

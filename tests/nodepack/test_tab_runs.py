@@ -9,7 +9,7 @@ from tests.support import builders
 from tests.support.builders import node, picture
 from tests.support.comfyui import painter
 from tests.support.processes import comfy_apps
-from tests.support.tab import answer, look, open_tab, press, reloaded, run, settled, shown_picture
+from tests.support.tab import answer, look, open_tab, press, reloaded, run, settled, shown_picture, tab_button
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
 
@@ -119,7 +119,7 @@ def test_a_long_form_works_by_keyboard_and_its_answers_are_in_view(comfy, page):
     expect(tab.get_by_text("Agents can no longer see")).to_be_in_viewport()
     expect(toggle := tab.get_by_role("button", name="Enable for agents")).to_be_focused()
     for _ in range(2):
-        page.locator(".comfy-apps-tab-button").click()
+        tab_button(page).click()
     expect(toggle).to_be_in_viewport()
     press(tab, "‹ My apps")
     expect(settled(tab).locator(".card")).to_be_focused()
@@ -128,7 +128,7 @@ def test_a_long_form_works_by_keyboard_and_its_answers_are_in_view(comfy, page):
 def test_the_tab_has_its_own_name_and_follows_comfyuis_language(comfy, page):
     translations = {"ru": {"name": "Художник", "description": "Рисует"}}
     comfy.store.add(builders.bundle("Painter", nodes=painter(), appMode={}, translations=translations))
-    expect(page.locator(".comfy-apps-tab-button")).to_have_accessible_name(re.compile("App Shelf"))
+    expect(tab_button(page)).to_have_accessible_name(re.compile("App Shelf"))
     (tab := open_tab(page)).locator(".card").click()
     for language, name, label in (("ru", "Художник", "Запустить"), ("zh", "Painter", "运行"), ("fr", "Painter", "Run")):
         page.evaluate("language => app.extensionManager.setting.set('Comfy.Locale', language)", language)

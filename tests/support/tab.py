@@ -42,8 +42,13 @@ def load(page, url):
     page.wait_for_function("window.app?.extensionManager?.workflow?.activeWorkflow", timeout=120_000)
 
 
+def tab_button(page):
+    """Frontend 1.47 marks it with a class, and 1.62 with a test id."""
+    return page.locator('.comfy-apps-tab-button, [data-testid="comfy-apps-tab-button"]')
+
+
 def open_tab(page):
-    page.locator(".comfy-apps-tab-button").click()
+    tab_button(page).click()
     return settled(page.locator(".comfy-apps.tab"))
 
 
