@@ -1,6 +1,7 @@
 """An app with a real model and a sample goes from one real ComfyUI to a second, bare one."""
 
 import json
+import threading
 import uuid
 
 import pytest
@@ -12,7 +13,7 @@ from tests.support.comfyui import Server, real_comfyui
 from tests.support.mock_server import mock_server
 from tests.support.model_site import digest, serve_file, tiny_upscaler
 from tests.support.processes import as_json, comfy_apps, failure, free_port
-from tests.support.tab import comfyui_page, look, open_tab, press, run, shown_picture
+from tests.support.tab import answer, comfyui_page, look, open_tab, press, reloaded, run, shown_picture
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
 
@@ -58,3 +59,19 @@ def test_by_the_command_line_and_in_the_tab(comfy, tmp_path):
             expect(tab).to_contain_text("Ready.")
             press(tab, "‹ Back")
             assert shown_picture(run(tab), bare)[0] == (32, 24)
+
+            # The plan is fresh, and a setup that is left shows everywhere until its app is deleted.
+            (base / "models/upscale_models/tiny.safetensors").unlink()
+            released = threading.Event()
+            host.routes["/tiny"] = lambda handler: released.wait(120)
+            try:
+                press(tab, "Check setup", "Bring what is missing")
+                expect(tab.locator(".notices")).to_contain_text(f"Setting up “{name}”")
+                press(tab, "‹ Back")
+                tab = reloaded(page)
+                expect(tab.locator(".notices")).to_contain_text("Downloading tiny.safetensors")
+                press(tab, "Delete")
+                answer(page)
+                expect(tab.locator(".notices")).to_contain_text("stopped before its end")
+            finally:
+                released.set()
