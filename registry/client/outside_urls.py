@@ -8,17 +8,13 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx
 
+from .addresses import is_public as is_public
 from .transport import USER_AGENT, http_client
 
 AddressRule = Callable[[str], bool]
-
-_GLOBAL_UNICAST = ip_network("2000::/3")
-_NAT64 = ip_network("64:ff9b::/96")
-_PROTOCOL_ASSIGNMENTS = ip_network("192.0.0.0/24")
 
 
 class PrivateAddress(Exception):
@@ -45,8 +41,10 @@ async def open_url(
     plan_hop: Callable[[httpx.URL], Awaitable[Hop]],
     max_redirects: int,
     timeout: httpx.Timeout | None = None,
+    method: str = "GET",
+    is_answer: Callable[[httpx.Response], bool] | None = None,
 ) -> AsyncIterator[httpx.Response]:
-    """GET a URL, and yield the first reply that is no redirect, with its body unread.
+    """Request a URL, and yield the first reply that is no redirect or that `is_answer`, with its body unread.
 
     `plan_hop` is asked before each request, and raises to refuse it.
     """
@@ -57,9 +55,9 @@ async def open_url(
         tls_name = {"sni_hostname": url.raw_host.decode()}
         async with (
             http_client(str(url), direct=not hop.may_use_proxy) as http,
-            http.stream("GET", target, headers=headers, extensions=tls_name, timeout=timeout) as reply,
+            http.stream(method, target, headers=headers, extensions=tls_name, timeout=timeout) as reply,
         ):
-            if not reply.has_redirect_location:
+            if not reply.has_redirect_location or (is_answer and is_answer(reply)):
                 yield reply
                 return
             url = url.join(reply.headers["location"])
@@ -74,20 +72,3 @@ async def checked_addresses(url: httpx.URL, is_allowed: AddressRule) -> list[str
     if not all(is_allowed(address) for address in addresses):
         raise PrivateAddress
     return addresses
-
-
-def is_public(address: str) -> bool:
-    """Say whether an IP address is on the internet, and not on this machine or its network."""
-    parsed = ip_address(address)
-    if isinstance(parsed, IPv4Address):
-        return parsed.is_global and not parsed.is_multicast and parsed not in _PROTOCOL_ASSIGNMENTS
-    embedded = _embedded_ipv4(parsed)
-    if embedded is not None:
-        return is_public(str(embedded))
-    return parsed in _GLOBAL_UNICAST and parsed.is_global
-
-
-def _embedded_ipv4(address: IPv6Address) -> IPv4Address | None:
-    if address in _NAT64:
-        return IPv4Address(address.packed[-4:])
-    return address.ipv4_mapped or address.sixtofour

@@ -111,6 +111,11 @@ async def app_page(connection: Connection, slug: str, key_hash: bytes, days: ran
     return await row(connection, AppPageRow, _APP_PAGE, **parameters)
 
 
+async def outline(connection: Connection, slug: str) -> str | None:
+    stored: str | None = await scalar(connection, f"SELECT v.outline FROM {_LATEST} WHERE {_BY_SLUG}", slug=slug)
+    return stored
+
+
 async def workflow(connection: Connection, slug: str) -> WorkflowRow | None:
     sql = f"""SELECT a.slug, v.sha256, r.nsfw, v.hide_workflow, v.graph_svgz, v.workflow_start, v.workflow_end
               FROM {_LATEST} JOIN ranks r ON r.app = a.number WHERE {_BY_SLUG}"""

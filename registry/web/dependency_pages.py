@@ -10,6 +10,7 @@ from ..bundle.fields import DIGEST, printable
 from ..bundle.limits import MAX_IDENTIFIER
 from ..protocol.sources import ModelSource, PackSource, SourcesBody, WantedModel
 from ..services.catalogue import sources
+from ..services.catalogue.rendering.outline import OutlineModel
 from . import grids, visitor
 from .rendering import render, send_page
 
@@ -22,7 +23,9 @@ async def model_page(request: Request, name: FromPath[str]) -> Response[bytes]:
     wanted = WantedModel(name=name, sha256=digest if DIGEST.fullmatch(digest) else None)
     question = SourcesBody(models=[wanted], nsfw=visitor.of(request).nsfw)
     answer = await sources.answer(request.registry, question)
-    return await _page(request, "needs/model.html", name, answer.models[0], model=name)
+    [links] = answer.models
+    models = await sources.models_behind(request.registry, links)
+    return await _page(request, "needs/model.html", name, links, models, model=name)
 
 
 @get("/packs/{name:path}")
@@ -47,7 +50,12 @@ def _checked_name(in_path: str) -> str:
 
 
 async def _page(
-    request: Request, template: str, name: str, known_sources: list[ModelSource] | list[PackSource], **filters: str
+    request: Request,
+    template: str,
+    name: str,
+    known_sources: list[ModelSource] | list[PackSource],
+    models: dict[str, OutlineModel] | None = None,
+    **filters: str,
 ) -> Response[bytes]:
     who = visitor.of(request)
     if grids.must_ask(request, who):
@@ -55,7 +63,8 @@ async def _page(
     grid = await grids.load(request, who, grids.chosen(request, "sort", "sha256"), "trending", **filters)
     if not known_sources and not (await grids.unfiltered(request, grid, **filters)).apps:
         raise NotFound("no listed app uses it")
-    return await send_page(request, render(template, who, name=name, sources=known_sources, **vars(grid)))
+    page = render(template, who, name=name, sources=known_sources, models=models, **vars(grid))
+    return await send_page(request, page)
 
 
 ROUTER = Router("/", route_handlers=[model_page, pack_page, node_page])

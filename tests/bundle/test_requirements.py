@@ -17,7 +17,7 @@ def test_the_prompt_decides_and_the_workflow_annotates():
     nodes = {"5:1": node("VAELoader", vae_name="flux\\ae.safetensors"), "5:2": node("Resize")}
     app = bundle(nodes=nodes, workflow=workflow)
     assert app.requirements == {
-        "models": [{**VAE, "name": "flux\\ae.safetensors", "sha256": None, "size": None}],
+        "models": [{**VAE, "name": "flux\\ae.safetensors", "sha256": None, "size": None, "license": None}],
         "node_packs": [{"name": "comfyui-kjnodes", "version": "1.1.0"}],
         "node_classes": ["Resize", "VAELoader"],
     }
@@ -47,7 +47,7 @@ def test_only_model_inputs_count():
 def test_a_source_is_a_web_address_or_nothing():
     app = bundle(deps={"models": [{"name": "m.pt", "url": "javascript:alert(1)"}]})
     assert app.requirements["models"] == [
-        {"name": "m.pt", "directory": None, "url": None, "sha256": None, "size": None}
+        {"name": "m.pt", "directory": None, "url": None, "sha256": None, "size": None, "license": None}
     ]
 
 

@@ -13,10 +13,11 @@ from registry.comfyui.folders import Folders
 from registry.local.setup import download, sites
 from registry.local.setup.model_items import place_for
 from tests.support.mock_server import mock_server
-from tests.support.model_site import digest, redirect, serve_file
+from tests.support.model_site import digest, redirect, serve_file, weights
 
 pytestmark = pytest.mark.anyio
-MODEL = os.urandom(300_000)
+MODEL = weights("a.safetensors", os.urandom(299_922))
+OTHER = weights("a.safetensors", os.urandom(299_922))
 DIGEST = digest(MODEL)
 
 
@@ -47,7 +48,7 @@ async def test_a_connection_that_is_cut_again_and_again_goes_on_where_it_was(hos
 
 
 async def test_a_later_setup_resumes_but_not_into_a_file_that_has_changed(host, target):
-    for etag, served, wanted in (('"one"', MODEL, "bytes=1000-"), ('"two"', MODEL[::-1], "bytes=1000-")):
+    for etag, served, wanted in (('"one"', MODEL, "bytes=1000-"), ('"two"', OTHER, "bytes=1000-")):
         host.routes["/a"] = serve_file(MODEL, cut_after=1000, ranges=False)
         with pytest.raises(AppError, match="run setup again"):
             await fetch(f"{host.url}/a", target, None)

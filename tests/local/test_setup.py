@@ -18,7 +18,7 @@ from tests.support.builders import BOB, bundle, node, opened, picture
 from tests.support.fake_comfyui import definitions
 from tests.support.front_ends import Mcp
 from tests.support.mock_server import mock_server
-from tests.support.model_site import digest, serve_file
+from tests.support.model_site import digest, serve_file, weights
 from tests.support.processes import as_json, comfy_apps, failure
 from tests.support.shared import ROOT
 
@@ -69,6 +69,7 @@ def test_a_model_is_pinned_planned_brought_and_run(comfy, host, new_model, tmp_p
         "url": model.url,
         "sha256": digest(model.raw),
         "size": 2000,
+        "license": None,
     }
     assert comfy.site.app(app_id)["requirements"]["models"] == [pinned]
     again = as_json("publish", model.source, env={"COMFYUI_URL": host.url})  # with no ComfyUI to ask
@@ -129,7 +130,7 @@ def test_wrong_bytes_and_too_little_room_are_failures(comfy, host, new_model):
 
 def test_models_named_in_text_or_by_hand_are_listed_and_brought(comfy, host, tmp_path):
     word = uuid.uuid4().hex
-    host.routes["/e"] = serve_file(b"weights")
+    host.routes["/e"] = serve_file(weights("e.safetensors"))
     text = f"a cat, (embedding:{word}:1.2) <lora:ink:0.8>"
     prompt = {"1": node("Words", text=text), "2": node("PreviewAny", source=["1", 0])}
     prompt["3"] = node("LoaderGGUF", gguf_name="q4.gguf")
@@ -140,7 +141,7 @@ def test_models_named_in_text_or_by_hand_are_listed_and_brought(comfy, host, tmp
     links = [f"--model={name}={host.url}/e" for name in (word, f"embeddings/by-preset-{word}.safetensors")]
     comfy_apps("install", app_id := as_json("publish", source, *links)["id"], "--yes")
     assert [item["state"] for item in as_json("setup", app_id, "--yes")["items"][:2]] == ["here", "here"]
-    assert (comfy.base / f"models/embeddings/{word}.safetensors").read_bytes() == b"weights"
+    assert (comfy.base / f"models/embeddings/{word}.safetensors").read_bytes() == weights("e.safetensors")
 
 
 def test_a_page_about_a_file_becomes_the_files_link():

@@ -1,10 +1,12 @@
 """A model site on loopback, which serves ranges and can be told to misbehave."""
 
 import hashlib
+import io
 import json
 import math
 import re
 import struct
+import zipfile
 
 
 def digest(raw):
@@ -24,6 +26,34 @@ def serve_file(raw, cut_after=None, etag='"one"', ranges=True):
 
     answer.asked = []
     return answer
+
+
+def serve_hub_file(raw):
+    """A route that answers as Hugging Face does: a HEAD gets the digest and the size, on a redirect."""
+    file = serve_file(raw)
+
+    def answer(handler):
+        if handler.command != "HEAD":
+            file(handler)
+            return
+        handler.begin(302, location="/cdn", x_linked_etag=f'"{digest(raw)}"', x_linked_size=len(raw), content_length=0)
+
+    return answer
+
+
+def weights(name, data=bytes(64)):
+    """A well-formed file for the ending of `name`, with one tensor that holds `data`."""
+    if name.endswith((".safetensors", ".sft")):
+        header = json.dumps({"w": {"dtype": "U8", "shape": [len(data)], "data_offsets": [0, len(data)]}}).encode()
+        return struct.pack("<Q", len(header)) + header + data
+    if name.endswith(".gguf"):
+        header = b"GGUF" + struct.pack("<IQQ", 3, 1, 1)
+        header += struct.pack("<Q4sIIQQ2s", 4, b"tags", 9, 8, 1, 2, b"hi")  # an array of one string
+        header += struct.pack("<Q1sIQIQ", 1, b"w", 1, len(data) // 2, 1, 0)  # a vector of F16
+        return header + bytes(-len(header) % 32) + data
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as file:
+        file.writestr(zipfile.ZipInfo("model/data/0"), data)
+    return archive.getvalue()
 
 
 def redirect(location):

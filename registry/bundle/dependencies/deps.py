@@ -6,7 +6,7 @@ they read it leniently, and a change leaves everything that it does not name as 
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from .. import fields
@@ -16,6 +16,7 @@ from .requirements import Model, file_link
 
 _WEB_URL = re.compile(r"https?://[^\s\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,2000}", re.IGNORECASE)
 _SHA256 = re.compile("[0-9a-fA-F]{64}")
+_MAX_LICENSE = 200
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,40 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class SiteFacts:
+    """SiteFacts are what a model's site says of the file behind a link."""
+
+    sha256: str | None = None
+    size: int | None = None
+    license: str | None = None
+    gated: bool = False
+
+    @classmethod
+    def read(cls, stated: Json) -> Self:
+        license = identifier(stated.get("license"))[:_MAX_LICENSE] or None
+        return cls(
+            _read_digest(stated.get("sha256")), _read_size(stated.get("size")), license, stated.get("gated") is True
+        )
+
+    def as_json(self) -> Json:
+        return {name: value for name, value in vars(self).items() if value}
+
+    def contradict(self, model: Model) -> bool:
+        """Say whether the link has another file than the model."""
+        if self.sha256 and model.sha256:
+            return self.sha256 != model.sha256
+        return None not in (self.size, model.size) and self.size != model.size
+
+    def complete(self, model: Model) -> Model:
+        """Return the model with what it lacks. Its own digest and size count for more than the site's."""
+        model = replace(model, license=self.license or model.license, gated=self.gated or model.gated)
+        if self.contradict(model):
+            return model
+        size = self.size if model.size is None else model.size
+        return replace(model, sha256=model.sha256 or self.sha256, size=size)
+
+
+@dataclass(frozen=True)
 class ModelEntry:
     """An entry of `deps.models` is an object, a bare file name, or junk."""
 
@@ -38,7 +73,22 @@ class ModelEntry:
 
     @property
     def model(self) -> Model:
+        if not self.is_object or "site" not in self.stored:
+            return self.own_model
+        return self.site_facts.complete(self.own_model)
+
+    @property
+    def own_model(self) -> Model:
+        """The model as its creator has described it, without what its site says."""
         return read_model(self.stored)
+
+    @property
+    def site_facts(self) -> SiteFacts:
+        """What its site has said. That names the link it is about, and does not hold for a later one."""
+        stated = self.stored.get("site") if self.is_object else None
+        if not isinstance(stated, dict) or stated.get("url") != self.stored.get("url"):
+            return SiteFacts()
+        return SiteFacts.read(stated)
 
     @property
     def is_object(self) -> bool:
@@ -52,6 +102,13 @@ class ModelEntry:
 
     def with_digest(self, sha256: str, size: int | None) -> "ModelEntry":
         return self._with({"sha256": sha256, "size": size})
+
+    def with_site_facts(self, facts: SiteFacts) -> "ModelEntry":
+        if facts.as_json():
+            return self._with({"site": {"url": self.stored.get("url"), **facts.as_json()}})
+        if not self.is_object or not isinstance(self.stored.get("site"), dict):
+            return self
+        return ModelEntry({key: value for key, value in self.stored.items() if key != "site"})
 
     def completed_by(self, model: Model) -> "ModelEntry":
         """Return the entry with the folder and the link of `model`, where it has none of its own."""
@@ -222,17 +279,24 @@ def read_model(entry: Any) -> Model:
     """Read an entry of `deps.models` or of a workflow's `models`, which may be a bare name. Junk has an empty path."""
     facts = entry if isinstance(entry, dict) else {"name": entry}
     url = facts.get("url")
-    digest = identifier(facts.get("sha256") or facts.get("hash"))
-    size = facts.get("size")
     is_link = isinstance(url, str) and _WEB_URL.fullmatch(url)
-    is_size = type(size) is int and 0 <= size <= MAX_MODEL_BYTES
     return Model(
         path=identifier(facts.get("name") or facts.get("fileName")),
         folder=identifier(facts.get("directory")) or None,
         links=(file_link(str(url)),) if is_link else (),
-        sha256=digest.lower() if _SHA256.fullmatch(digest) else None,
-        size=size if is_size else None,
+        sha256=_read_digest(facts.get("sha256") or facts.get("hash")),
+        size=_read_size(facts.get("size")),
     )
+
+
+def _read_digest(stated: Any) -> str | None:
+    digest = identifier(stated)
+    return digest.lower() if _SHA256.fullmatch(digest) else None
+
+
+def _read_size(stated: Any) -> int | None:
+    is_size = type(stated) is int and 0 <= stated <= MAX_MODEL_BYTES
+    return stated if is_size else None
 
 
 def identifier(value: Any) -> str:

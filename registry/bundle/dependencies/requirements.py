@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NotRequired, Self
 from urllib.parse import quote
 
 from typing_extensions import TypedDict
 
 _PAGES = (
+    (re.compile(r"^https://www\.(civitai\.\w+|huggingface\.co)/"), r"https://\1/"),
     (
         re.compile(r"^(https://(?:huggingface\.co|hf\.co|hf-mirror\.com)/(?:datasets/|spaces/)?[^/]+/[^/]+)/blob/"),
         r"\1/resolve/",
@@ -16,6 +17,7 @@ _PAGES = (
     (re.compile(r"^(https://github\.com/[^/]+/[^/]+)/blob/"), r"\1/raw/"),
     (re.compile(r"^(https://(?:www\.)?modelscope\.(?:cn|ai)/models/[^/]+/[^/]+)/file/view/"), r"\1/resolve/"),
     (re.compile(r"^(https://civitai\.\w+)/models/[^?]*\?(?:.*&)?modelVersionId=(\d+).*"), r"\1/api/download/models/\2"),
+    (re.compile(r"^(https://civitai\.\w+)/(?:api/v1/)?model-versions/(\d+).*"), r"\1/api/download/models/\2"),
 )
 
 
@@ -25,6 +27,8 @@ class RequiredModel(TypedDict):
     url: str | None
     sha256: NotRequired[str | None]  # release 0.1 stored neither
     size: NotRequired[int | None]
+    license: NotRequired[str | None]  # as its site stated it to the publisher's client
+    gated: NotRequired[bool]  # only if it is
 
 
 class RequiredPack(TypedDict):
@@ -59,6 +63,8 @@ class Model:
     sha256: str | None = None
     size: int | None = None
     uses: tuple[ModelUse, ...] = ()  # none if the creator only listed it, or the prompt is not at hand
+    license: str | None = None
+    gated: bool = False  # whether its site gives it only to those who have accepted its terms
 
     @property
     def link(self) -> str | None:
@@ -113,7 +119,8 @@ class Needs:
         models = []
         for item in listed["models"]:
             links = (file_link(item["url"]),) if item["url"] else ()
-            models.append(Model(item["name"], item["directory"], links, item.get("sha256"), item.get("size")))
+            model = Model(item["name"], item["directory"], links, item.get("sha256"), item.get("size"))
+            models.append(replace(model, license=item.get("license"), gated=item.get("gated", False)))
         packs = [
             NodePack.named(item["name"], item["version"], item.get("classes", ())) for item in listed["node_packs"]
         ]
@@ -128,7 +135,10 @@ class Needs:
 
 
 def _required_model(model: Model) -> RequiredModel:
-    return RequiredModel(name=model.path, directory=model.folder, url=model.link, sha256=model.sha256, size=model.size)
+    required = RequiredModel(name=model.path, directory=model.folder, url=model.link, sha256=model.sha256, size=model.size, license=model.license)
+    if model.gated:
+        required["gated"] = True
+    return required
 
 
 def _required_pack(pack: NodePack) -> RequiredPack:

@@ -3,23 +3,30 @@
 import asyncio
 from collections import defaultdict
 
-from ...bundle.dependencies.deps import Deps, ModelEntry, PackEntry
+from ...bundle.dependencies.deps import Deps, ModelEntry, PackEntry, SiteFacts
 from ...bundle.dependencies.from_graphs import packs_of_classes
 from ...bundle.dependencies.model_files import goes_by, is_model_file
 from ...bundle.dependencies.requirements import Model, file_name
+from ...bundle.fields import excerpt
 from ...bundle.model import CheckedApp
 from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
-from ..setup import digests, substitutes
+from ..setup import digests, lookup, sites, substitutes
+from ..setup.lookup import ModelLookup, Question
 from . import installed_packs
 
 
 def carry_over(app: CheckedApp, latest: CheckedApp) -> Deps:
     """Return the app's deps with the latest version's pins, in case there is no ComfyUI to ask."""
-    pinned_models = [model for model in latest.needs.models if model.sha256]
-    deps = app.deps.with_models(_with_earlier_pin(entry, pinned_models) for entry in app.deps.models)
+    pinned_models = [entry.own_model for entry in latest.deps.models if entry.own_model.sha256]
+    earlier_facts = {_link_and_name(entry): entry.site_facts for entry in latest.deps.models}
+    entries = []
+    for entry in app.deps.models:
+        entry = _with_earlier_pin(entry, pinned_models)
+        entries.append(entry.with_site_facts(earlier_facts.get(_link_and_name(entry), entry.site_facts)))
+    deps = app.deps.with_models(entries)
     for pack in latest.deps.packs:
         if pack.is_pinned and pack.name:
             still_used = [name for name in pack.classes if name in app.needs.node_classes]
@@ -48,8 +55,48 @@ async def pin(app: CheckedApp, comfyui: ComfyUI, progress: Progress | None, warn
     return deps.with_comfyui_version(version) if version else deps
 
 
+async def ask_sites(app: CheckedApp, model_lookup: ModelLookup, warnings: list[str]) -> Deps:
+    """Return the app's deps with what each model's site says of it. Without an answer, an earlier one stays."""
+    entries = app.deps.models
+    questions = {}
+    for index, entry in enumerate(entries):
+        model = entry.own_model
+        link = sites.allowed_link(model.link or "")
+        if link:
+            questions[index] = Question(link, model.path, model.sha256)
+    answers = await model_lookup.ask(list(questions.values()))
+
+    unanswered = []
+    for index, question in questions.items():
+        entry = entries[index]
+        if question in answers:
+            entries[index] = _with_answer(entry, answers[question].facts, warnings)
+        elif not entry.model.sha256:
+            unanswered.append(question.name)
+    if unanswered and lookup.is_on():
+        names = excerpt(", ".join(unanswered), 300)
+        warnings.append(f"No answer came from the site of {names}. It is asked again for the app's next version.")
+    return app.deps.with_models(entries)
+
+
+def _with_answer(entry: ModelEntry, facts: SiteFacts, warnings: list[str]) -> ModelEntry:
+    path = entry.model.path
+    if facts.contradict(entry.own_model):
+        warnings.append(f"The link of {path} has another file than yours, so others cannot download it.")
+    elif facts.contradict(entry.model):
+        warnings.append(f"The link of {path} has another file than before, and this version names the new one.")
+    else:  # a site may tell less than before, as to a publisher without a token
+        facts = SiteFacts.read(entry.site_facts.as_json() | facts.as_json())
+    return entry.with_site_facts(facts)
+
+
+def _link_and_name(entry: ModelEntry) -> tuple[str | None, str]:
+    model = entry.own_model
+    return model.link, model.path
+
+
 def _with_earlier_pin(entry: ModelEntry, pinned_models: list[Model]) -> ModelEntry:
-    model = entry.model
+    model = entry.own_model
     if model.sha256 or not entry.is_object:
         return entry
     for pinned in pinned_models:

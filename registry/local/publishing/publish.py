@@ -25,7 +25,8 @@ from ..packing import updates
 from ..packing.draft import Draft
 from ..packing.pack import make_draft, read_picture
 from ..packing.sources import digest
-from . import dependencies, example_files, find_existing, idle_credentials, receipts, samples
+from ..setup.lookup import ModelLookup
+from . import dependencies, example_files, find_existing, idle_credentials, pins, receipts, samples
 from .example_files import ExampleFiles
 from .find_existing import PublishedApp
 
@@ -60,6 +61,7 @@ class Publisher:
     comfyui: ComfyUI | None = None
     progress: Progress | None = None  # of the upload
     hashing: jobs.Progress | None = None  # of reading the models
+    model_lookup: ModelLookup = field(default_factory=ModelLookup)
 
 
 async def publish(
@@ -170,12 +172,20 @@ async def publish_draft(
     if published and await _is_published_already(client, published, draft, listing):
         result = _as_listed(published.card, draft, changed=False)
     else:
+        # Only now, so that a site which is down one day and up the next is no reason for a version.
+        draft = await _with_site_facts(draft, publisher.model_lookup)
         result = await _upload_once(publisher, draft, listing, published.card.version if published else 0)
     with suppress(OSError):  # the publish has happened, even if the config folder is read-only
         await asyncio.to_thread(_remember, client.url, result, draft, published)
     await samples.upload(client, result.id, publisher.key, sample_files)
     reach_warnings = await asyncio.to_thread(_reach_warnings, draft.app)
     return replace(result, warnings=[*result.warnings, *reach_warnings]), draft.app
+
+
+async def _with_site_facts(draft: Draft, model_lookup: ModelLookup) -> Draft:
+    warnings: list[str] = []
+    deps = await pins.ask_sites(draft.app, model_lookup, warnings)
+    return draft.with_app(draft.app.with_deps(deps)).with_warnings(*warnings)
 
 
 def _reach_warnings(app: CheckedApp) -> list[str]:

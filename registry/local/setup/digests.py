@@ -15,11 +15,10 @@ CHUNK = 4 * 1024 * 1024
 
 async def of_file(path: Path, progress: Progress | None = None) -> str:
     """Return a file's SHA-256, from the cache if the file has not changed."""
-    with suppress(OSError):
-        cached_stamp, _, cached_digest = _cache_file(path).read_text(encoding="ascii").rpartition(" ")
-        if cached_stamp == _stamp(path):
-            return cached_digest
-    stamp = _stamp(path)
+    known = cached(path)
+    if known:
+        return known
+    before = stamp(path)
     size = path.stat().st_size
 
     def report(done: int) -> None:
@@ -27,9 +26,18 @@ async def of_file(path: Path, progress: Progress | None = None) -> str:
             progress(f"Hashing {path.name}", done, size)
 
     digest = (await hash_file(path, report)).hexdigest()
-    if stamp == _stamp(path):  # it did not change while it was read
+    if before == stamp(path):  # it did not change while it was read
         remember(path, digest)
     return digest
+
+
+def cached(path: Path) -> str | None:
+    """Return a file's SHA-256 if that is known without reading it."""
+    with suppress(OSError):
+        cached_stamp, _, cached_digest = _cache_file(path).read_text(encoding="ascii").rpartition(" ")
+        if cached_stamp == stamp(path):
+            return cached_digest
+    return None
 
 
 async def hash_file(path: Path, progress: Callable[[int], object]) -> "hashlib._Hash":
@@ -50,10 +58,11 @@ async def hash_file(path: Path, progress: Callable[[int], object]) -> "hashlib._
 def remember(path: Path, digest: str) -> None:
     """Put a file's digest into the cache."""
     with suppress(OSError):  # the cache only saves time
-        write_config(_cache_file(path), f"{_stamp(path)} {digest}".encode())
+        write_config(_cache_file(path), f"{stamp(path)} {digest}".encode())
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
+    """Return a text that changes when the file does."""
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns}"
 

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import hashlib
 import os
-import re
 import socket
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,12 +17,12 @@ import httpx
 
 from ... import disk
 from ...client.transport import describe_failure
-from . import digests, sites
+from . import digests, model_formats, sites
 from .sites import DownloadError, ModelLink
 
 _MAX_ATTEMPTS = 4  # in a row that bring nothing
 _FIRST_PAUSE = 0.5
-_NOT_A_MODEL = re.compile(rb"\s*<(!doctype|html|\?xml)|version https://git-lfs", re.IGNORECASE)
+_LONGEST_WAIT = 300  # seconds, which is the window of Hugging Face's rate limits
 
 # It is called with the bytes so far, and the total if that is known.
 DownloadProgress = Callable[[int, int | None], object]
@@ -37,6 +36,12 @@ class ModelDownload:
     target: Path
     sha256: str | None
     size: int | None
+
+
+class _SiteIsBusy(httpx.HTTPError):
+    def __init__(self, message: str, seconds_to_wait: int) -> None:
+        super().__init__(message)
+        self.seconds_to_wait = seconds_to_wait
 
 
 @dataclass
@@ -104,7 +109,10 @@ async def _download_with_retries(model: ModelDownload, partial: _PartialFile, pr
             if failures == _MAX_ATTEMPTS:
                 cause = describe_failure(error)
                 raise DownloadError(f"the download failed ({cause}): run setup again to go on") from None
-            await asyncio.sleep(_FIRST_PAUSE * 2 ** (failures - 1))
+            pause = _FIRST_PAUSE * 2 ** (failures - 1)
+            if isinstance(error, _SiteIsBusy):
+                pause += error.seconds_to_wait
+            await asyncio.sleep(pause)
 
 
 async def _attempt(model: ModelDownload, partial: _PartialFile, progress: DownloadProgress) -> None:
@@ -112,15 +120,18 @@ async def _attempt(model: ModelDownload, partial: _PartialFile, progress: Downlo
     async with sites.open_link(model.link, _resume_headers(model, partial)) as reply:
         content_range = reply.headers.get("content-range", "")
         is_resumed = reply.status_code == 206 and content_range.startswith(f"bytes {partial.size}-")
+        if sites.is_encoded(reply):
+            is_resumed = False
         if reply.status_code in (206, 416) and not is_resumed:
             partial.discard()
             raise httpx.HTTPError("the site did not send the rest of the file")
         _check_reply(reply, model.link)
-        if not is_resumed:
-            _start_over(partial, reply.headers.get("etag", ""))
+        if not is_resumed or not partial.size:
+            _start_over(partial, reply)
 
-        length = reply.headers.get("content-length", "")
-        total = partial.size + int(length) if length.isdecimal() else model.size
+        total = _stated_size(reply)
+        if total is None:
+            total = model.size
         if model.size is not None and total != model.size:
             partial.discard()
             raise DownloadError(f"its link has a file of {total:,} bytes, and the app needs one of {model.size:,}")
@@ -128,6 +139,43 @@ async def _attempt(model: ModelDownload, partial: _PartialFile, progress: Downlo
             await _receive(reply, file, partial, total, progress)
     if total is not None and partial.size < total:
         raise httpx.HTTPError("the connection was cut")
+    if not partial.has_digest(model.sha256):
+        is_length_sure = total is not None or _has_marked_end(reply)
+        await asyncio.to_thread(_check_format, model, partial, is_length_sure)
+
+
+def _stated_size(reply: httpx.Response) -> int | None:
+    """Return the size of the whole file, of which a 206 may carry any part."""
+    if sites.is_encoded(reply):
+        return None
+    if reply.status_code == 206:
+        return sites.whole_number(reply.headers["content-range"].rpartition("/")[2])
+    return sites.whole_number(reply.headers.get("content-length", ""))
+
+
+def _has_marked_end(reply: httpx.Response) -> bool:
+    """Say whether HTTP itself would have shown a cut. A reply that just closes the connection looks whole."""
+    is_framed = "content-length" in reply.headers or "transfer-encoding" in reply.headers
+    return is_framed and reply.status_code == 200
+
+
+def _check_format(model: ModelDownload, partial: _PartialFile, is_length_sure: bool) -> None:
+    """Hold a file that no digest vouches for to what its own header says."""
+    if model.sha256 and is_length_sure:
+        return  # it is all here, and its digest will refuse it
+    try:
+        is_length_in_header = model_formats.check(partial.path, model.target.name)
+    except model_formats.NotAModel:
+        partial.discard()
+        raise DownloadError("what came is not a model") from None
+    except model_formats.CutShort:
+        if not is_length_sure:
+            raise httpx.HTTPError("the connection was cut") from None
+        partial.discard()
+        raise DownloadError("its link has only a part of the model") from None
+    if not (model.sha256 or is_length_sure or is_length_in_header):
+        partial.discard()
+        raise DownloadError("neither its site nor its format tells its length, so what came may not be all of it")
 
 
 def _resume_headers(model: ModelDownload, partial: _PartialFile) -> dict[str, str]:
@@ -146,21 +194,25 @@ def _resume_headers(model: ModelDownload, partial: _PartialFile) -> dict[str, st
 
 
 def _check_reply(reply: httpx.Response, link: ModelLink) -> None:
-    if reply.status_code == 429 or reply.is_server_error:
-        raise httpx.HTTPError(sites.describe_refusal(link, reply.status_code))
+    if sites.is_busy(reply):
+        seconds = sites.seconds_to_wait(reply)
+        if seconds > _LONGEST_WAIT:
+            raise DownloadError(f"the site asks for a pause: run setup again in {seconds // 60 + 1:,} minutes")
+        raise _SiteIsBusy(sites.describe_refusal(link, reply), seconds)
     if reply.status_code not in (200, 206):
-        raise DownloadError(sites.describe_refusal(link, reply.status_code))
+        raise DownloadError(sites.describe_refusal(link, reply))
     if "text/html" in reply.headers.get("content-type", ""):
         message = "its link leads to a web page"
-        if link.token_variable:
-            message += f", as when {sites.describe_refusal(link, 401)}"
+        if link.site:
+            message += f", as when {sites.describe_gate(link, link.site)}"
         raise DownloadError(message)
 
 
-def _start_over(partial: _PartialFile, etag: str) -> None:
+def _start_over(partial: _PartialFile, reply: httpx.Response) -> None:
     partial.discard()
+    etag = reply.headers.get("etag", "")
     is_strong = etag.startswith('"')
-    if is_strong and etag.isascii():
+    if is_strong and etag.isascii() and not sites.is_encoded(reply):
         partial.etag_file.write_text(etag, encoding="latin-1")
 
 
@@ -176,14 +228,14 @@ async def _receive(
         partial.digest.update(data)
         partial.size += len(data)
 
-    start = partial.size
+    received = partial.size
     batch: list[bytes] = []
     batch_size = 0
     with ThreadPoolExecutor(1) as writer:
         writing = writer.submit(write, [])
         try:
-            async for chunk in reply.aiter_raw():
-                received = start + reply.num_bytes_downloaded
+            async for chunk in reply.aiter_bytes():
+                received += len(chunk)
                 if total is not None and received > total:
                     raise DownloadError("its link sends more bytes than the file has")
                 batch.append(chunk)
@@ -201,14 +253,10 @@ async def _receive(
 
 def _check_and_name(model: ModelDownload, partial: _PartialFile) -> None:
     with partial.path.open("r+b") as file:
-        start = file.read(64)
         os.fsync(file.fileno())
     if model.sha256 and not partial.has_digest(model.sha256):
         partial.discard()
         raise DownloadError("what came does not match its SHA-256")
-    if not model.sha256 and (not start or _NOT_A_MODEL.match(start)):
-        partial.discard()
-        raise DownloadError("what came is not a model")
 
     sha256 = partial.digest.hexdigest()
     target = disk.long_path(model.target)

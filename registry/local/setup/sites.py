@@ -2,26 +2,35 @@
 
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import httpx
 
 from ...bundle.errors import AppError
 from ...bundle.fields import excerpt
+from ...client.addresses import is_public_or_proxied
 from ...client.allowlist import base_url
-from ...client.outside_urls import Hop, PrivateAddress, TooManyRedirects, checked_addresses, is_public, open_url
+from ...client.outside_urls import Hop, PrivateAddress, TooManyRedirects, checked_addresses, open_url
 from ...client.permission import caller_is_user
 from ...client.transport import proxy_for
 
 ADVICE = "models come only by HTTPS from Hugging Face, Civitai, ModelScope, GitHub and COMFY_APPS_MODEL_HOSTS"
 
-_HUGGING_FACE = ("huggingface.co", "hf.co")
-_CIVITAI = ("civitai.com", "civitai.red")
+_HUGGING_FACE_HOSTS = ("huggingface.co", "hf.co")
+_CIVITAI_HOSTS = ("civitai.com", "civitai.red")
 _SITES_WITHOUT_TOKENS = ("modelscope.cn", "modelscope.ai", "github.com", "raw.githubusercontent.com")
 _MAX_REDIRECTS = 8
 _TIMEOUT = httpx.Timeout(60, connect=15)
+# What Hugging Face means by its `X-Error-Code`, where neither a token nor a second attempt would help.
+_ERROR_CODES = {
+    "EntryNotFound": "its repository has no such file",
+    "RevisionNotFound": "its repository has no such branch or commit",
+    "EgressLimitReached": "the site's limit on downloads is reached",
+}
 
 
 class DownloadError(AppError):
@@ -29,12 +38,38 @@ class DownloadError(AppError):
 
 
 @dataclass(frozen=True)
+class Site:
+    """A Site has an API and accounts. The environment may name a token for it, and a mirror."""
+
+    address: str
+    token_variable: str
+    mirror_variable: str
+
+    @property
+    def mirror(self) -> str:
+        return os.environ.get(self.mirror_variable, "").strip().rstrip("/")
+
+    @property
+    def endpoint(self) -> str:
+        return self.mirror or self.address
+
+
+HUGGING_FACE = Site("https://huggingface.co", "HF_TOKEN", "HF_ENDPOINT")
+CIVITAI = Site("https://civitai.com", "CIVITAI_API_TOKEN", "CIVITAI_ENDPOINT")
+
+
+@dataclass(frozen=True)
 class ModelLink:
-    """A ModelLink is an address on an allowed site, with the environment variable that holds that site's token."""
+    """A ModelLink is an address on an allowed site."""
 
     url: str
-    token_variable: str | None = None
+    site: Site | None = None
     terms: str | None = None  # the page where a gated model's terms are accepted
+    is_page: bool = False  # whether it is only about a model, so that its site must be asked for the file
+
+    @property
+    def origin(self) -> str:
+        return _origin_of(httpx.URL(self.url))
 
 
 def allowed_link(given: str) -> ModelLink | None:
@@ -47,11 +82,11 @@ def allowed_link(given: str) -> ModelLink | None:
     site = url.host.removeprefix("www.") if is_plain_https else ""
     if url.userinfo:
         return None
-    if site in _HUGGING_FACE:
+    if site in _HUGGING_FACE_HOSTS:
         return _hugging_face_link(url)
-    if site in _CIVITAI:
+    if site in _CIVITAI_HOSTS:
         return _civitai_link(url, site)
-    if site in _SITES_WITHOUT_TOKENS or _origin_of(url) in _configured_origins():
+    if site in _SITES_WITHOUT_TOKENS or _origin_of(url) in configured_origins():
         return ModelLink(str(url))
     return None
 
@@ -59,32 +94,85 @@ def allowed_link(given: str) -> ModelLink | None:
 def _hugging_face_link(url: httpx.URL) -> ModelLink:
     path = url.raw_path.decode()
     repository = path.partition("/resolve/")[0]
-    mirror = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/")
-    endpoint = mirror or "https://huggingface.co"
-    return ModelLink(endpoint + path, "HF_TOKEN", terms=f"https://huggingface.co{repository}")
+    return ModelLink(HUGGING_FACE.endpoint + path, HUGGING_FACE, terms=HUGGING_FACE.address + repository)
 
 
-def _civitai_link(url: httpx.URL, site: str) -> ModelLink:
-    terms = f"https://{site}"
-    version = re.search(r"/api/download/models/([0-9]+)", url.path)
+def _civitai_link(url: httpx.URL, host: str) -> ModelLink:
+    address = f"https://{host}"  # without `www.`, whose redirect would lose the token
+    terms = address
+    version = re.match(r"/api/download/models/([0-9]+)", url.path)
     if version:
         terms += f"/model-versions/{version[1]}"
-    return ModelLink(str(url), "CIVITAI_API_TOKEN", terms)
+    is_page = url.path.startswith(("/models/", "/model-versions/", "/api/v1/"))
+    return ModelLink((CIVITAI.mirror or address) + url.raw_path.decode(), CIVITAI, terms, is_page)
 
 
-def describe_refusal(link: ModelLink, status: int) -> str:
-    """Return what an HTTP status means for the user, with the way in if the model is gated."""
-    if status not in (401, 403) or not link.token_variable:
-        return f"the site answered with status {status}"
-    action = "check" if os.environ.get(link.token_variable) else "set"
-    return f"it is gated or private: sign in and accept its terms at {link.terms}, then {action} {link.token_variable}"
+def describe_refusal(link: ModelLink, reply: httpx.Response) -> str:
+    """Return what a reply means for the user, with the way in if the model is gated."""
+    code = reply.headers.get("x-error-code", "")
+    if code in _ERROR_CODES:
+        return _ERROR_CODES[code]
+    if link.site and code == "RepoNotFound":
+        return f"its repository is gone or private: if you can see {link.terms}, {_token_advice(link.site)}"
+    message = reply.headers.get("x-error-message", "")
+    if link.site and message.startswith("Invalid credentials"):
+        return f"the site does not accept your token: {_token_advice(link.site)}"
+    is_disabled = message == "Access to this resource is disabled."
+    if link.site and reply.status_code in (401, 403) and not is_disabled:
+        return describe_gate(link, link.site)
+    if message:
+        return f"the site answered with status {reply.status_code}: {excerpt(message, 200).rstrip('.')}"
+    return f"the site answered with status {reply.status_code}"
+
+
+def describe_gate(link: ModelLink, site: Site) -> str:
+    return f"it is gated or private: sign in and accept its terms at {link.terms}, then {_token_advice(site)}"
+
+
+def _token_advice(site: Site) -> str:
+    if _token_for(site):
+        advice = f"check {site.token_variable}"
+    else:
+        advice = f"set {site.token_variable}"
+    if site == HUGGING_FACE:
+        advice += " or run `hf auth login`"
+    return advice
+
+
+def is_busy(reply: httpx.Response) -> bool:
+    """Say whether the same request may succeed a little later."""
+    if reply.headers.get("x-error-code") in _ERROR_CODES:
+        return False
+    return reply.status_code in (408, 429) or reply.is_server_error
+
+
+def seconds_to_wait(reply: httpx.Response) -> int:
+    """Return how long a busy site asks to be left alone, or 0 if it does not say."""
+    used_up = re.search(r"\br\s*=\s*0\s*;\s*t\s*=\s*([0-9]{1,9})", reply.headers.get("ratelimit", ""))
+    if used_up and reply.status_code == 429:
+        return int(used_up[1])
+    return whole_number(reply.headers.get("retry-after", "")) or 0
+
+
+def is_encoded(reply: httpx.Response) -> bool:
+    """Say whether a reply is compressed, so that its length and its ranges are not the file's."""
+    return bool(reply.headers.get("content-encoding", "").lower() not in ("", "identity"))
+
+
+def whole_number(header: str) -> int | None:
+    return int(header) if re.fullmatch("[0-9]{1,18}", header) else None
 
 
 @asynccontextmanager
-async def open_link(link: ModelLink, headers: dict[str, str]) -> AsyncIterator[httpx.Response]:
-    """GET a model's link, through the redirects to its site's CDN, and yield the reply with its body unread."""
+async def open_link(
+    link: ModelLink,
+    headers: dict[str, str],
+    method: str = "GET",
+    is_answer: Callable[[httpx.Response], bool] | None = None,
+) -> AsyncIterator[httpx.Response]:
+    """Request a model's link, through the redirects to its site's CDN, and yield the reply with its body unread."""
     first_url = httpx.URL(link.url)
-    token = _token_for(link)
+    token = _token_for(link.site)
 
     async def plan_hop(url: httpx.URL) -> Hop:
         nonlocal token
@@ -97,26 +185,45 @@ async def open_link(link: ModelLink, headers: dict[str, str]) -> AsyncIterator[h
         return Hop(hop_headers, await _checked_address(url, has_proxy), may_use_proxy=has_proxy)
 
     try:
-        async with open_url(first_url, plan_hop, _MAX_REDIRECTS, _TIMEOUT) as reply:
+        async with open_url(first_url, plan_hop, _MAX_REDIRECTS, _TIMEOUT, method, is_answer) as reply:
             yield reply
     except TooManyRedirects:
         raise DownloadError(f"its link redirects more than {_MAX_REDIRECTS} times") from None
 
 
-def _token_for(link: ModelLink) -> str:
-    if not link.token_variable or not caller_is_user.get():
+def _token_for(site: Site | None) -> str:
+    if not site or not caller_is_user.get():
         return ""
-    return os.environ.get(link.token_variable, "").strip()
+    token = os.environ.get(site.token_variable, "").strip()
+    if not token and site == HUGGING_FACE:
+        return _hugging_face_login()
+    return token
+
+
+def _hugging_face_login() -> str:
+    """Return the token of `hf auth login`, from where huggingface_hub keeps it."""
+    if os.environ.get("HF_HUB_DISABLE_IMPLICIT_TOKEN", "").lower() in ("1", "on", "yes", "true"):
+        return ""
+    older_variable = os.environ.get("HUGGING_FACE_HUB_TOKEN", "").strip()
+    if older_variable:
+        return older_variable
+    cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    home = os.environ.get("HF_HOME") or f"{cache}/huggingface"
+    path = os.environ.get("HF_TOKEN_PATH") or f"{home}/token"
+    try:
+        return Path(os.path.expandvars(path)).expanduser().read_text(encoding="ascii").strip()
+    except (OSError, UnicodeError, RuntimeError):
+        return ""
 
 
 async def _checked_address(url: httpx.URL, has_proxy: bool) -> str | None:
     """Refuse a URL that is not public HTTPS. Return the address to connect to, or None to go by its name."""
-    if _origin_of(url) in _configured_origins():
+    if _origin_of(url) in configured_origins():
         return None
     if url.scheme != "https" or url.userinfo:
         raise DownloadError(f"its link redirects to {excerpt(_origin_of(url))}, which is not plain HTTPS")
     try:
-        addresses = await checked_addresses(url, is_public)
+        addresses = await checked_addresses(url, partial(is_public_or_proxied, url.host))
     except PrivateAddress:
         raise DownloadError(f"its link leads to {excerpt(url.host)}, which is a private address") from None
     except OSError:
@@ -133,9 +240,9 @@ def _origin_of(url: httpx.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
-def _configured_origins() -> set[str]:
+def configured_origins() -> set[str]:
     """Return the sites that the user chose, which may be private and need no TLS."""
     entries = os.environ.get("COMFY_APPS_MODEL_HOSTS", "").split(",")
-    entries.append(os.environ.get("HF_ENDPOINT", ""))
-    what = "a site in COMFY_APPS_MODEL_HOSTS or HF_ENDPOINT"
+    entries += [HUGGING_FACE.mirror, CIVITAI.mirror]
+    what = "a site in COMFY_APPS_MODEL_HOSTS, HF_ENDPOINT or CIVITAI_ENDPOINT"
     return {_origin_of(httpx.URL(base_url(entry, what))) for entry in entries if entry.strip()}

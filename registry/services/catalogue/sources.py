@@ -11,9 +11,11 @@ from ...bundle.dependencies.requirements import file_name
 from ...bundle.errors import InvalidApp
 from ...bundle.limits import MAX_DEPENDENCIES, MAX_IDENTIFIER, MIB
 from ...protocol.sources import ModelSource, PackSource, Sources, SourcesBody
-from ...storage import claims
+from ...storage import claims, pages
 from ...storage.database.connections import Connection
 from ..context import Registry
+from .rendering import outline
+from .rendering.outline import OutlineModel
 
 _MAX_JSON_VALUES = 10 * MAX_DEPENDENCIES
 _ANSWERS_BYTES = MIB  # of all the answers in a reply
@@ -53,6 +55,22 @@ async def answer(registry: Registry, question: SourcesBody) -> Sources:
         packs.append([_pack(claim) for claim in by_class[name]])
     is_cut = _cut_to_fit([*links, *packs])
     return Sources(models=links, classes=packs, abridged=is_cut or reader.is_cut)
+
+
+async def models_behind(registry: Registry, links: list[ModelSource]) -> dict[str, OutlineModel]:
+    """Return, by link, the model as the app that named the link lists it, with its licence."""
+    models = {}
+    async with registry.db.autocommit() as connection:
+        for link in links:
+            if link.origin != "app":
+                continue
+            stored = await pages.outline(connection, link.origin_name)
+            if stored is None:
+                continue
+            for model in outline.read(stored)[0].models:
+                if model.link == link.url:
+                    models[link.url] = model
+    return models
 
 
 class _ClaimReader:

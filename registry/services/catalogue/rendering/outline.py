@@ -45,6 +45,8 @@ class OutlineModel(msgspec.Struct, array_like=True):
     link: str | None
     size: int | None
     sha256: str | None
+    license: str | None = None
+    gated: bool = False
 
 
 class Outline(msgspec.Struct):
@@ -76,7 +78,8 @@ def _outline(detail: VersionDetail, reach: ShownReach | None) -> Outline:
     form = detail.form
     needs = detail.needs or Needs([], [], [])
     all_models = (
-        OutlineModel(model.path, model.folder, model.link, model.size, model.sha256) for model in needs.models
+        OutlineModel(model.path, model.folder, model.link, model.size, model.sha256, model.license, model.gated)
+        for model in needs.models
     )
     all_packs = ((pack.name, pack.version) for pack in needs.node_packs)
 
