@@ -84,8 +84,8 @@ FIELDS = {
     local.Packed: "bundle thumbnail",
     local.Publication: "id slug version sha256 warnings changed gaps new_examples",
     local.Run: "prompt values prompt_id outputs files notes",
-    local.Plan: "app items is_local free_bytes notes script",
-    local.PlanItem: "kind name state note source origin size sha256 folder path asks",
+    local.Plan: "app items is_local free_bytes notes script stated_size",
+    local.PlanItem: "kind name state note source origin size sha256 folder path asks license gated own_file",
 }
 
 

@@ -37,6 +37,7 @@ _QUESTIONS: dict[Consent, str] = {
 @click.option("--allow-guesses", "guesses", is_flag=True, help="Use sources that match by name alone.")
 @click.option("--allow-node-packs", "node_packs", is_flag=True, help="Have ComfyUI-Manager install node packs.")
 @click.option("--allow-pack-versions", "pack_versions", is_flag=True, help="Change the version of an installed pack.")
+@click.option("--use-own-files", "own_files", is_flag=True, help="Accept your file where it is not the creator's.")
 @options.apps_dir
 @options.comfyui
 @options.registry
@@ -70,14 +71,21 @@ def _show_plan(plan: Plan, stderr: bool) -> None:
     downloads = [item for item in plan.items if item.state == "missing" and item.kind != "node pack"]
     if not downloads:
         return
-    sentence = f"To download: {size_in_words(plan.download_size)}"
-    unknown_sizes = sum(1 for item in downloads if item.size is None)
-    if unknown_sizes:
-        sentence += f", and {unknown_sizes} of unknown size"
-    sentence += "."
+    sentence = f"To download: {_amount(plan, downloads)}."
     if plan.free_bytes is not None:
         sentence += f" The disk has {size_in_words(plan.free_bytes)} free."
     output.say(sentence, stderr=stderr)
+
+
+def _amount(plan: Plan, downloads: list[PlanItem]) -> str:
+    unknown_sizes = sum(1 for item in downloads if item.size is None)
+    if not unknown_sizes:
+        return size_in_words(plan.download_size)
+    if plan.stated_size and plan.stated_size > plan.download_size:
+        return f"up to {size_in_words(plan.stated_size)}"
+    if not plan.download_size:
+        return f"{unknown_sizes} of unknown size"
+    return f"{size_in_words(plan.download_size)}, and {unknown_sizes} of unknown size"
 
 
 def _row(item: PlanItem) -> tuple[str | None, ...]:
@@ -85,7 +93,12 @@ def _row(item: PlanItem) -> tuple[str | None, ...]:
     source = item.source
     if item.origin:
         source = f"{source}, named by {item.origin}"
-    return item.kind, item.name, item.state, size, item.folder, source, item.note
+    remarks = [item.note]
+    if item.license:
+        remarks.append(f"Licence: {item.license}.")
+    if item.gated:
+        remarks.append("Gated: its site asks you to sign in and accept its terms.")
+    return item.kind, item.name, item.state, size, item.folder, source, " ".join(remarks).strip()
 
 
 def _show_result(plan: Plan, as_json: bool) -> None:
@@ -108,8 +121,16 @@ def _ask_for_consents(plan: Plan, given_by_flags: list[Consent]) -> list[Consent
         allowed.append("models")
     if not output.can_ask():
         return allowed
+    namesakes = [item.name for item in plan.items if item.own_file]
+    if namesakes and "own-files" not in allowed:
+        question = f"Your {', '.join(namesakes)} is not the creator's file, so results may differ. Use yours?"
+        if click.confirm(one_line(question), err=True):
+            allowed.append("own-files")
+    wanted = [item for item in plan.items if item.state == "missing"]
+    if "own-files" in allowed:
+        wanted = [item for item in wanted if not item.own_file]
     for consent, question in _QUESTIONS.items():
-        names = [item.name for item in plan.items if item.state == "missing" and consent in item.asks]
+        names = [item.name for item in wanted if consent in item.asks]
         if consent in allowed or not names:
             continue
         if click.confirm(one_line(question.format(", ".join(names))), err=True):
@@ -137,6 +158,8 @@ def _what_is_left(plan: Plan, allowed: list[Consent]) -> str:
     flags = [flag for consent, flag in _FLAGS.items() if consent in needed and consent not in allowed]
     if flags:
         sentence += f"; {' and '.join(flags)} would bring more"
+    if any(item.own_file for item in left):
+        sentence += "; --use-own-files would accept yours of that name"
     return sentence
 
 

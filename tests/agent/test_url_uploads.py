@@ -2,7 +2,7 @@ import pytest
 
 from registry.agent.url_uploads import fetch
 from registry.client import InvalidApp
-from registry.client.outside_urls import is_public
+from registry.client.addresses import is_public
 from tests.support.mock_server import mock_server
 
 pytestmark = pytest.mark.anyio

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import socket
+import subprocess
 
 import pytest
 
@@ -13,8 +14,9 @@ from registry.bundle.dependencies.requirements import file_link
 from registry.client import AppError, RegistryClient
 from registry.client.addresses import is_public_or_proxied
 from registry.local import publish
-from registry.local.setup import download, lookup, sites
+from registry.local.setup import download, lookup, remote_script, sites
 from registry.local.setup.lookup import ModelLookup, Question
+from registry.local.setup.plan import PlanItem
 from tests.support.builders import node
 from tests.support.mock_server import mock_server
 from tests.support.model_site import digest, redirect, serve_file, serve_hub_file, weights
@@ -150,6 +152,34 @@ async def test_a_name_with_a_proxys_address_goes_through_the_proxy(hub, tmp_path
     assert set(tunnels) == {"cdn.example:443"}
     assert not is_public_or_proxied("198.18.0.7", "198.18.0.7")
     assert not is_public_or_proxied("cdn.example", "192.168.0.7")
+
+
+def test_the_script_for_another_machine_keeps_the_rules_of_a_download(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_mine")
+    with mock_server({"/a": serve_file(MODEL, cut_after=2000)}) as cdn, mock_server() as private:
+        monkeypatch.setenv("COMFY_APPS_MODEL_HOSTS", cdn.url)
+        routes = {
+            "resumed": redirect(f"{cdn.url}/a"),
+            "whole": serve_file(MODEL),
+            "error": {"error": "sign in"},
+            "plain": redirect(f"{private.url}/a"),
+            "private": redirect(f"https://localhost:{private.server_port}/a"),
+        }
+        items = []
+        for name, route in routes.items():
+            hub.routes[f"/{name}"] = route
+            link = sites.allowed_link(f"https://huggingface.co/{name}")
+            path = str(tmp_path / "pod" / f"{name}.safetensors")
+            sha256 = digest(MODEL) if name == "resumed" else None
+            items.append(PlanItem("model", name, "missing", sha256=sha256, path=path, _from=(link,)))
+        script = remote_script.write(items)
+        result = subprocess.run(["sh"], input=script, text=True, capture_output=True)
+    assert result.returncode == 1 and "hf_mine" not in script
+    assert all(cause in result.stderr for cause in ("not a model", "not plain HTTPS", "a private address"))
+    kept = {path.stem: path.read_bytes() for path in (tmp_path / "pod").iterdir()}
+    assert kept == {"resumed": MODEL, "whole": MODEL}
+    assert routes["whole"].asked[0]["authorization"] == "Bearer hf_mine"
+    assert {headers["authorization"] for headers in cdn.routes["/a"].asked} == {None}
 
 
 async def test_hugging_face_tells_the_digest_the_size_and_the_licence(hub):

@@ -153,7 +153,10 @@ async def test_hiding_keeps_what_the_workflow_knew_of_the_models(write):
     bundle = (
         await pack(write("p.json", {"1": node("Loader", file="a.safetensors")}), workflow, hide_workflow=True)
     ).bundle
-    assert (bundle.workflow, bundle.requirements["models"]) == (None, [model | {"sha256": None, "size": None, "license": None}])
+    assert (bundle.workflow, bundle.requirements["models"]) == (
+        None,
+        [model | {"sha256": None, "size": None, "license": None}],
+    )
     assert (bundle.manifest["name"], bundle.manifest["description"]) == ("Title", "# Title\nMore")
 
 

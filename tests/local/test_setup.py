@@ -2,25 +2,20 @@
 
 import json
 import os
-import runpy
 import subprocess
 import uuid
 
 import pytest
 from PIL import Image
 
-from registry.bundle.dependencies.requirements import NodePack
-from registry.comfyui import manager
 from registry.comfyui.folders import Folders
-from registry.local import ComfyUI, plan_setup, run_setup
 from registry.local.publishing import installed_packs
 from tests.support.builders import BOB, bundle, node, opened, picture
 from tests.support.fake_comfyui import definitions
 from tests.support.front_ends import Mcp
 from tests.support.mock_server import mock_server
-from tests.support.model_site import digest, serve_file, weights
+from tests.support.model_site import digest, serve_file, serve_hub_file, weights
 from tests.support.processes import as_json, comfy_apps, failure
-from tests.support.shared import ROOT
 
 
 @pytest.fixture
@@ -118,6 +113,48 @@ def test_a_model_under_another_name_is_used_and_that_is_said(comfy, new_model, t
     assert f"{name} is used for {model.name}, as {why}" in result.stderr and f": {name}" in result.stdout
 
 
+def test_another_file_of_that_name_is_not_ready_until_the_creators_lies_beside_it(comfy, new_model, tmp_path):
+    model = new_model()
+    app_id = model.install("--model", f"{model.name}={model.url}")
+    model.file.write_bytes(mine := model.raw[::-1])
+    assert "--use-own-files would accept yours" in failure("setup", app_id)
+    assert "is not the creator's file" in comfy_apps("run", app_id, "--out", tmp_path).stderr
+    assert as_json("setup", app_id, "--yes")["ready"]
+    beside = model.file.with_suffix(f".{digest(model.raw)[:8]}.safetensors")
+    assert (model.file.read_bytes(), beside.read_bytes()) == (mine, model.raw)
+    assert as_json("run", app_id, "--out", tmp_path)["outputs"][0]["text"] == beside.name
+    beside.unlink()
+
+    assert as_json("setup", app_id, "--yes", "--use-own-files")["ready"] and not beside.exists()
+    assert "You have accepted" in as_json("setup", app_id)["items"][0]["note"]
+    result = comfy_apps("run", app_id, "--out", tmp_path)
+    assert f": {model.name}" in result.stdout and "creator's file" not in result.stderr
+
+    model.file.write_bytes(b"yet another")  # which nobody has accepted
+    path = f"/comfy_apps/apps/{app_id}/setup"
+    [item] = comfy.http.get(path).json()["items"]
+    assert (item["state"], item["own_file"]) == ("missing", str(model.file))
+    assert comfy.http.post(f"{path}/own-files", json={"items": [item["id"]]}).json()["ready"]
+    assert as_json("setup", app_id)["ready"]
+
+
+def test_the_plan_has_what_the_site_says_or_else_the_stated_size(comfy, host):
+    name = f"{uuid.uuid4().hex}.safetensors"
+    host.routes[f"/org/repo/resolve/main/{name}"] = serve_hub_file(raw := weights(name))
+    host.routes["/api/models/org/repo"] = {"gated": "auto", "cardData": {"license": "mit"}}
+    entry = {"name": name, "url": f"https://huggingface.co/org/repo/blob/main/{name}"}
+    prompt = {"1": node("ModelName", ckpt_name=name)}
+    app = comfy.store.add(bundle(nodes=prompt, deps={"models": [entry], "download_size": 38 * 10**9}))
+    assert "To download: up to 38" in comfy_apps("setup", app.id, "--dry").stdout and host.seen == []
+
+    asking = {"HF_ENDPOINT": host.url, "COMFY_APPS_MODEL_LOOKUP": "on"}
+    assert "Licence: mit. Gated" in comfy_apps("setup", app.id, "--dry", env=asking).stdout
+    [item] = as_json("setup", app.id, "--dry", env=asking)["items"]
+    assert (item["sha256"], item["size"]) == (digest(raw), len(raw))
+    other = comfy.store.add(bundle("Other", nodes=prompt, deps={"models": [entry | {"sha256": "0" * 64}]}))
+    assert "has another file now" in failure("setup", other.id, "--yes", env=asking)
+
+
 def test_wrong_bytes_and_too_little_room_are_failures(comfy, host, new_model):
     model = new_model()
     app_id = model.install("--model", f"{model.name}={model.url}")
@@ -192,52 +229,6 @@ def test_for_a_comfyui_elsewhere_it_prints_a_script_that_works(comfy, host, else
     assert host.seen == []
     subprocess.run(["sh"], input=printed[printed.index("#!/bin/sh") :], text=True, cwd=folder, check=True)
     assert (tmp_path / "it's a pod" / name).read_bytes() == b"weights" and not any(folder.iterdir())
-
-
-def with_packs(comfy):
-    packs = [{"pack": "kj", "version": "1.2.3", "classes": ["Kj"]}, {"pack": "ada/nodes", "classes": ["Ada"]}]
-    return comfy.store.add(bundle(nodes={"1": node("Kj"), "2": node("Ada")}, deps={"customNodes": packs}))
-
-
-def test_without_manager_it_prints_the_command(comfy):
-    app = with_packs(comfy)
-    assert "--allow-node-packs would bring more" in failure("setup", app.id, "--yes")
-    told = comfy_apps("setup", app.id, "--allow-node-packs", ok=False).stderr
-    assert "comfy node install kj@1.2.3 https://github.com/ada/nodes" in told
-    assert not manager.can_name(NodePack.named("--pip=evil"))
-
-
-@pytest.mark.anyio
-@pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
-@pytest.mark.parametrize(("result", "state"), [("success", "restart"), ("Installation failed", "failed")])
-async def test_packs_are_handed_to_manager_in_its_own_schema(comfy, elsewhere, result, state):
-    schema = runpy.run_path(ROOT / ".tools/manager/comfyui_manager/data_models/generated_models.py", run_name="schema")
-    for model in schema.values():
-        if hasattr(model, "model_rebuild") and model.__module__ == "schema":
-            model.model_rebuild(_types_namespace=schema)
-    tasks, looks = [], []
-
-    def queue(handler):
-        tasks.append(schema["QueueTaskItem"].model_validate_json(handler.body))
-        handler.reply(b"")
-
-    def history(handler):
-        looks.append(handler.path)
-        ended = schema["TaskHistoryItem"](
-            ui_id=tasks[0].ui_id, client_id="c", kind="install", timestamp=0, result=result
-        )
-        handler.reply({"history": ended.model_dump(mode="json") if len(looks) > 1 else {}})
-
-    routes = {"task": queue, "start": b"", "history": history, "status": {"pending_count": 1, "is_processing": True}}
-    elsewhere.routes |= {f"/v2/manager/queue/{name}": route for name, route in routes.items()}
-    elsewhere.routes["/v2/manager/version"] = b"V4.2.2"
-    async with ComfyUI(elsewhere.url) as comfyui:
-        plan = await plan_setup(with_packs(comfy), comfyui=comfyui)
-        assert not (await run_setup(plan, comfyui=comfyui, allow=["models"])).ready and tasks == []
-        after = await run_setup(plan, comfyui=comfyui, allow=["node-packs"])
-    [params] = [task.params for task in tasks]
-    assert (type(params).__name__, params.id, params.selected_version) == ("InstallPackParams", "kj", "1.2.3")
-    assert ([item.state for item in after.items], after.ready) == ([state, "missing"], False)
 
 
 def test_a_pack_is_known_by_its_project_its_repository_or_its_folder(tmp_path):

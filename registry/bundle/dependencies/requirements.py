@@ -135,7 +135,14 @@ class Needs:
 
 
 def _required_model(model: Model) -> RequiredModel:
-    required = RequiredModel(name=model.path, directory=model.folder, url=model.link, sha256=model.sha256, size=model.size, license=model.license)
+    required = RequiredModel(
+        name=model.path,
+        directory=model.folder,
+        url=model.link,
+        sha256=model.sha256,
+        size=model.size,
+        license=model.license,
+    )
     if model.gated:
         required["gated"] = True
     return required

@@ -139,7 +139,7 @@ def _pin_pack(deps: Deps, app: CheckedApp, pack: PackEntry, classes: list[str], 
     """Record that `pack` has these classes, in the entry that the app has for them or else in a new one."""
     if not classes:
         return deps
-    in_workflow = packs_of_classes(app.workflow)
+    in_workflow = packs_of_classes(app.workflow, app.prompt)
     names = [pack.name, *(in_workflow[name] for name in classes if name in in_workflow)]
     short_names = {_short_name(name) for name in names}
 

@@ -4,12 +4,11 @@ For a ComfyUI on another machine, such as a rented pod, it writes a shell script
 """
 
 import asyncio
-import shlex
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ...bundle.errors import AppError
 from ...bundle.sizes import size_in_words
@@ -17,27 +16,11 @@ from ...comfyui import manager
 from ...comfyui.connection import ComfyUI
 from ...comfyui.jobs import Progress
 from ..store.folder import LocalApp, read_checked
-from . import download, input_files, planner
+from . import download, input_files, model_items, namesakes, planner, remote_script
 from .download import ModelDownload
 from .plan import Consent, Plan, PlanItem, input_of, links_of, pack_of
 
 _DOWNLOADS_AT_ONCE = 3
-
-# curl keeps the token from other hosts. It gets it on standard input, where other users cannot see it.
-_SCRIPT_START = r"""#!/bin/sh
-failed=0
-get() { # URL FILE SHA256 TOKEN
-  if [ -e "$2" ]; then printf 'Left as it is: %s\n' "$2"; return; fi
-  mkdir -p -- "$(dirname -- "$2")" &&
-    { [ -z "$4" ] || printf 'Authorization: Bearer %s\n' "$4"; } |
-    curl --fail --location --globoff --proto-redir =https --retry 5 --continue-at - \
-      --header @- --output "$2.part" --url "$1" ||
-    { failed=1; return; }
-  if [ -n "$3" ] && [ "$(sha256sum <"$2.part" | cut -c 1-64)" != "$3" ]; then
-    printf 'Wrong SHA-256: %s\n' "$2"; rm -- "$2.part"; failed=1; return
-  fi
-  mv -n -- "$2.part" "$2"
-}"""
 
 
 async def run_setup(
@@ -47,8 +30,21 @@ async def run_setup(
 
     An item that could not be installed is `failed`, with the cause as its note. Cancelling keeps what has come.
     """
+    if "own-files" in allow:
+        plan = await accept_own_files(plan, plan.items)
     allowed = [item for item in plan.items if set(item.asks) <= set(allow)]
     return await install_items(plan, allowed, comfyui, progress)
+
+
+async def accept_own_files(plan: Plan, chosen: list[PlanItem]) -> Plan:
+    """Take the user's own file for each chosen model that has one, and return the plan with those as here."""
+    accepted = []
+    for item in chosen:
+        if item.own_file and item.sha256:
+            await asyncio.to_thread(namesakes.accept, Path(item.own_file), item.sha256)
+            accepted.append(item)
+    items = [model_items.as_accepted(item) if item in accepted else item for item in plan.items]
+    return replace(plan, items=items)
 
 
 async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, progress: Progress | None = None) -> Plan:
@@ -67,7 +63,7 @@ async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, pr
     if chosen:
         checked = await planner.plan_setup(plan.app, comfyui=comfyui, progress=progress)
 
-    script = _remote_script(remote_models) if remote_models else None
+    script = remote_script.write(remote_models) if remote_models else None
     items = [outcomes.get(item.id, item) for item in checked.items]
     return replace(checked, items=items, script=script)
 
@@ -148,16 +144,3 @@ def _bytes_to_download(model: PlanItem) -> int:
     if part.exists():
         return size - part.stat().st_size
     return size
-
-
-def _remote_script(models: list[PlanItem]) -> str:
-    """Return a shell script that downloads the models on ComfyUI's machine."""
-    lines = [_SCRIPT_START]
-    for model in models:
-        link = links_of(model)[0]
-        path = str(PurePosixPath(model.path or ""))
-        command = shlex.join(["get", link.url, path, model.sha256 or ""])
-        token = f'"${link.token_variable}"' if link.token_variable else "''"
-        lines.append(f"{command} {token}")
-    lines.append('exit "$failed"')
-    return "\n".join(lines) + "\n"

@@ -4,20 +4,26 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from ...bundle.dependencies.deps import SiteFacts
 from ...bundle.dependencies.model_files import MODEL_SUFFIX
 from ...bundle.dependencies.requirements import Model, file_link, with_slashes
 from ...bundle.errors import InvalidApp
+from ...bundle.jsonio import Json
+from ...bundle.model import CheckedApp
 from ...comfyui.folders import NOT_MODELS, Folders
 from ...comfyui.jobs import Progress
 from ...disk import safe_name
 from ...protocol.sources import ModelSource
-from . import sites, substitutes
-from .plan import Consent, PlanItem
+from . import missing, namesakes, sites, substitutes
+from .lookup import Answer, ModelLookup, Question
+from .missing import MissingReport
+from .plan import Consent, ItemState, PlanItem
 from .sites import ModelLink
 from .substitutes import Substitute
 
 _ONLY_WEIGHTS = (".safetensors", ".sft", ".gguf")  # any other format can hold code
 _MAX_PATH_PARTS = 8
+_ACCEPTED = "You have accepted your own file, which is not the creator's, so results may differ."
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,20 @@ class _Candidate:
     source: ModelSource
     origin: str  # who named the link
     is_certain: bool  # whether the link is known to be of this model, and not only of its name
+    answer: Answer | None = None  # of its site
+
+    @property
+    def file_link(self) -> ModelLink:
+        return self.answer.link if self.answer else self.link
+
+
+@dataclass(frozen=True)
+class AbsentModel:
+    """An AbsentModel is one that ComfyUI lacks, though it may have another file of that name."""
+
+    model: Model
+    own_file: Path | None = None
+    can_lie_beside: bool = False  # whether a run could give its loader another name
 
 
 def file_to_get(model: Model) -> str:
@@ -38,60 +58,152 @@ def file_to_get(model: Model) -> str:
     return model.path
 
 
-async def item_for_present(
-    model: Model, substitute: Substitute | None, folders: Folders, progress: Progress | None
-) -> PlanItem:
-    """Return the item for a model that ComfyUI has, with a note on whether it is the creator's file."""
-    folder = substitutes.folder_of(model, folders)
-    name = model.path
-    note = ""
-    if substitute:
-        name = substitute.name
-        note = substitute.describe(model)
-    is_pinned = model.sha256 and model.size is not None
-    if is_pinned and folder and folders.file(folder, name):
-        if await substitutes.find_by_digest(folders, model, [name], progress):
-            note = note or "It has the creator's digest."
-        else:
-            note = f"{note} It is not the creator's file, so results may differ. It is left as it is.".strip()
-    return PlanItem("model", model.path, "here", note, size=model.size, sha256=model.sha256, folder=folder)
+async def sort_models(
+    app: CheckedApp, report: MissingReport, object_info: Json, folders: Folders, progress: Progress | None
+) -> tuple[list[PlanItem], list[AbsentModel]]:
+    """Return the items for the models that ComfyUI has, and the models that it lacks."""
+    # The report's models have other `uses` than the app's, so they are matched by path and folder.
+    found = {(model.path, model.folder): substitute for model, substitute in report.substitutes.items()}
+    lacking = {(model.path, model.folder) for model in report.lacks.models}
+    items = []
+    absent = [AbsentModel(model) for model in report.lacks.models]
+    for model in missing.wanted_models(app, object_info):
+        place = (model.path, model.folder)
+        substitute = found.get(place)
+        digest_was_checked = model.sha256 and folders.is_here
+        if substitute and digest_was_checked and not substitute.is_certain:
+            absent.append(AbsentModel(model))  # a run would take the file of its name, which is known to be another
+        elif substitute:
+            items.append(_item_for_present(model, folders, substitute.describe(model)))
+        elif place not in lacking:
+            offered = substitutes.offered_for(model, app.prompt, object_info)
+            outcome = await _check_file_of_its_name(model, offered, folders, progress)
+            if isinstance(outcome, AbsentModel):
+                absent.append(outcome)
+            else:
+                items.append(outcome)
+    return items, absent
 
 
-def item_for_absent(model: Model, registry_sources: list[ModelSource], folders: Folders) -> PlanItem:
+async def _check_file_of_its_name(
+    model: Model, offered: list[str], folders: Folders, progress: Progress | None
+) -> PlanItem | AbsentModel:
+    file = namesakes.file_of(model, model.path, folders)
+    if not file or not model.sha256:
+        return _item_for_present(model, folders, "")
+    if not await namesakes.differs(file, model, progress):
+        return _item_for_present(model, folders, "It has the creator's digest.")
+    right_name = await namesakes.find_right_file(model, offered, folders, progress)
+    if right_name:
+        return _item_for_present(model, folders, Substitute(right_name, is_certain=True).describe(model))
+    if namesakes.is_accepted(file, model):
+        return _item_for_present(model, folders, _ACCEPTED)
+    return AbsentModel(model, file, can_lie_beside=bool(offered))
+
+
+def _item_for_present(model: Model, folders: Folders, note: str) -> PlanItem:
+    return replace(_item(model, "here"), note=note, folder=substitutes.folder_of(model, folders))
+
+
+def _item(model: Model, state: ItemState) -> PlanItem:
+    item = PlanItem("model", model.path, state, size=model.size, sha256=model.sha256, folder=model.folder)
+    return replace(item, license=model.license, gated=model.gated)
+
+
+def as_accepted(item: PlanItem) -> PlanItem:
+    """Return a model's item as it is once the user has accepted their own file."""
+    present = replace(item, state="here", note=_ACCEPTED, own_file=None)
+    return replace(present, source=None, origin=None, path=None, asks=(), _from=())
+
+
+async def items_for_absent(
+    absent: list[AbsentModel], registry_sources: list[list[ModelSource]], folders: Folders
+) -> list[PlanItem]:
+    """Return the items for the models that ComfyUI lacks, with what their sites say of them."""
+    choices = [_candidates(lack.model, sources) for lack, sources in zip(absent, registry_sources, strict=True)]
+    questions = []
+    for lack, candidates in zip(absent, choices, strict=True):
+        questions += [_question(lack.model, candidate) for candidate in candidates]
+    answers = await ModelLookup().ask(questions)
+
+    items = []
+    for lack, candidates in zip(absent, choices, strict=True):
+        answered = [
+            replace(candidate, answer=answers.get(_question(lack.model, candidate))) for candidate in candidates
+        ]
+        item = _item_for_absent(lack, answered, folders)
+        if lack.own_file:
+            note = f"Your file of that name is not the creator's. {item.note}"
+            item = replace(item, note=note, own_file=str(lack.own_file))
+        items.append(item)
+    return items
+
+
+def _question(model: Model, candidate: _Candidate) -> Question:
+    return Question(candidate.link, file_to_get(model), model.sha256 or candidate.source.sha256)
+
+
+def _item_for_absent(lack: AbsentModel, candidates: list[_Candidate], folders: Folders) -> PlanItem:
     """Return the item for a model that ComfyUI lacks, with the best link to it and the place for its file."""
-    item = PlanItem("model", model.path, "unavailable", size=model.size, sha256=model.sha256, folder=model.folder)
-    candidates = _candidates(model, registry_sources)
-    if not candidates:
-        note = f"Get it yourself: {sites.ADVICE}." if model.links else "No link is known."
-        return replace(item, source=model.link, note=note)
+    model = lack.model
+    usable = [candidate for candidate in candidates if not _fault_of(candidate, model)]
+    if not usable:
+        return replace(_item(model, "unavailable"), source=model.link, note=_why_no_link(model, candidates))
 
-    certain = [candidate for candidate in candidates if candidate.is_certain]
-    best = (certain or candidates)[0]
+    certain = [candidate for candidate in usable if candidate.is_certain]
+    best = (certain or usable)[0]
     folder = substitutes.folder_of(model, folders)
     if not folder and not model.folder:
         folder = folders.named(best.source.directory)
     item = replace(
-        item,
+        _item(_as_known(model, best), "unavailable"),
         source=best.link.url,
         origin=best.origin,
-        size=best.source.size if model.size is None else model.size,
-        sha256=model.sha256 or best.source.sha256,
         folder=folder or model.folder or best.source.directory,
     )
+    if lack.own_file and not lack.can_lie_beside:
+        return replace(item, note="Its node takes no other name, so move yours away to get the creator's.")
+    name = namesakes.name_beside(model) if lack.own_file else file_to_get(model)
     try:
-        path = _free_place(folders, folder, item.folder, file_to_get(model))
+        path = _free_place(folders, folder, item.folder, name)
     except InvalidApp as error:
         return replace(item, note=f"It is not downloaded: {error}.")
 
-    links: tuple[ModelLink, ...] = (best.link,)
+    links: tuple[ModelLink, ...] = (best.file_link,)
     if certain and model.sha256:  # the digest checks the file, so the other links can stand in for the best
-        links = tuple(dict.fromkeys(candidate.link for candidate in certain))
+        links = tuple(dict.fromkeys(candidate.file_link for candidate in certain))
     notes = []
+    if lack.own_file:
+        notes.append(f"That is put beside it, as {name}.")
     if not best.is_certain:
         notes.append("A guess, by its name alone.")
     if not item.sha256:
         notes.append("No digest is known to check it by.")
     return replace(item, state="missing", note=" ".join(notes), path=path, asks=_consents(path, best), _from=links)
+
+
+def _as_known(model: Model, candidate: _Candidate) -> Model:
+    """Return the model with what it lacks: from the link's site, or else from whoever named the link."""
+    if candidate.answer:
+        model = candidate.answer.facts.complete(model)
+    return SiteFacts(candidate.source.sha256, candidate.source.size).complete(model)
+
+
+def _fault_of(candidate: _Candidate, model: Model) -> str | None:
+    """Return why nothing can be downloaded from a link, if that is known."""
+    if candidate.file_link.is_page:
+        return "Its link is a page on Civitai, which has not said which file is meant."
+    if candidate.answer and candidate.answer.facts.contradict(model):
+        return "Its link has another file now than the app was made with."
+    return None
+
+
+def _why_no_link(model: Model, candidates: list[_Candidate]) -> str:
+    if candidates:
+        return _fault_of(candidates[0], model) or ""
+    if model.links:
+        return f"Get it yourself: {sites.ADVICE}."
+    return "No link is known."
 
 
 def _candidates(model: Model, registry_sources: list[ModelSource]) -> list[_Candidate]:

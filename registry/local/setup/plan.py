@@ -10,7 +10,7 @@ from ..store.folder import LocalApp
 from .input_files import InputFile
 from .sites import ModelLink
 
-Consent = Literal["models", "other-formats", "guesses", "node-packs", "pack-versions"]
+Consent = Literal["models", "other-formats", "guesses", "node-packs", "pack-versions", "own-files"]
 # What is `missing` can be installed, and what is `unavailable` cannot. `asked` is a file that each run is given.
 ItemState = Literal["here", "missing", "unavailable", "failed", "restart", "asked"]
 
@@ -19,7 +19,8 @@ ItemState = Literal["here", "missing", "unavailable", "failed", "restart", "aske
 class PlanItem:
     """A PlanItem is one thing that an app needs.
 
-    `asks` are the permissions that installing it takes, and `origin` is who named its `source`.
+    `asks` are the permissions that installing it takes, and `origin` is who named its `source`. `own_file` is the
+    user's file that has a model's name and another digest: the consent `own-files` accepts it, in place of a download.
     """
 
     kind: Literal["model", "node pack", "node class", "input file"]
@@ -33,13 +34,19 @@ class PlanItem:
     folder: str | None = None
     path: str | None = None
     asks: tuple[Consent, ...] = ()
+    license: str | None = None
+    gated: bool = False
+    own_file: str | None = None
     # What it is installed from. This is no part of the public API: `links_of`, `pack_of` and `input_of` read it.
     _from: tuple[ModelLink, ...] | NodePack | InputFile = field(default=(), repr=False)
 
     @property
     def id(self) -> str:
-        """The id covers the source and the place, so that a yes to one plan is no yes to another."""
-        identity = repr((self.kind, self.name, self.source, self.sha256, self.path, self.asks))
+        """The id covers the source and the place, so that a yes to one plan is no yes to another.
+
+        It leaves out what a model's site says, since that may answer one time and not the next.
+        """
+        identity = repr((self.kind, self.name, self.source, self.path, self.asks))
         return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
     def as_json(self) -> Json:
@@ -52,6 +59,7 @@ class Plan:
     """A Plan says what setting an app up on one ComfyUI takes.
 
     `is_local` is False for a ComfyUI on another disk, into which only a `script` that is run there can download.
+    `stated_size` is that of all the app's models together, if its creator has stated one.
     """
 
     app: LocalApp
@@ -60,6 +68,7 @@ class Plan:
     free_bytes: int | None
     notes: list[str]
     script: str | None = None
+    stated_size: int | None = None
 
     @property
     def ready(self) -> bool:
@@ -74,6 +83,7 @@ class Plan:
         return {
             "ready": self.ready,
             "download_size": self.download_size,
+            "stated_size": self.stated_size,
             "free_bytes": self.free_bytes,
             "is_local": self.is_local,
             "notes": self.notes,

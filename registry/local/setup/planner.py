@@ -11,13 +11,11 @@ from ...client.client import other_registry
 from ...client.dependencies import fetch_sources
 from ...comfyui import folders, manager
 from ...comfyui.connection import ComfyUI
-from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
 from ...protocol.sources import Sources, SourcesBody, WantedModel
 from ..store.folder import LocalApp, read_checked
 from . import comfyui_items, input_files, missing, model_items, pack_items
 from .input_files import InputFile
-from .missing import MissingReport
 from .plan import Plan, PlanItem
 
 
@@ -27,8 +25,7 @@ async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | No
     object_info = await comfyui.object_info()
     model_folders = await folders.read(comfyui)
     report = await missing.find(comfyui, content, object_info)
-    wanted_models = missing.wanted_models(content, object_info)
-    items, absent_models = await _sort_models(wanted_models, report, model_folders, progress)
+    items, absent = await model_items.sort_models(content, report, object_info, model_folders, progress)
 
     system = await comfyui_items.read_system(comfyui)
     notes = comfyui_items.notes(content, system)
@@ -36,9 +33,8 @@ async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | No
     core_items = comfyui_items.items_for_classes(content, without_pack, system)
     core_classes = {item.name for item in core_items}
     classes = [name for name in without_pack if name not in core_classes][:MAX_DEPENDENCIES]
-    sources = await ask_registry(app.registry, absent_models, classes, notes)
-    for model, model_sources in zip(absent_models, sources.models, strict=True):
-        items.append(model_items.item_for_absent(model, model_sources, model_folders))
+    sources = await ask_registry(app.registry, [lack.model for lack in absent], classes, notes)
+    items += await model_items.items_for_absent(absent, sources.models, model_folders)
     sources_by_class = dict(zip(classes, sources.classes, strict=True))
     if content.needs.node_packs or classes:
         host = pack_items.PackHost(await manager.find(comfyui), model_folders)
@@ -52,26 +48,14 @@ async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | No
     least_free = None
     if model_folders.is_here:
         least_free = min((free_bytes(item.path) for item in distinct_items if item.path), default=None)
-    return Plan(app, distinct_items, is_local=model_folders.is_here, free_bytes=least_free, notes=notes)
-
-
-async def _sort_models(
-    models: list[Model], report: MissingReport, model_folders: Folders, progress: Progress | None
-) -> tuple[list[PlanItem], list[Model]]:
-    """Return the items for the models that ComfyUI has, and the models that it lacks."""
-    # The report's models have other `uses` than the app's, so they are matched by path and folder.
-    substitutes = {(model.path, model.folder): substitute for model, substitute in report.substitutes.items()}
-    present_items = []
-    absent = list(report.lacks.models)
-    for model in models:
-        place = (model.path, model.folder)
-        substitute = substitutes.get(place)
-        digest_was_checked = model.sha256 and model_folders.is_here
-        if substitute and digest_was_checked and not substitute.is_certain:
-            absent.append(model)  # a run would take the file of its name, which is known to be another
-        elif not any((other.path, other.folder) == place for other in absent):
-            present_items.append(await model_items.item_for_present(model, substitute, model_folders, progress))
-    return present_items, absent
+    return Plan(
+        app,
+        distinct_items,
+        is_local=model_folders.is_here,
+        free_bytes=least_free,
+        notes=notes,
+        stated_size=content.deps.download_size,
+    )
 
 
 async def ask_registry(registry: str | None, models: list[Model], classes: list[str], notes: list[str]) -> Sources:

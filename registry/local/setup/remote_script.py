@@ -1,4 +1,4 @@
-"""For a ComfyUI on another machine, this module writes the shell commands that download models there."""
+"""For a ComfyUI on another machine, this module writes the shell script that downloads models there."""
 
 import inspect
 import re
@@ -9,12 +9,15 @@ from . import model_formats, remote_download, sites
 from .plan import PlanItem, links_of
 from .remote_download import Wanted
 
+_START = """#!/bin/sh
+exec "$(command -v python3 || command -v python)" - <<'END_OF_PROGRAM'
+"""
 _RELATIVE_IMPORT = re.compile(r"^from \..*\n", re.MULTILINE)
 
 
-def download_commands(models: list[PlanItem]) -> str:
-    """Return the commands, which set `failed=1` unless each model has come whole."""
-    lines = ["\"$(command -v python3 || command -v python)\" - <<'END_OF_PROGRAM' || failed=1"]
+def write(models: list[PlanItem]) -> str:
+    """Return the script, which exits non-zero unless each model has come whole."""
+    lines = [_START]
     for module in (addresses, model_formats, remote_download):
         lines.append(_RELATIVE_IMPORT.sub("", inspect.getsource(module)))
     lines.append("MODELS = [")
@@ -27,4 +30,4 @@ def download_commands(models: list[PlanItem]) -> str:
     lines.append("]")
     lines.append(f"sys.exit(download_all(MODELS, {sorted(sites.configured_origins())!a}))")
     lines.append("END_OF_PROGRAM")
-    return "\n".join(lines)
+    return "\n".join(lines) + "\n"

@@ -10,9 +10,9 @@ from aiohttp import web
 from ...bundle.errors import Conflict, NotFound
 from ...bundle.jsonio import Json
 from ...comfyui.jobs import Progress
-from ...local import AppStore, Plan, plan_setup
+from ...local import AppStore, Plan, PlanItem, plan_setup
 from ...local.setup import installer, missing
-from ...local.store.folder import read_checked
+from ...local.store.folder import LocalApp, read_checked
 from .background import BackgroundJobs
 from .bodies import SetupBody
 from .handlers import APP, app_of, comfyui_of, guarded, id_of, parse_body, reply, store_of
@@ -49,13 +49,7 @@ async def start_setup(request: web.Request) -> Json | web.Response:
     if not _is_setup_allowed():
         return await reply({"error": _SETUP_IS_OFF}, 403)
     app = await app_of(request)
-    body = await parse_body(request, SetupBody)
-    async with comfyui_of(request) as comfyui:
-        plan = await plan_setup(app, comfyui=comfyui)
-    planned_ids = {item.id for item in plan.items}
-    if not planned_ids.issuperset(body.items):
-        raise Conflict("the plan has changed since it was shown: look at it again")
-    chosen = [item for item in plan.items if item.id in body.items]
+    plan, chosen = await _plan_and_choice(request, app)
     job_comfyui = comfyui_of(request)  # now, since the request's socket will be closed
     store = store_of(request)
 
@@ -72,11 +66,33 @@ async def start_setup(request: web.Request) -> Json | web.Response:
     return {"ok": True}
 
 
+@routes.post(APP + "/setup/own-files")
+@guarded
+async def accept_own_files(request: web.Request) -> Json | web.Response:
+    """Take the user's own files for these models, and return the plan."""
+    if not _is_setup_allowed():
+        return await reply({"error": _SETUP_IS_OFF}, 403)
+    plan, chosen = await _plan_and_choice(request, await app_of(request))
+    plan = await installer.accept_own_files(plan, chosen)
+    return await asyncio.to_thread(_plan_reply, plan)
+
+
 @routes.delete(APP + "/setup")
 @guarded
 async def cancel_setup(request: web.Request) -> Json:
     await _JOBS.cancel(id_of(request))
     return {"ok": True}
+
+
+async def _plan_and_choice(request: web.Request, app: LocalApp) -> tuple[Plan, list[PlanItem]]:
+    """Return the plan as it is now, and those of its items that the request names."""
+    body = await parse_body(request, SetupBody)
+    async with comfyui_of(request) as comfyui:
+        plan = await plan_setup(app, comfyui=comfyui)
+    planned_ids = {item.id for item in plan.items}
+    if not planned_ids.issuperset(body.items):
+        raise Conflict("the plan has changed since it was shown: look at it again")
+    return plan, [item for item in plan.items if item.id in body.items]
 
 
 async def _cancel_when_deleted(store: AppStore, app_id: str) -> None:

@@ -1,6 +1,6 @@
 import { checkbox, facts, fill, h, link, muted, note, sentence, stack, ticked } from "./dom.js";
 import { size, t } from "./language.js";
-import { get } from "./requests.js";
+import { get, post } from "./requests.js";
 import { setUp, setupOf, watchSetup } from "./setup-progress.js";
 import { actionBar, backLink, button } from "./widgets.js";
 
@@ -43,18 +43,13 @@ export async function setupView({ id }, here) {
       await setUp(app, chosen);
       follow(setupOf(id));
     }
-    const amounts = {
-      total: size(wanted.reduce((sum, item) => sum + (item.size ?? 0), 0)),
-      free: size(plan.free_bytes ?? 0),
-    };
-    const amount = wanted.some((item) => item.kind === "model" && item.size === null)
-      ? t("To download: {total} or more. The disk has {free} free.", amounts)
-      : t("To download: {total}. The disk has {free} free.", amounts);
+    const useOwnFile = async (model) => fill(body, planned(await post(`${path}/own-files`, { items: [model.id] })));
+    const rows = plan.items.map((needed) => item(needed, plan.closed ? null : () => useOwnFile(needed)));
     return [
       plan.ready && note(`${t("Ready.")} ${plan.checked}`),
-      plan.items.length > 0 && h("ul", { class: "list" }, plan.items.map(item)),
+      plan.items.length > 0 && h("ul", { class: "list" }, rows),
       plan.notes.map((text) => note(text, "warning")),
-      plan.free_bytes != null && h("p", {}, amount),
+      plan.free_bytes != null && h("p", {}, amount(plan, wanted)),
       wanted.length > 0 &&
         (plan.closed
           ? note(sentence(plan.closed), "warning")
@@ -71,7 +66,21 @@ export async function setupView({ id }, here) {
   return [backLink(here, "appView", { id }), h("h2", {}, t("Set up “{name}”", app)), body];
 }
 
-function item({ name, kind, state, size: bytes, folder, source, origin, note: remark }) {
+function amount(plan, wanted) {
+  const known = wanted.reduce((sum, item) => sum + (item.size ?? 0), 0);
+  const amounts = { total: size(known), free: size(plan.free_bytes) };
+  if (!wanted.some((item) => item.kind === "model" && item.size === null)) {
+    return t("To download: {total}. The disk has {free} free.", amounts);
+  }
+  if (plan.stated_size > known) {
+    return t("To download: up to {total}. The disk has {free} free.", { ...amounts, total: size(plan.stated_size) });
+  }
+  if (!known) return t("The size of the download is not known. The disk has {free} free.", amounts);
+  return t("To download: {total} or more. The disk has {free} free.", amounts);
+}
+
+function item(needed, useOwnFile) {
+  const { name, kind, state, size: bytes, folder, source, origin, note: remark } = needed;
   const states = {
     here: t("here"),
     missing: t("missing"),
@@ -94,5 +103,8 @@ function item({ name, kind, state, size: bytes, folder, source, origin, note: re
     facts(kinds[kind] ?? kind, bytes != null && size(bytes), folder),
     link(source) && h("small", {}, link(source), origin && ` · ${origin}`),
     remark && h("small", {}, remark),
+    needed.license && h("small", {}, t("Licence: {license}", needed)),
+    needed.gated && h("small", {}, t("Gated: its site asks you to sign in and accept its terms.")),
+    needed.own_file && useOwnFile && button(t("Use my file"), useOwnFile),
   );
 }
