@@ -134,6 +134,7 @@ def test_another_file_of_that_name_is_not_ready_until_the_creators_lies_beside_i
     path = f"/comfy_apps/apps/{app_id}/setup"
     [item] = comfy.http.get(path).json()["items"]
     assert (item["state"], item["own_file"]) == ("missing", str(model.file))
+    assert comfy.http.post(f"{path}/own-files", json={"items": [item["id"]]}, auth=None).status_code == 403
     assert comfy.http.post(f"{path}/own-files", json={"items": [item["id"]]}).json()["ready"]
     assert as_json("setup", app_id)["ready"]
 

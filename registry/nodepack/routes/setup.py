@@ -9,6 +9,7 @@ from aiohttp import web
 
 from ...bundle.errors import Conflict, NotFound
 from ...bundle.jsonio import Json
+from ...client.permission import require_user
 from ...comfyui.jobs import Progress
 from ...local import AppStore, Plan, PlanItem, plan_setup
 from ...local.setup import installer, missing
@@ -72,6 +73,7 @@ async def accept_own_files(request: web.Request) -> Json | web.Response:
     """Take the user's own files for these models, and return the plan."""
     if not _is_setup_allowed():
         return await reply({"error": _SETUP_IS_OFF}, 403)
+    require_user()
     plan, chosen = await _plan_and_choice(request, await app_of(request))
     plan = await installer.accept_own_files(plan, chosen)
     return await asyncio.to_thread(_plan_reply, plan)
