@@ -23,6 +23,12 @@ from . import options, output
 @click.option("--creator", "creator_name", help="Your display name. For a new app, by default the last you gave.")
 @click.option("--license", help="Of every app, such as MIT.")
 @click.option("--id", "ids", multiple=True, metavar="PATH=ID", help="Which app a file is, or PATH=new. Repeatable.")
+@click.option(
+    "--inputs",
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Publish, as samples, the files in it that the workflows name.",
+)
 @click.option("--object-info", type=options.FILE, help="ComfyUI's /object_info, saved as a file.")
 @options.comfyui
 @options.registry
@@ -33,6 +39,7 @@ async def publish_all(
     creator_name: str | None,
     license: str | None,
     ids: tuple[str, ...],
+    inputs: Path | None,
     object_info: Path | None,
     as_json: bool,
 ) -> None:
@@ -42,12 +49,13 @@ async def publish_all(
     which belongs in version control with the files. It exits with 1 if any app failed.
     """
     folder = long_path(folder)
-    members = layout.find(folder)
+    inputs = inputs and long_path(inputs)
+    members = layout.find(folder, inputs)
     if not members:
         raise click.ClickException(f"{folder} holds no workflows")
     definitions = read_json(object_info) if object_info else None
     chosen_ids = _parse_ids(ids)
-    shared_options = PublishOptions(creator_name=creator_name, license=license)
+    shared_options = PublishOptions(creator_name=creator_name, license=license, inputs_folder=inputs)
     record_before = read_record(folder)
 
     outcomes = []

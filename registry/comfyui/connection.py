@@ -4,14 +4,11 @@ Programs get the class `ComfyUI`, so the methods that are only for this package'
 """
 
 import asyncio
-import base64
 import json
-import os
-import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import httpx
 import websockets
@@ -20,9 +17,9 @@ from ..bundle.errors import AppError
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.surrogates import to_utf8
-from ..client.allowlist import base_url
 from ..client.transport import describe_failure, http_client, proxy_for
 from . import replacements
+from .address import read_address
 
 _TIMEOUT = httpx.Timeout(60, connect=4)
 _SMALL_BYTES = 100_000  # parsed sooner than it is handed to a thread
@@ -43,20 +40,16 @@ class Unreachable(ComfyUIError):
 class ComfyUI:
     """This is a client of the ComfyUI at `url`, or else at COMFYUI_URL. Use it with `async with`.
 
-    The URL may hold a user and password.
+    The URL may hold a user and password, or `?token=`.
     """
 
+    user: str | None = None  # under --multi-user, whose saved workflows it reads
+
     def __init__(self, url: str | None = None) -> None:
-        given = url or os.environ.get("COMFYUI_URL") or "http://127.0.0.1:8188"
-        login = re.match(r"https?://([^/]*@)", given)
-        without_login = given.replace(login[1], "", 1) if login else given
-        self.url = base_url(without_login, "ComfyUI")
-        self._headers = {}
-        if login:
-            self._headers["authorization"] = _basic_authorization(httpx.URL(given))
+        self.url, self._login = read_address(url)
         self._http = http_client(self.url)
         self._http.timeout = _TIMEOUT
-        self._http.headers.update(self._headers)
+        self._http.auth = self._login
 
     async def __aenter__(self) -> Self:
         return self
@@ -102,10 +95,11 @@ class ComfyUI:
 
     async def _events(self, client_id: str) -> AsyncIterator[Json]:
         """Yield ComfyUI's events. They only add progress, so this ends quietly if a proxy allows no WebSocket."""
-        url = f"ws{self.url.removeprefix('http')}/ws?clientId={client_id}"
+        query = urlencode({"clientId": client_id, **self._login.params()})
+        url = f"ws{self.url.removeprefix('http')}/ws?{query}"
         with suppress(ImportError, OSError, ValueError, websockets.WebSocketException):
             connection = websockets.connect(
-                url, additional_headers=self._headers, proxy=proxy_for(self.url), max_size=None, close_timeout=1
+                url, additional_headers=self._login.headers(), proxy=proxy_for(self.url), max_size=None, close_timeout=1
             )
             async with connection as socket:
                 async for message in socket:
@@ -141,9 +135,23 @@ class ComfyUI:
 
     async def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
-            return await self._http.request(method, self.url + path, **options)
+            reply = await self._http.request(method, self.url + path, **options)
         except httpx.HTTPError as error:
             raise self._unreachable(error) from None
+        self._require_admitted(reply)
+        return reply
+
+    def _require_admitted(self, reply: httpx.Response) -> None:
+        """ComfyUI itself sends neither a 401 nor a redirect, so those come from what stands in front of it."""
+        if reply.status_code != 401 and not reply.has_redirect_location:
+            return
+        secure_url = self.url.replace("http://", "https://", 1)
+        if secure_url != self.url and reply.headers.get("location", "").startswith(secure_url):
+            raise ComfyUIError(f"{self.url} redirects to HTTPS: use {secure_url} as ComfyUI's address")
+        cause = "wants a sign-in" if self._login.is_empty else "has refused the token or password"
+        raise ComfyUIError(
+            f"{self.url} {cause}: set COMFYUI_TOKEN, or put ?token=... or user:password@ into ComfyUI's address"
+        )
 
     def _unreachable(self, error: Exception) -> Unreachable:
         return Unreachable(f"cannot reach ComfyUI at {self.url}: {describe_failure(error)}")
@@ -154,11 +162,7 @@ class OwnComfyUI(ComfyUI):
 
     def __init__(self, url: str, user: str | None) -> None:
         super().__init__(url)
-        headers = {} if user is None else {"comfy-user": user}
+        self.user = user or None
+        headers = {"comfy-user": user} if user else {}
         # Its certificate, if it has one, is for another name; and no proxy is on the way to ourselves.
         self._http = httpx.AsyncClient(verify=False, trust_env=False, timeout=_TIMEOUT, headers=headers)
-
-
-def _basic_authorization(url: httpx.URL) -> str:
-    credentials = f"{url.username}:{url.password}".encode()
-    return f"Basic {base64.b64encode(credentials).decode()}"

@@ -52,6 +52,7 @@ async def view(comfyui: ComfyUI, file: dict[str, str], method: str = "GET") -> A
     """Yield the unread reply with the file at this `location`."""
     try:
         async with comfyui._http.stream(method, f"{comfyui.url}/view", params=file) as reply:
+            comfyui._require_admitted(reply)
             if not reply.is_success:
                 raise ComfyUIError(f'ComfyUI no longer has the file "{excerpt(file["filename"])}"', reply.status_code)
             yield reply

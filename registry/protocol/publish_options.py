@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..bundle.jsonio import Json
 from ..bundle.translations import Translations
@@ -31,6 +32,7 @@ class PublishOptions:
     # Its dependencies.
     models: Mapping[str, str | None] = field(default_factory=dict)  # links by name, of which an empty one withdraws
     with_samples: bool | None = None
+    inputs_folder: Path | None = None  # whose files go along as samples, as far as the app names them
     vram_gb: float | None = None  # 0 withdraws what was stated
     download_size: int | None = None
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ..storage import shared_values
 from ..storage.blobs.file_store import FileStore
 from ..storage.blobs.store import Blobs, Store
-from ..storage.database import embedded, migrate
+from ..storage.database import embedded, hosts, migrate
 from ..storage.database.connections import Connection, Database
 from ..storage.engagement import Recount
 from ..storage.errors import NoRegistry, SetupError, Unavailable
@@ -135,6 +135,7 @@ async def open_registry(settings: Settings, serving: bool = False, create: bool 
 
 async def _check_database(db: Database, needs_tables: bool) -> None:
     try:
+        await hosts.require_sessions(db)
         async with db.autocommit() as connection:
             if needs_tables and await migrate.current_revision(connection) is None:
                 raise NoRegistry("the database has none of its tables")

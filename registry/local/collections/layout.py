@@ -28,26 +28,31 @@ class Member:
     template: IndexEntry | None = None
 
 
-def find(folder: Path) -> list[Member]:
-    """Return a collection's members. The most used come last, so that they lead a new registry's lists."""
+def find(folder: Path, inputs: Path | None = None) -> list[Member]:
+    """Return a collection's members. The most used come last, so that they lead a new registry's lists.
+
+    The folder of its `inputs` has none, though a picture there may hold the workflow that made it.
+    """
     index = read_index(folder)
-    members = {member.path: member for member in _members_in(folder, folder, index)}
+    members = {member.path: member for member in _members_in(folder, folder, index, inputs)}
     for name, template in (index or {}).items():
         member = members.get(name, Member(name, [], []))
         members[name] = replace(member, template=template)
     return sorted(members.values(), key=lambda member: (member.template.usage if member.template else 0, member.path))
 
 
-def _members_in(root: Path, folder: Path, index: dict[str, IndexEntry] | None) -> Iterator[Member]:
+def _members_in(root: Path, folder: Path, index: dict[str, IndexEntry] | None, inputs: Path | None) -> Iterator[Member]:
     sources: dict[str, list[Path]] = defaultdict(list)
     media = []
     for path in sorted(folder.iterdir()):
         if path.name == RECORD or path.name.startswith((".", "__MACOSX")):
             continue
+        if inputs and path.is_dir() and path.samefile(inputs):
+            continue
         if (path / PROMPT).is_file():
             sources[path.name].append(path)
         elif path.is_dir() and not path.is_symlink():
-            yield from _members_in(root, path, index)
+            yield from _members_in(root, path, index, inputs)
         elif path.suffix.lower() in _MEDIA:
             media.append(path)
         elif path.suffix.lower() == ".json" and (index is None or not _INDEX_FILE.fullmatch(path.name)):

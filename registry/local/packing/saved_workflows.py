@@ -51,7 +51,9 @@ async def extract_all(store: AppStore, comfyui: ComfyUI, unsaved: Collection[str
     for path in await files.saved_workflows(comfyui):
         try:
             workflow = await files.saved_workflow(comfyui, path)
-            report = await asyncio.to_thread(_extract, store, links, path, workflow, object_info, path in unsaved)
+            report = await asyncio.to_thread(
+                _extract, store, links, path, workflow, object_info, path in unsaved, comfyui.user
+            )
         except CodeNeeded:
             raise
         except AppError as error:
@@ -107,7 +109,7 @@ async def renew_from_canvas(store: AppStore, comfyui: ComfyUI, app_id: str, canv
 async def renew_from_file(store: AppStore, comfyui: ComfyUI, app_id: str, path: str, object_info: Json) -> list[str]:
     """Update an app from a saved workflow, which it follows from now on."""
     workflow = await files.saved_workflow(comfyui, path)
-    state = workflow_link.state_for(path, await asyncio.to_thread(fingerprint_of, workflow))
+    state = workflow_link.state_for(path, await asyncio.to_thread(fingerprint_of, workflow), comfyui.user)
     return await asyncio.to_thread(renew, store, app_id, _sources(path, workflow), object_info, state)
 
 
@@ -144,7 +146,13 @@ def _sources(path: str, workflow: Json) -> AppSources:
 
 
 def _extract(
-    store: AppStore, links: list[WorkflowLink], path: str, workflow: Json, object_info: Json, is_unsaved: bool
+    store: AppStore,
+    links: list[WorkflowLink],
+    path: str,
+    workflow: Json,
+    object_info: Json,
+    is_unsaved: bool,
+    user: str | None,
 ) -> WorkflowReport:
     if not notes.note(workflow, "title"):
         return WorkflowReport(path, "skipped", "it has no Markdown note titled title")
@@ -159,7 +167,7 @@ def _extract(
         if not all(app.saved_workflow for app in app_folders.made_here_as(store.root, draft.app.manifest.name)):
             raise Conflict(f'there is already an app called "{draft.app.manifest.name}"')
         consent.note_made_here(store.root / draft.app.manifest.id, draft.app)
-        app = app_folders.put(store.root, draft.app, None, state=workflow_link.state_for(path, fingerprint))
+        app = app_folders.put(store.root, draft.app, None, state=workflow_link.state_for(path, fingerprint, user))
     return WorkflowReport(path, "created", " ".join([f'"{app.name}".', *draft.app.warnings]))
 
 
@@ -185,6 +193,8 @@ async def _refresh(
 ) -> WorkflowReport:
     app = link.app
     path = app.saved_workflow
+    if link.is_of_another_user:
+        return WorkflowReport(app.name, "skipped", "it was made of another user's workflow")
     if link.lookalikes:
         advice = f'{link.lookalikes[0]} may be the workflow of "{app.name}" now: open the app to choose'
         return WorkflowReport(path or app.name, "skipped", advice)

@@ -52,6 +52,7 @@ class WorkflowLink:
     followed: WorkflowFingerprint | None
     file: WorkflowFingerprint | None
     lookalikes: list[str] = field(default_factory=list)
+    is_of_another_user: bool = False  # under --multi-user, where the same path is another file for each
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,8 @@ async def find_links(store: AppStore, saved: SavedWorkflows, only: LocalApp | No
 
 async def _link_as_recorded(app: LocalApp, saved: SavedWorkflows) -> WorkflowLink:
     followed = await asyncio.to_thread(followed_by, app)
+    if followed and followed.user not in (None, saved.comfyui.user):
+        return WorkflowLink(app, followed, None, is_of_another_user=True)
     file = await saved.fingerprint(app.saved_workflow) if app.saved_workflow else None
     if followed and file and not is_still_the_same(followed, file):
         file = None  # another workflow has taken its file's name
@@ -112,7 +115,7 @@ async def _link_as_recorded(app: LocalApp, saved: SavedWorkflows) -> WorkflowLin
 async def _search(store: AppStore, saved: SavedWorkflows, link: WorkflowLink, taken: set[str | None]) -> WorkflowLink:
     app = link.app
     followed = link.followed
-    if followed is None:
+    if followed is None or link.is_of_another_user:
         return link
     free = {path: file for path, file in (await saved.fingerprints()).items() if path not in taken}
     same = [path for path, file in free.items() if have_same_content(followed, file)]
@@ -173,9 +176,9 @@ def state_of_file(link: WorkflowLink) -> State:
     return "same" if link.file.content == link.followed.content else "ahead"
 
 
-def state_for(path: str | None, fingerprint: WorkflowFingerprint) -> AppState:
+def state_for(path: str | None, fingerprint: WorkflowFingerprint, user: str | None) -> AppState:
     """Return the state of an app that has just been made of a workflow. Its pack record lets hand edits be told."""
-    return AppState(saved_workflow=path, follows=fingerprint, packed=PackRecord())
+    return AppState(saved_workflow=path, follows=fingerprint.model_copy(update={"user": user}), packed=PackRecord())
 
 
 async def state_for_canvas(canvas: Canvas, comfyui: ComfyUI) -> AppState:
@@ -188,7 +191,7 @@ async def state_for_canvas(canvas: Canvas, comfyui: ComfyUI) -> AppState:
         fingerprint = await asyncio.to_thread(fingerprint_of, file)
     else:
         fingerprint = await asyncio.to_thread(fingerprint_of, canvas.workflow, file)
-    return state_for(canvas.path, fingerprint.model_copy(update={"tab_id": canvas.tab_id}))
+    return state_for(canvas.path, fingerprint.model_copy(update={"tab_id": canvas.tab_id}), comfyui.user)
 
 
 async def classes_of(canvas: Canvas, comfyui: ComfyUI) -> Json:

@@ -10,6 +10,7 @@ from ...bundle.dependencies.model_files import is_model_file
 from ...bundle.dependencies.requirements import Model, file_name, with_slashes
 from ...bundle.errors import InvalidApp
 from ...bundle.fields import excerpt
+from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...comfyui.connection import ComfyUI, ComfyUIError
 from ...comfyui.jobs import Progress
@@ -22,7 +23,7 @@ _MOST_NAMED = 10
 
 
 async def settle(
-    draft: Draft, latest: CheckedApp | None, comfyui: ComfyUI | None, progress: Progress | None
+    draft: Draft, latest: CheckedApp | None, object_info: Json, comfyui: ComfyUI | None, progress: Progress | None
 ) -> tuple[Draft, dict[Sample, bytes]]:
     """Return the draft with its final `deps`, and the samples to upload. `latest` is the version that it follows."""
     app = draft.app
@@ -39,6 +40,8 @@ async def settle(
     sample_files = {}
     if options.with_samples:
         sample_files = await samples.gather(app, comfyui, warnings)
+    elif options.inputs_folder:
+        sample_files = await samples.gather_from(options.inputs_folder, app, object_info, warnings)
     app = _with_statements(app, latest, options, sample_files)
     return draft.with_app(app).with_warnings(*warnings), sample_files
 
@@ -130,7 +133,7 @@ def _with_statements(
     earlier = latest.deps if latest else Deps({})
     available = [] if options.with_samples is False else earlier.samples
     by_name = {sample.value: sample for sample in [*available, *new_samples]}
-    in_use = [by_name[name] for name in samples.on_form(app) if name in by_name]
+    in_use = [by_name[name] for name in samples.named_in(app) if name in by_name]
 
     vram_gb = options.vram_gb
     if vram_gb is None:

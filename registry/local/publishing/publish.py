@@ -165,7 +165,9 @@ async def publish_draft(
         draft = await asyncio.to_thread(_as_update, published, draft, publisher.object_info)
     draft = draft.with_warnings(*await idle_credentials.check(draft.app, publisher.object_info, publisher.comfyui))
     latest = published.app if published else None
-    draft, sample_files = await dependencies.settle(draft, latest, publisher.comfyui, publisher.hashing)
+    draft, sample_files = await dependencies.settle(
+        draft, latest, publisher.object_info or {}, publisher.comfyui, publisher.hashing
+    )
     if published and draft.options.with_samples is False:
         draft = draft.with_warnings(*await samples.withdraw(client, published.card, publisher.key))
 

@@ -41,6 +41,7 @@ class WorkflowFingerprint(BaseModel):
     content: str  # a digest of all that matters in it
     saved: str | None = None  # that of its file, if the canvas had changes that were not saved
     tab_id: str | None = None  # of the workflow tab that showed it
+    user: str | None = None  # whose workflow it is, under ComfyUI's --multi-user
 
 
 class PackRecord(_Lenient):

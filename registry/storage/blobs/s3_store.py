@@ -60,7 +60,20 @@ class S3Store:
         return reply["Body"]
 
     def delete(self, digest: str) -> None:
-        self._client.delete_object(Bucket=self._bucket, Key=self._prefix + digest)
+        key = self._prefix + digest
+        reply = self._client.delete_object(Bucket=self._bucket, Key=key)
+        if reply.get("DeleteMarker"):  # B2, and any bucket with versioning, has only hidden it
+            self._delete_versions(key)
+
+    def _delete_versions(self, key: str) -> None:
+        """The markers go last, so that no version comes back into view."""
+        versions = []
+        markers = []
+        for page in self._client.get_paginator("list_object_versions").paginate(Bucket=self._bucket, Prefix=key):
+            versions += [item["VersionId"] for item in page.get("Versions", []) if item["Key"] == key]
+            markers += [item["VersionId"] for item in page.get("DeleteMarkers", []) if item["Key"] == key]
+        for version in [*versions, *markers]:
+            self._client.delete_object(Bucket=self._bucket, Key=key, VersionId=version)
 
     def digests(self, prefix: str) -> Iterator[str]:
         paginator = self._client.get_paginator("list_objects_v2")

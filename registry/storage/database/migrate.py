@@ -9,7 +9,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from ..errors import SetupError
-from . import locks
+from . import hosts, locks
 from .connections import Connection, execute, scalar
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -49,8 +49,14 @@ async def upgrade(transaction: Connection, target: str = "head") -> bool:
     current = await current_revision(transaction)
     if target == "head":
         target = latest_revision()
-    if current == target:
-        return False
+    has_work = current != target
+    if has_work:
+        await _run_migrations(transaction, current, target)
+    await hosts.close_to_data_api(transaction)
+    return has_work
+
+
+async def _run_migrations(transaction: Connection, current: str | None, target: str) -> None:
     if current is not None:
         await execute(transaction, "LOCK TABLE alembic_version")  # waits for those who hold the revision
 
@@ -64,4 +70,3 @@ async def upgrade(transaction: Connection, target: str = "head") -> bool:
     except sqlalchemy.exc.ProgrammingError as error:
         cause = str(error.orig).partition("\n")[0]
         raise SetupError(f"the database's schema could not be migrated: {cause}") from error
-    return True
