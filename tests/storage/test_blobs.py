@@ -68,3 +68,16 @@ async def test_a_wrong_bucket_or_credential_is_one_sentence(new_database, tmp_pa
             with pytest.raises(SetupError, match=f"^cannot use the S3 bucket .*{cause}.*$"):
                 async with connect(Settings(**right | wrong)):
                     pass
+
+
+@pytest.mark.parametrize("endpoint", ["moto", pytest.param("seaweedfs", marks=pytest.mark.s3)], indirect=True)
+async def test_a_bucket_that_keeps_versions_keeps_none_of_a_deleted_blob(endpoint, store, new_database, tmp_path):
+    """Backblaze B2 always does."""
+    bucket = {"Bucket": store["s3_bucket"]}
+    s3.s3_client(endpoint).put_bucket_versioning(**bucket, VersioningConfiguration={"Status": "Enabled"})
+    async with connect(Settings(database_url=new_database(), data_dir=tmp_path, **store)) as registry:
+        for data in (b"erased", b"erased", b"kept"):
+            await registry.blobs.put(digest_of(data), data)
+        await registry.blobs.delete(digest_of(b"erased"))
+    left = s3.s3_client(endpoint).list_object_versions(**bucket, Prefix="blobs/")
+    assert [item["Key"] for item in left["Versions"] + left.get("DeleteMarkers", [])] == [f"blobs/{digest_of(b'kept')}"]

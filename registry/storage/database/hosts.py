@@ -34,6 +34,7 @@ async def require_sessions(db: Database) -> None:
     try:
         async with db.autocommit() as first, db.autocommit() as second:
             statement = await (await driver(first)).prepare("SELECT 1")
+            await statement.fetchval()
             # Such a pooler lends its last session to this transaction, and so another to the statement.
             async with (await driver(second)).transaction():
                 await statement.fetchval()
