@@ -1,11 +1,13 @@
 # Each target installs what it needs: Python packages into .venv, programs by scripts/need.
 SHELL := /bin/bash
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin:/usr/sbin
+# The tests start Python hundreds of times, and each start would compile the project anew.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST := .venv/bin/python -m pytest
 NEW_FRONTEND := 1.62.3
 export TEST_MANAGER ?= 4.2.2
 
-.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-download bench-batch
+.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-download bench-batch bench-templates
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -31,7 +33,7 @@ test-browser: install postgres
 	$(PYTEST) -m browser $(ARGS)
 
 test-comfyui: install postgres
-	scripts/need chromium axe-core
+	scripts/need chromium axe-core caddy
 	scripts/comfyui install
 	$(PYTEST) -m comfyui --ignore tests/local/test_manager.py $(ARGS)
 
@@ -52,7 +54,7 @@ test-windows: install postgres
 	$(PYTEST) -n 2 --dist loadfile -m windows $(ARGS)
 
 test-tools: install postgres
-	scripts/need chromium axe-core weed caddy docker-compose python3.10
+	scripts/need chromium axe-core weed caddy docker-compose pgbouncer python3.10
 	scripts/comfyui install
 	scripts/comfyui manager $(TEST_MANAGER)
 	scripts/comfyui frontend $(NEW_FRONTEND)
@@ -61,7 +63,7 @@ node-pack: install
 	.venv/bin/comfy-apps node-pack --zip dist/comfy-apps-node-pack.zip
 
 test-deploy: install postgres
-	scripts/need weed caddy docker-compose
+	scripts/need weed caddy docker-compose pgbouncer
 	$(PYTEST) -m 'deploy or faults' $(ARGS)
 
 bench: install postgres
@@ -75,6 +77,11 @@ bench-batch: install
 	@scripts/comfyui install
 	@.venv/bin/python -m benchmarks.batch
 	@.venv/bin/python -m benchmarks.history
+
+bench-templates: install postgres
+	@scripts/need templates
+	@scripts/comfyui install
+	@.venv/bin/python -m benchmarks.templates .tools/templates/comfyui_workflow_templates_json/templates $(ARGS)
 
 test-packaging: install postgres
 	scripts/need python3.10
