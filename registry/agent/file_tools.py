@@ -14,7 +14,7 @@ from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
 from ..bundle.jsonio import Json
 from ..bundle.limits import MIB
-from ..client.outside_urls import is_public
+from ..client.addresses import is_public
 from ..comfyui import files
 from ..disk import safe_name
 from ..local.store.folder import read_file

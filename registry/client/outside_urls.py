@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import httpx
 
-from .addresses import is_public as is_public
 from .transport import USER_AGENT, http_client
 
 AddressRule = Callable[[str], bool]

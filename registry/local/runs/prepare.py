@@ -21,7 +21,7 @@ from ...comfyui.workflows.node_pairs import PairedWorkflow
 from ..history import credential_masks
 from ..history.records import UsedValue, ValueSource
 from ..packing import output_form
-from ..setup import input_files, missing
+from ..setup import input_files, missing, namesakes
 from ..setup.input_files import InputFile
 from . import dynamic_inputs, graph_digests, uploads
 from .masks import FileValue, MaskedPicture, Masks, Pictures, by_key, inputs_of, sample_is_lacking
@@ -193,7 +193,9 @@ async def _check_dependencies(app: CheckedApp, checked: CheckedPrompt, comfyui: 
     if missing.stops_a_run(findings.lacks, checked.prompt):
         lacking = missing.describe(findings.lacks)
         raise ComfyUIError(f"this ComfyUI lacks {lacking}; nothing was queued: set the app up first")
-    for model, substitute in findings.substitutes.items():
+    choices = await namesakes.for_run(comfyui, app, checked.prompt, checked.object_info)
+    checked.notes.extend(choices.notes)
+    for model, substitute in (findings.substitutes | choices.substitutes).items():
         checked.notes.append(substitute.describe(model))
         for use in model.uses:
             checked.prompt[use.node]["inputs"][use.widget] = substitute.name
