@@ -76,14 +76,14 @@ class Pictures:
     async def require_mask(self, taker: MaskInput, picture: FileValue | InputFile) -> None:
         """Refuse a picture that has no mask in it. A missing one is left to ComfyUI's refusal, which asks for it."""
         raw = await self.read(picture)
-        what = self._name_of(taker)
-        if raw is None or await asyncio.to_thread(pixels.has_mask, raw, taker.channel, what):
+        if raw is None or await asyncio.to_thread(pixels.has_mask, raw, taker.channel, self._name_of(taker.key)):
             return
         alternative = "a picture with transparency" if taker.channel == "alpha" else "a picture that is not all black"
-        raise InvalidApp(f"{what} needs a mask: give one in which white is what changes (--mask), or {alternative}")
+        label = excerpt(label_of(self.app, taker.key))
+        raise InvalidApp(f'"{label}" needs a mask: give one in which white is what changes (--mask), or {alternative}')
 
     async def join(self, taker: MaskInput, picture: FileValue | InputFile, mask: FileValue) -> MaskedPicture:
-        what = self._name_of(taker)
+        what = self._name_of(taker.key)
         raw_mask = await self.read(mask)
         if raw_mask is None:
             raise InvalidApp(f'the mask for {what} is "{excerpt(mask)}", and ComfyUI has no such file')
@@ -119,7 +119,20 @@ class Pictures:
         except RegistryError as error:
             raise sample_is_lacking(file, error) from None
 
-    async def to_paint_on(self, key: str, value: str | None, object_info: Json) -> bytes:
+    async def backdrop(self, key: str, value: str | None, object_info: Json) -> bytes:
+        """Return an input's picture as a JPEG to paint on."""
+        raw = await self._chosen_picture(key, value, object_info)
+        return await asyncio.to_thread(pixels.backdrop, raw, self._name_of(key))
+
+    async def own_mask(self, key: str, value: str | None, object_info: Json) -> bytes:
+        """Return the mask that an input's picture brings, as a PNG to go on painting from."""
+        taker = inputs_of(self.app.prompt, object_info).get(key)
+        if taker is None:
+            raise InvalidApp(f"{self._name_of(key)} takes no mask")
+        raw = await self._chosen_picture(key, value, object_info)
+        return await asyncio.to_thread(pixels.own_mask, raw, taker.channel, self._name_of(key))
+
+    async def _chosen_picture(self, key: str, value: str | None, object_info: Json) -> bytes:
         """Return the picture that an input has in a form: the file that `value` names, or else the app's own."""
         target = find_target(self.app, key, object_info)
         own_files = {file.key: file for file in input_files.of_app(self.app, object_info)}
@@ -132,8 +145,8 @@ class Pictures:
     async def _is_in_comfyui(self, name: str) -> bool:
         return bool(name) and not await files.is_gone(self.comfyui, files.as_input(name))
 
-    def _name_of(self, taker: MaskInput) -> str:
-        return f'"{excerpt(label_of(self.app, taker.key))}"'
+    def _name_of(self, key: str) -> str:
+        return f'"{excerpt(label_of(self.app, key))}"'
 
 
 def sample_is_lacking(file: InputFile, error: RegistryError) -> InvalidApp:

@@ -12,6 +12,9 @@ from ...local import ComfyUI
 from ...local.history import database
 from ...local.history.records import RunRecord
 from ...local.runs import batches, output_files, past_runs, runner
+from ...local.runs.masks import Pictures
+from ...local.runs.prepare import fetch_definitions
+from ...local.store.folder import read_checked
 from . import panel, run_watcher
 from .bodies import BatchBody, ValuesBody, whole_number
 from .handlers import APP, PREFIX, app_of, comfyui_of, guarded, id_of, parse_body, store_of
@@ -97,6 +100,22 @@ async def output_as_input(request: web.Request) -> Json:
         record = await _run_of(request, comfyui)
         output = await past_runs.output_of(record, _index_of(request), comfyui)
         return {"value": await past_runs.as_input(output, comfyui)}
+
+
+@routes.get(APP + "/{part:backdrop|own_mask}")
+@guarded
+async def show_for_painting(request: web.Request) -> web.Response:
+    """Send the picture of the input `key`, or the mask in it. `value` names a file in place of the app's own."""
+    app = await app_of(request)
+    content = await asyncio.to_thread(read_checked, app)
+    key = request.query.get("key", "")
+    value = request.query.get("value")
+    async with comfyui_of(request) as comfyui:
+        object_info = await fetch_definitions(comfyui, content.prompt)
+        pictures = Pictures(content, comfyui, app.registry)
+        if request.match_info["part"] == "backdrop":
+            return web.Response(body=await pictures.backdrop(key, value, object_info), content_type="image/jpeg")
+        return web.Response(body=await pictures.own_mask(key, value, object_info), content_type="image/png")
 
 
 @routes.post(APP + "/batch")

@@ -22,7 +22,7 @@ from ...comfyui.jobs import node_titles
 from ...local import AppStore, LocalApp
 from ...local.packing.manifest_keys import unknown_keys
 from ...local.publishing.publish_status import differs_from_published
-from ...local.runs import dynamic_inputs
+from ...local.runs import dynamic_inputs, masks
 from ...local.runs.prepare import fetch_definitions, spends_credits
 from ...local.runs.values import find_target, input_names
 from ...local.setup import missing
@@ -110,9 +110,14 @@ def _app_reply(app: LocalApp, content: CheckedApp, object_info: Json, lacks: Nee
     warnings = []
     if not is_from_registry(app):  # only its author could act on them
         warnings = unknown_keys(app.manifest) + content.warnings
+    form = [describe_input(content, label, item, object_info) for label, item in input_names(content).items()]
+    takers = masks.inputs_of(content.prompt, object_info)
+    for field in form:
+        if field["key"] in takers:
+            field["mask"] = {"is_mask_only": takers[field["key"]].is_mask_only}
     return {
         **_summary(app),
-        "fields": [describe_input(content, label, item, object_info) for label, item in input_names(content).items()],
+        "fields": form,
         "warnings": warnings,
         "differs_from_published": differs_from_published(app),
         "titles": node_titles(with_paths(content.prompt, content.workflow)),

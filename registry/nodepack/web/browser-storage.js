@@ -18,6 +18,7 @@ export function remembered(key) {
 }
 
 export const typedValues = (appId) => remembered(`values/${appId}`);
+export const paintedMasks = (appId) => remembered(`masks/${appId}`);
 
 /** @returns {Remembered} */
 function open(name) {

@@ -24,6 +24,11 @@ const MESSAGES = [
     '"{label}" must be {rule}, not "{given}"',
     ({ label, rule }) => t("“{label}” must be {rule}.", { label, rule: reworded(rule, RULES) }),
   ],
+  [
+    '"{label}" needs a mask: give one in which white is what changes (--mask), or {alternative}',
+    (found) => t("“{label}” needs a mask: paint over what should change.", found),
+  ],
+  ['choose a picture for "{label}" first', (found) => t("Choose a file for “{label}”.", found)],
   ['"{label}" is required: give it a value{help}', (found) => t("“{label}” is required.", found)],
   [
     '"{label}" does not go with the choice that is given for its node',

@@ -3,6 +3,7 @@ import { h, labelled, note, row } from "./dom.js";
 import { formFields, moves, showSeed, startsEmpty, uploadsDone } from "./fields.js";
 import { t } from "./language.js";
 import { latestRuns } from "./latest-runs.js";
+import { maskFields } from "./mask-fields.js";
 import { plainWords, withLabel } from "./messages.js";
 import { warn } from "./notices.js";
 import { post } from "./requests.js";
@@ -22,6 +23,7 @@ export const creditsNote = () =>
  */
 export async function runForm(app, here) {
   const typed = typedInto(app);
+  const masks = maskFields(app, typed.values);
   const count = h("input", { type: "number", min: 1, max: MOST_RUNS, value: 1, required: true });
   const seeds = app.fields.filter((field) => field.kind === "seed").map((field) => field.key);
   const results = latestRuns(app, here, onlatest);
@@ -38,12 +40,14 @@ export async function runForm(app, here) {
     const given = app.fields.map((field) => [field.key, valueToSend(field)]).filter(([, value]) => value !== undefined);
     const values = Object.fromEntries(given.filter(([, value]) => !Array.isArray(value)));
     const each = Object.fromEntries(given.filter(([, value]) => Array.isArray(value)));
-    const body = { values, login: app.spends_credits ? await login() : undefined };
+    const body = { values, masks: masks.toSend(), login: app.spends_credits ? await login() : undefined };
     try {
       if (count.valueAsNumber > 1 || Object.keys(each).length)
         await runBatch(app, { ...body, each, count: count.valueAsNumber });
       else startedHere((await post(`/apps/${app.id}/run`, body)).prompt_id);
     } catch (error) {
+      const unmasked = app.fields.find((field) => error.message.startsWith(`"${field.label}" needs a mask`));
+      if (unmasked) focusOn(unmasked, ".mask button");
       const refused = app.fields.find((field) => error.message.startsWith(`"${field.key}"`));
       if (!refused || needsTheUser(error)) throw error;
       focusOn(refused);
@@ -52,20 +56,24 @@ export async function runForm(app, here) {
     await results.showNew();
   }
   const boxOf = (field) => form.querySelector(`[data-field="${CSS.escape(field.key)}"]`);
-  function focusOn(field) {
+  function focusOn(field, selector = "input, select, textarea") {
     boxOf(field).closest("details")?.setAttribute("open", "");
     /** @type {HTMLElement} */
-    const input = boxOf(field).querySelector("input, select, textarea");
+    const input = boxOf(field).querySelector(selector);
     input.focus();
     boxOf(field).scrollIntoView({ block: "center" }); // or the refusal above could cover it
   }
   function valueToSend(field) {
     const value = typed.values[field.key];
     if (value !== undefined || !field.required) return value;
-    if (moves(field)) return undefined;
+    if (moves(field) || masks.standsInFor(field)) return undefined;
     if (!startsEmpty(field)) return field.value;
     focusOn(field);
     throw new Error(t("“{label}” is required.", field));
+  }
+  function onchange(key) {
+    typed.changed(key);
+    masks.refresh();
   }
   function onkeydown(event) {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
@@ -82,11 +90,12 @@ export async function runForm(app, here) {
   const form = h(
     "div",
     { class: "stack", onkeydown },
-    formFields(app.fields, typed.values, typed.changed),
+    formFields(app.fields, typed.values, onchange),
     app.fields.length > 0 && h("div", {}, button(t("Reset to the defaults"), reset, "plain")),
     app.spends_credits && creditsNote(),
     actionBar(row(start, h("div", { class: "count" }, labelled(t("Times"), count)))),
   );
+  for (const [field, box] of masks.boxes) boxOf(field).append(box);
   for (const [field, question] of typed.questions(here)) {
     boxOf(field).append(question);
     boxOf(field).closest("details")?.setAttribute("open", "");

@@ -1,7 +1,7 @@
 // What the user has typed into an app's form, and the default that each value took the place of.
 // An input with no typed value follows its default. If a typed one's default changes, the form shows both.
 
-import { remembered, typedValues } from "./browser-storage.js";
+import { paintedMasks, remembered, typedValues } from "./browser-storage.js";
 import { h, note, row } from "./dom.js";
 import { moves, startsEmpty } from "./fields.js";
 import { t } from "./language.js";
@@ -23,6 +23,7 @@ export function giveValue(appId, key, value) {
 export function forgetTyped(appId) {
   typedValues(appId).clear();
   replacedDefaults(appId).clear();
+  paintedMasks(appId).clear();
 }
 
 function saveTyped(appId) {

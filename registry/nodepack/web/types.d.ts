@@ -100,6 +100,8 @@ interface Field {
   advanced?: boolean;
   multiline?: boolean;
   has_sample?: boolean;
+  /** The app uses this picture's mask, and perhaps nothing else of it. */
+  mask?: { is_mask_only: boolean };
   is_credential?: boolean;
   /** The title of its node, in the form editor. */
   node?: string;
