@@ -14,7 +14,7 @@ from ..local.runs.values import check_on_form
 from ..local.store.folder import read_checked
 from . import results
 from .calls import Arguments, Call, Tools, no_such_run
-from .run_tools import Params
+from .run_tools import Masks, Params
 
 tools = Tools()
 
@@ -30,6 +30,7 @@ class RunIdArguments(Arguments):
 
 
 class RerunArguments(RunIdArguments):
+    masks: Masks = Field({}, description="By image input, a mask in place of that run's.")
     params: Params = Field({}, description="Values to change, by input name.")
 
 
@@ -75,7 +76,8 @@ async def run_again(call: Call, arguments: RerunArguments) -> Json:
     # Whoever started that run may have set more than the form offers, such as a credential that must be given again.
     given_then = {used.key for used in record.used if used.source == "given"}
     check_on_form(content, arguments.params.keys() - given_then)
-    queued = await past_runs.rerun(call.store, record, arguments.params, call.comfyui, call.account)
+    check_on_form(content, arguments.masks)
+    queued = await past_runs.rerun(call.store, record, arguments.params, call.comfyui, call.account, arguments.masks)
     result = _summary(queued)
     if queued.notes:
         result["notes"] = queued.notes

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.masks import add_filler, filled_quarters, turned_photo, with_hole
-from tests.support.tab import look, open_tab, press, reloaded, run
+from tests.support.tab import SMALL_SCREEN, look, open_tab, press, reloaded, run
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
 
@@ -83,9 +83,13 @@ def test_a_mask_is_painted_kept_and_run(comfy, page):
     press(painter, "Eraser")
     painter.get_by_label("Brush size").fill("20")
     drag(painter, [(x, y + 0.08) for x, y in TOP_LEFT])  # only the larger brush reaches the stroke from there
+    page.route("**/upload/image", lambda route: route.abort(), times=1)
+    press(painter, "Use the mask")
+    expect(painter).to_contain_text("ComfyUI did not take the file")
     press(painter, "Use the mask")
     assert filled_quarters(output_of(run(tab), comfy), LARGE) == ["top right"]
     assert page.evaluate("app.graph.nodes.length") == nodes_on_canvas
+    tab.get_by_role("button", name="Edit the mask").scroll_into_view_if_needed()
     look(page, "masked")
 
     tab = reloaded(page)
@@ -95,12 +99,14 @@ def test_a_mask_is_painted_kept_and_run(comfy, page):
     assert filled_quarters(output_of(card, comfy), LARGE) == ["top right"]
 
     painter = open_painter(tab, "Paint the mask")
-    page.set_viewport_size({"width": 800, "height": 700})
+    page.set_viewport_size({"width": 390, "height": 700})
     devtools = page.context.new_cdp_session(page)
     devtools.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
     painter.get_by_label("Brush size").fill("15")
     swipe(devtools, painter, TOP_LEFT)
+    look(page, "painter-on-a-phone")
     press(painter, "Use the mask")
+    page.set_viewport_size(SMALL_SCREEN)
     assert filled_quarters(output_of(run(tab), comfy)) == ["top left", "bottom left"]
     painter = open_painter(tab, "Edit the mask")
     press(painter, "Clear")

@@ -1,11 +1,15 @@
 """A mask is given, or asked for, alike in every front end. The output shows which pixels it covered."""
 
+import json
+
 import pytest
 from PIL import Image
 
-from tests.support.builders import b64, node
+from registry import local
+from tests.support.builders import b64, node, opened
 from tests.support.front_ends import ALL, CommandLine, Mcp, Python, Refused, Tab
 from tests.support.masks import (
+    GREEN,
     add_filler,
     add_filler_with_mask_loader,
     encoded,
@@ -105,6 +109,28 @@ def test_a_mask_that_reaches_no_output_is_not_asked_for(front, comfy):
     prompt["4"] = node("SaveImage", images=["1", 0], filename_prefix="plain")
     [name] = front.run(comfy.add("Plain", prompt, [(1, "image", "photo")]), {"photo": photo()})
     assert filled(comfy, name) == []
+
+
+@through([Python])
+@pytest.mark.parametrize("has_hole", [True, False])
+def test_a_sample_brings_its_mask_or_takes_one(front, comfy, has_hole):
+    (sample := comfy.base / "input/absent.png").write_bytes(with_hole("top left") if has_hole else photo())
+    (source := front.folder / f"sampled-{has_hole}.json").write_text(json.dumps(filler()))
+    published = front.call(lambda client, comfyui: local.publish(client, source, comfyui=comfyui, with_samples=True))
+    sample.unlink()
+    front.install(published.id)
+    app = comfy.store.get(published.id)
+
+    backdrop = comfy.http.get(f"{Tab.APPS}/{app.id}/backdrop?key=1.image").content
+    assert opened(backdrop).getpixel((8, 8)) == pytest.approx(GREEN, abs=3)
+    [name] = front.run(app, {}, {"1.image": mask("bottom right")})
+    assert filled(comfy, name) == ["bottom right"]
+    if has_hole:
+        [name] = front.run(app, {})
+        assert filled(comfy, name) == ["top left"]
+    else:
+        with pytest.raises(Refused, match="needs a mask"):
+            front.run(app, {})
 
 
 @through([CommandLine])

@@ -19,15 +19,6 @@ export const moves = (field) => MOVING.includes(field.control);
 export const uploadsDone = () => Promise.all(uploads);
 
 /**
- * A run waits for this upload.
- * @param {Promise<unknown>} uploading
- */
-export function whileUploading(uploading) {
-  uploads.add(uploading);
-  return uploading.finally(() => uploads.delete(uploading));
-}
-
-/**
  * `values` is changed in place, and `onchange` is told the key.
  * @param {Field[]} fields
  * @param {Record<string, Json>} values
@@ -230,9 +221,8 @@ function file(field, given, set) {
     const taking = picker.files.length > 0 && take([...picker.files]);
     if (!taking) return;
     picker.value = "";
-    whileUploading(taking)
-      .catch(complain)
-      .then(() => show(given));
+    uploads.add(taking);
+    taking.catch(complain).then(() => uploads.delete(taking) && show(given));
   }
   function choose(value) {
     given = value;

@@ -3,7 +3,7 @@
 import { paintedMasks } from "./browser-storage.js";
 import { upload, viewUrl } from "./comfyui-frontend.js";
 import { fill, h, row } from "./dom.js";
-import { startsEmpty, uploadsDone, whileUploading } from "./fields.js";
+import { startsEmpty, uploadsDone } from "./fields.js";
 import { t } from "./language.js";
 import { paintMask } from "./mask-painter.js";
 import { query, url } from "./requests.js";
@@ -34,7 +34,7 @@ export function maskFields(app, values) {
     if (!field.mask.is_mask_only) return field;
     return app.fields.find((other) => other.upload === "image" && !other.mask?.is_mask_only) ?? field;
   }
-  const picturesOf = (field) => JSON.stringify([values[field.key], values[backdropOf(field).key]]);
+  const picturesOf = (field) => JSON.stringify([field, backdropOf(field)].map((one) => values[one.key] ?? one.value));
   function maskOf(field) {
     const mask = painted.data[field.key];
     return mask?.pictures === picturesOf(field) ? mask.name : undefined;
@@ -58,10 +58,12 @@ export function maskFields(app, values) {
     const earlier = maskOf(field) ? maskUrl(maskOf(field)) : url(pathOf("own_mask", field));
     const mask = await getFile(earlier).catch(() => null); // with none to start from, the sheet is blank
     const title = t("Mask for {label}", field);
-    const result = await paintMask(boxes.get(field).parentElement, { title, picture, mask }, t);
-    if (!result) return;
-    const file = new File([result], `mask-${Date.now()}.png`);
-    await whileUploading(upload(file, MASK_FOLDER).then((name) => keep(field, { name, pictures })));
+    async function save(result) {
+      const name = await upload(new File([result], `mask-${Date.now()}.png`), MASK_FOLDER);
+      keep(field, { name, pictures });
+    }
+    await paintMask(boxes.get(field).parentElement, { title, picture, mask }, save, t);
+    boxes.get(field).querySelector("button").focus();
   }
   function show(field) {
     const mask = maskOf(field);

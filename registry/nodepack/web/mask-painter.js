@@ -12,20 +12,21 @@ const LARGEST_BRUSH = 30;
 /**
  * @param {Element} parent
  * @param {{ title: string, picture: Blob, mask: Blob | null }} start `mask` is white where it is painted already.
+ * @param {(mask: Blob) => Promise<void>} save Gets a PNG in which white is what changes. If it fails, the dialog stays.
  * @param {(text: string) => string} t Translates a text.
- * @returns {Promise<Blob | null>} A PNG in which white is what changes, or null if the user left the mask as it was.
+ * @returns {Promise<void>} Once the dialog has closed.
  */
-export async function paintMask(parent, { title, picture, mask }, t) {
+export async function paintMask(parent, { title, picture, mask }, save, t) {
   const backdrop = element("img", { src: URL.createObjectURL(picture), alt: "", draggable: false });
   await backdrop.decode();
   const canvas = element("canvas", { width: backdrop.naturalWidth, height: backdrop.naturalHeight });
   const painting = new Painting(canvas, mask && (await createImageBitmap(mask)));
   let erases = false;
-  let result = null;
 
   const size = element("input", { type: "range", min: SMALLEST_BRUSH, max: LARGEST_BRUSH, value: USUAL_BRUSH });
   const outline = element("span", { className: "brush", hidden: true });
-  const hint = element("small", { role: "status" }, t("Paint over what should change."));
+  const advice = t("Paint over what should change.");
+  const hint = element("small", { role: "status" }, advice);
   const brush = button(t("Brush"), () => chooseTool(false));
   const eraser = button(t("Eraser"), () => chooseTool(true));
   const done = button(t("Use the mask"), finish);
@@ -67,12 +68,21 @@ export async function paintMask(parent, { title, picture, mask }, t) {
       hint.textContent = t("Nothing is painted yet.");
       return;
     }
-    if (painting.isChanged()) result = await painting.asMask();
-    dialog.close();
+    done.disabled = true;
+    try {
+      if (painting.isChanged()) await save(await painting.asMask());
+      dialog.close();
+    } catch (error) {
+      hint.textContent = error.message;
+    }
+    done.disabled = false;
   }
 
   followPointer(canvas, {
-    start: (point) => painting.start({ width: brushWidth(), erases, points: [point] }),
+    start(point) {
+      hint.textContent = advice;
+      painting.start({ width: brushWidth(), erases, points: [point] });
+    },
     draw: (point) => painting.extend(point),
     hover: showOutline,
   });
@@ -93,7 +103,6 @@ export async function paintMask(parent, { title, picture, mask }, t) {
   await new Promise((resolve) => dialog.addEventListener("close", resolve));
   dialog.remove();
   URL.revokeObjectURL(backdrop.src);
-  return result;
 }
 
 /**
