@@ -2,6 +2,7 @@
 
 import io
 import os
+import subprocess
 import zipfile
 from contextlib import contextmanager
 from urllib.parse import parse_qs, urlsplit
@@ -78,6 +79,11 @@ def comfyui_with_manager(base, registry, option, security_level="normal"):
     env |= {"PIP_NO_INDEX": "1", "PIP_DRY_RUN": "1", "UV_OFFLINE": "1"}
     env |= {"http_proxy": registry.url, "https_proxy": registry.url, "no_proxy": "127.0.0.1"}
     port = free_port()
+    if (base / "user/__manager/startup-scripts/install-scripts.txt").exists():
+        # Manager does what it put off, and then wants a restart. Told that comfy-cli is there, it leaves that to us.
+        as_comfy_cli = env | {"__COMFY_CLI_SESSION__": str(base / "session")}
+        command = [ROOT / "scripts/comfyui", "start", base, str(port), option]
+        subprocess.run(command, env=as_comfy_cli, check=True, timeout=300)
     with started(base, port, env, option):
         wait_until(lambda: "All startup tasks have been completed" in (base / "log").read_text())
         yield f"http://127.0.0.1:{port}"
