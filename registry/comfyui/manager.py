@@ -13,7 +13,7 @@ import httpx
 
 from ..bundle.dependencies.requirements import NodePack, file_name
 from ..bundle.fields import excerpt
-from ..bundle.jsonio import Json, member
+from ..bundle.jsonio import Json, member, objects
 from .connection import ComfyUI, ComfyUIError
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[A-Za-z0-9][\w.-]*)?", re.ASCII)
@@ -28,6 +28,10 @@ _REFUSED = (
     "ComfyUI-Manager refused it, as it does when its security level forbids installing: see ComfyUI's log. To allow "
     "it, set security_level = normal in user/__manager/config.ini, and network_mode = personal_cloud if ComfyUI "
     "listens beyond its machine; then restart ComfyUI and set up again"
+)
+_FAILED_WITHOUT_CAUSE = (
+    "ComfyUI-Manager failed, and only ComfyUI's log says why. Installing takes security_level = normal in "
+    "user/__manager/config.ini; if that is set, try it in Manager's own window"
 )
 _TASK_IS_LOST = "ComfyUI-Manager has lost the task, to a reset of its queue or a restart: set up again"
 
@@ -168,8 +172,10 @@ async def _run_task(comfyui: ComfyUI, task_id: str) -> Any:
     """Return the result of a task that is queued."""
     was_idle = False
     while True:
-        reply = await comfyui._request_object("GET", f"{_QUEUE}/history", params={"ui_id": task_id})
-        ended_task = member(reply, "history")
+        reply = await comfyui._request("GET", f"{_QUEUE}/history", params={"ui_id": task_id})
+        if reply.status_code == 400:  # 4.1 cannot write out a task that has ended
+            return await _result_in_records(comfyui, task_id)
+        ended_task = member(_json_of(reply), "history")
         if ended_task:
             return ended_task.get("result")
         status = await comfyui._request_object("GET", f"{_QUEUE}/status", params={"client_id": _CLIENT_ID})
@@ -180,6 +186,22 @@ async def _run_task(comfyui: ComfyUI, task_id: str) -> Any:
             await _start_queue(comfyui)
         was_idle = is_idle
         await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _result_in_records(comfyui: ComfyUI, task_id: str) -> str:
+    """Return an ended task's result from the record that Manager writes when its queue runs empty."""
+    while (await comfyui._request_object("GET", f"{_QUEUE}/status")).get("is_processing"):
+        await asyncio.sleep(_POLL_SECONDS)
+    records = await comfyui._request_object("GET", f"{_QUEUE}/history_list")
+    for record_id in records.get("ids", []):  # the newest first
+        record = await comfyui._request_object("GET", f"{_QUEUE}/history", params={"id": record_id})
+        for operation in objects(record.get("operations")):
+            if operation.get("operation_id") != task_id:
+                continue
+            if operation.get("result") == "success":
+                return "success"
+            raise ComfyUIError(_FAILED_WITHOUT_CAUSE)
+    raise ComfyUIError(_TASK_IS_LOST)
 
 
 async def _run_as_batch(comfyui: ComfyUI, task_id: str, params: Json) -> Any:

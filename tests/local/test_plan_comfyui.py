@@ -92,4 +92,4 @@ async def test_a_yes_to_a_new_pack_is_no_yes_to_replacing_one_that_came_since(pl
     server.routes["/v2/customnode/installed"] = {"kj": {"ver": "2.0.0", "cnr_id": "kj", "enabled": True}}
     async with ComfyUI(server.url) as comfyui:
         [item] = (await run_setup(plan, comfyui=comfyui, allow=["node-packs"])).items
-    assert "pack-versions" in item.asks and not any("queue" in path for path in server.seen)
+    assert "is left as it is" in item.note and not any("queue" in path for path in server.seen)

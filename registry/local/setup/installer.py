@@ -64,8 +64,13 @@ async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, pr
         checked = await planner.plan_setup(plan.app, comfyui=comfyui, progress=progress)
 
     script = remote_script.write(remote_models) if remote_models else None
-    items = [outcomes.get(item.id, item) for item in checked.items]
+    items = [outcomes.get(_outcome_key(item), item) for item in checked.items]
     return replace(checked, items=items, script=script)
+
+
+def _outcome_key(item: PlanItem) -> str:
+    """A pack goes by its name, since an install that fails halfway leaves a folder, and so an item with another id."""
+    return f"pack {item.name}" if item.kind == "node pack" else item.id
 
 
 def _ignore_progress(activity: str, done: int, total: int | None) -> None:
@@ -75,7 +80,7 @@ def _ignore_progress(activity: str, done: int, total: int | None) -> None:
 async def _install_all(
     app: LocalApp, items: list[PlanItem], comfyui: ComfyUI, progress: Progress
 ) -> dict[str, PlanItem]:
-    """Install items side by side. Return, by id, those whose new state a check of ComfyUI would not show."""
+    """Install items side by side. Return, by key, those whose new state a check of ComfyUI would not show."""
     download_slots = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
     manager_turn = asyncio.Lock()
     outcomes = {}
@@ -88,7 +93,9 @@ async def _install_all(
                 async with manager_turn:
                     progress(f"ComfyUI-Manager is installing {item.name}", 0, None)
                     await manager.install(comfyui, pack, may_replace="pack-versions" in item.asks)
-                outcomes[item.id] = replace(item, state="restart", note="Installed. Restart ComfyUI to load it.")
+                outcomes[_outcome_key(item)] = replace(
+                    item, state="restart", note="Installed. Restart ComfyUI to load it."
+                )
             elif input_file:
                 content = await asyncio.to_thread(read_checked, app)
                 await input_files.upload_sample(comfyui, app.registry, content, input_file)
@@ -97,7 +104,7 @@ async def _install_all(
                     await _download_model(item, progress)
         except AppError as error:
             cause = str(error)
-            outcomes[item.id] = replace(item, state="failed", note=f"{cause[0].upper()}{cause[1:]}.")
+            outcomes[_outcome_key(item)] = replace(item, state="failed", note=f"{cause[0].upper()}{cause[1:]}.")
 
     async with asyncio.TaskGroup() as tasks:
         for item in items:
