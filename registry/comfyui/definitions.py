@@ -7,12 +7,15 @@ from typing import Any
 from ..bundle.fields import is_number
 from ..bundle.graphs.prompt import is_link
 from ..bundle.jsonio import Json, member, objects
+from ..bundle.media_kinds import file_taken
 
 DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"  # a choice that brings further inputs with it
 AUTOGROW = "COMFY_AUTOGROW_V3"  # any number of sockets
+VIEWPORT = "LOAD_3D"  # a 3D scene that the browser draws
 
-_WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR", DYNAMIC_COMBO}
-_BLANK_VALUES = {"INT": 0, "FLOAT": 0, "STRING": "", "BOOLEAN": False}
+_EDITOR_TYPES = {"BOUNDING_BOXES", "COLORS", VIEWPORT}
+_WIDGET_TYPES = {"INT", "FLOAT", "STRING", "BOOLEAN", "COMBO", "COLOR", DYNAMIC_COMBO, *_EDITOR_TYPES}
+_BLANK_VALUES = {"INT": 0, "FLOAT": 0, "STRING": "", "BOOLEAN": False, VIEWPORT: ""}
 _UPLOAD_KINDS = {
     "image_upload": "image",
     "animated_image_upload": "image",
@@ -100,6 +103,11 @@ def node_specs(object_info: Json, node: Json) -> dict[str, InputSpec]:
 
     declared = class_specs(member(object_info, node["class_type"]))
     return {spec.name: spec for spec in with_branches(declared)}
+
+
+def upload_kind(class_type: str, widget: str, spec: InputSpec | None) -> str | None:
+    """Return the kind of file that an input takes, if it takes one."""
+    return file_taken(class_type, widget) or (spec.upload if spec else None)
 
 
 def account_inputs(node_class: Json) -> set[str]:

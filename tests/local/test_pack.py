@@ -124,7 +124,7 @@ async def test_a_prompt_alone_is_a_hidden_app_with_the_usual_inputs(write):
     form = bundle.manifest["appMode"]
     assert [(item["label"], item["kind"], item["default"]) for item in form["inputs"]] == [
         *(("Image", "image", "in.png"), ("Subject", "text", "a cat"), ("Negative prompt", "text", "blurry")),
-        *(("Height", "number", 512), ("Width", "number", 640), ("Seed", "seed", 1), ("Steps", "number", 20)),
+        *(("Width", "number", 640), ("Height", "number", 512), ("Seed", "seed", 1), ("Steps", "number", 20)),
         *(("CFG", "number", 7.5), ("Sampler", "text", "euler")),
     ]
     assert [item["label"] for item in form["inputs"] if item.get("advanced")] == ["Steps", "CFG", "Sampler"]

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
 
-from ...bundle.fields import UUID, excerpt
+from ...bundle.fields import UUID, excerpt, one_line
 from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json, member
-from ...bundle.limits import MAX_FORM_FIELDS
+from ...bundle.limits import MAX_FORM_FIELDS, MAX_HELP
 from .group_nodes import INPUT_NODE
 from .node_pairs import prompt_ids
-from .scopes import PRIMITIVE, GraphScope, as_list, item_at, root_scope, widget_name
+from .packs import rules
+from .scopes import PRIMITIVE, GraphScope, as_list, first_value, item_at, root_scope, widget_name
 
 _Widget = tuple[GraphScope, str, str]  # with its node's id and its name
 
@@ -26,6 +27,8 @@ class ChosenInput:
     title: str | None = None
     label: str | None = None
     role: str | None = None  # the name of the input that a primitive feeds
+    help: str | None = None
+    is_advanced: bool = False
 
 
 class AppMode:
@@ -62,7 +65,7 @@ class AppMode:
                 warnings.append(
                     f"App Mode's input {name} feeds {len(matches)} nodes, so the form has a field for each."
                 )
-            inputs += matches
+            inputs += [replace(match, help=_description(entry)) for match in matches]
         return inputs
 
     def outputs(self, warnings: list[str]) -> list[str]:
@@ -108,6 +111,9 @@ class AppMode:
             targets = _promoted_widgets(inner, widget)
         elif node.get("type") == PRIMITIVE and widget != "control_after_generate":
             targets = _linked_widgets(scope, node_id, 0)
+        elif str(node.get("type")) in rules.RELAYS and (scope, node_id) not in self._prompt_ids:
+            title = label = None  # they name the link, and not the value
+            targets = _linked_widgets(scope, node_id, 0) + _getters_of(scope, node)
         else:
             prompt_id = self._prompt_ids.get((scope, node_id))
             if prompt_id and self._has_value(prompt_id, widget):
@@ -137,6 +143,13 @@ def _read_input_entry(entry: Any) -> tuple[str, str]:
     return segments[-1], str(item_at(entry, 1))
 
 
+def _description(entry: Any) -> str | None:
+    settings = item_at(entry, 2)
+    if not isinstance(settings, dict) or not isinstance(settings.get("description"), str):
+        return None
+    return one_line(settings["description"])[:MAX_HELP] or None
+
+
 def _subgraph_input_label(inner: GraphScope, name: str) -> Any:
     indexes = inner.inputs_named(name)
     if not indexes:
@@ -146,6 +159,15 @@ def _subgraph_input_label(inner: GraphScope, name: str) -> Any:
 
 def _linked_widgets(scope: GraphScope, origin_id: str, origin_slot: int) -> list[_Widget]:
     return [(scope, node_id, widget_name(slot)) for node_id, slot in scope.targets_of(origin_id, origin_slot)]
+
+
+def _getters_of(scope: GraphScope, node: Json) -> list[_Widget]:
+    """Return the Get nodes that hand on a Set node's value."""
+    if node.get("type") != "SetNode":
+        return []
+    getters = scope.graph.nodes_by_type.get("GetNode", [])
+    scope.budget.spend(len(getters))
+    return [(scope, str(getter.get("id")), "") for getter in getters if first_value(getter) == first_value(node)]
 
 
 def _promoted_widgets(inner: GraphScope, widget: str) -> list[_Widget]:

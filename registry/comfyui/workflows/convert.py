@@ -14,7 +14,7 @@ from ..definitions import class_specs
 from ..replacements import apply_replacements
 from . import checks, group_nodes
 from .group_nodes import INPUT_NODE
-from .packs import rules
+from .packs import core, rules
 from .scopes import (
     BYPASSED,
     MUTED,
@@ -59,7 +59,7 @@ def convert(workflow: Json, object_info: Json, warnings: list[str]) -> Json:
             scope.add_links(added_links(scope, warnings))
 
     prompt = {}
-    unplaced = {}
+    saved = {}
     for scope, prompt_id, node in running:
         node_class = member(object_info, node["type"])
         widgets = read_widgets(node, node_class)
@@ -67,9 +67,13 @@ def convert(workflow: Json, object_info: Json, warnings: list[str]) -> Json:
         inputs |= _linked_inputs(scope, prompt_id, node, object_info, warnings)
         title = node.get("title") or node_class.get("display_name") or node["type"]
         prompt[prompt_id] = {"inputs": inputs, "class_type": node["type"], "_meta": {"title": title}}
-        unplaced[prompt_id] = widgets.unplaced
+        core.set_custom_index(prompt[prompt_id])
+        saved[prompt_id] = widgets
     _check_size(prompt)
-    warnings += checks.conversion_warnings(prompt, unplaced, object_info)
+    checks.refuse_shifted(prompt, saved, object_info)
+    checks.reset_newer_values(prompt, saved, object_info, warnings)
+    warnings += checks.conversion_warnings(prompt, saved, object_info)
+    core.load_3d_without_browser(prompt, object_info, warnings)
     return apply_replacements(prompt, object_info)
 
 

@@ -44,10 +44,13 @@ def as_subgraph(group: Json, instance: Json) -> Json | None:
     free_inputs = _free_inputs(group, nodes)
     for index, slot in enumerate(instance_inputs):
         target = _claim_input(free_inputs, str(slot.get("name")))
-        if target is not None:
+        if target is not None and _is_same_type(target, slot):
             target["link"] = _add_link(links, INPUT_NODE, index)
         elif _is_linked(slot):
             return None
+    linked_names = [str(slot.get("name")) for slot in instance_inputs if _is_linked(slot)]
+    if any(_claim_input(free_inputs, name) for name in linked_names):
+        return None  # another node has a free input of that name, so the link may be meant for either
 
     outputs = _visible_outputs(group, nodes, inner_links)
     if len(outputs) != len(objects(instance.get("outputs"))):
@@ -91,6 +94,11 @@ def _add_link(links: list[Json], origin_id: str, origin_slot: int, **target: Any
 
 def _is_linked(slot: Json) -> bool:
     return slot.get("link") is not None
+
+
+def _is_same_type(inner: Json, outer: Json) -> bool:
+    types = {str(slot.get("type") or "*") for slot in (inner, outer)}
+    return len(types) == 1 or "*" in types
 
 
 def _rows(table: Any, min_length: int) -> list[list[Any]]:
@@ -142,8 +150,10 @@ def _visible_outputs(group: Json, nodes: list[Json], inner_links: list[_GroupLin
 
 def _distribute_values(nodes: list[Json], saved: Any) -> bool:
     """Give each node its values, which the instance saves one after another. Return False if they do not add up."""
-    if not isinstance(saved, list) or not saved:
+    if not saved:
         return True
+    if not isinstance(saved, list):
+        return False
     remaining = iter(saved)
     expected_count = 0
     for node in nodes:

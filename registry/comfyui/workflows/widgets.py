@@ -18,7 +18,9 @@ class Widgets:
     """Widgets holds a node's values by input name."""
 
     values: Json
-    unplaced: list[Any]  # saved values that found no input
+    unplaced: list[Any]  # values saved in order that found no input
+    unknown_names: list[str]  # of values saved by name that found no input
+    was_in_order: bool  # then one value too many or too few moves all that follow
 
 
 def read_widgets(node: Json, node_class: Json) -> Widgets:
@@ -30,6 +32,7 @@ def read_widgets(node: Json, node_class: Json) -> Widgets:
         if node_type.startswith(prefix):
             migrate(node_type, saved)
 
+    was_in_order = bool(saved.in_order)
     widgets = [spec for spec in specs if spec.is_widget]
     required = [spec for spec in widgets if spec.required]
     optional = [spec for spec in widgets if not spec.required]
@@ -37,18 +40,33 @@ def read_widgets(node: Json, node_class: Json) -> Widgets:
     if any(spec.upload for spec in required):
         _skip_upload_button(saved)
     values |= _take_values(node_type, optional, saved)
-    if node_type == "CustomCombo":
-        values |= _take_custom_options(saved)
     values |= rules.undeclared_inputs(node, node_class, values, saved)
-    return Widgets(values, _unplaced_values(saved, node_class, widgets))
+    if _saves_more_than_inputs(node_class, widgets):
+        return Widgets(values, [], [], was_in_order)
+    unplaced = [value for value in saved.in_order if _is_meaningful(value)]
+    unknown_names = [name for name, value in saved.by_name.items() if _is_meaningful(value)]
+    return Widgets(values, unplaced, unknown_names, was_in_order)
 
 
 def _saved_values(node: Json, specs: list[InputSpec]) -> SavedValues:
     by_name = member(node, "widgets_values_named") or member(node, "widgets_values")
     in_order = node.get("widgets_values")
-    if by_name or not isinstance(in_order, list):
+    if not isinstance(in_order, list):
         return SavedValues(deque(), dict(by_name))
+    if by_name:
+        return SavedValues(deque(), by_name | _edited_in_order(by_name, in_order))
     return SavedValues(deque(_without_placeholders(specs, in_order)), {})
+
+
+def _edited_in_order(by_name: Json, in_order: list[Any]) -> Json:
+    """Return the values that were changed only in the list, which is the copy that the frontend loads."""
+    if len(by_name) != len(in_order):
+        return {}
+    edited = {name: value for name, value in zip(by_name, in_order, strict=True) if value != by_name[name]}
+    were_names_reordered = {repr(by_name[name]) for name in edited} & {repr(value) for value in edited.values()}
+    if were_names_reordered:
+        return {}
+    return edited
 
 
 def _without_placeholders(specs: list[InputSpec], values: list[Any]) -> list[Any]:
@@ -105,25 +123,21 @@ def _skip_control(spec: InputSpec, saved: SavedValues) -> None:
 
 
 def _skip_upload_button(saved: SavedValues) -> None:
-    if saved.in_order and saved.in_order[0] in ("image", None):
+    if saved.in_order and _is_upload_button(saved.in_order[0]):
         saved.in_order.popleft()
 
 
-def _take_custom_options(saved: SavedValues) -> Json:
-    """The options that a Custom Combo's author typed are widgets that only the frontend has."""
-    if not saved.in_order:
-        return {}
-    values = {"index": saved.in_order.popleft()}
-    for number, text in enumerate(saved.in_order, 1):
-        values[f"option{number}"] = text
-    saved.in_order.clear()
-    return values
+def _is_upload_button(value: Any) -> bool:
+    if isinstance(value, dict):  # some frontends saved the whole widget
+        return value.get("name") == "upload"
+    return value in ("image", None)
 
 
-def _unplaced_values(saved: SavedValues, node_class: Json, widgets: list[InputSpec]) -> list[Any]:
+def _saves_more_than_inputs(node_class: Json, widgets: list[InputSpec]) -> bool:
     if node_class.get("output_node") and not widgets:  # a node that only displays saves what it last showed
-        return []
-    if any(spec.options.get("remote") for spec in widgets):  # a list that is fetched saves its refresh buttons
-        return []
-    remaining = [*saved.in_order, *saved.by_name.values()]
-    return [value for value in remaining if value not in _MEANINGLESS_VALUES]
+        return True
+    return any(spec.options.get("remote") for spec in widgets)  # a list that is fetched saves its refresh buttons
+
+
+def _is_meaningful(value: Any) -> bool:
+    return value not in _MEANINGLESS_VALUES and not _is_upload_button(value)

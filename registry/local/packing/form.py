@@ -1,44 +1,28 @@
 """Makes the run form: from App Mode if the workflow has one, and otherwise from what people usually change."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from ...bundle.dependencies.model_files import is_model_file
 from ...bundle.fields import is_number
 from ...bundle.graphs.each_run import behaviour, is_seed
 from ...bundle.graphs.node_names import assigned_paths
-from ...bundle.graphs.prompt import is_link
 from ...bundle.graphs.renumber import new_ids, renumber
 from ...bundle.graphs.workflow import node_ids
 from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
-from ...bundle.media_kinds import as_medium, file_taken, medium_made
+from ...bundle.media_kinds import as_medium, medium_made
 from ...bundle.model import Form, FormInput, FormOutput, InputKind
 from ...comfyui.definitions import InputSpec, custom_choices, node_specs, runnable_choices
+from ...comfyui.definitions import upload_kind as upload_kind
 from ...comfyui.workflows.app_mode import AppMode, ChosenInput
+from .flow import Flow
 from .labels import labels_for
+from .usual_inputs import MOST_GUESSES, is_settable, usual_inputs
 
-# These are the usual inputs in the form's order. Input files come before them all.
-_USUAL_INPUTS = (
-    re.compile(r"text(_[gl])?|(positive_|negative_|user_)?prompt|tags|lyrics|t5xxl|clip_l"),
-    re.compile(r"width|height|length|seconds"),
-    re.compile(r"seed|noise_seed"),
-    re.compile(r"steps|cfg|guidance|denoise|sampler_name|scheduler"),
-)
-_FILE_RANK = -1
-_TEXT_RANK = 0
-_MOST_GUESSES = 24
 _RARELY_CHANGED = re.compile(
     r"steps|cfg|guidance|sampler_name|scheduler|shift|filename_prefix|(ckpt|unet|clip|vae)_name\d?|weight_dtype"
 )
-
-
-@dataclass(frozen=True)
-class _Guess:
-    rank: int
-    is_negative_prompt: bool  # which comes after the other texts
-    pick: ChosenInput
 
 
 def make_form(prompt: Json, workflow: Json | None, object_info: Json, warnings: list[str]) -> Form:
@@ -48,10 +32,11 @@ def make_form(prompt: Json, workflow: Json | None, object_info: Json, warnings: 
     chosen_inputs = app_mode.inputs(warnings)
     chosen_outputs = app_mode.outputs(warnings)
     titles = app_mode.titles() if workflow else titles_in_prompt(prompt, object_info)
-    picks = chosen_inputs or _usual_inputs(prompt, object_info, titles)
     output_ids = chosen_outputs or _usual_outputs(prompt, object_info)
+    flow = Flow(prompt, object_info, output_ids)
+    picks = chosen_inputs or usual_inputs(prompt, object_info, titles, flow)
     return Form(
-        inputs=_form_inputs(picks, prompt, numbers, object_info),
+        inputs=_form_inputs(picks, prompt, numbers, object_info, flow),
         outputs=[output_of(numbers[node_id], prompt[node_id]["class_type"]) for node_id in output_ids],
         from_app_mode=bool(chosen_inputs or chosen_outputs),
     )
@@ -65,14 +50,10 @@ def other_inputs(prompt: Json, workflow: Json | None, object_info: Json, form: F
     picks = []
     for node_id, node in prompt.items():
         for widget, value in node["inputs"].items():
-            if _is_settable(value) and (numbers[node_id], widget) not in on_form:
+            if is_settable(value) and (numbers[node_id], widget) not in on_form:
                 picks.append(ChosenInput(node_id, widget, titles.get(node_id)))
-    return _form_inputs(picks, prompt, numbers, object_info)
-
-
-def upload_kind(class_type: str, widget: str, spec: InputSpec | None) -> str | None:
-    """Return the kind of file that an input takes, if it takes one."""
-    return file_taken(class_type, widget) or (spec.upload if spec else None)
+    flow = Flow(prompt, object_info, _usual_outputs(prompt, object_info))
+    return _form_inputs(picks, prompt, numbers, object_info, flow)
 
 
 def input_kind(class_type: str, widget: str, value: Any, spec: InputSpec | None) -> InputKind:
@@ -125,10 +106,6 @@ def _letters(text: str) -> list[str]:
     return sorted(re.sub(r"\(prompt\)|[\W_]", "", text.lower()))
 
 
-def _is_settable(value: Any) -> bool:
-    return isinstance(value, str | int | float)
-
-
 def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[str, int]]:
     """Return the prompt under paths such as "74:49", even if it has been renumbered, and the number of each."""
     canvas_ids = {node_id: node_id for node_id in prompt}
@@ -138,7 +115,9 @@ def _as_on_the_canvas(prompt: Json, workflow: Json | None) -> tuple[Json, dict[s
     return renumber(prompt, canvas_ids), numbers
 
 
-def _form_inputs(picks: list[ChosenInput], prompt: Json, numbers: dict[str, int], object_info: Json) -> list[FormInput]:
+def _form_inputs(
+    picks: list[ChosenInput], prompt: Json, numbers: dict[str, int], object_info: Json, flow: Flow
+) -> list[FormInput]:
     picks = list({(pick.node_id, pick.widget): pick for pick in picks}.values())
     inputs = []
     file_kinds = []
@@ -147,7 +126,7 @@ def _form_inputs(picks: list[ChosenInput], prompt: Json, numbers: dict[str, int]
         spec = node_specs(object_info, node).get(pick.widget)
         inputs.append(_form_input(pick, node, numbers[pick.node_id], spec))
         file_kinds.append(upload_kind(node["class_type"], pick.widget, spec))
-    labels = labels_for(picks, file_kinds, prompt)
+    labels = labels_for(picks, file_kinds, prompt, object_info, flow)
     return [item.model_copy(update={"label": label}) for item, label in zip(inputs, labels, strict=True)]
 
 
@@ -171,7 +150,8 @@ def _form_input(pick: ChosenInput, node: Json, number: int, spec: InputSpec | No
         node_type=node["class_type"],
         seed_behavior=behaviour(node, pick.widget).control if kind == "seed" else None,
         medium=as_medium(upload_kind(node["class_type"], pick.widget, spec)),
-        advanced=bool(is_advanced) or None,
+        advanced=bool(is_advanced or pick.is_advanced) or None,
+        help=pick.help,
         **bounds,
     )
 
@@ -181,40 +161,6 @@ def _bounds(spec: InputSpec) -> Json:
     if spec.type == "INT":
         bounds.setdefault("step", 1)
     return bounds
-
-
-def _usual_inputs(prompt: Json, object_info: Json, titles: dict[str, str]) -> list[ChosenInput]:
-    first_fed_input: dict[str, str] = {}
-    for node in prompt.values():
-        for name, value in node["inputs"].items():
-            if is_link(value):
-                first_fed_input.setdefault(value[0], name)
-
-    guesses = []
-    for node_id, node in prompt.items():
-        specs = node_specs(object_info, node)
-        feeds = first_fed_input.get(node_id)
-        for widget, value in node["inputs"].items():
-            rank, role = _rank(node["class_type"], widget, specs.get(widget), feeds)
-            if rank is not None and _is_settable(value):
-                pick = ChosenInput(node_id, widget, titles.get(node_id), role=role)
-                guesses.append(_Guess(rank, rank == _TEXT_RANK and feeds == "negative", pick))
-    guesses.sort(key=lambda guess: (guess.rank, guess.is_negative_prompt))
-    return [guess.pick for guess in guesses[:_MOST_GUESSES]]
-
-
-def _rank(class_type: str, widget: str, spec: InputSpec | None, feeds: str | None) -> tuple[int | None, str]:
-    """Return an input's place among the usual ones, if it has one, and the name that it counts as."""
-    is_primitive = class_type.startswith("Primitive") and widget == "value"
-    role = feeds if is_primitive and feeds is not None else widget
-    if upload_kind(class_type, widget, spec):
-        return _FILE_RANK, role
-    for rank, names in enumerate(_USUAL_INPUTS):
-        if names.fullmatch(role):
-            return rank, role
-    if is_primitive and "Multiline" in class_type:
-        return _TEXT_RANK, "text"
-    return None, role
 
 
 def _usual_outputs(prompt: Json, object_info: Json) -> list[str]:
@@ -227,4 +173,4 @@ def _usual_outputs(prompt: Json, object_info: Json) -> list[str]:
             saving.append(node_id)
         elif member(object_info, class_type).get("output_node") or re.search("Preview|Show", class_type):
             showing.append(node_id)
-    return (saving or showing)[:_MOST_GUESSES]
+    return (saving or showing)[:MOST_GUESSES]

@@ -48,7 +48,9 @@ def merge_form(earlier: CheckedApp, marks: set[str], memory: FormMemory, app: Ch
                 label = excerpt(item.label)
                 warnings.append(f'The form input "{label}" was dropped: its input is gone from the source.')
             continue
-        if item.key not in generated and not edited.changes:
+        # A guess that users may have come to set stays, though the rules would not make it again.
+        was_guessed = not old.from_app_mode and not made.from_app_mode
+        if item.key not in generated and not edited.changes and not was_guessed:
             continue
         if "default" in edited.changes:
             remembered.workflow_values[item.key] = typed_value(prompt[item.node], item.widget)

@@ -7,6 +7,7 @@ CONTROL_NODES = [
     "Label (rgthree)",
     "Bookmark (rgthree)",
     "Node Collector (rgthree)",
+    "Node Combiner (rgthree)",
     "Fast Actions Button (rgthree)",
     "Power Conductor (rgthree)",
     "Random Unmuter (rgthree)",

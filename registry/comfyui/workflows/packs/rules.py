@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ....bundle.jsonio import Json
 from ..saved_values import SavedValues
 from ..scopes import GraphScope, item_at
-from . import rgthree, set_and_get, use_everywhere, video_helper
+from . import core, rgthree, set_and_get, use_everywhere, video_helper
 
 
 def _link_into_first_input(scope: GraphScope, node: Json) -> tuple[GraphScope, Json | None]:
@@ -24,7 +24,12 @@ RELAYS: dict[str, Callable[[GraphScope, Json], tuple[GraphScope, Json | None]]] 
 CANVAS_ONLY = {*RELAYS, *rgthree.CONTROL_NODES}
 
 # For the types that start so, a function puts the values that an older version of the pack saved into today's form.
-MIGRATIONS: dict[str, Callable[[str, SavedValues], None]] = {"VHS_": video_helper.migrate}
+MIGRATIONS: dict[str, Callable[[str, SavedValues], None]] = {
+    "VHS_": video_helper.migrate,
+    "Load3D": core.drop_3d_buttons,
+    "GetImageSize": core.drop_shown_size,
+    "Painter": core.drop_second_colour,
+}
 
 # These functions return links that are made only as the workflow is queued, each after the input slot that it goes to.
 ADDED_LINKS: tuple[Callable[[GraphScope, list[str]], list[tuple[Json, Json]]], ...] = (use_everywhere.added_links,)
@@ -38,4 +43,6 @@ def asks_for_a_new_seed(node_type: str, values: list[object]) -> bool:
 
 def undeclared_inputs(node: Json, node_class: Json, values: Json, saved: SavedValues) -> Json:
     """Return the widgets that a pack adds on the canvas and that its node reads. They are taken out of `saved`."""
-    return video_helper.take_format_options(node_class, values, saved) | rgthree.take_lora_rows(node, saved)
+    inputs = core.take_custom_options(node, saved)
+    inputs |= video_helper.take_format_options(node_class, values, saved)
+    return inputs | rgthree.take_lora_rows(node, saved)
