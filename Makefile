@@ -19,6 +19,7 @@ test-long: install postgres
 	$(PYTEST) -n 2 -m long $(ARGS)
 
 test-corpus: install postgres
+	scripts/need templates
 	$(PYTEST) -n 2 -m 'corpus and not comfyui' $(ARGS)
 
 test-s3: install postgres
