@@ -22,7 +22,8 @@ _USES: dict[str, TextUse] = {
     "instructions": "system",
 }
 _PROMPT_OF_EITHER_SIDE = ("prompt", "conditioning")  # it is the positive one unless an input further on says otherwise
-_MOST_VISITS = 200  # nodes, on the way from one text
+_MOST_TARGETS = 32
+_MOST_STEPS = 100  # links, on the way from one text
 
 
 class Flow:
@@ -40,6 +41,8 @@ class Flow:
 
         self._targets: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for node_id in self._places:
+            if prompt[node_id]["class_type"] == "ConditioningZeroOut":  # it passes on nothing
+                continue
             for name, origin_id in self._links_into(node_id):
                 self._targets[origin_id].append((node_id, name))
 
@@ -52,9 +55,8 @@ class Flow:
         return node_id in self._running and widget != self._switched_off(node_id)
 
     def targets(self, node_id: str) -> list[tuple[str, str]]:
-        """Return the nodes and inputs that a node feeds, but for those that pass on nothing of it."""
-        targets = self._targets[node_id]
-        return [target for target in targets if self._prompt[target[0]]["class_type"] != "ConditioningZeroOut"]
+        """Return the first nodes and inputs that a node feeds."""
+        return self._targets[node_id][:_MOST_TARGETS]
 
     def use_of(self, node_id: str, widget: str) -> TextUse | None:
         """Return what a text is for, by its own name or by those of the inputs that it reaches."""
@@ -62,7 +64,9 @@ class Flow:
         passed = set()
         pending = [(node_id, widget)]
         seen: set[str] = set()
-        while pending and len(seen) < _MOST_VISITS:
+        for _ in range(_MOST_STEPS):
+            if not pending:
+                break
             target_id, name = pending.pop()
             name = last_part(name)
             passed.add(name)
