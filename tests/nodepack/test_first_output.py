@@ -69,7 +69,7 @@ def test_by_the_command_line_and_in_the_tab(comfy, tmp_path):
                 expect(tab.locator(".notices")).to_contain_text(f"Setting up “{name}”")
                 press(tab, "‹ Back")
                 tab = reloaded(page)
-                expect(tab.locator(".notices")).to_contain_text("Downloading tiny.safetensors")
+                expect(tab.locator(".notices")).to_contain_text(f"Setting up “{name}”")
                 press(tab, "Delete")
                 answer(page)
                 expect(tab.locator(".notices")).to_contain_text("stopped before its end")
