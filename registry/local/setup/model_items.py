@@ -174,7 +174,7 @@ def _item_for_absent(lack: AbsentModel, candidates: list[_Candidate], folders: F
         links = tuple(dict.fromkeys(candidate.file_link for candidate in certain))
     notes = []
     if lack.own_file:
-        notes.append(f"That is put beside it, as {name}.")
+        notes.append(f"Theirs is put beside it, as {name}.")
     if not best.is_certain:
         notes.append("A guess, by its name alone.")
     if not item.sha256:
