@@ -8,9 +8,9 @@ import asyncio
 import hashlib
 import io
 import json
+import logging
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,6 +41,7 @@ def main() -> None:
     parser.add_argument("templates", type=Path, help="the folder with the templates and their index.json")
     parser.add_argument("--only", default="", metavar="TEXT", help="take the templates that have this in their name")
     options = parser.parse_args()
+    logging.getLogger("av").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as name, processes.reachable_folder() as data, mock_server() as hub:
         folder = Path(name)
         _copy_free_templates(options.templates, folder / "templates", options.only)
@@ -156,9 +157,7 @@ async def _try(client: RegistryClient, store: AppStore, comfyui: ComfyUI, app_id
 
 def _make_bare(base: Path) -> None:
     """No template may pass by what another has brought."""
-    for model_folder in (base / "models").iterdir():
-        shutil.rmtree(model_folder)
-    for path in (base / "input").rglob("*"):
+    for path in [*(base / "models").rglob("*"), *(base / "input").rglob("*")]:
         if path.is_file():
             path.unlink()
 

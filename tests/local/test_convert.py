@@ -150,7 +150,9 @@ def test_a_refusal_lists_the_unknown_types_by_pack():
     nodes = [on_canvas(n, kind) | {"properties": {"cnr_id": pack}} for n, (kind, pack) in enumerate(packs.items())]
     with pytest.raises(AppError) as refusal:
         converted(*nodes)
-    assert "C (from a newer ComfyUI); D (from a pack that is not named); A, B (from ink)" in str(refusal.value)
+    assert "C (from a newer ComfyUI); D (from a newer ComfyUI, or a pack that is not named); A, B (from ink)" in str(
+        refusal.value
+    )
 
 
 @needs_shared
@@ -193,3 +195,8 @@ async def test_a_group_that_does_not_unfold_still_packs_with_its_exported_prompt
     for name, content in {"workflow.json": workflow, "prompt.json": painter()}.items():
         (tmp_path / name).write_text(json.dumps(content))
     assert (await pack(*tmp_path.glob("*.json"))).bundle.workflow == workflow
+
+
+def test_a_missing_core_node_asks_for_an_update_and_for_no_pack():
+    with pytest.raises(AppError, match=r"Newer \(from a newer ComfyUI\): update ComfyUI$"):
+        converted(on_canvas(1, "Newer") | {"properties": {"cnr_id": "comfy-core"}})

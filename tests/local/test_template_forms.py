@@ -22,6 +22,7 @@ PROGRAMS_WORD = re.compile(
 # Each is a fault of the template, or comes of a ComfyUI that is older than it.
 TRUE_WARNING = re.compile(
     r"In this ComfyUI|App Mode's (in|out)put \S+ (was dropped|feeds)|.*\(GrokImageNode\)|.*linked .* \(SaveVideo\)"
+    r"|.* from a Primitive outside its subgraph"
 )
 
 
@@ -121,3 +122,9 @@ def test_the_order_of_a_prompts_nodes_and_inputs_changes_no_form():
 def test_no_warning_is_about_a_gap_of_the_converter():
     warnings = [warning for *_, warnings in templates()[0] for warning in warnings]
     assert [warning for warning in warnings if not TRUE_WARNING.match(warning)] == []
+
+
+def test_a_value_that_the_canvas_may_run_otherwise_is_warned_of():
+    warned = {name for name, *_, warnings in templates()[0] if any("outside its subgraph" in text for text in warnings)}
+    assert any(name.startswith("template_contact_sheet-step_3") for name in warned)
+    assert len(warned) <= 2

@@ -14,6 +14,8 @@ from ...bundle.jsonio import Json, member
 from ..definitions import AUTOGROW, DYNAMIC_COMBO, InputSpec, needed_nodes, node_specs
 from .widgets import Widgets
 
+_CORE = "a newer ComfyUI"
+_UNNAMED = "a newer ComfyUI, or a pack that is not named"
 _NUMBERS = ("INT", "FLOAT")
 _NUMERAL = re.compile(r"-?\d+(\.\d*)?")  # ComfyUI reads such a text as a number
 
@@ -29,8 +31,14 @@ def refuse_unknown(nodes: list[Json]) -> None:
     for pack in sorted(types_by_pack)[:20]:
         types = sorted(types_by_pack[pack])[:20]
         groups.append(f"{', '.join(types)} (from {pack})")
+    advice = "install their packs and restart it"
+    if _CORE in types_by_pack or _UNNAMED in types_by_pack:
+        advice = "update ComfyUI, or install their packs and restart it"
+    refusal = f"this ComfyUI does not know the node types {'; '.join(groups)}"
+    if set(types_by_pack) == {_CORE}:
+        raise InvalidApp(f"{refusal}: update ComfyUI")
     raise InvalidApp(
-        f"this ComfyUI does not know the node types {'; '.join(groups)}: install their packs and restart it. "
+        f"{refusal}: {advice}. "
         "If the workflow already runs there, those nodes exist only on the canvas: "
         "give the prompt from Export (API) along with the workflow"
     )
@@ -40,9 +48,9 @@ def _pack_of(node: Json) -> str:
     properties = member(node, "properties")
     pack = properties.get("cnr_id") or properties.get("aux_id")
     if not pack:
-        return "a pack that is not named"
+        return _UNNAMED
     if pack == "comfy-core":
-        return "a newer ComfyUI"
+        return _CORE
     return excerpt(pack)
 
 

@@ -27,7 +27,7 @@ from .scopes import (
     root_scope,
     widget_name,
 )
-from .widgets import read_widgets
+from .widgets import Widgets, read_widgets
 
 _CANVAS_ONLY = {*NOTES, PRIMITIVE, *rules.CANVAS_ONLY}
 
@@ -43,7 +43,7 @@ class _OuterValue:
     """An _OuterValue reaches an input through a link, from a Primitive or from a subgraph's instance."""
 
     value: Any
-    from_primitive: bool = False
+    primitive_scope: GraphScope | None = None  # where its Primitive is, if it comes from one
 
 
 _InputSource = list[Any] | _OuterValue | None  # the list is a prompt's link
@@ -64,7 +64,7 @@ def convert(workflow: Json, object_info: Json, warnings: list[str]) -> Json:
         node_class = member(object_info, node["type"])
         widgets = read_widgets(node, node_class)
         inputs = {name: _as_prompt_value(value) for name, value in widgets.values.items()}
-        inputs |= _linked_inputs(scope, prompt_id, node, object_info, warnings)
+        inputs |= _linked_inputs(_RunningNode(scope, prompt_id, node), widgets, object_info, warnings)
         title = node.get("title") or node_class.get("display_name") or node["type"]
         prompt[prompt_id] = {"inputs": inputs, "class_type": node["type"], "_meta": {"title": title}}
         core.set_custom_index(prompt[prompt_id])
@@ -114,7 +114,8 @@ def _check_size(prompt: Json) -> None:
             raise TooLarge(f"the workflow's values add up to a prompt of more than {in_mib(MAX_BUNDLE_BYTES)}")
 
 
-def _linked_inputs(scope: GraphScope, prompt_id: str, node: Json, object_info: Json, warnings: list[str]) -> Json:
+def _linked_inputs(running: _RunningNode, widgets: Widgets, object_info: Json, warnings: list[str]) -> Json:
+    scope, prompt_id, node = running
     specs = class_specs(member(object_info, node["type"]))
     sockets = {spec.name for spec in specs if spec.options.get("forceInput")}
     inputs = {}
@@ -128,13 +129,20 @@ def _linked_inputs(scope: GraphScope, prompt_id: str, node: Json, object_info: J
         name = widget_name(slot)
         if not isinstance(source, _OuterValue):
             inputs[name] = source
-        elif source.from_primitive and name in sockets:
+        elif source.primitive_scope and name in sockets:
             warnings.append(
                 f'The input "{excerpt(name)}" of {name_in_workflow(prompt_id, node)} gets no value from its '
                 "Primitive, as on the canvas, since it is not a widget: link a String, Int or Float node instead."
             )
         else:
             inputs[name] = _as_prompt_value(source.value)
+            comes_from_outside = source.primitive_scope not in (None, scope)
+            if comes_from_outside and widgets.values.get(name, source.value) != source.value:
+                warnings.append(
+                    f'The input "{excerpt(name)}" of {name_in_workflow(prompt_id, node)} takes '
+                    f"{excerpt(source.value)} from a Primitive outside its subgraph. "
+                    f"ComfyUI's canvas may run it with {excerpt(widgets.values[name])}, which is saved inside."
+                )
     return inputs
 
 
@@ -165,7 +173,7 @@ def _follow_link(scope: GraphScope, link: Json | None, wanted_type: Any, object_
     if origin is None or origin.get("mode") == MUTED:
         return None
     if origin.get("type") == PRIMITIVE:
-        return _outer_value(first_value(origin), from_primitive=True)
+        return _outer_value(first_value(origin), scope)
 
     relay = rules.RELAYS.get(str(origin.get("type")))
     if relay and _is_canvas_only(origin, object_info):
@@ -182,10 +190,10 @@ def _follow_link(scope: GraphScope, link: Json | None, wanted_type: Any, object_
     return _follow_link(scope, upstream_link, wanted_type, object_info)
 
 
-def _outer_value(value: Any, from_primitive: bool = False) -> _OuterValue | None:
+def _outer_value(value: Any, primitive_scope: GraphScope | None = None) -> _OuterValue | None:
     if value is None:
         return None
-    return _OuterValue(value, from_primitive)
+    return _OuterValue(value, primitive_scope)
 
 
 def _promoted_value(scope: GraphScope, index: int, object_info: Json) -> Any:

@@ -13,8 +13,7 @@ from ...bundle.jsonio import Json, member
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.media_kinds import as_medium, medium_made
 from ...bundle.model import Form, FormInput, FormOutput, InputKind
-from ...comfyui.definitions import InputSpec, custom_choices, node_specs, runnable_choices
-from ...comfyui.definitions import upload_kind as upload_kind
+from ...comfyui.definitions import InputSpec, custom_choices, node_specs, runnable_choices, upload_kind
 from ...comfyui.workflows.app_mode import AppMode, ChosenInput
 from .flow import Flow
 from .labels import labels_for

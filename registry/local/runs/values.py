@@ -17,8 +17,8 @@ from ...bundle.graphs.prompt import is_link
 from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_CHOICES
 from ...bundle.model import CheckedApp, FormInput, InputKind
-from ...comfyui.definitions import DYNAMIC_COMBO, InputSpec, custom_choices, node_specs, runnable_choices
-from ..packing.form import input_kind, upload_kind
+from ...comfyui.definitions import DYNAMIC_COMBO, InputSpec, custom_choices, node_specs, runnable_choices, upload_kind
+from ..packing.form import input_kind
 
 _ALWAYS_WHOLE = ("steps", "width", "height", "length", "batch_size")
 _MAX_SAFE_INTEGER = 2**53 - 1  # JavaScript's

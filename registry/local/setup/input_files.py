@@ -10,9 +10,8 @@ from ...client.client import other_registry
 from ...client.dependencies import fetch_sample
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI
-from ...comfyui.definitions import needed_nodes, node_specs
+from ...comfyui.definitions import needed_nodes, node_specs, upload_kind
 from ...disk import safe_name
-from ..packing.form import upload_kind
 
 
 @dataclass(frozen=True)
