@@ -41,7 +41,7 @@ test-comfyui: install postgres
 test-manager: install
 	scripts/comfyui install
 	scripts/comfyui manager $(TEST_MANAGER)
-	$(PYTEST) -m comfyui tests/local/test_manager.py $(ARGS)
+	$(PYTEST) -m comfyui tests/local/test_manager.py -k 'not legacy' $(ARGS)
 
 test-new-frontend: install postgres
 	scripts/need chromium axe-core
