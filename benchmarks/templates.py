@@ -32,7 +32,7 @@ from tests.support.site import wait_until
 
 _MODEL_LINK = re.compile(r'https://huggingface\.co(/[^"\s?)]+)')
 _STATED_DIGEST = re.compile(r'"hash": *"[0-9a-fA-F]{64}"')
-_INPUT_NAME = re.compile(r'"([^"\\\n]{1,200}?\.(png|jpe?g|webp|mp4|mp3|wav|flac))(?: \[input\])?"')
+_INPUT_NAME = re.compile(r'"([^"\\\n]{1,200}?\.(png|jpe?g|webp|mp4|mp3|wav|flac))(?: \[input\])?"', re.IGNORECASE)
 _RECORDINGS = {"mp4": ("mp4", "libx264"), "mp3": ("mp3", "mp3"), "wav": ("wav", "pcm_s16le"), "flac": ("flac", "flac")}
 
 
@@ -75,7 +75,7 @@ def _make_stand_ins(folder: Path, routes: dict[str, Any]) -> None:
         for link_path in _MODEL_LINK.findall(text):
             routes[link_path.replace("/blob/", "/resolve/")] = model_site.serve_hub_file(model_site.tiny_upscaler())
         for name, ending in _INPUT_NAME.findall(text):
-            (folder / "inputs" / Path(name).name).write_bytes(_stand_in_input(ending))
+            (folder / "inputs" / Path(name).name).write_bytes(_stand_in_input(ending.lower()))
 
 
 def _stand_in_input(ending: str) -> bytes:

@@ -63,6 +63,11 @@ async def test_a_missing_core_node_or_choice_means_update_comfyui(plan_for, lack
     assert item.note.endswith("update ComfyUI.")
 
 
+async def test_a_missing_choice_is_not_ready_though_the_app_names_no_version(plan_for):
+    plan = await plan_for(node("KSamplerSelect", sampler_name="future"))
+    assert not plan.ready and "no choice future here: update ComfyUI, or add" in plan.items[0].note
+
+
 def test_a_prompts_meta_names_the_pack_unless_the_workflow_does():
     nodes = {"1": marked("Kj", cnr_id="kj", ver="1.2.3"), "2": marked("Ada", aux_id="ada/nodes", ver="f" * 40)}
     nodes["3"] = marked("Both", cnr_id="from-prompt")

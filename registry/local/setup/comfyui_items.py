@@ -55,9 +55,10 @@ def items_for_classes(app: CheckedApp, classes: list[str], system: System) -> li
 
 
 def items_for_choices(app: CheckedApp, object_info: Json, system: System) -> list[PlanItem]:
-    """Return an item for each core node of which an older ComfyUI lacks a choice, such as a new sampler."""
+    """Return an item for each core node of which this ComfyUI lacks a choice, such as a new sampler."""
+    advice = "update ComfyUI"
     if not _is_newer(_made_with(app), system.version):
-        return []
+        advice += ", or add the node pack or the file that brings it"
     model_inputs = {(use.node, use.widget) for use in model_uses(app.prompt)}
     items = []
     for node_id in needed_nodes(app.prompt, object_info):
@@ -68,7 +69,7 @@ def items_for_choices(app: CheckedApp, object_info: Json, system: System) -> lis
             value = node["inputs"].get(name)
             names_a_file = spec.upload or (node_id, name) in model_inputs
             if isinstance(value, str) and spec.choices and value not in spec.choices and not names_a_file:
-                note = f"Its {excerpt(name)} has no choice {excerpt(value)} here: update ComfyUI."
+                note = f"Its {excerpt(name)} has no choice {excerpt(value)} here: {advice}."
                 items.append(PlanItem("node class", node["class_type"], "unavailable", note))
     return items
 
