@@ -5,8 +5,8 @@ For a ComfyUI on another machine, such as a rented pod, it writes a shell script
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -50,27 +50,46 @@ async def accept_own_files(plan: Plan, chosen: list[PlanItem]) -> Plan:
 async def install_items(plan: Plan, chosen: list[PlanItem], comfyui: ComfyUI, progress: Progress | None = None) -> Plan:
     """Install those of the `chosen` items that are missing, and return the plan as it is checked afterwards."""
     chosen = [item for item in chosen if item.state == "missing"]
-    models = [item for item in chosen if links_of(item)]
-    remote_models = []
-    if plan.is_local:
-        await asyncio.to_thread(_check_free_space, models)
-    else:
-        remote_models = models
-
-    automatic = [item for item in chosen if item not in remote_models]
-    outcomes = await _install_all(plan.app, automatic, comfyui, progress or _ignore_progress)
+    outcomes = await install_for_apps(dict.fromkeys(chosen, plan.app), plan.is_local, comfyui, progress)
     checked = plan
     if chosen:
         checked = await planner.plan_setup(plan.app, comfyui=comfyui, progress=progress)
 
+    remote_models = [item for item in chosen if links_of(item) and not plan.is_local]
     script = remote_script.write(remote_models) if remote_models else None
-    items = [outcomes.get(_outcome_key(item), item) for item in checked.items]
-    return replace(checked, items=items, script=script)
+    return replace(checked, items=outcomes.applied_to(checked.items), script=script)
 
 
-def _outcome_key(item: PlanItem) -> str:
-    """A pack goes by its name, since an install that fails halfway leaves a folder, and so an item with another id."""
-    return f"pack {item.name}" if item.kind == "node pack" else item.id
+@dataclass(frozen=True)
+class Outcomes:
+    """Outcomes are the new states of items that a check of ComfyUI would not show."""
+
+    by_key: dict[Hashable, PlanItem]
+
+    def applied_to(self, items: list[PlanItem]) -> list[PlanItem]:
+        return [self.by_key.get(_outcome_key(item), item) for item in items]
+
+
+async def install_for_apps(
+    apps_by_item: dict[PlanItem, LocalApp], is_local: bool, comfyui: ComfyUI, progress: Progress | None
+) -> Outcomes:
+    """Install missing items, each for an app that needs it. The models of a ComfyUI elsewhere are left to a script."""
+    models = [item for item in apps_by_item if links_of(item)]
+    if is_local:
+        await asyncio.to_thread(_check_free_space, models)
+    else:
+        apps_by_item = {item: app for item, app in apps_by_item.items() if item not in models}
+    return Outcomes(await _install_all(apps_by_item, comfyui, progress or _ignore_progress))
+
+
+def _outcome_key(item: PlanItem) -> Hashable:
+    """A pack goes by its name, since an install that fails halfway leaves a folder, and so an item with another id.
+
+    The samples of two apps can have one id.
+    """
+    if item.kind == "node pack":
+        return item.name.lower()
+    return item.id, input_of(item)
 
 
 def _ignore_progress(activity: str, done: int, total: int | None) -> None:
@@ -78,14 +97,14 @@ def _ignore_progress(activity: str, done: int, total: int | None) -> None:
 
 
 async def _install_all(
-    app: LocalApp, items: list[PlanItem], comfyui: ComfyUI, progress: Progress
-) -> dict[str, PlanItem]:
+    apps_by_item: dict[PlanItem, LocalApp], comfyui: ComfyUI, progress: Progress
+) -> dict[Hashable, PlanItem]:
     """Install items side by side. Return, by key, those whose new state a check of ComfyUI would not show."""
     download_slots = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
     manager_turn = asyncio.Lock()
     outcomes = {}
 
-    async def install(item: PlanItem) -> None:
+    async def install(item: PlanItem, app: LocalApp) -> None:
         pack = pack_of(item)
         input_file = input_of(item)
         try:
@@ -107,8 +126,8 @@ async def _install_all(
             outcomes[_outcome_key(item)] = replace(item, state="failed", note=f"{cause[0].upper()}{cause[1:]}.")
 
     async with asyncio.TaskGroup() as tasks:
-        for item in items:
-            tasks.create_task(install(item))
+        for item, app in apps_by_item.items():
+            tasks.create_task(install(item, app))
     return outcomes
 
 

@@ -27,6 +27,7 @@ class PackHost:
 
     manager: Manager | None
     folders: Folders
+    must_match: bool = False  # whether a pack that works is still brought to the version of a lock file
 
     def has_folder_of(self, pack: NodePack) -> bool:
         if not self.folders.is_here:
@@ -85,13 +86,30 @@ async def plan_items(
 
 
 def _item_for_present(pack: NodePack, host: PackHost) -> PlanItem:
-    """A pack that has all the app's classes is left as it is, whatever its version."""
+    """A pack that has all the app's classes is left as it is, whatever its version, unless a lock file names that."""
+    present = PlanItem("node pack", pack.name, "here")
     installed = host.manager.installed(pack) if host.manager else None
+    if not host.manager or not installed:
+        if host.must_match and pack.version:
+            return replace(present, note="Only ComfyUI-Manager could tell whether it is the locked version.")
+        return present
+    here = f"Version {excerpt(installed.version)} is here"
     release = manager.release_of(pack)
-    note = ""
-    if installed and release and installed.version != release:
-        note = f"Version {excerpt(installed.version)} is here, and stays. The app was made with {release}."
-    return PlanItem("node pack", pack.name, "here", note)
+    if not host.must_match:
+        if release and installed.version != release:
+            return replace(present, note=f"{here}, and stays. The app was made with {release}.")
+        return present
+
+    if pack.version in (None, installed.version):
+        if host.manager.awaits_restart(installed):
+            return replace(present, state="restart", note=f"{here}. Restart ComfyUI to load it.")
+        return present
+    differs = f"{here}, and the lock file has {excerpt(pack.version)}"
+    if not release or not host.manager.can_install or not installed.is_named(pack.name):
+        return replace(present, state="unavailable", note=f"{differs}: change it by hand, then restart ComfyUI.")
+    offer = replace(present, state="missing", source=pack.page, origin="the lock file", _from=pack)
+    note = f"{differs}, which would replace it for all your workflows."
+    return replace(offer, note=note, asks=("node-packs", "pack-versions"))
 
 
 async def _item_for_lacking(

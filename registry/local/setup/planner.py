@@ -2,47 +2,133 @@
 
 import asyncio
 import shutil
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from ...bundle.dependencies.requirements import Model, file_name
+from ...bundle.dependencies.requirements import Model, NodePack, file_name
 from ...bundle.errors import AppError
+from ...bundle.jsonio import Json
 from ...bundle.limits import MAX_DEPENDENCIES
+from ...bundle.model import CheckedApp
 from ...client.client import other_registry
 from ...client.dependencies import fetch_sources
 from ...comfyui import folders, manager
 from ...comfyui.connection import ComfyUI
+from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
+from ...comfyui.manager import Manager
 from ...protocol.sources import Sources, SourcesBody, WantedModel
 from ..store.folder import LocalApp, read_checked
-from . import comfyui_items, input_files, missing, model_items, pack_items
+from . import comfyui_items, input_files, missing, model_items, pack_items, pins, substitutes
 from .input_files import InputFile
+from .pins import Pins
 from .plan import Plan, PlanItem
+
+
+@dataclass(frozen=True)
+class WantedApp:
+    """A WantedApp is one to plan for. It need not be installed yet, and has `pins` if a lock file names it."""
+
+    app: LocalApp
+    content: CheckedApp
+    pins: Pins | None = None
+
+    @property
+    def title(self) -> str:
+        return self.app.slug or self.app.name
+
+    @cached_property
+    def pinned_content(self) -> CheckedApp:
+        return self.pins.with_pack_versions(self.content) if self.pins else self.content
+
+    @property
+    def packs(self) -> list[NodePack]:
+        return self.pinned_content.needs.node_packs
+
+
+@dataclass
+class Host:
+    """A Host is what one ComfyUI has said of itself, for the plans of however many apps."""
+
+    comfyui: ComfyUI
+    object_info: Json
+    has_all_classes: bool  # or only those of the apps
+    folders: Folders
+    system: comfyui_items.System
+    _manager: Manager | None = None
+    _was_asked_for_manager: bool = False
+
+    async def manager(self) -> Manager | None:
+        if not self._was_asked_for_manager:
+            self._manager = await manager.find(self.comfyui)
+            self._was_asked_for_manager = True
+        return self._manager
+
+    async def find_missing(self, content: CheckedApp) -> missing.MissingReport:
+        """All definitions are slow to get, so they are read only once something seems to be missing."""
+        report = await missing.find(self.comfyui, content, self.object_info)
+        if report.lacks.is_empty or self.has_all_classes:
+            return report
+        self.object_info = await self.comfyui.object_info()
+        self.has_all_classes = True
+        return await missing.find(self.comfyui, content, self.object_info)
+
+
+async def read_host(comfyui: ComfyUI, apps: list[CheckedApp] | None = None) -> Host:
+    """Ask a ComfyUI about itself, and about the node classes of `apps`, or else about all."""
+    classes = None
+    if apps is not None:
+        classes = {name for app in apps for name in app.needs.node_classes}
+    object_info = await comfyui.object_info(classes)
+    model_folders = await folders.read(comfyui)
+    return Host(comfyui, object_info, classes is None, model_folders, await comfyui_items.read_system(comfyui))
 
 
 async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | None = None) -> Plan:
     """Return what `run_setup` would install for an app, and what is here already. `progress` is told of hashing."""
     content = await asyncio.to_thread(read_checked, app)
-    object_info = await comfyui.object_info()
-    model_folders = await folders.read(comfyui)
-    report = await missing.find(comfyui, content, object_info)
-    items, absent = await model_items.sort_models(content, report, object_info, model_folders, progress)
+    return await plan_app(WantedApp(app, content), await read_host(comfyui), progress)
 
-    system = await comfyui_items.read_system(comfyui)
+
+async def plan_app(wanted: WantedApp, host: Host, progress: Progress | None) -> Plan:
+    app = wanted.app
+    content = wanted.pinned_content
+    report = await host.find_missing(content)
+    object_info = host.object_info
+    model_folders = host.folders
+    system = host.system
+    items, absent = await model_items.sort_models(content, report, object_info, model_folders, progress)
+    if wanted.pins:
+        absent_places = {(lack.model.path, lack.model.folder) for lack in absent}
+        models = missing.wanted_models(content, object_info)
+        present = [model for model in models if (model.path, model.folder) not in absent_places]
+        changed = await pins.find_changed(present, wanted.pins, report, model_folders, progress)
+        changed_places = {(lack.model.path, substitutes.folder_of(lack.model, model_folders)) for lack in changed}
+        items = [item for item in items if (item.name, item.folder) not in changed_places]
+        absent += changed
+
     notes = comfyui_items.notes(content, system)
     without_pack = pack_items.classes_without_pack(content, report.lacks)
     core_items = comfyui_items.items_for_classes(content, without_pack, system)
     core_classes = {item.name for item in core_items}
     classes = [name for name in without_pack if name not in core_classes][:MAX_DEPENDENCIES]
-    sources = await ask_registry(app.registry, [lack.model for lack in absent], classes, notes)
-    items += await model_items.items_for_absent(absent, sources.models, model_folders)
+    to_fetch = absent
+    if wanted.pins:
+        to_fetch = [replace(lack, model=wanted.pins.complete(lack.model)) for lack in absent]
+    sources = await ask_registry(app.registry, [lack.model for lack in to_fetch], classes, notes)
+    offers = await model_items.items_for_absent(to_fetch, sources.models, model_folders)
+    if wanted.pins:
+        offers = [pins.as_pinned(item, lack.model) for item, lack in zip(offers, absent, strict=True)]
+    items += offers
     sources_by_class = dict(zip(classes, sources.classes, strict=True))
     if content.needs.node_packs or classes:
-        host = pack_items.PackHost(await manager.find(comfyui), model_folders)
-        items += await pack_items.plan_items(content, report.lacks, sources_by_class, host)
+        pack_host = pack_items.PackHost(await host.manager(), model_folders, must_match=wanted.pins is not None)
+        items += await pack_items.plan_items(content, report.lacks, sources_by_class, pack_host)
     items += core_items
     items += comfyui_items.items_for_choices(content, object_info, system)
     for file in input_files.of_app(content, object_info):
-        items.append(await _item_for_input(comfyui, file))
+        items.append(await _item_for_input(host.comfyui, file))
 
     distinct_items = list({item.id: item for item in items}.values())
     least_free = None
