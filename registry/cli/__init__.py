@@ -24,6 +24,7 @@ from . import (
     history,
     keys,
     local_apps,
+    locks,
     options,
     own_apps,
     publishing,
@@ -42,7 +43,7 @@ def comfy_apps() -> None:
 
 
 _REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, access)
-_LOCAL_MODULES = (local_apps, diff, audit, runs, history, setup, agents)
+_LOCAL_MODULES = (local_apps, diff, audit, runs, history, setup, locks, agents)
 for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)

@@ -12,11 +12,13 @@ from ..bundle.errors import AppError
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
 from ..bundle.public import checked
-from ..bundle.reach.findings import Reach, verdict
+from ..bundle.reach.findings import Reach, describe, verdict
 from ..client import Download, RegistryClient, refs
+from ..client.allowlist import without_tokens
 from ..client.client import other_registry
 from ..client.refs import split_version
-from ..local import AppStore, Conflict, ConsentNeeded, LocalApp, find_update
+from ..local import AppStore, ComfyUI, Conflict, ConsentNeeded, LocalApp, find_update
+from ..local.setup import missing
 from ..local.store import advisories, app_folders, consent, versions
 from ..local.store.folder import is_from_registry, stated_version, with_facts
 from ..local.store.state import AppState
@@ -26,7 +28,7 @@ _ADVISORY_SECONDS = 3  # a list of apps does not wait long for its marks
 
 
 @click.command()
-@click.argument("ref")
+@click.argument("refs", nargs=-1, required=True, metavar="REF...")
 @options.apps_dir
 @options.yes
 @reach.allow_option
@@ -34,50 +36,148 @@ _ADVISORY_SECONDS = 3  # a list of apps does not wait long for its marks
 @options.registry
 @options.as_json
 @options.asynchronous
-async def install(ref: str, yes: bool, allow_reach: bool, as_json: bool) -> None:
-    """Install an app, by id, slug or link, optionally @version. What it needs is shown, and left to setup.
+async def install(refs: tuple[str, ...], yes: bool, allow_reach: bool, as_json: bool) -> None:
+    """Install apps, each by id, slug or link, optionally @version. What they need is shown, and left to setup.
 
     With @version, it replaces the version that is installed, and update leaves the app until you name it.
     """
-    store = AppStore()
+    if len(refs) == 1:
+        await _install_one(AppStore(), refs[0], yes, allow_reach, as_json)
+    else:
+        await _install_several(AppStore(), refs, yes, allow_reach, as_json)
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """An _Offer is a downloaded app that is not installed yet."""
+
+    download: Download
+    content: CheckedApp
+    pin: bool
+    replaced: LocalApp | None
+    is_installed: bool  # in some version, and none was named
+    pending: list[Reach]
+
+
+async def _fetch_offer(store: AppStore, ref: str) -> _Offer:
     registry, ref = refs.locate(ref)
     async with other_registry(registry) as client:
         with output.progress_bar(of_bytes=True) as report:
             download = await client.download(ref, progress=partial(report, "Downloading"))
-
     _, version = split_version(ref)
     pin = version is not None
     replaced = versions.replaced_by(store, download) if pin else None
-    if not pin and app_folders.has(store.root, download.app.id):
+    is_installed = not pin and app_folders.has(store.root, download.app.id)
+    content = checked(download.bundle)
+    pending = consent.pending_for_install(store.root / download.app.id, content)
+    return _Offer(download, content, pin, replaced, is_installed, pending)
+
+
+async def _show_offer(offer: _Offer, lacks: Needs | None, stderr: bool) -> None:
+    _show_download(offer.download, offer.content, lacks, stderr)
+    if offer.replaced:
+        await _show_replacement(offer.replaced, offer.download, stderr)
+
+
+def _confirm_install(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not output.can_ask():
+        raise click.ClickException("there is no terminal to ask on: add --yes to install")
+    output.confirm(f"{question} Models and node packs are not installed.")
+
+
+def _install_offer(store: AppStore, offer: _Offer, lacks: Needs | None, allowed_reach: set[str]) -> Json:
+    """Install an app, and return the facts of it that --json gives."""
+    app = store.install(offer.download, upgrade=bool(offer.replaced), pin=offer.pin, allow_reach=allowed_reach)
+    return {
+        "id": app.id,
+        "slug": app.slug,
+        "version": app.version,
+        "path": str(app.path),
+        "deps": offer.content.manifest.deps,
+        "spends_credits": offer.content.needs.credits,
+        "reach": [finding.as_json() for finding in offer.content.reach],
+        "missing": lacks.as_json() if lacks else None,
+    }
+
+
+async def _install_one(store: AppStore, ref: str, yes: bool, allow_reach: bool, as_json: bool) -> None:
+    offer = await _fetch_offer(store, ref)
+    download = offer.download
+    if offer.is_installed:
         raise Conflict(f"app id already exists: {download.app.slug} is installed, and `comfy-apps update` updates it")
 
     output.warn(download.bundle.warnings)
-    content = checked(download.bundle)
-    lacks = await dependencies.lacking(content)
+    lacks = await dependencies.lacking(offer.content)
     will_ask = not yes and output.can_ask()
     if will_ask or not as_json:
-        _show_download(download, content, lacks, stderr=as_json)
-        if replaced:
-            await _show_replacement(replaced, download, stderr=as_json)
-    if will_ask:
-        output.confirm("Install this app? Models and node packs are not installed.")
-    elif not yes:
-        raise click.ClickException("there is no terminal to ask on: add --yes to install")
-    allowed = _ask_about_reach(content, consent.pending_for_install(store.root / download.app.id, content), allow_reach)
+        await _show_offer(offer, lacks, stderr=as_json)
+    _confirm_install("Install this app?", yes)
+    allowed = _ask_about_reach(offer.content, offer.pending, allow_reach)
+    facts = _install_offer(store, offer, lacks, allowed)
+    output.done(as_json, f"Installed {_title(download)} in {facts['path']}", **facts)
 
-    app = store.install(download, upgrade=bool(replaced), pin=pin, allow_reach=allowed)
-    output.done(
-        as_json,
-        f"Installed {_title(download)} in {app.path}",
-        id=app.id,
-        slug=app.slug,
-        version=app.version,
-        path=str(app.path),
-        deps=content.manifest.deps,
-        spends_credits=content.needs.credits,
-        reach=[finding.as_json() for finding in content.reach],
-        missing=lacks.as_json() if lacks else None,
-    )
+
+async def _install_several(
+    store: AppStore, app_refs: tuple[str, ...], yes: bool, allow_reach: bool, as_json: bool
+) -> None:
+    """Install several apps after one question. One that fails is named at the end, and the rest go on."""
+    offers, results = await _fetch_offers(store, app_refs)
+    async with ComfyUI() as comfyui:
+        all_lacks = await missing.find_for_each(comfyui, [offer.content for offer in offers])
+    for offer, lacks in zip(offers, all_lacks, strict=True):
+        output.warn(offer.download.bundle.warnings)
+        await _show_offer(offer, lacks, stderr=as_json)
+        if offer.pending:
+            lines = [describe(finding, offer.content.prompt) for finding in offer.pending]
+            reach.show_needed(lines, offer.download.app.slug)
+    if offers:
+        _confirm_install(f"Install {', '.join(_title(offer.download) for offer in offers)}?", yes)
+    is_reach_allowed = reach.allows([offer.download.app.slug for offer in offers if offer.pending], allow_reach)
+
+    for offer, lacks in zip(offers, all_lacks, strict=True):
+        allowed = consent.identities_of(offer.pending) if is_reach_allowed else set()
+        try:
+            facts = _install_offer(store, offer, lacks, allowed)
+        except AppError as error:
+            results.append(_failure(offer.download.app.slug, error))
+            continue
+        results.append({**facts, "status": "installed"})
+        output.say(f"Installed {_title(offer.download)} in {facts['path']}", stderr=as_json)
+
+    failures = [result["error"] for result in results if "error" in result]
+    if as_json:
+        output.print_json({"ok": not failures, "apps": results})
+    if failures:
+        raise click.ClickException(f"could not install {'; '.join(failures)}")
+
+
+async def _fetch_offers(store: AppStore, app_refs: tuple[str, ...]) -> tuple[list[_Offer], list[Json]]:
+    """Return an offer for each distinct app that can be installed, and the results of the others."""
+    offers: dict[str, _Offer] = {}
+    results = []
+    for ref in dict.fromkeys(app_refs):
+        try:
+            offer = await _fetch_offer(store, ref)
+        except AppError as error:
+            results.append(_failure(without_tokens(ref), error))
+            continue
+        card = offer.download.app
+        if offer.is_installed:
+            output.say(f"{card.slug} is installed already, and `comfy-apps update` updates it.", stderr=True)
+            results.append({"id": card.id, "slug": card.slug, "status": "present"})
+            continue
+        earlier = offers.get(card.id)
+        if earlier and earlier.download.sha256 != offer.download.sha256:
+            raise Conflict(f"two versions of {card.slug} are named, and only one can be installed")
+        if earlier is None or offer.pin:
+            offers[card.id] = offer
+    return list(offers.values()), results
+
+
+def _failure(ref: str, error: AppError) -> Json:
+    return {"ref": ref, "status": "failed", "error": f"{ref}: {error}"}
 
 
 def _ask_about_reach(content: CheckedApp, pending: list[Reach], allow_reach: bool) -> set[str]:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 import click
 
+from ..bundle.fields import one_line
 from ..bundle.model import CheckedApp
 from ..bundle.reach.findings import describe, verdict
 from ..local import ConsentNeeded, LocalApp
@@ -26,13 +27,26 @@ def show(content: CheckedApp, stderr: bool = False) -> None:
 
 def ask(needed: ConsentNeeded, allow_reach: bool) -> set[str]:
     """Show the findings, and return their identities if the user allows them. Otherwise stop the command."""
-    output.say("It needs your consent to do this:", "bold yellow", stderr=True)
-    _show_lines(needed.lines, stderr=True)
+    show_needed(needed.lines)
     if not allow_reach:
         if not output.can_ask():
             raise needed
         output.confirm("Allow this?")
     return consent.identities_of(needed.reach)
+
+
+def show_needed(lines: list[str], subject: str = "It") -> None:
+    output.say(f"{subject} needs your consent to do this:", "bold yellow", stderr=True)
+    _show_lines(lines, stderr=True)
+
+
+def allows(names: list[str], allow_reach: bool) -> bool:
+    """Ask once about several apps whose findings were shown. A no does not stop the command."""
+    if allow_reach or not names:
+        return True
+    if not output.can_ask():
+        return False
+    return click.confirm(one_line(f"Allow the reach of {', '.join(names)}?"), err=True)
 
 
 async def run_with_consent(app: LocalApp, allow_reach: bool, run: Callable[[], Awaitable[None]]) -> None:

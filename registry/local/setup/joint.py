@@ -101,8 +101,8 @@ async def plan_joint(wanted: Sequence[WantedApp], comfyui: ComfyUI, progress: Pr
     settled = {}
     for needs in by_place.values():
         for need, item in zip(needs, _settle(needs, conflicts), strict=True):
-            settled[need.wanted.app.id, need.item] = item
-    plans = [replace(plan, items=[settled[plan.app.id, item] for item in plan.items]) for plan in plans]
+            settled[need.wanted.app.path, need.item] = item
+    plans = [replace(plan, items=[settled[plan.app.path, item] for item in plan.items]) for plan in plans]
     return JointPlan(list(wanted), plans, conflicts, host.system.version)
 
 
