@@ -1,6 +1,7 @@
 """The installed apps are resolved into a lock file here, with the files and packs that this ComfyUI has for them."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ...bundle.dependencies.requirements import Model, with_slashes
@@ -41,12 +42,22 @@ class Locked:
 
 
 async def make_lock(
-    store: AppStore, comfyui: ComfyUI, *, previous: LockFile | None = None, progress: Progress | None = None
+    store: AppStore,
+    comfyui: ComfyUI,
+    *,
+    only: Collection[str] | None = None,
+    previous: LockFile | None = None,
+    progress: Progress | None = None,
 ) -> Locked:
-    """Return the lock of a store's apps. What this machine cannot tell of a model is kept from the `previous` lock."""
+    """Return the lock of a store's apps, or `only` of those with these ids.
+
+    What this machine cannot tell of a model is kept from the `previous` lock.
+    """
     releases = []
     left_out = []
     for app in await asyncio.to_thread(store.apps):
+        if only is not None and app.id not in only:
+            continue
         release = await _release_of(app)
         if isinstance(release, LeftOut):
             left_out.append(release)
@@ -55,13 +66,18 @@ async def make_lock(
 
     host = await planner.read_host(comfyui, [content for _, content in releases])
     resolver = _Resolver(host, progress)
-    earlier = {(app.id, app.sha256): app.pins for app in previous.apps} if previous else {}
+    earlier = {}
+    if previous:
+        earlier = {(app.registry, app.id, app.version, app.sha256): app for app in previous.apps}
     apps = []
-    for entry, content in sorted(releases, key=lambda release: (release[0].slug, release[0].id)):
-        pins = earlier.get((entry.id, entry.sha256), Pins([], []))
+    for entry, content in releases:
+        # Its slug is kept too, or machines that installed it before and after a rename would undo each other's lock.
+        entry = earlier.get((entry.registry, entry.id, entry.version, entry.sha256), entry)
+        pins = entry.pins
         models = await resolver.models(entry, content, pins)
         packs = await resolver.packs(content, pins)
         apps.append(entry.model_copy(update={"models": models, "node_packs": packs}))
+    apps.sort(key=lambda app: (app.slug, app.id))
     return Locked(LockFile(comfyui=host.system.version or None, apps=apps), left_out, resolver.warnings)
 
 

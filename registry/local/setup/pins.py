@@ -13,7 +13,7 @@ from ...bundle.dependencies.requirements import Model, NodePack, file_link, with
 from ...bundle.model import CheckedApp
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
-from . import model_items, namesakes, sites
+from . import model_items, namesakes, sites, substitutes
 from .missing import MissingReport
 from .model_items import AbsentModel
 from .plan import Consent, PlanItem
@@ -93,19 +93,31 @@ def file_in_use(model: Model, report: MissingReport, folders: Folders) -> Path |
 async def find_changed(
     models: list[Model], pins: Pins, report: MissingReport, folders: Folders, progress: Progress | None
 ) -> list[AbsentModel]:
-    """Return the models that only a pin has a digest for, and whose file here is another.
+    """Return those of the models that ComfyUI lists whose file is gone, or is another than only their pin can tell.
 
     A run knows only the app's own digests, so it would not find the pinned file beside such a one.
     """
     changed = []
     for model in models:
         pinned = pins.complete(model)
+        file = file_in_use(model, report, folders) or file_in_use(pinned, report, folders)
+        if file is None:
+            if _is_broken_link(pinned, folders):
+                changed.append(AbsentModel(model))
+            continue
         if model.sha256 or not pinned.sha256:
             continue
-        file = file_in_use(model, report, folders) or file_in_use(pinned, report, folders)
-        if file and await namesakes.differs(file, pinned, progress) and not namesakes.is_accepted(file, pinned):
+        if await namesakes.differs(file, pinned, progress) and not namesakes.is_accepted(file, pinned):
             changed.append(AbsentModel(model, file, can_lie_beside=False))
     return changed
+
+
+def _is_broken_link(model: Model, folders: Folders) -> bool:
+    """ComfyUI still lists a symbolic link whose file was deleted."""
+    folder = substitutes.folder_of(model, folders)
+    if not folder or not folders.is_here:
+        return False
+    return any(Path(root, with_slashes(model.path)).is_symlink() for root in folders.paths[folder])
 
 
 def as_pinned(item: PlanItem, model: Model) -> PlanItem:
