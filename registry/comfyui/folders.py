@@ -25,6 +25,12 @@ class Folders:
     def of_models(self) -> list[str]:
         return [name for name in self.paths if name not in NOT_MODELS]
 
+    def homes(self) -> list[Path]:
+        """Return the folders on this disk that hold its `custom_nodes`. The first is the ComfyUI's own."""
+        if not self.is_here:
+            return []
+        return [Path(root).parent.resolve() for root in self.paths.get("custom_nodes", ())]
+
     def named(self, given: str | None) -> str | None:
         """Return the model folder that a creator means by `loras`, `unet` or `models/loras/flux`."""
         parts = with_slashes(given or "").removeprefix("models/").strip("/").split("/")

@@ -17,7 +17,7 @@ import httpx
 
 from ... import disk
 from ...client.transport import describe_failure
-from . import digests, model_formats, sites
+from . import digests, model_formats, records, sites
 from .sites import DownloadError, ModelLink
 
 _MAX_ATTEMPTS = 4  # in a row that bring nothing
@@ -260,6 +260,7 @@ def _check_and_name(model: ModelDownload, partial: _PartialFile) -> None:
 
     sha256 = partial.digest.hexdigest()
     target = disk.long_path(model.target)
+    records.note_brought(partial.path, target, sha256)
     try:
         target.hardlink_to(partial.path)  # unlike a rename, it cannot replace a file
     except OSError:

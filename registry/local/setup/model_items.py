@@ -14,7 +14,7 @@ from ...comfyui.folders import NOT_MODELS, Folders
 from ...comfyui.jobs import Progress
 from ...disk import safe_name
 from ...protocol.sources import ModelSource
-from . import missing, namesakes, sites, substitutes
+from . import missing, namesakes, records, sites, substitutes
 from .lookup import Answer, ModelLookup, Question
 from .missing import MissingReport
 from .plan import Consent, ItemState, PlanItem
@@ -62,6 +62,7 @@ async def sort_models(
     app: CheckedApp, report: MissingReport, object_info: Json, folders: Folders, progress: Progress | None
 ) -> tuple[list[PlanItem], list[AbsentModel]]:
     """Return the items for the models that ComfyUI has, and the models that it lacks."""
+    records.note_comfyui(folders)
     # The report's models have other `uses` than the app's, so they are matched by path and folder.
     found = {(model.path, model.folder): substitute for model, substitute in report.substitutes.items()}
     lacking = {(model.path, model.folder) for model in report.lacks.models}

@@ -17,7 +17,7 @@ from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
-from . import digests, substitutes
+from . import digests, records, substitutes
 from .substitutes import Substitute
 
 
@@ -68,6 +68,7 @@ async def for_run(comfyui: ComfyUI, app: CheckedApp, prompt: Json, object_info: 
     if not pinned:
         return choices
     model_folders = await folders.read(comfyui)
+    records.note_comfyui(model_folders)
     for model in pinned:
         offered = substitutes.offered_for(model, prompt, object_info)
         beside = [name for name in offered if with_slashes(name) == with_slashes(name_beside(model))]
