@@ -20,6 +20,7 @@ from . import (
     browse,
     collections,
     diff,
+    disk_use,
     examples,
     history,
     keys,
@@ -43,7 +44,7 @@ def comfy_apps() -> None:
 
 
 _REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, access)
-_LOCAL_MODULES = (local_apps, diff, audit, runs, history, setup, locks, agents)
+_LOCAL_MODULES = (local_apps, diff, audit, runs, history, setup, locks, disk_use, agents)
 for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)

@@ -4,12 +4,12 @@ from aiohttp import web
 
 from ...bundle.jsonio import Json
 from ...local.disk_use import report
-from .handlers import comfyui_of, guarded, store_of
+from .handlers import PREFIX, comfyui_of, guarded, store_of
 
 routes = web.RouteTableDef()
 
 
-@routes.get("/disk")
+@routes.get(PREFIX + "/disk")
 @guarded
 async def get_disk(request: web.Request) -> Json:
     async with comfyui_of(request) as comfyui:
