@@ -13,6 +13,7 @@ from registry.bundle.errors import InvalidApp
 from registry.local import AppStore
 from registry.local.locks.lock_file import LockFile
 from registry.local.setup.pins import without_secrets
+from registry.local.store import app_folders
 from tests.support import builders, reach_cases
 from tests.support.builders import ADA, node
 from tests.support.comfyui import real_comfyui
@@ -219,7 +220,8 @@ def test_a_private_registrys_token_stays_out_of_the_file(machine, start, monkeyp
 @on_stand_in
 def test_an_app_of_your_own_is_locked_as_it_was_published(machine):
     mine = machine.comfy.add_joiner(f"Mine {machine.prefix}")
-    comfy_apps("publish", mine.path)
+    slug = as_json("publish", mine.path)["slug"]
+    app_folders.change(machine.comfy.store.root, mine.id, local=app_folders.publication(mine.id, slug, 1))
     [entry] = as_json("lock", "--file", machine.file)["lock"]["apps"]
     assert entry["sha256"] == machine.comfy.site.app(mine.id)["sha256"]
     assert "was made here" in machine.sync()["notes"][0]

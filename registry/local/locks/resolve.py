@@ -13,6 +13,7 @@ from ...client import RegistryError
 from ...client.client import other_registry
 from ...comfyui.connection import ComfyUI
 from ...comfyui.jobs import Progress
+from ..publishing.publish_status import differs_from_published
 from ..setup import digests, missing, model_items, namesakes, pack_items, planner, sites, substitutes
 from ..setup.lookup import ModelLookup, Question
 from ..setup.pins import Pins, file_in_use, without_secrets
@@ -55,14 +56,17 @@ async def make_lock(
     """
     releases = []
     left_out = []
+    warnings = []
     for app in await asyncio.to_thread(store.apps):
         if only is not None and app.id not in only:
             continue
         release = await _release_of(app)
         if isinstance(release, LeftOut):
             left_out.append(release)
-        else:
-            releases.append(release)
+            continue
+        releases.append(release)
+        if await asyncio.to_thread(differs_from_published, app):
+            warnings.append(f'"{app.name}" is locked as it was published, without your changes since.')
 
     host = await planner.read_host(comfyui, [content for _, content in releases])
     resolver = _Resolver(host, progress)
@@ -78,7 +82,7 @@ async def make_lock(
         packs = await resolver.packs(content, pins)
         apps.append(entry.model_copy(update={"models": models, "node_packs": packs}))
     apps.sort(key=lambda app: (app.slug, app.id))
-    return Locked(LockFile(comfyui=host.system.version or None, apps=apps), left_out, resolver.warnings)
+    return Locked(LockFile(comfyui=host.system.version or None, apps=apps), left_out, warnings + resolver.warnings)
 
 
 def published_version(app: LocalApp) -> int | None:
@@ -104,7 +108,7 @@ async def _release_of(app: LocalApp) -> tuple[LockedApp, CheckedApp] | LeftOut:
 async def _release_of_own(app: LocalApp) -> tuple[LockedApp, CheckedApp] | LeftOut:
     version = published_version(app)
     if version is None:
-        return LeftOut(app.name, "it was never published")
+        return LeftOut(app.name, "it was never published, as far as its folder records")
     async with other_registry(None) as client:
         try:
             download = await client.download(f"{app.id}@{version}")

@@ -16,6 +16,7 @@ from ...client.allowlist import base_url, own_registry, require_allowed
 from ...client.client import other_registry
 from ...comfyui.connection import ComfyUI
 from ...comfyui.jobs import Progress
+from ..publishing.publish_status import differs_from_published
 from ..setup import joint
 from ..setup.joint import JointPlan
 from ..setup.plan import PlanItem
@@ -167,9 +168,9 @@ async def _plan_step(locked: LockedApp, installed: LocalApp | None, store: AppSt
 def _step_if_here(locked: LockedApp, app: LocalApp) -> AppStep | None:
     """Return the step for an app that needs no download, or else None."""
     if not is_from_registry(app):
-        if published_version(app) != locked.version:
+        if published_version(app) != locked.version or differs_from_published(app):
             raise Conflict(f'"{app.name}" was made here, so no version is installed over it')
-        warning = f"{app.slug} was made here, and stays as it is, with any changes since version {locked.version}."
+        warning = f"{app.slug} was made here, and stays as it is."
         return AppStep(locked, "here", warnings=[warning], content=read_checked(app), installed=app)
     if (app.version, app.sha256) != (locked.version, locked.sha256):
         return None
