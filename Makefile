@@ -7,7 +7,7 @@ PYTEST := .venv/bin/python -m pytest
 NEW_FRONTEND := 1.62.3
 export TEST_MANAGER ?= 4.2.2
 
-.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-download bench-batch bench-templates
+.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-download bench-batch bench-sync bench-templates
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -78,6 +78,10 @@ bench-batch: install
 	@scripts/comfyui install
 	@.venv/bin/python -m benchmarks.batch
 	@.venv/bin/python -m benchmarks.history
+
+bench-sync: install
+	@scripts/comfyui install
+	@.venv/bin/python -m benchmarks.sync
 
 bench-templates: install postgres
 	@scripts/need templates

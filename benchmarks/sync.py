@@ -51,7 +51,11 @@ def _add_app(folder: Path, number: int) -> None:
     model = f"model-{number}.safetensors"
     (folder / "models/checkpoints" / model).write_bytes(os.urandom(2**20))
     deps = {"models": [{"name": model, "url": f"https://huggingface.co/bench/bench/resolve/main/{model}"}]}
-    app = checked(make_bundle({"id": str(uuid.uuid4()), "name": f"App {number}", "deps": deps}, _prompt(model)))
+    app = checked(
+        make_bundle(
+            {"id": str(uuid.uuid4()), "name": f"App {number}", "deps": deps, "hideWorkflow": True}, _prompt(model)
+        )
+    )
     state = AppState(registry="http://127.0.0.1:1", version=1, sha256="0" * 64)
     app_folders.put(folder / "apps", app, None, local={"source": {"type": "registry"}}, state=state)
 
