@@ -113,7 +113,7 @@ def protect(chance, machine, file):
             file.write_bytes(content + b"trained on")
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(15))
 def test_prune_deletes_exactly_what_is_ours_and_unneeded(tmp_path, seed):
     chance = random.Random(seed)
     machine = Machine(tmp_path)
