@@ -7,10 +7,12 @@ from aiohttp import web
 
 from ..client.transport import certificates
 from ..local import AppStore
-from .routes import authoring, consent, examples, explore, panel, publishing, runs, setup, tab, versions
+from .routes import authoring, consent, examples, explore, locks, panel, publishing, runs, setup, tab, versions
 from .routes.handlers import MCP_PROBLEM, STORE, guarded, log, reply
 
-TAB_ROUTES = [part.routes for part in (tab, authoring, consent, examples, explore, publishing, runs, setup, versions)]
+TAB_ROUTES = [
+    part.routes for part in (tab, authoring, consent, examples, explore, locks, publishing, runs, setup, versions)
+]
 _OLDEST_MCP = (2, 4)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import Base64Bytes, BaseModel, BeforeValidator, Field, ValidationInfo, field_validator
 
 from ...bundle import fields
 from ...bundle.errors import InvalidApp
@@ -191,6 +191,15 @@ class SetupBody(BaseModel):
 class AllowBody(BaseModel):
     # The identities of the findings of reach that the user was shown, and has allowed.
     allow_reach: list[str] = []
+
+
+class SyncBody(AllowBody):
+    """A SyncBody has a lock file as it was saved, and the ids of the apps and items that the user ticked."""
+
+    lock_b64: Base64Bytes
+    apps: list[str] = []
+    items: list[str] = []
+    own_files: list[str] = []
 
 
 class InstallBody(AllowBody):

@@ -112,8 +112,12 @@ def _plan_reply(plan: Plan) -> Json:
     return {
         **plan.as_json(),
         "checked": missing.what_was_checked(read_checked(plan.app).needs),
-        "closed": None if _is_setup_allowed() else _SETUP_IS_OFF,
+        "closed": why_setup_is_closed(),
     }
+
+
+def why_setup_is_closed() -> str | None:
+    return None if _is_setup_allowed() else _SETUP_IS_OFF
 
 
 def _is_setup_allowed() -> bool:

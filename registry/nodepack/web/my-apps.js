@@ -40,6 +40,7 @@ export async function myAppsView(_, here) {
     cards.length
       ? h("div", { class: "grid" }, cards)
       : muted(t("No apps yet. Make one of the open workflow, or find one in Explore.")),
+    row(button(t("Lock file"), () => here.go("lockView"))),
   ];
 }
 

@@ -7,6 +7,8 @@ import { say } from "./notices.js";
 import { get, poll, post, remove } from "./requests.js";
 import { button, progressBars } from "./widgets.js";
 
+export const SYNC = "sync"; // stands for an app's id when a whole lock file is set up
+
 const running = () => remembered("setups"); // names by app id, until the outcome is shown
 const watched = new Map();
 
@@ -36,7 +38,7 @@ export function watchSetup(id, name) {
 }
 
 async function follow(id, name) {
-  const path = `/apps/${id}/setup`;
+  const path = id === SYNC ? "/sync" : `/apps/${id}/setup`;
   const key = `setup/${id}`;
   running().data[id] = name;
   running().save();
@@ -63,7 +65,8 @@ function outcome(state, name) {
     const stopped = h("b", {}, t("Setting up “{name}” stopped before its end.", { name }));
     return [stopped, state.failure && h("p", {}, sentence(state.failure))];
   }
-  const tried = state.items.filter((item) => ["failed", "restart"].includes(item.state));
+  const apps = (state.apps ?? []).map((app) => ({ ...app, name: app.slug }));
+  const tried = [...apps, ...state.items].filter((item) => ["failed", "restart"].includes(item.state));
   return [
     h("b", {}, t("“{name}” is not ready yet.", { name })),
     tried.map((item) => h("small", {}, `${item.name}: ${item.note}`)),

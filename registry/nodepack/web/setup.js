@@ -32,19 +32,16 @@ export async function setupView({ id }, here) {
   }
 
   function planned(plan) {
-    const wanted = plan.items.filter((item) => ["missing", "failed"].includes(item.state));
-    const asked = Object.keys(questions()).filter((consent) => wanted.some((item) => item.asks.includes(consent)));
-    const boxes = Object.fromEntries(asked.map((consent) => [consent, checkbox(false)]));
+    const wanted = wantedIn(plan);
+    const consents = consentBoxes(wanted);
     async function start() {
-      const chosen = wanted.filter((item) =>
-        item.asks.every((consent) => consent === "models" || boxes[consent].checked),
-      );
+      const chosen = consents.chosen();
       if (!chosen.length) throw new Error(t("Tick what may be brought."));
       await setUp(app, chosen);
       follow(setupOf(id));
     }
     const useOwnFile = async (model) => fill(body, planned(await post(`${path}/own-files`, { items: [model.id] })));
-    const rows = plan.items.map((needed) => item(needed, plan.closed ? null : () => useOwnFile(needed)));
+    const rows = plan.items.map((needed) => itemRow(needed, plan.closed ? null : () => useOwnFile(needed)));
     return [
       plan.ready && note(`${t("Ready.")} ${plan.checked}`),
       plan.items.length > 0 && h("ul", { class: "list" }, rows),
@@ -53,10 +50,7 @@ export async function setupView({ id }, here) {
       wanted.length > 0 &&
         (plan.closed
           ? note(sentence(plan.closed), "warning")
-          : [
-              asked.map((consent) => ticked(questions()[consent], boxes[consent])),
-              actionBar(button(t("Bring what is missing"), start, "primary")),
-            ]),
+          : [consents.rows, actionBar(button(t("Bring what is missing"), start, "primary"))]),
     ];
   }
 
@@ -66,7 +60,20 @@ export async function setupView({ id }, here) {
   return [backLink(here, "appView", { id }), h("h2", {}, t("Set up “{name}”", app)), body];
 }
 
-function amount(plan, wanted) {
+export const wantedIn = (plan) => plan.items.filter((item) => ["missing", "failed"].includes(item.state));
+
+// Returns a box for each question that these items raise. `chosen` gives those items that the ticked boxes allow.
+export function consentBoxes(wanted) {
+  const asked = Object.keys(questions()).filter((consent) => wanted.some((item) => item.asks.includes(consent)));
+  const boxes = Object.fromEntries(asked.map((consent) => [consent, checkbox(false)]));
+  const isAllowed = (item) => item.asks.every((consent) => consent === "models" || boxes[consent].checked);
+  return {
+    rows: asked.map((consent) => ticked(questions()[consent], boxes[consent])),
+    chosen: () => wanted.filter(isAllowed),
+  };
+}
+
+export function amount(plan, wanted) {
   const known = wanted.reduce((sum, item) => sum + (item.size ?? 0), 0);
   const amounts = { total: size(known), free: size(plan.free_bytes) };
   if (!wanted.some((item) => item.kind === "model" && item.size === null)) {
@@ -79,7 +86,7 @@ function amount(plan, wanted) {
   return t("To download: {total} or more. The disk has {free} free.", amounts);
 }
 
-function item(needed, useOwnFile) {
+export function itemRow(needed, useOwnFile) {
   const { name, kind, state, size: bytes, folder, source, origin, note: remark } = needed;
   const states = {
     here: t("here"),

@@ -7,6 +7,7 @@ import { catchDrops } from "./file-drops.js";
 import { editorView } from "./form-editor.js";
 import { historyView, sendView } from "./history.js";
 import { locale, t } from "./language.js";
+import { lockView } from "./lock-file.js";
 import { myAppsView } from "./my-apps.js";
 import { createNavigation } from "./navigation.js";
 import { noticeBar } from "./notices.js";
@@ -19,7 +20,7 @@ import { resumeSetups } from "./setup-progress.js";
 import { versionView } from "./versions.js";
 
 const SECTIONS = {
-  mine: { myAppsView, appView, createView, editorView, publishView, examplesView, setupView, versionView },
+  mine: { myAppsView, appView, createView, editorView, publishView, examplesView, setupView, versionView, lockView },
   explore: { exploreView, listingView },
   history: { historyView, sendView },
   settings: { settingsView },
