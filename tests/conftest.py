@@ -50,6 +50,8 @@ LONG = (
     "services/test_store_owner",
     "test_benchmarks",
     "test_walkthroughs.py::test_running_a_registry",
+    "test_walkthroughs.py::test_the_job",
+    "test_walkthroughs.py::test_the_start_up",
     "web/test_stored_pages",
 )
 

@@ -10,10 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import yaml
 from mcp import Client, StdioServerParameters
 
 from registry.services.operations import demo
-from tests.support.builders import node, opened, picture
+from tests.support.builders import BOB, node, opened, picture
+from tests.support.comfyui import saved_workflow
 from tests.support.mock_server import mock_server
 from tests.support.model_site import serve_file
 from tests.support.processes import as_json, free_port
@@ -145,3 +147,35 @@ def test_the_python_example(reader, site):
     (reader.folder / "example.py").write_text(program)
     assert "/orange-card 1" in reader.type("python example.py\n")
     assert reader.pictures("cards") == [((256, 512), (255, 136, 0))]
+
+
+def test_the_start_up_script_of_a_rented_machine(reader, site, comfy):
+    """The test's ComfyUI is running already, and has the client's requirements."""
+    site.call(demo.add_demo_apps)
+    reader.type("comfy-apps install examples/colour-card --yes\ncomfy-apps lock --file desk.json\n")
+    comfy.reset()
+    (reader.folder / "ComfyUI/custom_nodes").mkdir(parents=True)
+    with mock_server({"/comfy-apps.lock.json": (reader.folder / "desk.json").read_bytes()}) as files:
+        reader.addresses |= {"https://apps.example.com": site.url, "https://files.example.com": files.url}
+        reader.addresses |= {"/workspace": ".", "python -m pip": "true", "pip": "true", "python ComfyUI": "true "}
+        script = reader.blocks("docs/automation.md", "sh", "## Start a rented machine")
+        reader.type(*script)
+        reader.type(*script)
+    assert reader.pictures("results") and [run["state"] for run in as_json("history")["runs"]] == ["done"] * 2
+
+
+def test_the_job_that_publishes_a_collection(reader, site, comfy):
+    reader.addresses["pip"] = "true"
+    [workflow] = reader.blocks("docs/automation.md", "yaml", "## Publish a collection from GitHub Actions")
+    steps = [step["run"] + "\n" for step in yaml.safe_load(workflow)["jobs"]["publish"]["steps"] if "run" in step]
+    (reader.folder / "work/apps/input").mkdir(parents=True)
+    (reader.folder / "work/apps/card.json").write_text(json.dumps(saved_workflow("Card")))
+    (reader.folder / "work/object_info.json").write_bytes(comfy.http.get("/object_info").content)
+    reader.type(
+        "git init -q --bare -b main origin\ncd work\ngit init -q -b main\ngit add .\n",
+        "git -c user.name=a -c user.email=a@example.com commit -qm first\ngit push -q ../origin main\n",
+    )
+    for clone in ("first", "second"):
+        printed = reader.type(f"git clone -q origin {clone}\ncd {clone}\nexport COMFY_APPS_CREATOR_KEY={BOB}\n", *steps)
+    assert "1 unchanged" in printed and [card["version"] for card in site.everything()] == [1]
+    assert (reader.folder / "second/apps/comfy-apps.collection.json").is_file()
