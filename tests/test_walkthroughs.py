@@ -169,6 +169,7 @@ def test_the_job_that_publishes_a_collection(reader, site, comfy):
     [workflow] = reader.blocks("docs/automation.md", "yaml", "## Publish a collection from GitHub Actions")
     steps = [step["run"] + "\n" for step in yaml.safe_load(workflow)["jobs"]["publish"]["steps"] if "run" in step]
     (reader.folder / "work/apps/input").mkdir(parents=True)
+    (reader.folder / "work/apps/input/photo.png").write_bytes(picture())
     (reader.folder / "work/apps/card.json").write_text(json.dumps(saved_workflow("Card")))
     (reader.folder / "work/object_info.json").write_bytes(comfy.http.get("/object_info").content)
     reader.type(
