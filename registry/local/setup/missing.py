@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...bundle.dependencies.model_files import is_model_file, is_usual_folder, model_uses, usual_folder
 from ...bundle.dependencies.requirements import Model, ModelUse, Needs, NodePack, Requirements, file_name, with_slashes
@@ -19,8 +20,17 @@ from .substitutes import Substitute
 
 _ANSWER_SECONDS = 15
 
-# The model files that loaders offer, by folder. All of them are under None as well.
-_ListedModels = dict[str | None, set[str]]
+
+@dataclass(frozen=True)
+class _ListedModels:
+    """The model files that loaders offer. They are gathered only when asked for, since most checks need none."""
+
+    object_info: Json
+
+    @cached_property
+    def by_folder(self) -> dict[str | None, set[str]]:
+        """All of them are under None as well."""
+        return _listed_models(self.object_info)
 
 
 @dataclass(frozen=True)
@@ -165,7 +175,7 @@ def _describe_model(model: Model) -> str:
 def _find_in_definitions(app: CheckedApp | Needs, object_info: Json, prompt: Json | None = None) -> Needs:
     """Return what `object_info` lacks. A model keeps only those of its `uses` that are sure to fail."""
     needs = needs_of(app)
-    listed = _listed_models(object_info)
+    listed = _ListedModels(object_info)
     models = []
     if isinstance(app, CheckedApp):
         models = _models_that_loaders_lack(needs, prompt or app.prompt, object_info, listed)
@@ -198,8 +208,8 @@ def _models_that_loaders_lack(needs: Needs, prompt: Json, object_info: Json, lis
     return [replace(model, uses=tuple(uses)) for model, uses in failing_uses.items()]
 
 
-def _listed_models(object_info: Json) -> _ListedModels:
-    listed: _ListedModels = defaultdict(set)
+def _listed_models(object_info: Json) -> dict[str | None, set[str]]:
+    listed: dict[str | None, set[str]] = defaultdict(set)
     for class_type, definition in object_info.items():
         for spec in class_specs(definition):
             names = {with_slashes(choice) for choice in spec.choices or () if is_model_file(choice)}
@@ -210,7 +220,7 @@ def _listed_models(object_info: Json) -> _ListedModels:
 
 def _is_listed(model: Model, listed: _ListedModels) -> bool:
     folder = model.folder if is_usual_folder(model.folder) else None
-    return with_slashes(model.path) in listed[folder]
+    return with_slashes(model.path) in listed.by_folder[folder]
 
 
 def _absent_packs(needs: Needs, object_info: Json) -> list[NodePack]:

@@ -20,7 +20,7 @@ from ...comfyui.jobs import Progress
 from ...comfyui.manager import Manager
 from ...protocol.sources import Sources, SourcesBody, WantedModel
 from ..store.folder import LocalApp, read_checked
-from . import comfyui_items, input_files, missing, model_items, pack_items, pins, substitutes
+from . import comfyui_items, input_files, missing, model_items, pack_items, pins, records, substitutes
 from .input_files import InputFile
 from .pins import Pins
 from .plan import Plan, PlanItem
@@ -93,6 +93,7 @@ async def plan_setup(app: LocalApp, *, comfyui: ComfyUI, progress: Progress | No
 
 async def plan_app(wanted: WantedApp, host: Host, progress: Progress | None) -> Plan:
     app = wanted.app
+    records.note_apps_folder(app.path.parent)
     content = wanted.pinned_content
     report = await host.find_missing(content)
     object_info = host.object_info

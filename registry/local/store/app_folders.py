@@ -10,6 +10,7 @@ from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...client import Download
 from ...client.refs import split_version
+from ..setup import records
 from . import atomic_dir, consent_records, lock
 from .folder import (
     MANIFEST,
@@ -93,6 +94,7 @@ def put(
     """Store an app under its id. `local` holds manifest keys that a bundle does not have."""
     app_id = app.manifest.id
     with lock.writing(root):
+        records.note_apps_folder(root)
         if has(root, app_id):
             if not replacing:
                 raise Conflict("app id already exists")
