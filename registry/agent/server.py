@@ -20,7 +20,7 @@ from ..bundle.errors import AppError, InvalidApp
 from ..bundle.fields import excerpt, printable
 from ..bundle.jsonio import Json
 from ..local.store.consent import caller_is_agent
-from . import apps_tool, file_tools, history_tools, lock_tools, pipelines, results, run_tools, templates
+from . import apps_tool, disk_tools, file_tools, history_tools, lock_tools, pipelines, results, run_tools, templates
 from .calls import Call, Tool
 
 TOOLS = {
@@ -31,6 +31,7 @@ TOOLS = {
     **history_tools.tools.by_name,
     **lock_tools.tools.by_name,
     **file_tools.tools.by_name,
+    **disk_tools.tools.by_name,
 }
 _INSTRUCTIONS = (
     "Runs ComfyUI apps, also called templates. Start with list_templates; if none fits, find one with apps search. "

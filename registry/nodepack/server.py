@@ -7,11 +7,25 @@ from aiohttp import web
 
 from ..client.transport import certificates
 from ..local import AppStore
-from .routes import authoring, consent, examples, explore, locks, panel, publishing, runs, setup, tab, versions
+from .routes import (
+    authoring,
+    consent,
+    disk_use,
+    examples,
+    explore,
+    locks,
+    panel,
+    publishing,
+    runs,
+    setup,
+    tab,
+    versions,
+)
 from .routes.handlers import MCP_PROBLEM, STORE, guarded, log, reply
 
 TAB_ROUTES = [
-    part.routes for part in (tab, authoring, consent, examples, explore, locks, publishing, runs, setup, versions)
+    part.routes
+    for part in (tab, authoring, consent, disk_use, examples, explore, locks, publishing, runs, setup, versions)
 ]
 _OLDEST_MCP = (2, 4)
 

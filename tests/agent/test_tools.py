@@ -84,7 +84,7 @@ async def test_every_tool_from_a_wish_to_a_chained_result(comfy, connect, transp
         tools = {tool.name: tool for tool in (await call.client.list_tools()).tools}
         writing = {name for name, tool in tools.items() if not tool.annotations.read_only_hint}
         assert (len(tools), writing) == (
-            16,
+            17,
             {
                 "apps",
                 "run_template",

@@ -6,11 +6,13 @@ import json
 import os
 import random
 import shutil
+from types import SimpleNamespace
 
 import filelock
 import httpx
 import pytest
 
+from registry.agent import disk_tools
 from registry.bundle.errors import AppError
 from registry.comfyui.folders import Folders
 from registry.local import AppStore, ComfyUI
@@ -183,3 +185,25 @@ def test_removing_an_app_frees_what_the_report_says(tmp_path):
     assert frees == {"first": alone.stat().st_size, "second": 0}
     shutil.rmtree(first)
     assert [use.file.path for use in machine.report().prunable] == [alone]
+
+
+def test_the_apps_in_comfyuis_own_folder_count_without_a_record(tmp_path):
+    machine = Machine(tmp_path)
+    machine.bring("a.safetensors")
+    machine.add_app("panel", ["a.safetensors"], tmp_path / "comfy/user/comfyui-mcp-panel/apps")
+    assert [use.kept for use in machine.report().files] == ["app"]
+
+
+def test_an_agent_sees_only_its_own_apps(tmp_path):
+    machine = Machine(tmp_path)
+    machine.bring("a.safetensors")
+    for name in ("shown", "disabled"):
+        machine.add_app(name, ["a.safetensors"])
+
+    async def apps():
+        return [SimpleNamespace(id="shown")]
+
+    call = SimpleNamespace(store=machine.store, comfyui=machine.comfyui, apps=apps)
+    facts = asyncio.run(disk_tools.get_disk_use(call, disk_tools.DiskArguments()))
+    assert facts["files"][0]["apps"] == [{"id": "shown", "name": "shown"}]
+    assert "disabled" not in json.dumps(facts)

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from ...bundle.errors import AppError
 from ...comfyui import user_documents
 from ...comfyui.connection import ComfyUI
+from ...comfyui.folders import Folders
 from ..setup import records
 from ..store import home
 from ..store.folder import MANIFEST, PREVIOUS, PROMPT, STATE, WORKFLOW, read_file
@@ -96,9 +97,11 @@ async def of_comfyui(comfyui: ComfyUI) -> Mentions:
     return mentions
 
 
-def apps_folders(root: Path) -> list[Path]:
+def apps_folders(root: Path, model_folders: Folders) -> list[Path]:
     """Return this folder of apps, and every other that is known on this machine."""
     roots = [root, home.terminal_folder(), home.default_folder(), *records.apps_folders()]
+    # The panel, or a ComfyUI that runs as another user, leaves no record of ours.
+    roots += [base / "user" / "comfyui-mcp-panel" / "apps" for base in model_folders.homes()]
     return sorted({folder.resolve() for folder in roots})
 
 

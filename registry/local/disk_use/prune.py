@@ -65,7 +65,7 @@ async def _has_its_digest(file: ModelFile, progress: Progress | None) -> bool:
 def _delete_unneeded(
     store: AppStore, model_folders: Folders, named: Mentions, agreed: list[FileUse], outcome: Outcome
 ) -> None:
-    roots = mentions.apps_folders(store.root)
+    roots = mentions.apps_folders(store.root, model_folders)
     with ExitStack() as locks:  # no app is installed or changed until the files are gone
         for root in roots:
             if root == store.root.resolve() or lock.guards(root):

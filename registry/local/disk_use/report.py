@@ -99,7 +99,7 @@ async def read(store: AppStore, comfyui: ComfyUI) -> DiskReport:
     named = await mentions.of_comfyui(comfyui)
 
     def read_disk() -> DiskReport:
-        for root in mentions.apps_folders(store.root):
+        for root in mentions.apps_folders(store.root, model_folders):
             with lock.reading(root) if lock.guards(root) else nullcontext():
                 mentions.add_apps(named, [root])
         return build(model_folders, named)

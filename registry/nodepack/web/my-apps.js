@@ -36,7 +36,11 @@ export async function myAppsView(_, here) {
   });
   return [
     button(t("Create from the open workflow"), () => here.go("createView"), "primary"),
-    row(button(t("Extract all"), forAll("/extract")), button(t("Refresh all"), forAll("/refresh"))),
+    row(
+      button(t("Extract all"), forAll("/extract")),
+      button(t("Refresh all"), forAll("/refresh")),
+      button(t("Disk"), () => here.go("diskView")),
+    ),
     cards.length
       ? h("div", { class: "grid" }, cards)
       : muted(t("No apps yet. Make one of the open workflow, or find one in Explore.")),

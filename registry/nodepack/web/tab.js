@@ -1,5 +1,6 @@
 import { appView } from "./app-page.js";
 import { createView } from "./create-app.js";
+import { diskView } from "./disk.js";
 import { h } from "./dom.js";
 import { examplesView } from "./examples.js";
 import { exploreView } from "./explore.js";
@@ -20,7 +21,18 @@ import { resumeSetups } from "./setup-progress.js";
 import { versionView } from "./versions.js";
 
 const SECTIONS = {
-  mine: { myAppsView, appView, createView, editorView, publishView, examplesView, setupView, versionView, lockView },
+  mine: {
+    myAppsView,
+    appView,
+    createView,
+    editorView,
+    publishView,
+    examplesView,
+    setupView,
+    diskView,
+    versionView,
+    lockView,
+  },
   explore: { exploreView, listingView },
   history: { historyView, sendView },
   settings: { settingsView },
