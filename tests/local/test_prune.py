@@ -17,7 +17,8 @@ from registry.bundle.errors import AppError
 from registry.comfyui.folders import Folders
 from registry.local import AppStore, ComfyUI
 from registry.local.disk_use import prune, report
-from registry.local.setup import download, records
+from registry.local.setup import download
+from registry.local.store import records
 
 
 class Machine:

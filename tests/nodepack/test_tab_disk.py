@@ -7,7 +7,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from registry.local.setup import records
+from registry.local.store import records
 from tests.support.builders import node
 from tests.support.tab import look, open_tab, press
 

@@ -11,8 +11,7 @@ from ...bundle.errors import AppError
 from ...comfyui import user_documents
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
-from ..setup import records
-from ..store import home
+from ..store import home, records
 from ..store.folder import MANIFEST, PREVIOUS, PROMPT, STATE, WORKFLOW, read_file
 from .model_files import ModelFile
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from ...bundle.dependencies.model_files import MODEL_SUFFIX
 from ...comfyui.folders import Folders
 from ...disk import long_path
-from ..setup import digests, records
+from ..setup import digests
+from ..store import records
 
 _PARTIAL_NAME = re.compile(r"\.comfy-apps-[0-9a-f]{20}\.part")
 

@@ -11,8 +11,8 @@ from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
 from ...disk import describe_error
-from ..setup import digests, records
-from ..store import lock
+from ..setup import digests
+from ..store import lock, records
 from ..store.app_store import AppStore
 from . import mentions, report
 from .mentions import Mentions

@@ -12,8 +12,7 @@ from ...bundle.jsonio import Json
 from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
-from ..setup import records
-from ..store import lock
+from ..store import lock, records
 from ..store.app_store import AppStore
 from . import mentions, model_files
 from .mentions import AppTexts, Mentions

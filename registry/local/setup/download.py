@@ -17,7 +17,8 @@ import httpx
 
 from ... import disk
 from ...client.transport import describe_failure
-from . import digests, model_formats, records, sites
+from ..store import records
+from . import digests, model_formats, sites
 from .sites import DownloadError, ModelLink
 
 _MAX_ATTEMPTS = 4  # in a row that bring nothing

@@ -14,7 +14,8 @@ from ...comfyui.folders import NOT_MODELS, Folders
 from ...comfyui.jobs import Progress
 from ...disk import safe_name
 from ...protocol.sources import ModelSource
-from . import missing, namesakes, records, sites, substitutes
+from ..store import records
+from . import missing, namesakes, sites, substitutes
 from .lookup import Answer, ModelLookup, Question
 from .missing import MissingReport
 from .plan import Consent, ItemState, PlanItem

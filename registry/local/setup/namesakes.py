@@ -17,7 +17,8 @@ from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
-from . import digests, records, substitutes
+from ..store import records
+from . import digests, substitutes
 from .substitutes import Substitute
 
 

@@ -19,8 +19,9 @@ from ...comfyui.folders import Folders
 from ...comfyui.jobs import Progress
 from ...comfyui.manager import Manager
 from ...protocol.sources import Sources, SourcesBody, WantedModel
+from ..store import records
 from ..store.folder import LocalApp, read_checked
-from . import comfyui_items, input_files, missing, model_items, pack_items, pins, records, substitutes
+from . import comfyui_items, input_files, missing, model_items, pack_items, pins, substitutes
 from .input_files import InputFile
 from .pins import Pins
 from .plan import Plan, PlanItem

@@ -10,8 +10,7 @@ from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
 from ...client import Download
 from ...client.refs import split_version
-from ..setup import records
-from . import atomic_dir, consent_records, lock
+from . import atomic_dir, consent_records, lock, records
 from .folder import (
     MANIFEST,
     PREVIOUS,
