@@ -129,6 +129,6 @@ function appRow(app, allowBox) {
     h("b", {}, `${app.slug}@${app.version}`),
     h("span", { class: app.state === "here" ? "done" : "failed" }, states[app.state]),
     facts(app.registry, app.spends_credits && t("Spends credits"), app.note),
-    allowBox && [reachList(app.reach), ticked(t("Allow “{name}” to do this?", { name: app.slug }), allowBox)],
+    allowBox && stack(reachList(app.reach), ticked(t("Allow “{name}” to do this?", { name: app.slug }), allowBox)),
   );
 }
