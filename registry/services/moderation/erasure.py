@@ -36,17 +36,17 @@ class RecordedErasure(BaseModel, frozen=True):
 _RECORD = TypeAdapter(list[RecordedErasure])
 
 
-async def erase(registry: Registry, actor: str, app_id: str, why: RemovalBody) -> int:
+async def erase(registry: Registry, actor: str, app_id: str, why: RemovalBody, *, may_return: bool = False) -> int:
     """Erase an app, and return how many blobs were deleted. Those that another app uses stay."""
     async with registry.erasing:
-        await begin(registry, actor, app_id, why)
+        await begin(registry, actor, app_id, why, may_return=may_return)
         try:
             return await finish(registry)
         except Unavailable as error:
             raise Unavailable("the app is removed, but not yet wholly erased: erase it again", error.detail) from error
 
 
-async def begin(registry: Registry, actor: str, app_id: str, why: RemovalBody) -> None:
+async def begin(registry: Registry, actor: str, app_id: str, why: RemovalBody, *, may_return: bool = False) -> None:
     """Remove an app and its text from the database. Its blobs stay until `finish`."""
     registry.require_writable()
     await store_owner.require_holder(registry)
