@@ -34,7 +34,7 @@ class CopiedVersion(NamedTuple):
 async def standings(
     connection: Connection, asked: list[tuple[str, int]], blocked_facets: list[int]
 ) -> list[VersionStanding]:
-    """Return a row for each id and version whose app is known, in the same order."""
+    """Return a row for each id and version whose app has been public, in the same order."""
     return await rows(
         connection,
         VersionStanding,
@@ -45,7 +45,7 @@ async def standings(
                   m.kind AS source_kind, m.reason AS source_reason, m.harmful AS source_harmful,
                   m.blocked AS source_blocked
            FROM unnest(CAST(:ids AS text[]), CAST(:versions AS integer[])) WITH ORDINALITY AS asked (id, version, place)
-           JOIN apps a ON a.id = asked.id
+           JOIN apps a ON a.id = asked.id AND NOT a.held
            LEFT JOIN versions v ON v.app = a.number AND v.version = asked.version
            LEFT JOIN LATERAL (
                SELECT * FROM mirrored_advisories

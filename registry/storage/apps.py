@@ -30,6 +30,7 @@ class AppRow(NamedTuple):
     tasks: list[str]  # as its creator set them
     public_reason: str
     harmful: bool
+    held: bool
 
 
 class Columns(TypedDict, total=False):
@@ -54,6 +55,7 @@ class Columns(TypedDict, total=False):
     takedown_reason: str | None
     public_reason: str
     harmful: bool
+    held: bool
     created_at: int
     updated_at: int
     version: int
@@ -77,6 +79,7 @@ class AppStanding(NamedTuple):
     tasks: list[str]
     nsfw: bool
     unpublished: bool
+    held: bool
     takedown_reason: str | None
     created_at: int
     ban_reason: str | None
@@ -157,7 +160,7 @@ async def standing(connection: Connection, app: int) -> AppStanding:
         AppStanding,
         f"""SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.tasks,
                   a.nsfw_declared OR a.nsfw_marked AS nsfw,
-                  a.unpublished, a.takedown_reason, a.created_at, c.ban_reason,
+                  a.unpublished, a.held, a.takedown_reason, a.created_at, c.ban_reason,
                   v.version AS latest, v.name, v.description, v.search_text,
                   v.tasks AS derived_tasks, v.wish_terms, v.download_size, v.reach,
                   CASE WHEN v.search_text IS NULL THEN left(v.detail, {DETAIL_START_CHARS}) END AS detail_start

@@ -41,10 +41,14 @@ class FeedRow(NamedTuple):
 
 
 async def record(transaction: Connection, changes: Iterable[FeedEntry], now: int) -> None:
-    """Add entries to the feed. Call this last: it locks the feed until the commit, so numbers follow commit order."""
+    """Add entries to the feed. Call this last: it locks the feed until the commit, so numbers follow commit order.
+
+    A held app gets none, since the feed is public. Its approval is a restoration, which brings all of its versions.
+    """
     await locks.take(transaction, locks.CHANGES)
     for app, kind, version in changes:
-        sql = "INSERT INTO changes (app, kind, version, created_at) VALUES (:app, :kind, :version, :now)"
+        sql = """INSERT INTO changes (app, kind, version, created_at)
+                 SELECT number, :kind, :version, :now FROM apps WHERE number = :app AND NOT held"""
         await execute(transaction, sql, app=app, kind=kind, version=version, now=now)
 
 

@@ -36,7 +36,7 @@ class Recount(NamedTuple):
     """A Recount is what an app is ranked by after an event. Its counters are 0 if the event changed nothing."""
 
     number: int
-    stars: int
+    counted_stars: int
     score: int
     popularity: int
 
@@ -49,7 +49,7 @@ class WrongCounter(NamedTuple):
 
 
 _LIVE = "SELECT number FROM apps WHERE id = :id AND status = 'live'"
-_RECOUNT = """SELECT number, coalesce(stars, 0) AS stars, coalesce(score, 0) AS score,
+_RECOUNT = """SELECT number, coalesce(counted_stars, 0) AS counted_stars, coalesce(score, 0) AS score,
                      coalesce(popularity, 0) AS popularity FROM live LEFT JOIN counted ON true"""
 
 
@@ -68,7 +68,7 @@ def _event_statement(insert: str, stars: int, runs: int) -> str:
         counted AS (
             UPDATE ranks SET stars = stars + {stars}, runs = runs + {runs},
                              score = score + coalesce((SELECT points FROM scored), 0)
-            WHERE app = (SELECT app FROM added) RETURNING app, stars, score, popularity
+            WHERE app = (SELECT app FROM added) RETURNING app, counted_stars, score, popularity
         ),
         charted AS (
             INSERT INTO daily (app, day, stars, runs) SELECT app, :day, {stars}, {runs} FROM counted
@@ -87,7 +87,7 @@ _UNSTAR = f"""
     unscored AS (DELETE FROM points WHERE app = (SELECT app FROM removed) AND event = :key RETURNING points),
     counted AS (
         UPDATE ranks SET stars = stars - 1, score = score - coalesce((SELECT points FROM unscored), 0)
-        WHERE app = (SELECT app FROM removed) RETURNING app, stars, score, popularity
+        WHERE app = (SELECT app FROM removed) RETURNING app, counted_stars, score, popularity
     ),
     charted AS (
         UPDATE daily SET stars = stars - 1

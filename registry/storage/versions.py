@@ -42,6 +42,7 @@ class Derived:
     download_size: int | None = None  # None if that of any model is unknown
     reach: list[str] | None = None  # its kinds, or None if the prompt was not looked at
     node_facets: list[int] | None = None  # of its packs and classes, to look for in the blocklist
+    graph_digest: str | None = None  # which copies of its prompt share
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from sqlalchemy import Table
 from .connections import Connection, column, driver, execute, scalar
 from .tables import metadata
 
-# Each table comes after those that it refers to. Rate limits and sessions are not worth keeping.
-TABLES = [table for table in metadata.sorted_tables if table.name not in ("rate_limits", "sessions")]
+# Each table comes after those that it refers to.
+# Rate limits and sessions are not worth keeping, and origins must not be.
+TABLES = [table for table in metadata.sorted_tables if table.name not in ("rate_limits", "sessions", "origins")]
 # A backup has the address key, with which each IPv4 address could be tried. So it has no hash of an address.
 _ADDRESS_COLUMNS = {("points", "address")}
 _ROWS_WITHOUT_ADDRESSES = {"run_marks": "length(marker) = 32"}  # a star key's digest; an address's hash is shorter

@@ -32,6 +32,10 @@ def _required(name: str, kind: Any, default: str | None = None) -> Column[Any]:
     return Column(name, kind, nullable=False, server_default=text(default))
 
 
+def _computed(name: str, expression: str) -> Column[int]:
+    return Column(name, BigInteger, Computed(expression, persisted=True), nullable=False)
+
+
 def _serial(name: str) -> Column[int]:
     return Column(name, BigInteger, Identity(), primary_key=True)
 
@@ -129,8 +133,19 @@ apps = Table(
     # Advisories tell these two of a takedown or an erasure, and never `takedown_reason`.
     _required("public_reason", Text, "''"),
     _required("harmful", Boolean, "false"),
+    _required("held", Boolean, "false"),  # no moderator has approved it yet, so it has never been public
     _partial_index("ix_apps_erasing", "number", where="erasing"),
     _partial_index("ix_apps_thumbnail", "thumbnail", where="thumbnail IS NOT NULL"),
+)
+
+# The addresses that each app was published from of late. No backup has them.
+origins = Table(
+    "origins",
+    metadata,
+    _app(primary_key=True),
+    Column("address", LargeBinary, primary_key=True, index=True),  # a keyed hash
+    _required("loopback", Boolean, "false"),
+    Column("expires_at", BigInteger, nullable=False, index=True),
 )
 
 slugs = Table("slugs", metadata, Column("slug", _Key, primary_key=True), _app(index=True))
@@ -168,6 +183,7 @@ versions = Table(
     Column("translated", Text),
     Column("reach", ARRAY(Text)),
     Column("node_facets", ARRAY(BigInteger)),
+    Column("graph_digest", _Key, index=True),
     Column("arrival", BigInteger),  # where the change feed stood when it came here, which no publisher can choose
     _partial_index("ix_versions_rules", "rules_revision", "app", "version", where="detail IS NOT NULL"),
 )
@@ -255,9 +271,13 @@ ranks = Table(
     _required("stars", BigInteger, "0"),
     _required("runs", BigInteger, "0"),
     _required("score", BigInteger, "0"),
-    Column("popularity", BigInteger, Computed("3 * stars + runs", persisted=True), nullable=False),
+    # These are part of the totals that a card shows, and lift the app in no order.
+    _required("uncounted_stars", BigInteger, "0"),
+    _required("uncounted_runs", BigInteger, "0"),
+    _computed("counted_stars", "stars - uncounted_stars"),
+    _computed("popularity", "3 * (stars - uncounted_stars) + runs - uncounted_runs"),
     _partial_index("ix_ranks_created_at", "created_at", "app", where="listed"),
-    _partial_index("ix_ranks_stars", "stars", "app", where="listed"),
+    _partial_index("ix_ranks_counted_stars", "counted_stars", "app", where="listed"),
     _partial_index("ix_ranks_score", "score", "app", where="listed"),
     _partial_index("ix_ranks_popularity", "popularity", "app", where="listed"),
 )
@@ -303,6 +323,7 @@ stars = Table(
     _app(primary_key=True),
     Column("key_hash", LargeBinary, primary_key=True, index=True),
     _required("created_at", BigInteger),
+    _required("counted", Boolean, "true"),
 )
 
 run_marks = Table(
@@ -322,7 +343,7 @@ points = Table(
     Column("address", LargeBinary),
     _required("points", SmallInteger),
     Column("expires_at", BigInteger, nullable=False, index=True),
-    _partial_index("ix_points_address", "app", "address", where="address IS NOT NULL"),
+    _partial_index("ix_points_address", "address", where="address IS NOT NULL"),
 )
 
 daily = Table(
@@ -332,6 +353,7 @@ daily = Table(
     Column("day", Integer, primary_key=True),
     _required("stars", Integer),
     _required("runs", BigInteger),
+    _required("uncounted_runs", BigInteger, "0"),
 )
 
 changes = Table(
