@@ -86,6 +86,8 @@ class Card(Reply):
     tasks: list[Text] = Field(default=[])
     preview: Preview | None = None
     reach: _CardReach = None
+    verified: Annotated[bool, Field(description="Moderators vouch that `creator` is who the name says.")] = False
+    featured: Annotated[bool, Field(description="Moderators recommend the app.")] = False
 
     @property
     def reach_kinds(self) -> list[str] | None:

@@ -23,13 +23,19 @@ _JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.num
 
 
 TASKS = "CASE WHEN a.tasks = '{}' THEN coalesce(v.tasks, '{}') ELSE a.tasks END"
+# The mark belongs to one name of one creator, and not to whatever else they call themselves.
+VERIFIED = """(a.verified_at_source OR EXISTS (
+    SELECT FROM handles h
+    WHERE h.handle = a.handle AND h.verified AND h.creator_id = a.creator_id AND h.display_name = a.creator_name
+))"""
 
 
 def _select_cards(description: str, pricing: str) -> str:
     """Return SQL that builds each app's Card, without its counters, from these two expressions."""
     return f"""SELECT a.number AS app, CAST(row_to_json(fields) AS text) AS card
     FROM apps a JOIN ranks r ON r.app = a.number {_LATEST}, LATERAL (
-        SELECT a.id, a.slug, v.name, {description} AS description, a.creator_name AS creator, a.version,
+        SELECT {VERIFIED} AS verified, a.featured,
+               a.id, a.slug, v.name, {description} AS description, a.creator_name AS creator, a.version,
                v.hide_workflow, r.nsfw, v.hosted_only, CAST({pricing} AS json) AS pricing, a.created_at, a.updated_at,
                v.sha256, a.thumbnail IS NOT NULL AS has_thumbnail, a.handle, a.tags, v.download_size,
                {TASKS} AS tasks, CAST(a.preview AS json) AS preview, v.reach

@@ -99,6 +99,8 @@ handles = Table(
     Column("creator_id", _Key, ForeignKey("creators.id"), index=True),  # null when mirrored
     _required("display_name", Text),
     Column("profile", Text, nullable=False, server_default=text("''")),
+    _required("verified", Boolean, "false"),  # a moderator vouches for it, under exactly its display name
+    _partial_index("ix_handles_verified", "handle", where="verified"),
 )
 
 apps = Table(
@@ -134,6 +136,16 @@ apps = Table(
     _required("public_reason", Text, "''"),
     _required("harmful", Boolean, "false"),
     _required("held", Boolean, "false"),  # no moderator has approved it yet, so it has never been public
+    _required("featured", Boolean, "false"),
+    # These two are what a mirror's source last said.
+    _required("featured_at_source", Boolean, "false"),
+    _required("verified_at_source", Boolean, "false"),
+    Column("allowed_name", Text),  # a creator name that a moderator let stand, though it looks like a verified one
+    Column("based_on_id", _Key),  # no foreign key, since a mirror may lack that app
+    Column("based_on_version", Integer),
+    _partial_index("ix_apps_featured", "number", where="featured"),
+    _partial_index("ix_apps_verified", "creator_name", where="verified_at_source"),
+    _partial_index("ix_apps_based_on", "based_on_id", where="based_on_id IS NOT NULL"),
     _partial_index("ix_apps_erasing", "number", where="erasing"),
     _partial_index("ix_apps_thumbnail", "thumbnail", where="thumbnail IS NOT NULL"),
 )
