@@ -19,7 +19,7 @@ from ..bundle.model import Form, FormInput, FormOutput
 from ..bundle.reach.findings import ReachKind
 from .reply_types import SOMETIMES, Digest, DocumentedAs, Reply, Text
 
-Status = Literal["live", "unpublished", "removed", "banned"]
+Status = Literal["live", "held", "unpublished", "removed", "banned"]
 _FormItem = TypeVar("_FormItem", bound=BaseModel)
 
 

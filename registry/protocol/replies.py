@@ -78,6 +78,7 @@ class Published(Reply):
     version: int
     sha256: Annotated[Digest | None, DocumentedAs(Digest)] = None
     warnings: list[Text] = Field(default=[])
+    held: bool = Field(default=False, description="True while the app waits for a moderator, and is not public.")
 
 
 class PublishReply(Published, Ok):

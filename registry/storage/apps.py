@@ -56,6 +56,11 @@ class Columns(TypedDict, total=False):
     public_reason: str
     harmful: bool
     held: bool
+    featured: bool
+    verified_at_source: bool
+    allowed_name: str | None
+    based_on_id: str | None
+    based_on_version: int | None
     created_at: int
     updated_at: int
     version: int

@@ -7,7 +7,7 @@ from . import examples
 from .database.connections import Connection, Direct, column, execute, row, rows
 from .versions import read_detail
 
-Order = Literal["created_at", "stars", "score", "popularity"]
+Order = Literal["created_at", "counted_stars", "score", "popularity"]
 Position = tuple[int, int]  # an app's sort key, then its number
 START: Position = (2**63 - 1, 2**63 - 1)
 

@@ -19,11 +19,12 @@ from ...storage import versions
 from ...storage.search import entries
 from ...storage.versions import Derived, Outdated
 from ..search.language import app_terms
+from .graph_digest import graph_digest
 from .rendering import markdown, outline, reach, svg
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator, to
 # `bundle.reach` or to `rendering`. `operations.derived_results` then brings the stored versions up to date.
-RULES_REVISION = 9
+RULES_REVISION = 10
 
 _FORM_BYTES = MIB // 4
 _LIST_BYTES = MIB // 8  # for each list of requirements
@@ -37,7 +38,7 @@ def derive(app: CheckedApp, raw: bytes) -> Derived:
     derived = _derive(
         manifest.name, manifest.description, price, _detail_of(app), app.workflow, raw, reach.for_page(app)
     )
-    derived = replace(derived, reach=list(kinds_of(app.reach)))
+    derived = replace(derived, reach=list(kinds_of(app.reach)), graph_digest=graph_digest(app.prompt))
     if app.deps.download_size and not derived.download_size:
         return replace(derived, download_size=app.deps.download_size)
     return derived

@@ -62,4 +62,6 @@ def _status(app: apps.AppStanding) -> Status:
         return "banned"
     if app.unpublished or app.latest is None:
         return "unpublished"
+    if app.held:
+        return "held"
     return "live"

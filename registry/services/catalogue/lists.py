@@ -21,7 +21,12 @@ from ..search.cursors import Cursor
 from ..search.word_matches import Search
 from . import card_json
 
-ORDERS: dict[str, Order] = {"new": "created_at", "stars": "stars", "trending": "score", "relevance": "popularity"}
+ORDERS: dict[str, Order] = {
+    "new": "created_at",
+    "stars": "counted_stars",
+    "trending": "score",
+    "relevance": "popularity",
+}
 FILTERS = ("creator", "handle", "tag", "model", "node", "output", "task")
 DEFAULT_LIMIT = 24
 MAX_LIMIT = 100
