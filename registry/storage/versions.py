@@ -39,6 +39,7 @@ class Derived:
     workflow_end: int | None = None
     tasks: list[str] | None = None
     wish_terms: list[int] | None = None
+    content_digest: str | None = None  # from `bundle.content`, or None if the bundle could not be read
     download_size: int | None = None  # None if that of any model is unknown
     reach: list[str] | None = None  # its kinds, or None if the prompt was not looked at
     node_facets: list[int] | None = None  # of its packs and classes, to look for in the blocklist

@@ -196,6 +196,7 @@ versions = Table(
     Column("reach", ARRAY(Text)),
     Column("node_facets", ARRAY(BigInteger)),
     Column("graph_digest", _Key, index=True),
+    Column("content_digest", _Key, index=True),
     Column("arrival", BigInteger),  # where the change feed stood when it came here, which no publisher can choose
     _partial_index("ix_versions_rules", "rules_revision", "app", "version", where="detail IS NOT NULL"),
 )
@@ -387,7 +388,46 @@ reports = Table(
     _required("reason", Text),
     _required("created_at", BigInteger),
     Column("resolved_at", BigInteger),
+    _required("kind", Text, "'other'"),
+    Column("contact", Text),  # the reporter's, until some time after the report is closed
+    Column("clearance", BigInteger, ForeignKey("clearances.id")),  # the one that closed it
     _partial_index("ix_reports_open", "app", where="resolved_at IS NULL"),
+    _partial_index("ix_reports_contact", "resolved_at", where="contact IS NOT NULL"),
+)
+
+# Each took down or banned many at once.
+clearances = Table(
+    "clearances",
+    metadata,
+    _serial("id"),
+    _required("created_at", BigInteger),
+    _required("actor", Text),
+    _required("reason", Text),
+    Column("undone_at", BigInteger),
+)
+
+# These two hold what undoing a clearance would restore. A later decision about an app or a creator deletes its row.
+cleared_apps = Table(
+    "cleared_apps",
+    metadata,
+    _app(primary_key=True),
+    Column("clearance", BigInteger, ForeignKey("clearances.id"), nullable=False, index=True),
+)
+
+cleared_creators = Table(
+    "cleared_creators",
+    metadata,
+    Column("creator_id", _Key, ForeignKey("creators.id"), primary_key=True),
+    Column("clearance", BigInteger, ForeignKey("clearances.id"), nullable=False, index=True),
+)
+
+# Digests of what was erased and may not be uploaded again. After a restore, the app may have no row here.
+bars = Table(
+    "bars",
+    metadata,
+    Column("app_id", _Key, primary_key=True),
+    Column("app_created_at", BigInteger, primary_key=True),
+    Column("digest", _Key, primary_key=True, index=True),
 )
 
 blocklist = Table(
