@@ -28,10 +28,11 @@ async def publish(request: Request) -> replies.PublishReply:
     """Publish an app, or a new version of one of yours."""
     registry = request.registry
     registry.require_writable()
-    await guards.admit_publisher(request, await request.token(), "publish")
+    token = await request.token()
+    await guards.admit_publisher(request, token, "publish")
     async with request.uploads.receive(request, request.address, registry.settings.upload_seconds) as body:
         async with bodies.while_connected(request):
-            submission = await submissions.check(registry, body, request.address)
+            submission = await submissions.check(registry, body, request.address, token)
         return await updates.publish(registry, submission, request.address)
 
 

@@ -153,6 +153,8 @@ def _parse_models(arguments: tuple[str, ...]) -> dict[str, str | None]:
 
 def _describe(result: publish.Publication) -> str:
     title = f"{result.slug}@{result.version}"
+    if result.changed and result.held:
+        return f"Sent {title} for review"
     if result.changed:
         return f"Published {title}"
     if result.new_examples:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..bundle import fields
@@ -16,6 +17,7 @@ from ..protocol.replies import Uploaded
 from .download import fetch_card
 from .errors import RegistryError
 from .transport import Progress, Transport
+from .upload import fetch_own_apps
 
 _TRANSFER_SECONDS = 300.0
 
@@ -101,6 +103,20 @@ def _ids(groups: list[list[PreparedExample]]) -> Arrangement:
     return arrangement
 
 
+async def fetch_card_as_owner(transport: Transport, ref: str, key: str) -> App:
+    """Return an app's public card, or the key's own if the app is held for review. That one lists no examples."""
+    try:
+        return await fetch_card(transport, ref)
+    except RegistryError as error:
+        if error.status != 404:
+            raise
+        with suppress(RegistryError):  # as for a key that owns nothing
+            for card in await fetch_own_apps(transport, key):
+                if card.status == "held" and ref in (card.id, card.slug):
+                    return card
+        raise
+
+
 async def _arrange(
     transport: Transport,
     ref: str,
@@ -109,14 +125,15 @@ async def _arrange(
     key: str,
     progress: Progress | None,
 ) -> bool:
-    card = await fetch_card(transport, ref)
+    card = await fetch_card_as_owner(transport, ref, key)
+    is_held = card.status == "held"
     current = arrangement_of(card.examples)
     try:
-        if body.applied_to(current) == current:
+        if not is_held and body.applied_to(current) == current:
             return False
     except InvalidApp as error:  # they would be too many
         raise InvalidApp(f"{error}: remove some first, with comfy-apps examples") from None
-    if "examples" not in card.model_fields_set:  # the Worker
+    if not is_held and "examples" not in card.model_fields_set:  # the Worker
         raise RegistryError(f"{transport.base} is an older registry, which keeps no examples")
 
     path = f"/v1/apps/{fields.app_id(card.id)}"

@@ -128,10 +128,12 @@ class Settings(BaseSettings):
     """The address in link previews, feeds and install commands. Without it, the request's host is used."""
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_parse_networks)] = []
     """The addresses or networks whose `X-Forwarded-For` is believed.
-    Without it, all clients behind a proxy share one rate limit.
+    Without it, all clients behind a proxy count as one address, for rate limits and for ranks.
     """
     access: Access = "open"
     """Who needs an access token: `open`, `publish` or `private`."""
+    hold_new_creators: bool = False
+    """Whether a creator's apps are held for review until a moderator has approved one of them."""
     admin_token: str | None = Field(default=None, repr=False)
     """A token that may moderate. While no token may, the moderators' routes answer 404."""
     address_key: str | None = Field(default=None, repr=False)
@@ -144,9 +146,11 @@ class Settings(BaseSettings):
     """Whether each request is logged."""
 
     rate_limits: bool = True
-    """Whether the rates, the quota and the cap on an address's share of a score apply."""
+    """Whether the rates, the quota and the rules on which stars and runs count apply."""
     publish_limit: _Rate = Rate(60, 3600)
     """The rate of publishes."""
+    creator_limit: _Rate = Rate(60, 86_400)
+    """The rate of new creators on an open registry. Loopback is exempt."""
     star_limit: _Rate = Rate(300, 600)
     """The rate of stars and unstars."""
     run_limit: _Rate = Rate(600, 600)

@@ -5,15 +5,31 @@ import math
 from typing import Literal
 
 from ..storage import rate_limits
+from ..storage.database.connections import Connection
 from ..storage.tokens import Token
 from .context import Registry
 from .errors import RateLimited
 
-Action = Literal["publish", "star", "run", "report", "search", "manage"]
+Action = Literal["publish", "star", "run", "report", "search", "manage", "creator"]
+_IPV6_LOOPBACK = "::/64"  # since an IPv6 address comes as its network
 
 
 def address_hash(registry: Registry, address: str, purpose: str = "") -> bytes:
     return hmac.digest(registry.address_key, f"{purpose} {address}".encode(), "sha256")[:16]
+
+
+def origin_hash(registry: Registry, address: str) -> bytes:
+    """Return what stands for an address among the origins of apps."""
+    return address_hash(registry, address, "origin")
+
+
+def is_loopback(address: str) -> bool:
+    return address.startswith("127.") or address == _IPV6_LOOPBACK
+
+
+def is_stranger(registry: Registry, address: str) -> bool:
+    """Say whether anyone at all may be at this address: the registry is open, and it is not the registry's machine."""
+    return registry.settings.access == "open" and bool(address) and not is_loopback(address)
 
 
 async def admit(registry: Registry, action: Action, address: str, token: Token | None = None) -> None:
@@ -22,11 +38,17 @@ async def admit(registry: Registry, action: Action, address: str, token: Token |
         return
     if token and token.unlimited:
         return
+    async with registry.db.autocommit() as connection:
+        await take(registry, connection, action, address, f"{action} requests")
+
+
+async def take(registry: Registry, connection: Connection, action: Action, address: str, what: str) -> None:
+    """Count against a rate as part of the connection's transaction. A refusal says that there are too many `what`."""
+    if not registry.settings.rate_limits:
+        return
     burst, seconds = getattr(registry.settings, f"{action}_limit")
     interval = seconds / burst
     bucket = address_hash(registry, address, action)
-    async with registry.db.autocommit() as connection:
-        admitted = await rate_limits.take(connection, bucket, registry.clock(), interval, burst)
-    if not admitted:
+    if not await rate_limits.take(connection, bucket, registry.clock(), interval, burst):
         wait = math.ceil(interval)
-        raise RateLimited(f"too many {action} requests from your address: try again in {wait} s", wait)
+        raise RateLimited(f"too many {what} from your address: try again in {wait} s", wait)

@@ -16,14 +16,20 @@ from .database.connections import Connection, execute, row, rows, scalar
 DAY = 86_400
 WINDOW_DAYS = 7
 STAR_POINTS, RUN_POINTS = 3, 1
+# These are an address's budgets for the points that stand at one time.
+POINTS_PER_APP = 40
+POINTS_IN_ALL = 200
 
 
 @dataclass(frozen=True)
 class Cap:
-    """A Cap is the most that the events from one address may add to one app's score."""
+    """A Cap holds an address to its budgets. Events beyond them add to an app's totals, but not to its score.
+
+    With `origin`, that also goes for events on what the address has published, and such events count in no order.
+    """
 
     address: bytes
-    points: int
+    origin: bytes | None = None
 
 
 class DayTotals(NamedTuple):
@@ -54,39 +60,55 @@ _RECOUNT = """SELECT number, coalesce(counted_stars, 0) AS counted_stars, coales
 
 
 def _event_statement(insert: str, stars: int, runs: int) -> str:
+    """Return SQL for an event. `insert` selects from `judged`, which says whether it `scores` and is `counted`."""
     points = stars * STAR_POINTS + runs * RUN_POINTS
     return f"""
         WITH live AS ({_LIVE}),
-        added AS ({insert} FROM live ON CONFLICT DO NOTHING RETURNING app),
+        judged AS (
+            SELECT number, scores, scores OR NOT :strict AS counted FROM live, LATERAL (
+                SELECT coalesce(sum(points) FILTER (WHERE app = number), 0) + {points} <= :per_app
+                       AND coalesce(sum(points), 0) + {points} <= :in_all
+                       AND NOT EXISTS (SELECT FROM origins WHERE app = number AND address = :origin) AS scores
+                FROM points WHERE address = :address
+            ) budget
+        ),
+        added AS ({insert} FROM judged ON CONFLICT DO NOTHING RETURNING app),
+        verdict AS (SELECT app, scores, CAST(NOT counted AS int) AS uncounted FROM added, judged),
         scored AS (
             INSERT INTO points (app, event, address, points, expires_at)
-            SELECT app, :event, :address, {points}, :expires_at FROM added
-            WHERE CAST(:address AS bytea) IS NULL OR :cap >= {points} + (
-                SELECT coalesce(sum(points), 0) FROM points WHERE app = added.app AND address = :address)
+            SELECT app, :event, :address, {points}, :expires_at FROM verdict WHERE scores
             RETURNING points
         ),
         counted AS (
             UPDATE ranks SET stars = stars + {stars}, runs = runs + {runs},
+                             uncounted_stars = uncounted_stars + {stars} * (SELECT uncounted FROM verdict),
+                             uncounted_runs = uncounted_runs + {runs} * (SELECT uncounted FROM verdict),
                              score = score + coalesce((SELECT points FROM scored), 0)
             WHERE app = (SELECT app FROM added) RETURNING app, counted_stars, score, popularity
         ),
         charted AS (
-            INSERT INTO daily (app, day, stars, runs) SELECT app, :day, {stars}, {runs} FROM counted
-            ON CONFLICT (app, day) DO UPDATE SET stars = daily.stars + {stars}, runs = daily.runs + {runs}
+            INSERT INTO daily (app, day, stars, runs, uncounted_runs)
+            SELECT app, :day, {stars}, {runs}, {runs} * (SELECT uncounted FROM verdict) FROM counted
+            ON CONFLICT (app, day) DO UPDATE SET stars = daily.stars + {stars}, runs = daily.runs + {runs},
+                                                 uncounted_runs = daily.uncounted_runs + excluded.uncounted_runs
         )
         {_RECOUNT}"""
 
 
-_STAR = _event_statement("INSERT INTO stars (app, key_hash, created_at) SELECT number, :event, :now", stars=1, runs=0)
+_STAR = _event_statement(
+    "INSERT INTO stars (app, key_hash, created_at, counted) SELECT number, :event, :now, counted", stars=1, runs=0
+)
 _RUN = _event_statement("INSERT INTO run_marks (day, app, marker) SELECT :day, number, :marker", stars=0, runs=1)
 _UNSTAR = f"""
     WITH live AS ({_LIVE}),
     removed AS (
-        DELETE FROM stars WHERE app = (SELECT number FROM live) AND key_hash = :key RETURNING app, created_at
+        DELETE FROM stars WHERE app = (SELECT number FROM live) AND key_hash = :key
+        RETURNING app, created_at, CAST(NOT counted AS int) AS uncounted
     ),
     unscored AS (DELETE FROM points WHERE app = (SELECT app FROM removed) AND event = :key RETURNING points),
     counted AS (
-        UPDATE ranks SET stars = stars - 1, score = score - coalesce((SELECT points FROM unscored), 0)
+        UPDATE ranks SET stars = stars - 1, uncounted_stars = uncounted_stars - (SELECT uncounted FROM removed),
+                         score = score - coalesce((SELECT points FROM unscored), 0)
         WHERE app = (SELECT app FROM removed) RETURNING app, counted_stars, score, popularity
     ),
     charted AS (
@@ -112,9 +134,15 @@ async def run(connection: Connection, app_id: str, marker: bytes, now: int, cap:
 
 
 def _event_parameters(app_id: str, now: int, cap: Cap | None) -> dict[str, object]:
-    if cap is None:
-        return {"id": app_id, "day": now // DAY, "address": None, "cap": 0}
-    return {"id": app_id, "day": now // DAY, "address": cap.address, "cap": cap.points}
+    return {
+        "id": app_id,
+        "day": now // DAY,
+        "address": cap.address if cap else None,
+        "origin": cap.origin if cap else None,
+        "strict": cap is not None and cap.origin is not None,
+        "per_app": POINTS_PER_APP,
+        "in_all": POINTS_IN_ALL,
+    }
 
 
 async def starred(connection: Connection, app_id: str, key_hash: bytes) -> bool | None:
@@ -171,13 +199,17 @@ async def wrong_counters(connection: Connection) -> list[WrongCounter]:
         WrongCounter,
         """SELECT a.slug, c.name, c.stored, c.counted FROM apps a
            LEFT JOIN ranks r ON r.app = a.number
-           LEFT JOIN (SELECT app, count(*) AS n FROM stars GROUP BY app) s ON s.app = a.number
-           LEFT JOIN (SELECT app, sum(stars) AS stars, sum(runs) AS runs FROM daily GROUP BY app) d ON d.app = a.number
+           LEFT JOIN (SELECT app, count(*) AS n, count(*) FILTER (WHERE NOT counted) AS uncounted
+                      FROM stars GROUP BY app) s ON s.app = a.number
+           LEFT JOIN (SELECT app, sum(stars) AS stars, sum(runs) AS runs, sum(uncounted_runs) AS uncounted
+                      FROM daily GROUP BY app) d ON d.app = a.number
            LEFT JOIN (SELECT app, sum(points) AS n FROM points GROUP BY app) p ON p.app = a.number,
            LATERAL (VALUES
                ('star count', r.stars, coalesce(s.n, 0)),
                ('charted star count', coalesce(d.stars, 0), coalesce(s.n, 0)),
                ('run count', r.runs, coalesce(d.runs, 0)),
+               ('number of uncounted stars', r.uncounted_stars, coalesce(s.uncounted, 0)),
+               ('number of uncounted runs', r.uncounted_runs, coalesce(d.uncounted, 0)),
                ('score', r.score, coalesce(p.n, 0)),
                ('listed flag', CAST(r.listed AS int), CAST(a.status = 'live' AS int))
            ) c (name, stored, counted)

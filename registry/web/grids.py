@@ -8,7 +8,7 @@ from markupsafe import Markup
 from ..api.http.requests import Request
 from ..protocol.replies import Page
 from ..protocol.requests import ListQuery
-from ..services.catalogue import lists
+from ..services.catalogue import home, lists
 from ..storage.engagement import Recount
 from . import fragments
 from .visitor import Visitor
@@ -42,7 +42,11 @@ async def load(request: Request, who: Visitor, choices: dict[str, str], usual_so
     cursor = request.query_params.get("cursor", "")
     nsfw = "1" if who.nsfw else ""
     query = ListQuery.model_validate({**choices, **fixed, "sort": sort, "cursor": cursor, "nsfw": nsfw})
-    listing = await lists.listing(request.registry, query, request.address)
+    is_narrowed = bool(fixed) or any(value for name, value in choices.items() if name != "sort")
+    if is_narrowed:
+        listing = await lists.listing(request.registry, query, request.address)
+    else:
+        listing = await home.listing(request.registry, sort, who.nsfw, cursor)
     page = listing.page()
     cards = await fragments.cards(request.registry, [app.id for app in page.apps], who)
     return Grid(page, cards, choices, sort, bool(cursor), listing.is_changed_by)

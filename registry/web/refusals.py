@@ -14,7 +14,7 @@ _SENTENCES = {
     "last_version": r"this is the app's only installable version: .*",
     "no_workflow": r"the app has a workflow and this update has none: .*",
     "quota": r"this would pass your storage quota of (?P<most>[\d,]+) MiB.*",
-    "too_often": r"too many \w+ requests from your address.*",
+    "too_often": r"too many (?:\w+ requests|new creators) from your address.*",
     "not_a_key": r"that is not a whole key, .*|key must be 64 lowercase hex characters",
     "revoked_key": r"this key has been revoked",
     "known_key": r"you have that key already: .*|that key has been used before: .*",

@@ -19,7 +19,7 @@ from ...protocol.publish_options import PublishOptions
 from ..packing.pack import make_draft
 from ..packing.sources import NoWorkflow
 from ..publishing import example_files
-from ..publishing.publish import Publisher, publish_draft
+from ..publishing.publish import Publication, Publisher, publish_draft
 from ..store.folder import MANIFEST
 from .app_ids import Matcher, open_matcher
 from .layout import Member
@@ -73,7 +73,7 @@ async def _publish_member(
         raise InvalidApp("the index names it, but its file is not there")
     draft, _ = await make_draft(member.sources, _options_of(member, shared), publisher.object_info, None)
     published, draft = await matcher.match(member.path, draft)
-    if published and not published.is_listed:
+    if published and not published.is_on_offer:
         card = published.card
         return MemberOutcome(member.path, "skipped", f"{card.slug} is {card.status}, and stays so", card.id, card.slug)
     if published is None and "nsfw" not in draft.origin.manifest:
@@ -83,7 +83,7 @@ async def _publish_member(
     warnings = list(result.warnings)
     outcome = MemberOutcome(member.path, "published", None, result.id, result.slug, result.version, warnings)
     try:
-        has_new_examples = await _show_examples(publisher.client, matcher, member, result.id, warnings)
+        has_new_examples = await _show_examples(publisher.client, matcher, member, result, warnings)
     except AppError as error:
         return replace(outcome, state="failed", reason=f"it is published, but without its examples: {error}")
     if published is None:
@@ -109,7 +109,7 @@ def _options_of(member: Member, shared: PublishOptions) -> PublishOptions:
 
 
 async def _show_examples(
-    client: RegistryClient, matcher: Matcher, member: Member, app_id: str, warnings: list[str]
+    client: RegistryClient, matcher: Matcher, member: Member, result: Publication, warnings: list[str]
 ) -> bool:
     """The member's files take the place of its earlier ones, and examples that were added by hand stay."""
     wanted = await asyncio.to_thread(_read_examples, member, warnings)
@@ -117,6 +117,10 @@ async def _show_examples(
     of_its_files = await asyncio.to_thread(matcher.note_examples, member.path, list(chain(*wanted_ids)))
     if not of_its_files:
         return False
+    app_id = result.id
+    if result.held:  # the registry does not say which it has
+        await example_files.change(client, app_id, add=wanted, first=wanted_ids)
+        return result.changed
     card = await client.get(app_id)
     shown_ids = arrangement_of(card.examples)
     outdated = [ids for ids in shown_ids if ids not in wanted_ids and of_its_files.issuperset(ids)]

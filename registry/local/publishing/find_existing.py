@@ -31,6 +31,15 @@ class PublishedApp:
     def is_listed(self) -> bool:
         return self.card.status in (None, "live")  # the Worker sends no status
 
+    @property
+    def is_held(self) -> bool:
+        return self.card.status == "held"
+
+    @property
+    def is_on_offer(self) -> bool:
+        """Say whether it is listed, or will be once a moderator approves it."""
+        return self.is_listed or self.is_held
+
     def has_prompt_of(self, draft: Draft) -> bool:
         return self.app is not None and self.app.prompt == draft.app.prompt
 

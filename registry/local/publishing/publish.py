@@ -21,6 +21,7 @@ from ...comfyui.connection import ComfyUI
 from ...media.thumbnail import make_thumbnail
 from ...protocol.publish_options import PublishOptions
 from ...protocol.publish_request import ListingChanges, read_listing
+from ...protocol.review import HELD_WARNING
 from ..packing import updates
 from ..packing.draft import Draft
 from ..packing.pack import make_draft, read_picture
@@ -38,7 +39,7 @@ class Publication:
     """A publication is the outcome of a publish.
 
     `changed` is False if the registry had it all already, so that no version was made. `gaps` say what a stranger
-    could not get.
+    could not get. `held` is True while the app waits for a moderator.
     """
 
     id: str
@@ -49,6 +50,7 @@ class Publication:
     changed: bool
     gaps: list[str] = field(default_factory=list)
     new_examples: bool = False
+    held: bool = False
 
 
 @dataclass(frozen=True)
@@ -195,7 +197,10 @@ def _reach_warnings(app: CheckedApp) -> list[str]:
 
 
 def page_of(client: RegistryClient, result: Publication | App) -> str | None:
-    """Return the address of an app's page. The Worker has no pages, and sends no digests."""
+    """Return the address of an app's page, or of its owner's if it is held. The Worker has neither, and no digests."""
+    is_held = result.held if isinstance(result, Publication) else result.status == "held"
+    if is_held:
+        return f"{client.url}/dashboard/apps/{result.id}"
     return f"{client.url}/apps/{result.slug}" if result.sha256 else None
 
 
@@ -240,7 +245,7 @@ async def _is_published_already(
     client: RegistryClient, published: PublishedApp, draft: Draft, listing: ListingChanges
 ) -> bool:
     card = published.card
-    if published.app is None or not published.is_listed:
+    if published.app is None or not published.is_on_offer:
         return False
     as_it_would_be_stored = await asyncio.to_thread(check_again, draft.app)
     if not as_it_would_be_stored.has_content_of(published.app):
@@ -252,7 +257,9 @@ async def _is_published_already(
 
 async def _current_listing(client: RegistryClient, card: App, wanted: ListingChanges) -> ListingChanges:
     changelog = wanted.changelog  # on the Worker, which keeps none, it is no reason for a version
-    if changelog and card.sha256:
+    if changelog and card.status == "held":
+        changelog = ""  # its versions cannot be read yet, and what was typed must not be dropped
+    elif changelog and card.sha256:
         changelogs = {version.version: version.changelog for version in await client.versions(card.id)}
         changelog = changelogs.get(card.version, "")
     return ListingChanges(
@@ -278,7 +285,9 @@ def _has_thumbnail(published: PublishedApp, thumbnail: bytes) -> bool:
 
 
 def _as_listed(card: App, draft: Draft, changed: bool) -> Publication:
-    return Publication(card.id, card.slug, card.version, card.sha256, draft.app.warnings, changed)
+    is_held = card.status == "held"
+    warnings = [HELD_WARNING, *draft.app.warnings] if is_held else draft.app.warnings
+    return Publication(card.id, card.slug, card.version, card.sha256, warnings, changed, held=is_held)
 
 
 async def _upload_once(publisher: Publisher, draft: Draft, listing: ListingChanges, latest: int) -> Publication:
@@ -324,7 +333,7 @@ async def _upload(publisher: Publisher, draft: Draft, listing: ListingChanges) -
         after_version=listing.after_version,
         progress=publisher.progress,
     )
-    return Publication(reply.id, reply.slug, reply.version, reply.sha256, reply.warnings, changed=True)
+    return Publication(reply.id, reply.slug, reply.version, reply.sha256, reply.warnings, changed=True, held=reply.held)
 
 
 def _remember(registry: str, result: Publication, draft: Draft, published: PublishedApp | None) -> None:

@@ -166,6 +166,14 @@ const MESSAGES = [
     "too many {action} requests from your address: try again in {seconds} s",
     (found) => t("The registry has had too many requests from you: try again in {seconds} s.", found),
   ],
+  [
+    "too many new creators from your address: try again in {seconds} s",
+    (found) => t("Too many new creators have come from your address: try again in {seconds} s.", found),
+  ],
+  [
+    "The app is held for review: only you and the moderators see it until they approve it.",
+    () => t("It is held for review: only you and the moderators see it until they approve it."),
+  ],
   ["the Apps pack failed: ComfyUI's log has the cause", () => t("The App Shelf failed: ComfyUI’s log has the cause.")],
   ["{node} failed: {cause}", (found) => t("{node} failed: {cause}", found)],
 ];

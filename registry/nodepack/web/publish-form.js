@@ -30,7 +30,9 @@ export function publishedLine(app, here) {
       listing &&
         listing.version !== version &&
         t("The registry has version {version}, which was not confirmed from here.", listing),
-      listing?.status && listing.status !== "live" && t("The registry does not list it."),
+      listing?.status === "held" &&
+        t("It is held for review: only you and the moderators see it until they approve it."),
+      listing?.status && !["live", "held"].includes(listing.status) && t("The registry does not list it."),
       stillShown && t("The registry still gives out its workflow."),
     ];
     fill(

@@ -80,6 +80,12 @@ function currentStep(progress) {
   return last.activity === "Uploading" ? { ...last, activity: t("Uploading") } : last;
 }
 
+function headline(state) {
+  if (!state.changed) return t("Nothing has changed: {slug} stays at version {version}.", state);
+  if (state.held) return t("Sent {slug}, version {version}, for review.", state);
+  return t("Published {slug}, version {version}.", state);
+}
+
 function outcome(state, name, versionBefore) {
   const retry = t(
     "If the registry had already received it, it may still appear there. Publishing again makes no second version.",
@@ -104,11 +110,8 @@ function outcome(state, name, versionBefore) {
   }
   if (!state.version)
     return [h("b", {}, t("ComfyUI has no word of how publishing “{name}” ended.", { name })), h("p", {}, retry)];
-  const text = state.changed
-    ? t("Published {slug}, version {version}.", state)
-    : t("Nothing has changed: {slug} stays at version {version}.", state);
   return [
-    h("p", {}, text, " ", link(state.page, t("Open its page"))),
+    h("p", {}, headline(state), " ", link(state.page, t("Open its page"))),
     [...state.warnings, ...state.gaps].map((warning) => h("small", {}, plainWords(warning))),
   ];
 }

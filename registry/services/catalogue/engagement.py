@@ -13,7 +13,6 @@ from ..context import Registry
 from ..errors import no_such_app
 from .details import live_app
 
-POINTS_PER_ADDRESS = 40
 RECOUNTS_KEPT = 2_000
 _REPEAT_SECONDS = 600
 
@@ -61,17 +60,28 @@ async def report(registry: Registry, app_id: str, report: ReportBody, address: s
 async def _event(
     registry: Registry, app_id: str, address: str
 ) -> AsyncIterator[tuple[Connection, engagement.Cap | None]]:
-    """Yield a connection for one star or run, and the cap on its address if rate limits are on."""
+    """Yield a connection for one star or run, and the cap on its address if it has one."""
     registry.require_writable()
-    if not registry.settings.rate_limits:
+    cap = _cap(registry, app_id, address)
+    if cap is None:
         async with registry.db.autocommit() as connection:
             yield connection, None
         return
-    cap = engagement.Cap(throttle.address_hash(registry, address, app_id), POINTS_PER_ADDRESS)
     async with registry.db.transaction() as transaction:
         # They take turns, or parallel events would each see room under the cap.
         await locks.take(transaction, locks.ADDRESS, cap.address.hex())
         yield transaction, cap
+
+
+def _cap(registry: Registry, app_id: str, address: str) -> engagement.Cap | None:
+    if not registry.settings.rate_limits or throttle.is_loopback(address):
+        return None
+    if throttle.is_stranger(registry, address):
+        return engagement.Cap(
+            throttle.address_hash(registry, address, "points"), throttle.origin_hash(registry, address)
+        )
+    # A whole company may be at this address. With a hash for each app, only the budget for one app can run out.
+    return engagement.Cap(throttle.address_hash(registry, address, app_id))
 
 
 def _tell_page_cache(registry: Registry, recount: engagement.Recount | None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from ...storage import rate_limits, sessions, trending
+from ...storage import origins, rate_limits, sessions, trending
 from ...storage.engagement import DAY
 from ...storage.errors import Unavailable
 from ...storage.search import matches, sample
@@ -42,13 +42,14 @@ async def sweep(registry: Registry) -> None:
 
 
 async def prune(registry: Registry) -> None:
-    """Delete the run marks of past days, and the rate limits and sessions that have run out."""
+    """Delete the run marks of past days, and the rate limits, sessions and origins that have run out."""
     today = (registry.now() - _CLOCK_SKEW) // DAY
     async with registry.db.autocommit() as connection:
         while await trending.prune_run_marks(connection, today):
             pass
         await rate_limits.prune(connection, registry.clock())
         await sessions.prune(connection, registry.now())
+        await origins.prune(connection, registry.now())
 
 
 async def sweep_lag(registry: Registry) -> int:

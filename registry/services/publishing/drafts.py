@@ -16,7 +16,7 @@ from ..attachments.examples import ExampleFile
 from ..catalogue import records
 from ..context import Registry
 from ..moderation import blocklist
-from . import uploads
+from . import admission, uploads
 from .submissions import PackedFiles, Submission, UploadedFile
 
 
@@ -79,7 +79,7 @@ async def prepare(registry: Registry, form: BrowserForm) -> BrowserDraft:
     async with registry.db.autocommit() as connection:
         await blocklist.refuse_blocked(connection, packed.submission.release.needs)
 
-    submission = packed.submission
+    submission = packed.submission.sent_by(form.address)
     if submission.thumbnail and form.replaces_thumbnail:
         submission = replace(submission, thumbnail_chosen=True)
     elif form.is_update:
@@ -150,7 +150,7 @@ async def _publish_if_changed(registry: Registry, draft: BrowserDraft) -> tuple[
                 reply = PublishReply(
                     id=card.id, slug=card.slug, version=card.version, sha256=version.sha256, warnings=[]
                 )
-                return reply, False
+                return admission.with_hold(reply, card.status == "held"), False
         if not draft.form.is_update:
             raise Conflict(f"this form has published {card.slug} already: reload the page for another app")
         latest_number = card.version
@@ -161,7 +161,7 @@ async def _publish_if_changed(registry: Registry, draft: BrowserDraft) -> tuple[
 
 def _changes_nothing(draft: BrowserDraft, app: records.AppRecord, latest_version: Version) -> bool:
     submission = draft.submission
-    if submission.lists_again and app.card.status != "live":
+    if submission.lists_again and app.card.status not in ("live", "held"):
         return False
     if latest_version.sha256 not in (submission.release.blob.digest, draft.packed.same_content_as):
         return False

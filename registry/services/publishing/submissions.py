@@ -8,6 +8,7 @@ from ...bundle.errors import InvalidApp
 from ...media.thumbnail import make_thumbnail
 from ...protocol.exact_version import parse_exact
 from ...protocol.publish_request import ListingChanges, parse_request
+from ...storage.tokens import Token
 from ..accounts.owners import hash_of
 from ..attachments.blobs import Blob, blob_of
 from ..attachments.thumbnails import copied_thumbnail
@@ -15,6 +16,14 @@ from ..context import Registry
 from ..search.language import app_terms
 from ..workers.pool import Source
 from .releases import Release, release_of
+
+
+@dataclass(frozen=True)
+class Sender:
+    """A Sender is where a publish came from. The registry's own have no address."""
+
+    address: str = ""
+    unlimited: bool = False  # its access token lifts the rate limits
 
 
 @dataclass(frozen=True)
@@ -29,12 +38,16 @@ class Submission:
     omitted: frozenset[str] = frozenset()  # the parts of the bundle that an update is to keep
     lists_again: bool = True  # if the app is unpublished
     thumbnail_chosen: bool = False  # its creator asked for it, and it did not just come with the files
+    sender: Sender = Sender()
 
     @property
     def blobs(self) -> list[Blob]:
         if self.thumbnail is None:
             return [self.release.blob]
         return [self.release.blob, self.thumbnail]
+
+    def sent_by(self, address: str, token: Token | None = None) -> "Submission":
+        return replace(self, sender=Sender(address, unlimited=bool(token and token.unlimited)))
 
     def following(self, version: int) -> "Submission":
         """Return a submission that is refused unless the app's latest version is this one, or 0 for a new app."""
@@ -61,9 +74,10 @@ class WorkflowAlone(InvalidApp):
     """The files hold a saved workflow and no prompt. Only ComfyUI's node definitions can make one of the other."""
 
 
-async def check(registry: Registry, body: Source, sender: str = "") -> Submission:
+async def check(registry: Registry, body: Source, sender: str = "", token: Token | None = None) -> Submission:
     """Have a worker check the body of a publish request."""
-    return await registry.offload(_check, body, sender)
+    submission = await registry.offload(_check, body, sender)
+    return submission.sent_by(sender, token)
 
 
 def _check(body: bytes) -> Submission:
@@ -84,7 +98,8 @@ def _check(body: bytes) -> Submission:
 
 async def check_exact(registry: Registry, key: str, app_id: str, version: int, body: Source, sender: str) -> Submission:
     """Have a worker check a version that is promoted from another registry, and so must keep its bytes."""
-    return await registry.offload(partial(_check_exact, key, app_id, version), body, sender)
+    submission = await registry.offload(partial(_check_exact, key, app_id, version), body, sender)
+    return submission.sent_by(sender)
 
 
 def _check_exact(key: str, app_id: str, version: int, body: bytes) -> Submission:

@@ -13,6 +13,7 @@ from ..attachments.blobs import check_quota, store_blobs, take_upload_turn
 from ..catalogue import indexes
 from ..context import Registry
 from ..moderation import blocklist
+from . import admission
 from .releases import add_version, save_app
 from .submissions import Submission
 
@@ -45,10 +46,12 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         creator = await creators.by_key(transaction, submission.key_hash)
         owner = owners.unbanned(owners.owner_of(submission.key_hash, creator))
         await _admit(registry, transaction, owner, submission, exact)
+        if creator is None:
+            await admission.admit_new_creator(registry, transaction, submission.sender)
         await store_blobs(registry, transaction, submission.blobs)
         if creator is None:
             await creators.enrol(transaction, submission.key_hash, now)
-        return await _write_rows(transaction, submission, now)
+        return await _write_rows(registry, transaction, submission, now)
 
 
 async def _admit(
@@ -70,7 +73,7 @@ async def _admit(
     await check_quota(registry, transaction, owner.creator_id, submission.blobs)
 
 
-async def _write_rows(transaction: Connection, submission: Submission, now: int) -> PublishReply:
+async def _write_rows(registry: Registry, transaction: Connection, submission: Submission, now: int) -> PublishReply:
     release = submission.release
     listing = submission.listing
     warnings = list(submission.warnings)
@@ -91,7 +94,10 @@ async def _write_rows(transaction: Connection, submission: Submission, now: int)
     if existing is None:
         columns["creator_id"] = owner.creator_id
         columns["created_at"] = now
+        columns["held"] = await admission.holds_new_app(registry, transaction, owner.creator_id)
+    is_held = existing.held if existing else columns["held"]
     app = await save_app(transaction, existing, release.app_id, columns, submission.thumbnail)
+    await admission.note_origin(registry, transaction, app, submission.sender)
     wanted_slug = f"{handle}/{slugs.slugify(release.contents.name)}"
     slug = await slugs.claim_slug(transaction, app, release.app_id, wanted_slug)
 
@@ -104,14 +110,15 @@ async def _write_rows(transaction: Connection, submission: Submission, now: int)
         warnings.append("Earlier versions held the workflow and can no longer be downloaded.")
 
     restore_entries = await indexes.refresh(transaction, app, index=True)
-    if restore_entries:
+    if restore_entries and not is_held:
         warnings.append("The app was unpublished, and is now listed again.")
     if existing and existing.unpublished and not submission.lists_again:
         warnings.append("The app stays unpublished.")
 
     await moderation.audit(transaction, now, owner.actor, "publish", release.app_id, f"version {version}")
     await changes.record(transaction, restore_entries + version_entries, now)
-    return PublishReply(id=release.app_id, slug=slug, version=version, sha256=release.blob.digest, warnings=warnings)
+    reply = PublishReply(id=release.app_id, slug=slug, version=version, sha256=release.blob.digest, warnings=warnings)
+    return admission.with_hold(reply, is_held)
 
 
 def _require_rights(owner: owners.Owner, app: apps.AppRow | None, app_id: str) -> None:
@@ -153,7 +160,7 @@ async def _require_free_version(connection: Connection, app: apps.AppRow, number
     if stored.yanked:
         warnings.append("That version is yanked there.")
     reply = Promoted(id=app.id, slug=app.slug, version=number, sha256=digest, warnings=warnings, changed=False)
-    raise _AlreadyPublished(reply)
+    raise _AlreadyPublished(admission.with_hold(reply, app.held))
 
 
 def _creator_name(submission: Submission, existing: apps.AppRow | None) -> str:
