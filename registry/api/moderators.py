@@ -4,6 +4,17 @@ from litestar import Router, get
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 
+from ..protocol.moderation import (
+    ClearanceBody,
+    Clearances,
+    Cleared,
+    ErasureBody,
+    HeldApps,
+    Undone,
+    WaveApps,
+    WaveQuery,
+    Waves,
+)
 from ..protocol.replies import (
     AppsWithReach,
     AuditLog,
@@ -27,8 +38,9 @@ from ..protocol.requests import (
     ReasonBody,
     RemovalBody,
     TransferBody,
+    whole_number,
 )
-from ..services.moderation import actions, blocklist, erasure, reach, reports
+from ..services.moderation import actions, audit, blocklist, clearances, erasure, held, reach, reports, waves
 from .http import guards
 from .http.declarations import AppId, delete, post, statuses
 from .http.requests import Request
@@ -38,7 +50,7 @@ _AUDIT_PAGE = 200
 
 @get("/reports", responses=statuses(400))
 async def list_reports(request: Request, asked: NamedDependency[PageQuery]) -> Reports:
-    """Open reports, grouped by app, most reported first, 200 apps at a time."""
+    """Open reports, grouped by app, the gravest first and then the most reported, 200 apps at a time."""
     return await reports.queue(request.registry, asked.cursor or 0)
 
 
@@ -69,9 +81,9 @@ async def reinstate(request: Request, app_id: AppId) -> Ok:
 
 
 @post("/apps/{id:str}/erase", responses=statuses(409))
-async def erase(request: Request, app_id: AppId, data: JSONBody[RemovalBody]) -> Counted:
+async def erase(request: Request, app_id: AppId, data: JSONBody[ErasureBody]) -> Counted:
     """Delete an app's bundles, thumbnails and text for good, and count the blobs that went. It can be repeated."""
-    return Counted(count=await erasure.erase(request.registry, request.auth, app_id, data))
+    return Counted(count=await erasure.erase_as_moderator(request.registry, request.auth, app_id, data))
 
 
 @post("/apps/{id:str}/nsfw", responses=statuses(409))
@@ -105,6 +117,56 @@ async def replace_recovery_key(request: Request, creator: FromPath[str], data: J
     return KeyAdded(id=await actions.replace_recovery_key(request.registry, request.auth, creator, data))
 
 
+@get("/waves")
+async def list_waves(request: Request) -> Waves:
+    """Groups of recent apps that came from one address, or share a graph or a link. The most creators come first."""
+    return await waves.find(request.registry)
+
+
+@get("/wave", responses=statuses(400))
+async def read_wave(request: Request, asked: NamedDependency[WaveQuery]) -> WaveApps:
+    """The apps of one wave, each with any reason to spare it."""
+    return await waves.read(request.registry, asked.wave)
+
+
+@get("/clearances")
+async def list_clearances(request: Request) -> Clearances:
+    """The newest 100 clearances."""
+    return await clearances.newest(request.registry)
+
+
+@post("/clearances", responses=statuses(409))
+async def clear(request: Request, data: JSONBody[ClearanceBody]) -> Cleared:
+    """Take down many apps, and optionally ban their creators, in one action that can be undone."""
+    return await clearances.clear(request.registry, request.auth, data)
+
+
+@post("/clearances/{clearance:str}/undo", responses=statuses(400, 409))
+async def undo_clearance(request: Request, clearance: FromPath[str]) -> Undone:
+    """Lift the takedowns and bans of a clearance, except those that a moderator has decided anew since."""
+    return await clearances.undo(request.registry, request.auth, whole_number(clearance, "the clearance") or 0)
+
+
+@get("/held", responses=statuses(400))
+async def list_held(request: Request, asked: NamedDependency[PageQuery]) -> HeldApps:
+    """Apps that wait for review, oldest first, 200 at a time."""
+    return await held.waiting(request.registry, asked.cursor or 0)
+
+
+@post("/apps/{id:str}/approve", responses=statuses(409))
+async def approve(request: Request, app_id: AppId) -> Ok:
+    """List an app that is held for review."""
+    await actions.approve(request.registry, request.auth, app_id)
+    return Ok()
+
+
+@post("/apps/{id:str}/reject", responses=statuses(409))
+async def reject(request: Request, app_id: AppId, data: JSONBody[ReasonBody]) -> Ok:
+    """Take down an app that is held for review. Restoring it puts it back among those that wait."""
+    await actions.reject(request.registry, request.auth, app_id, data)
+    return Ok()
+
+
 @get("/reach", responses=statuses(400))
 async def list_reach(request: Request, asked: NamedDependency[PageQuery]) -> AppsWithReach:
     """Listed apps whose latest version has reach, newest first, 200 at a time."""
@@ -133,7 +195,7 @@ async def unblock(request: Request, asked: NamedDependency[BlockQuery]) -> Ok:
 @get("/audit", responses=statuses(400))
 async def read_audit_log(request: Request, asked: NamedDependency[AuditQuery]) -> AuditLog:
     """Owners' and moderators' actions, newest first, 200 at a time."""
-    return AuditLog(entries=await actions.audit_log(request.registry, asked.subject, asked.before, _AUDIT_PAGE))
+    return AuditLog(entries=await audit.read(request.registry, asked.subject, asked.before, _AUDIT_PAGE))
 
 
 ROUTER = Router(
@@ -152,6 +214,14 @@ ROUTER = Router(
         ban,
         unban,
         replace_recovery_key,
+        list_waves,
+        read_wave,
+        list_clearances,
+        clear,
+        undo_clearance,
+        list_held,
+        approve,
+        reject,
         list_reach,
         list_blocked,
         block,

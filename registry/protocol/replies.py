@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from . import app_info
 from .access import Access, KeyScope, TokenScope
 from .reply_types import SOMETIMES, Digest, DocumentedAs, Reply, Text
+from .reports import ReportKind
 from .requests import BlockKind
 
 ChangeKind = Literal[
@@ -181,6 +182,7 @@ class OwnSamples(Reply):
 class ReportedApp(Reply):
     app: app_info.OwnedApp
     count: int
+    kinds: list[ReportKind] = Field(description="The gravest first.")
     reasons: list[str] = Field(description="The first 20 distinct ones, newest first.")
     reason_count: int = Field(description="How many distinct ones there are.")
     first_at: int
@@ -195,6 +197,8 @@ class Reports(Reply):
 class Reason(Reply):
     reason: str
     count: int
+    kinds: list[ReportKind]
+    contacts: list[str] = Field(description="Of the first 20 reporters who left one.")
     first_at: int
     last_at: int
 
@@ -223,6 +227,11 @@ class Blocklist(Reply):
     blocklist: list[Blocked]
 
 
+class AuditName(Reply):
+    name: str = Field(description="An app's slug, or `@` and a creator's handle.")
+    app_id: str = Field(description="The app, or the creator's newest.")
+
+
 class AuditEntry(Reply):
     id: int
     created_at: int
@@ -230,6 +239,12 @@ class AuditEntry(Reply):
     action: str
     subject: str
     detail: str
+    names: dict[str, AuditName] = Field(default={}, description="What the ids in this entry stand for.")
+
+    def named(self, ref: str) -> str:
+        if ref in self.names:
+            return self.names[ref].name
+        return ref
 
 
 class AuditLog(Reply):

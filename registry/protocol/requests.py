@@ -11,6 +11,7 @@ from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.jsonio import Json
 from .access import KeyScope
 from .reply_types import DocumentedAs
+from .reports import MAX_CONTACT, ReportKind
 
 BlockKind = Literal["pack", "class"]
 _MAX_KEY_APPS = 100
@@ -89,6 +90,13 @@ def _one_of(choices: Any, name: str) -> BeforeValidator:
         return value
 
     return BeforeValidator(check)
+
+
+def _contact(value: Any) -> str:
+    contact = fields.line(value, "contact", MAX_CONTACT + 1)
+    if len(contact) > MAX_CONTACT:  # a cut one would reach nobody
+        raise InvalidApp(f"contact is longer than {MAX_CONTACT} characters")
+    return contact
 
 
 def _app_ids(value: Any) -> list[str] | None:
@@ -209,7 +217,7 @@ class StarQuery(_Request):
 
 
 class AuditQuery(_Request):
-    subject: str = Field(default="", description="An app id or a creator id.")
+    subject: str = Field(default="", description="An app's id or slug, or a creator's id, handle or name.")
     before: _Number = Field(default=None, description="An entry's id.")
 
 
@@ -232,6 +240,8 @@ class ReportBody(_Request):
     reason: Annotated[str, BeforeValidator(lambda value: fields.text(value, "reason", limits.MAX_REASON))] = Field(
         default="", description=f"Cut at {limits.MAX_REASON} characters."
     )
+    kind: Annotated[ReportKind, _one_of(ReportKind, "kind")] = "other"
+    contact: Annotated[str, BeforeValidator(_contact)] = Field(default="", description="Only moderators see it.")
 
 
 class NewKey(_StrictRequest):

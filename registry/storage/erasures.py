@@ -61,6 +61,10 @@ async def unfinished(connection: Connection) -> list[int]:
     return await column(connection, "SELECT number FROM apps WHERE erasing")
 
 
+async def unfinished_ids(connection: Connection) -> set[str]:
+    return set(await column(connection, "SELECT id FROM apps WHERE erasing"))
+
+
 async def finish(transaction: Connection, apps: list[int]) -> None:
     await execute(transaction, "DELETE FROM former_blobs WHERE app = ANY(:apps)", apps=apps)
     await execute(transaction, "UPDATE apps SET erasing = false WHERE number = ANY(:apps)", apps=apps)

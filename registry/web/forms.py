@@ -40,7 +40,7 @@ async def star_form(request: Request) -> Response[bytes]:
 async def report_form(request: Request) -> Response[bytes]:
     form = await read_form(request)
     app = await details.detail(request.registry, app_pages.slug(request))
-    report = ReportBody(reason=form.get("reason", ""))
+    report = ReportBody.model_validate(form)
     if not report.reason.strip():
         raise InvalidApp(NO_REASON)
     sender = _star_key(request) or request.address

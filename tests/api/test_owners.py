@@ -95,7 +95,7 @@ def test_every_guarded_route_refuses_a_missing_or_wrong_credential(start):
         assert bool(private) == ("security" in operation), template
         if not private:
             continue
-        path = template.format(id=app_id, version=1, key_id="0" * 16, creator="ada", sha256="0" * 64)
+        path = template.format(id=app_id, version=1, key_id="0" * 16, creator="ada", clearance=1, sha256="0" * 64)
         cases = [({}, 401), ({"authorization": ADA}, 401), (bearer(key("stranger")), 403)]
         if operation["security"] == [{"moderator": []}]:
             cases += [(OWNER, 403), (bearer(ADMIN_TOKEN[:-1]), 403), (bearer(ADMIN_TOKEN + "x"), 403)]

@@ -4,6 +4,7 @@ from typing import get_args
 
 import click
 
+from ...protocol.moderation import ErasureBody
 from ...protocol.replies import AppsWithReach, AuditLog, Blocked, Blocklist, Reports
 from ...protocol.requests import (
     BlockBody,
@@ -16,36 +17,42 @@ from ...protocol.requests import (
     TransferBody,
 )
 from ...services.context import Registry, check_blobs
-from ...services.moderation import actions, blocklist, erasure
+from ...services.moderation import actions, audit, blocklist, erasure
 from ...services.moderation.reach import apps_with_reach
 from ...services.moderation.reports import whole_queue
 from .. import options, output
 from .command import ACTOR, admin_command, confirm
 
 _KIND = click.Choice(get_args(BlockKind))
-_public_reason = click.option("--public-reason", help="Those who have installed the app see it, and anyone may.")
-_harmful = click.option(
+public_reason_option = click.option("--public-reason", help="Those who have installed the app see it, and anyone may.")
+harmful_option = click.option(
     "--harmful/--not-harmful", default=None, help="Stop installed copies from running unasked, or lift that."
 )
 
 
 @admin_command("reports")
 async def reports(registry: Registry, as_json: bool) -> None:
-    """List open reports, grouped by app, with every reason."""
+    """List open reports, grouped by app and the gravest first, with every reason."""
     queue = await whole_queue(registry)
     if as_json:
         groups = []
         for group, entries in queue:
             reasons = [entry.reason for entry in reversed(entries) if entry.reason]
             groups.append(group.model_copy(update={"reasons": reasons}))
-        output.print_json(Reports(reports=groups).model_dump())
+        printed = Reports(reports=groups).model_dump()
+        for printed_group, (_, entries) in zip(printed["reports"], queue, strict=True):
+            printed_group["contacts"] = [contact for entry in entries for contact in entry.contacts]
+        output.print_json(printed)
         return
     rows = []
     for group, entries in queue:
         for entry in entries:
-            rows.append((group.app.slug, group.app.status, entry.count, output.date(entry.last_at), entry.reason))
+            kinds = ", ".join(entry.kinds)
+            contacts = ", ".join(entry.contacts)
+            latest = output.date(entry.last_at)
+            rows.append((group.app.slug, group.app.status, kinds, entry.count, latest, entry.reason, contacts))
     if rows:
-        output.table(("App", "Status", "Reports", "Latest", "Reason"), rows)
+        output.table(("App", "Status", "Kind", "Reports", "Latest", "Reason", "Contact"), rows)
     else:
         output.say("No open reports.")
 
@@ -63,8 +70,8 @@ async def resolve(registry: Registry, ref: str, note: str, as_json: bool) -> Non
 @admin_command("takedown")
 @click.argument("ref")
 @click.option("--reason", required=True, help="The owner sees it.")
-@_public_reason
-@_harmful
+@public_reason_option
+@harmful_option
 async def takedown(
     registry: Registry, ref: str, reason: str, public_reason: str | None, harmful: bool | None, as_json: bool
 ) -> None:
@@ -87,18 +94,26 @@ async def reinstate(registry: Registry, ref: str, as_json: bool) -> None:
 @admin_command("erase")
 @click.argument("ref")
 @click.option("--reason", required=True, help="It is kept, and the owner may see it.")
-@_public_reason
-@_harmful
+@public_reason_option
+@harmful_option
+@click.option("--may-return", is_flag=True, help="The same content may be uploaded again, as after a leaked key.")
 @options.yes
 async def erase(
-    registry: Registry, ref: str, reason: str, public_reason: str | None, harmful: bool | None, yes: bool, as_json: bool
+    registry: Registry,
+    ref: str,
+    reason: str,
+    public_reason: str | None,
+    harmful: bool | None,
+    may_return: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Delete an app's bundles, thumbnails and text for good. Its id and slugs stay taken."""
     app_id = await actions.resolve_ref(registry, ref)
-    why = RemovalBody(reason=reason, public_reason=public_reason, harmful=harmful)
+    why = ErasureBody(reason=reason, public_reason=public_reason, harmful=harmful, may_return=may_return)
     await check_blobs(registry)
     confirm(f"Erase every version of {ref}? This cannot be undone.", yes)
-    count = await erasure.erase(registry, ACTOR, app_id, why)
+    count = await erasure.erase_as_moderator(registry, ACTOR, app_id, why)
     advice = "Earlier backups still hold it. Run `comfy-apps admin gc` for any blob of it that was never recorded."
     output.done(as_json, f"Erased {ref}. Blobs deleted: {count:,}. {advice}", count=count)
 
@@ -196,20 +211,33 @@ async def list_reach(registry: Registry, as_json: bool) -> None:
 
 
 @admin_command("audit")
-@click.option("--subject", default="", help="Only this app id or creator id.")
+@click.option("--subject", default="", help="Only this app or creator, by id, slug or name.")
 @click.option("--before", type=click.IntRange(1, 10**18), help="Only entries before the one with this id.")
 @click.option("--limit", default=50, type=click.IntRange(1, 100_000), show_default=True, help="How many.")
-async def audit(registry: Registry, subject: str, before: int | None, limit: int, as_json: bool) -> None:
+async def audit_log(registry: Registry, subject: str, before: int | None, limit: int, as_json: bool) -> None:
     """Show owners' and moderators' actions, newest first."""
-    entries = await actions.audit_log(registry, subject, before, limit)
+    entries = await audit.read(registry, subject, before, limit)
     if as_json:
         output.print_json(AuditLog(entries=entries).model_dump())
         return
-    rows = [
-        (entry.id, output.date(entry.created_at), entry.actor, entry.action, entry.subject, entry.detail)
-        for entry in entries
-    ]
+    rows = []
+    for entry in entries:
+        when = output.date(entry.created_at)
+        rows.append((entry.id, when, entry.named(entry.actor), entry.action, entry.named(entry.subject), entry.detail))
     output.table(("Id", "When", "Who", "Action", "Subject", "Detail"), rows)
 
 
-COMMANDS = [reports, resolve, takedown, reinstate, erase, nsfw, transfer, ban, block, list_blocked, list_reach, audit]
+COMMANDS = [
+    reports,
+    resolve,
+    takedown,
+    reinstate,
+    erase,
+    nsfw,
+    transfer,
+    ban,
+    block,
+    list_blocked,
+    list_reach,
+    audit_log,
+]

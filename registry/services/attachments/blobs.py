@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...bundle.limits import MIB
-from ...storage import apps, blob_uses
+from ...storage import apps, bars, blob_uses
 from ...storage.blobs.store import digest_of
 from ...storage.database import locks
 from ...storage.database.connections import Connection
@@ -18,14 +18,15 @@ class Blob:
 
     data: bytes
     digest: str
+    alias: str | None = None  # the digest of a bundle's content, or of the file that a picture was made from
 
     @property
     def size(self) -> int:
         return len(self.data)
 
 
-def blob_of(data: bytes) -> Blob:
-    return Blob(data, digest_of(data))
+def blob_of(data: bytes, alias: str | None = None) -> Blob:
+    return Blob(data, digest_of(data), alias)
 
 
 async def take_upload_turn(transaction: Connection, app_id: str) -> apps.AppRow | None:
@@ -53,7 +54,14 @@ async def store_blobs(registry: Registry, transaction: Connection, blobs: Sequen
 
     Call this before locking or changing any row, since the store may hang.
     """
-    for blob in blobs:
-        if blob is not None:
-            await locks.take(transaction, locks.BLOB, blob.digest, shared=True)
-            await registry.blobs.put(blob.digest, blob.data)
+    present = [blob for blob in blobs if blob is not None]
+    await _refuse_barred(transaction, present)
+    for blob in present:
+        await locks.take(transaction, locks.BLOB, blob.digest, shared=True)
+        await registry.blobs.put(blob.digest, blob.data)
+
+
+async def _refuse_barred(connection: Connection, blobs: list[Blob]) -> None:
+    digests = [blob.digest for blob in blobs] + [blob.alias for blob in blobs if blob.alias]
+    if await bars.any_barred(connection, digests):
+        raise Forbidden("a moderator erased this content or one of its files, so it cannot be uploaded again")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ...bundle.errors import NotFound
 from ...media.thumbnail import is_thumbnail, make_thumbnail
 from ...storage import apps, blob_uses
+from ...storage.blobs.store import digest_of
 from ...storage.database.connections import Connection
 from ...storage.examples import BlobRef
 from ..catalogue import indexes
@@ -43,14 +44,19 @@ async def check(registry: Registry, body: Source, sender: str = "") -> Thumbnail
 
 
 def _check(raw: bytes) -> Thumbnail:
-    return Thumbnail(blob_of(make_thumbnail(raw)))
+    return Thumbnail(thumbnail_of(raw))
+
+
+def thumbnail_of(raw: bytes) -> Blob:
+    """Make a thumbnail of an uploaded picture. This runs in a worker."""
+    return blob_of(make_thumbnail(raw), alias=digest_of(raw))
 
 
 def copied_thumbnail(raw: bytes) -> Blob:
     """Return another registry's thumbnail, with its own bytes if they are fit to serve. This runs in a worker."""
     if is_thumbnail(raw):
         return blob_of(raw)
-    return blob_of(make_thumbnail(raw))
+    return thumbnail_of(raw)
 
 
 async def remove(registry: Registry, key_hash: str, app_id: str) -> None:

@@ -51,9 +51,11 @@ async def report(registry: Registry, app_id: str, report: ReportBody, address: s
     registry.require_writable()
     async with registry.db.transaction() as connection:  # no page shows it, so none is out of date
         app = await live_app(connection, app_id)
-        mark = throttle.address_hash(registry, sender, f"report {app_id} {report.reason}")
+        mark = throttle.address_hash(registry, sender, f"report {app_id} {report.model_dump_json()}")
         if not sender or await rate_limits.take(connection, mark, registry.clock(), _REPEAT_SECONDS, 1):
-            await moderation.add_report(connection, app.number, report.reason, registry.now())
+            await moderation.add_report(
+                connection, app.number, report.reason, registry.now(), report.kind, report.contact
+            )
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """This module reads an app in any state, for its creator and for moderators. The caller checks that they may see it."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ...bundle.errors import NotFound
 from ...protocol.app_info import OwnedApp
@@ -14,6 +15,12 @@ from ..errors import no_such_app
 from . import card_json, details
 from .details import StoredBlob
 from .examples import media_type
+
+
+class ErasedCard(OwnedApp):
+    """An ErasedCard is what is left of an erased app. Pages tell it from a takedown, whose status it shares."""
+
+    is_erased: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ async def cards_of(connection: Connection, creator_id: str) -> list[OwnedApp]:
 
 
 def _erased_card(app: apps.AppRow) -> OwnedApp:
-    return OwnedApp(
+    return ErasedCard(
         id=app.id,
         slug=app.slug,
         name=app.slug,

@@ -6,11 +6,9 @@ from typing import Unpack
 
 from ...bundle import fields
 from ...bundle.errors import Conflict, InvalidApp, NotFound
-from ...bundle.limits import MAX_IDENTIFIER
 from ...protocol.publish_request import ANONYMOUS
-from ...protocol.replies import AuditEntry
 from ...protocol.requests import NewKey, NoteBody, ReasonBody, RemovalBody, TransferBody
-from ...storage import apps, changes, creators, moderation, slugs
+from ...storage import apps, changes, clearances, creators, moderation, slugs
 from ...storage.database.connections import Connection
 from ..accounts import keys, owners
 from ..catalogue import indexes
@@ -48,13 +46,32 @@ async def take_down(registry: Registry, actor: str, app_id: str, why: RemovalBod
     async with _moderating(registry, actor, "takedown", app_id, why.for_audit_log()) as (transaction, app):
         await apps.set_advisory(transaction, app.number, why.public_reason, why.harmful)
         await moderation.resolve_reports(transaction, app.number, registry.now())
+        await clearances.forget_app(transaction, app.number)
         await _change(registry, transaction, app, takedown_reason=why.reason)
 
 
 async def restore(registry: Registry, actor: str, app_id: str) -> None:
     """Undo a takedown, and lift its advisory."""
     async with _moderating(registry, actor, "reinstate", app_id) as (transaction, app):
+        await clearances.forget_app(transaction, app.number)
         await _change(registry, transaction, app, takedown_reason=None, public_reason="", harmful=False)
+
+
+async def approve(registry: Registry, actor: str, app_id: str) -> None:
+    """List an app that is held for review. It can be repeated."""
+    async with _moderating(registry, actor, "approve", app_id) as (transaction, app):
+        if app.takedown_reason is not None:
+            raise Conflict("this app is taken down: reinstate it first")
+        await _change(registry, transaction, app, held=False)
+
+
+async def reject(registry: Registry, actor: str, app_id: str, why: ReasonBody) -> None:
+    """Take down an app that is held for review. It stays held, so reinstating it does not list it."""
+    async with _moderating(registry, actor, "reject", app_id, why.reason) as (transaction, app):
+        if not app.held:
+            raise Conflict("this app is not held for review: take it down instead")
+        await clearances.forget_app(transaction, app.number)
+        await _change(registry, transaction, app, takedown_reason=why.reason)
 
 
 async def mark_nsfw(registry: Registry, actor: str, app_id: str, nsfw: bool, reason: str = "") -> None:
@@ -98,6 +115,7 @@ async def set_ban(registry: Registry, actor: str, creator: str, why: ReasonBody 
     async with registry.write() as transaction:
         creator_id = await _find_creator(transaction, creator)
         await creators.set_ban(transaction, creator_id, reason)
+        await clearances.forget_creator(transaction, creator_id)
         feed_entries = []
         for app in await apps.numbers_of_creator(transaction, creator_id):
             feed_entries += await indexes.refresh(transaction, app)
@@ -112,29 +130,6 @@ async def replace_recovery_key(registry: Registry, actor: str, creator: str, new
         creator_id = await _find_creator(transaction, creator)
         await creators.lock(transaction, creator_id)
         return await keys.set_recovery_key(transaction, actor, creator_id, owners.hash_of(new.key), registry.now())
-
-
-async def audit_log(registry: Registry, subject: str, before: int | None, limit: int) -> list[AuditEntry]:
-    """Return the newest entries about a subject, or about all if it is empty."""
-    return await _audit_entries(registry, fields.one_line(subject), before, limit, words=[])
-
-
-async def search_audit_log(registry: Registry, query: str, before: int | None, limit: int) -> list[AuditEntry]:
-    """Return the newest entries about the app that a query names, or else those that hold its words."""
-    words = fields.line(query, "the search", MAX_IDENTIFIER).split()
-    try:
-        app_id = await resolve_ref(registry, query.strip())
-    except NotFound:
-        return await _audit_entries(registry, "", before, limit, words)
-    return await _audit_entries(registry, app_id, before, limit, words=[])
-
-
-async def _audit_entries(
-    registry: Registry, subject: str, before: int | None, limit: int, words: list[str]
-) -> list[AuditEntry]:
-    async with registry.db.autocommit() as connection:
-        rows = await moderation.audit_entries(connection, subject, before, limit, words)
-    return [AuditEntry(**row._asdict()) for row in rows]
 
 
 @asynccontextmanager

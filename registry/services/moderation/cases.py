@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...media.metadata import media_type
 from ...protocol.app_info import OwnedApp
-from ...protocol.replies import Reasons
+from ...protocol.replies import AuditEntry, Reasons
 from ...storage import creators, moderation, samples, versions
 from ...storage.database.connections import Connection
 from ..attachments.samples import find_uploaded
@@ -14,10 +14,11 @@ from ..catalogue.details import StoredBlob
 from ..catalogue.rendering import outline
 from ..catalogue.rendering.reach import ShownReach
 from ..context import Registry
-from . import reports
+from . import audit, reports
 
 _APPS_SHOWN = 20
 _AUDIT_ENTRIES_SHOWN = 50
+_CONTACTS_SHOWN = 200
 _BYTES_THAT_TELL_A_TYPE = 16
 
 
@@ -29,7 +30,7 @@ class CreatorRecord:
     statuses: Counter[str | None]  # of all their apps
     newest_apps: list[OwnedApp]
     reports: int  # open or not
-    history: list[moderation.AuditRow]  # what moderators have done to them and their apps
+    history: list[AuditEntry]  # what moderators have done to them and their apps
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Case:
     last_closed: moderation.Closed | None
     creator: CreatorRecord | None  # a mirrored app has none
     reach: ShownReach | None
+    to_answer: list[moderation.ClosedReport]  # the closed reports that still have their contact
+    next_app_id: str | None  # in the queue
 
 
 async def read(registry: Registry, app_id: str, cursor: int = 0) -> Case:
@@ -51,6 +54,8 @@ async def read(registry: Registry, app_id: str, cursor: int = 0) -> Case:
         # Before the reasons are read, so that dismissing closes none that came later.
         backlog = await moderation.backlog(connection, app.row.number)
         last_closed = await moderation.last_closed(connection, app.row.number)
+        to_answer = await moderation.closed_with_contact(connection, app.row.number, _CONTACTS_SHOWN)
+        next_app_id = await moderation.next_reported(connection, app.row.number)
         creator = None
         if app.row.creator_id:
             creator = await _creator_record(connection, app.row.creator_id)
@@ -60,7 +65,7 @@ async def read(registry: Registry, app_id: str, cursor: int = 0) -> Case:
     if stored_outline:
         reach = outline.read(stored_outline)[0].reach
     reasons = await reports.reasons(registry, app_id, cursor)
-    return Case(app, sample_digests, backlog, reasons, last_closed, creator, reach)
+    return Case(app, sample_digests, backlog, reasons, last_closed, creator, reach, to_answer, next_app_id)
 
 
 async def sample(registry: Registry, app_id: str, digest: str) -> tuple[StoredBlob, str | None]:
@@ -77,12 +82,13 @@ async def _creator_record(connection: Connection, creator_id: str) -> CreatorRec
     assert standing is not None  # creators are never deleted
     their_apps = await records.cards_of(connection, creator_id)
     audit_subjects = [creator_id] + [app.id for app in their_apps]
+    history = await moderation.moderators_entries(connection, audit_subjects, _AUDIT_ENTRIES_SHOWN)
     return CreatorRecord(
         id=creator_id,
         standing=standing,
         handles=await creators.named(connection, creator_id),
-        statuses=Counter(app.status for app in their_apps),
+        statuses=Counter("erased" if isinstance(app, records.ErasedCard) else app.status for app in their_apps),
         newest_apps=their_apps[:_APPS_SHOWN],
         reports=await moderation.count_reports_on(connection, creator_id),
-        history=await moderation.moderators_entries(connection, audit_subjects, _AUDIT_ENTRIES_SHOWN),
+        history=await audit.with_names(connection, history),
     )

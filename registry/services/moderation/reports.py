@@ -1,7 +1,11 @@
 """Reads the open reports. Equal reasons are folded into one."""
 
+from typing import get_args
+
 from ...protocol.replies import Reason, Reasons, ReportedApp, Reports
+from ...protocol.reports import ReportKind
 from ...storage import apps, cards, moderation
+from ...storage.engagement import DAY
 from ..catalogue.card_json import owned_app
 from ..context import Registry
 from ..errors import no_such_app
@@ -9,10 +13,11 @@ from ..errors import no_such_app
 APPS_A_PAGE = 200
 REASONS_A_PAGE = 200
 _REASONS_IN_QUEUE = 20
+CONTACT_DAYS = 30  # after its report is closed, for an answer to be sent or the decision to be undone
 
 
 async def queue(registry: Registry, cursor: int = 0) -> Reports:
-    """Return a page of the reported apps, the most reported first."""
+    """Return a page of the reported apps, the gravest first and then the most reported."""
     async with registry.db.snapshot() as snapshot:
         groups = await moderation.open_reports(snapshot, cursor, APPS_A_PAGE + 1, _REASONS_IN_QUEUE)
         card_rows = await cards.owned_among(snapshot, [group.app for group in groups])
@@ -21,6 +26,7 @@ async def queue(registry: Registry, cursor: int = 0) -> Reports:
         ReportedApp(
             app=cards_by_number[group.app],
             count=group.total,
+            kinds=_gravest_first(group.kinds),
             reasons=group.reasons,
             reason_count=group.reason_count,
             first_at=group.first_at,
@@ -46,8 +52,28 @@ async def reasons(registry: Registry, app_id: str, cursor: int = 0) -> Reasons:
     next_cursor = None
     if len(rows) > REASONS_A_PAGE:
         next_cursor = str(page[-1].first_id)
-    folded = [Reason(reason=row.reason, count=row.total, first_at=row.first_at, last_at=row.last_at) for row in page]
-    return Reasons(reasons=folded, next_cursor=next_cursor)
+    return Reasons(reasons=[_reason(row) for row in page], next_cursor=next_cursor)
+
+
+def _reason(row: moderation.OpenReason) -> Reason:
+    return Reason(
+        reason=row.reason,
+        count=row.total,
+        kinds=_gravest_first(row.kinds),
+        contacts=list(dict.fromkeys(row.contacts)),
+        first_at=row.first_at,
+        last_at=row.last_at,
+    )
+
+
+def _gravest_first(kinds: list[ReportKind]) -> list[ReportKind]:
+    return sorted(kinds, key=get_args(ReportKind).index)
+
+
+async def forget_contacts(registry: Registry) -> None:
+    """Delete the contacts of the reports that were closed long enough ago."""
+    async with registry.db.autocommit() as connection:
+        await moderation.forget_contacts(connection, registry.now() - CONTACT_DAYS * DAY)
 
 
 async def whole_queue(registry: Registry) -> list[tuple[ReportedApp, list[Reason]]]:

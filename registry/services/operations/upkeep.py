@@ -10,7 +10,7 @@ from ...storage.engagement import DAY
 from ...storage.errors import Unavailable
 from ...storage.search import matches, sample
 from ..context import Registry
-from ..moderation import erasure
+from ..moderation import erasure, reports
 from ..store_owner import WrongStore
 from . import derived_results, integrity
 
@@ -50,6 +50,7 @@ async def prune(registry: Registry) -> None:
         await rate_limits.prune(connection, registry.clock())
         await sessions.prune(connection, registry.now())
         await origins.prune(connection, registry.now())
+    await reports.forget_contacts(registry)
 
 
 async def sweep_lag(registry: Registry) -> int:

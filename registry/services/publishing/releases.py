@@ -38,16 +38,17 @@ def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
     """Make the release of an app. Give `raw` for a copy, which must keep the bytes that it came with."""
     raw = raw or encode_bundle(app)
     manifest = app.manifest
+    derived = derive(app, raw)
     contents = versions.Contents(
         name=manifest.name,
         description=manifest.description,
         hide_workflow=manifest.hide_workflow,
         hosted_only=bool(manifest.hosted_only),
-        derived=derive(app, raw),
+        derived=derived,
     )
     return Release(
         app_id=manifest.id,
-        blob=blob_of(raw),
+        blob=blob_of(raw, alias=derived.content_digest),
         needs=blocklist.node_names(app.needs),
         contents=contents,
         claims=claims_of(app),

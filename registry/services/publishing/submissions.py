@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from ...bundle.errors import InvalidApp
-from ...media.thumbnail import make_thumbnail
 from ...protocol.exact_version import parse_exact
 from ...protocol.publish_request import ListingChanges, parse_request
 from ...storage.tokens import Token
 from ..accounts.owners import hash_of
-from ..attachments.blobs import Blob, blob_of
-from ..attachments.thumbnails import copied_thumbnail
+from ..attachments.blobs import Blob
+from ..attachments.thumbnails import copied_thumbnail, thumbnail_of
 from ..context import Registry
 from ..search.language import app_terms
 from ..workers.pool import Source
@@ -85,7 +84,7 @@ def _check(body: bytes) -> Submission:
     app_terms.check_tasks(request.listing.tasks or [])
     thumbnail = None
     if request.thumbnail is not None:
-        thumbnail = blob_of(make_thumbnail(request.thumbnail))
+        thumbnail = thumbnail_of(request.thumbnail)
     return Submission(
         key_hash=hash_of(request.creator_key),
         listing=request.listing,

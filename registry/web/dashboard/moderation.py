@@ -14,14 +14,15 @@ from ...api.http.content import OPAQUE
 from ...api.http.requests import Request
 from ...bundle import limits
 from ...bundle.errors import InvalidApp, NotFound
+from ...protocol.moderation import ErasureBody
 from ...protocol.requests import BlockBody, BlockQuery, NoteBody, ReasonBody, RemovalBody, TransferBody, whole_number
 from ...services.accounts import access
 from ...services.catalogue import details, records
-from ...services.moderation import actions, blocklist, cases, erasure, reach, reports
+from ...services.moderation import actions, audit, blocklist, cases, erasure, held, reach, reports
 from .. import sign_in
 from ..posted_forms import read_form
 from ..rendering import go_to, link
-from . import pages
+from . import pages, wave_pages
 
 _ENTRIES_A_PAGE = 100
 
@@ -90,10 +91,15 @@ async def _act(request: Request, form: pages.Form) -> None:
             await actions.mark_nsfw(registry, actor, app_id, False)
         case "take-down":
             await actions.take_down(registry, actor, app_id, removal())
+        case "approve":
+            await actions.approve(registry, actor, app_id)
+        case "reject":
+            await actions.reject(registry, actor, app_id, required_reason())
         case "reinstate":
             await actions.restore(registry, actor, app_id)
         case "erase" if form.get("sure"):
-            await erasure.erase(registry, actor, app_id, removal())
+            asked = ErasureBody(**removal().model_dump(), may_return="may_return" in form)
+            await erasure.erase_as_moderator(registry, actor, app_id, asked)
         case "erase":
             raise InvalidApp("erasing cannot be undone: tick the box to confirm it")
         case "ban":
@@ -110,10 +116,8 @@ async def _act(request: Request, form: pages.Form) -> None:
 async def _show_case(request: Request, refused: pages.Refusal | None = None) -> Response[bytes]:
     app_id = _app_id(request)
     case = await cases.read(request.registry, app_id, pages.number(request, "cursor"))
-    queue = await reports.queue(request.registry)
-    next_app = next((reported.app for reported in queue.reports if reported.app.id != app_id), None)
     was = request.query_params.get("was")
-    return pages.show(request, "moderate/case.html", refused, case=case, next_app=next_app, was=was, limits=limits)
+    return pages.show(request, "moderate/case.html", refused, case=case, was=was, limits=limits)
 
 
 @get("/apps/{id:str}/media/{name:str}")
@@ -125,6 +129,12 @@ async def reported_media(request: Request, name: FromPath[str]) -> Response[byte
 async def reported_sample(request: Request, digest: FromPath[str]) -> Response[bytes]:
     stored, media_type = await cases.sample(request.registry, _app_id(request), digest)
     return await ranges.blob(request, stored, media_type or OPAQUE, responses.PRIVATE)
+
+
+@get("/held")
+async def held_page(request: Request) -> Response[bytes]:
+    page = await held.waiting(request.registry, pages.number(request, "cursor"))
+    return pages.show(request, "moderate/held.html", page=page)
 
 
 @get("/reach")
@@ -169,7 +179,7 @@ async def _show_blocklist(request: Request, refused: pages.Refusal | None = None
 async def audit_page(request: Request) -> Response[bytes]:
     query = request.query_params.get("q", "")
     before = pages.number(request, "before")
-    entries = await actions.search_audit_log(request.registry, query, before, _ENTRIES_A_PAGE + 1)
+    entries = await audit.search(request.registry, query, before, _ENTRIES_A_PAGE + 1)
     older = entries[-2].id if len(entries) > _ENTRIES_A_PAGE else None
     return pages.show(request, "moderate/audit.html", entries=entries[:_ENTRIES_A_PAGE], query=query, older=older)
 
@@ -186,6 +196,8 @@ ROUTER = Router(
         case_form,
         reported_media,
         reported_sample,
+        held_page,
+        *wave_pages.HANDLERS,
         reach_page,
         blocklist_page,
         blocklist_form,
