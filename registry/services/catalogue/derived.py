@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...bundle import jsonio
+from ...bundle.content import content_digest
 from ...bundle.dependencies.requirements import Needs, Requirements
 from ...bundle.jsonio import Json
 from ...bundle.limits import MIB
@@ -39,6 +40,7 @@ def derive(app: CheckedApp, raw: bytes) -> Derived:
         manifest.name, manifest.description, price, _detail_of(app), app.workflow, raw, reach.for_page(app)
     )
     derived = replace(derived, reach=list(kinds_of(app.reach)), graph_digest=graph_digest(app.prompt))
+    derived = replace(derived, content_digest=content_digest(app))
     if app.deps.download_size and not derived.download_size:
         return replace(derived, download_size=app.deps.download_size)
     return derived

@@ -246,7 +246,8 @@ class _MirrorRun:
 
     async def erase(self, app_id: str) -> None:
         if await self.has_copy(app_id):
-            await erasure.begin(self.registry, "mirror", app_id, RemovalBody(reason="it was erased at its source"))
+            why = RemovalBody(reason="it was erased at its source")
+            await erasure.begin(self.registry, "mirror", app_id, why, may_return=True)  # the source decides that
             self.outcome.erasures += 1
 
     async def save(

@@ -27,7 +27,7 @@ from . import pages, wave_pages
 _ENTRIES_A_PAGE = 100
 
 
-async def _require_moderator(request: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+async def require_moderator(request: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
     assert isinstance(request, Request)
     token = await sign_in.token_of(request)
     access.require(request.registry, token, "moderate")
@@ -203,5 +203,5 @@ ROUTER = Router(
         blocklist_form,
         audit_page,
     ],
-    guards=[_require_moderator],
+    guards=[require_moderator],
 )
