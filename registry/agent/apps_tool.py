@@ -133,6 +133,7 @@ async def _inspect(call: Call, app_id: str, arguments: AppsArguments) -> Json:
     content = await asyncio.to_thread(checked, download.bundle)
     return {
         **download.app.model_dump(include={"id", "slug", "creator", "stars", "runs", "license", "tags", "nsfw"}),
+        **download.app.model_dump(include={"verified", "featured", "based_on"}),
         **content.manifest.model_dump(include={"name", "description"}),
         **content.form.as_json(),
         "registry_url": client.url,
@@ -184,7 +185,7 @@ def _describe_hit(card: App, content: CheckedApp | Needs | None, lacks: Needs | 
     """Return one hit of a search. What could not be found out is None."""
     hit = {
         **card.model_dump(include={"id", "slug", "name", "creator", "version", "stars", "runs"}),
-        **card.model_dump(include={"tasks", "download_size"}),
+        **card.model_dump(include={"tasks", "download_size", "verified", "featured"}),
         "description": fields.excerpt(card.description, 300),
         "reach": card.reach_kinds,
         "installed": is_installed,

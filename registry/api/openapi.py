@@ -19,7 +19,7 @@ from typing_extensions import is_typeddict
 
 from ..bundle.jsonio import Json
 from ..protocol.replies import Error
-from . import access, advisories, apps, dependencies, engagement, examples, moderators, owners, probes
+from . import access, advisories, apps, dependencies, engagement, examples, marks, moderators, owners, probes
 from .http import guards
 from .http.content import JSON, OPAQUE, as_json
 from .http.declarations import DEPENDENCIES, statuses
@@ -43,7 +43,7 @@ async def get_openapi(request: Request) -> Response[Json]:
 _GROUPS = [
     *(
         module.ROUTER
-        for module in (apps, advisories, examples, dependencies, engagement, access, owners, moderators, probes)
+        for module in (apps, advisories, examples, dependencies, engagement, access, owners, moderators, marks, probes)
     ),
     Router("/", tags=["Reference"], route_handlers=[get_openapi]),
 ]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from .credit import Credit
 from .dependencies.deps import Deps
 from .dependencies.from_graphs import read_needs
 from .dependencies.requirements import Needs
@@ -88,6 +89,7 @@ class Manifest(_Part):
     hosted_only: bool | None = None
     translations: Annotated[Translations | None, Field(description="`name` and `description`, by language.")] = None
     edited: Annotated[list[str] | None, Field(description="What its author set by hand, which updates keep.")] = None
+    based_on: Credit | None = None
 
 
 @dataclass(frozen=True)

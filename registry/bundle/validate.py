@@ -3,6 +3,7 @@
 from typing import Any
 
 from . import fields, jsonio
+from .credit import read_credit
 from .dependencies.deps import Deps
 from .dependencies.from_graphs import complete_deps
 from .errors import InvalidApp, TooLarge
@@ -56,6 +57,7 @@ def check_app(manifest: Any, prompt: Any, workflow: Any = None) -> CheckedApp:
         hosted_only=fields.optional_flag(sent.get("hosted_only"), "hosted_only"),
         translations=check_translations(sent.get("translations")),
         edited=_check_marks(sent.get("edited")),
+        based_on=read_credit(app_id, sent.get("based_on"), graph),
     )
     return CheckedApp(checked, renumber(nodes, ids), graph, shorten(warnings))
 

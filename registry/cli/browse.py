@@ -27,6 +27,7 @@ from . import dependencies, forms, options, output, reach
 @click.option("--max-gb", type=click.FloatRange(0, 10**6), help="Only apps whose models are known to be no larger.")
 @click.option("--no-credits", "credits", flag_value=False, default=True, help="Only apps without partner nodes.")
 @click.option("--no-reach", "reach", flag_value=False, default=True, help="Only apps in which no reach was found.")
+@click.option("--featured", is_flag=True, help="Only apps that the moderators feature.")
 @click.option("--ready", is_flag=True, help="Only apps that your ComfyUI lacks nothing for.")
 @click.option("--tag", help="Only apps with this tag.")
 @click.option("--model", help="Only apps that use this model file.")
@@ -59,9 +60,27 @@ async def search(words: tuple[str, ...], sort: str | None, ready: bool, as_json:
         _show_page(page)
 
 
+def _marks(app: App) -> list[str]:
+    marks = []
+    if app.verified:
+        marks.append("verified")
+    if app.featured:
+        marks.append("featured")
+    return marks
+
+
 def _search_row(app: App) -> tuple[object, ...]:
     kinds = "not known" if app.reach_kinds is None else ", ".join(app.reach_kinds)
-    return app.slug, app.name, app.version, app.stars, app.runs, kinds, excerpt(app.description, 50)
+    return (
+        app.slug,
+        app.name,
+        ", ".join(_marks(app)),
+        app.version,
+        app.stars,
+        app.runs,
+        kinds,
+        excerpt(app.description, 50),
+    )
 
 
 def _show_page(page: Page) -> None:
@@ -75,7 +94,7 @@ def _show_page(page: Page) -> None:
 
     if page.apps:
         rows = [_search_row(app) for app in page.apps]
-        output.table(("App", "Name", "Version", "Stars", "Runs", "Reach", "Description"), rows)
+        output.table(("App", "Name", "Marks", "Version", "Stars", "Runs", "Reach", "Description"), rows)
         if page.next_cursor:
             output.say(f"For more, add --cursor {page.next_cursor}", "dim")
     elif page.next_cursor:
@@ -150,7 +169,10 @@ def _app_as_json(app: App, content: CheckedApp, versions: list[Version], lacks: 
 
 def _show_app(app: App, content: CheckedApp) -> None:
     output.say(app.name, "bold")
-    output.say(f"{app.slug}@{app.version} by {app.creator} · {app.stars} stars · {app.runs} runs · {app.id}")
+    by = "from the verified creator" if app.verified else "by"  # before the name, where no name can put it
+    output.say(f"{app.slug}@{app.version} {by} {app.creator} · {app.stars} stars · {app.runs} runs · {app.id}")
+    if app.based_on:
+        output.say(f"Based on {app.based_on.slug}@{app.based_on.version}")
     output.say(" · ".join(_small_print(app, content)), "dim")
     if app.description:
         output.say(f"{app.description}\n")
@@ -164,6 +186,8 @@ def _show_app(app: App, content: CheckedApp) -> None:
 
 def _small_print(app: App, content: CheckedApp) -> list[str]:
     facts = []
+    if app.featured:
+        facts.append("featured")
     if app.nsfw:
         facts.append("NSFW")
     if app.hide_workflow:

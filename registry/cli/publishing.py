@@ -1,8 +1,9 @@
 """The commands `pack` and `publish`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..client import RegistryClient, identity
 from ..local import ComfyUI
 from ..local.packing.pack import make_draft, read_picture, save_folder
 from ..local.publishing import publish
+from ..local.publishing.originals import Original
 from ..local.store.folder import read_json
 from ..protocol.publish_options import PublishOptions
 from . import options, output
@@ -123,7 +125,7 @@ async def publish_app(
     )
     saved_definitions = read_json(object_info) if object_info else None
     async with RegistryClient() as client, ComfyUI() as comfyui:
-        with output.progress_bar(of_bytes=True) as report:
+        with _late_progress_bar() as report:
             result = await publish.publish_files(
                 client,
                 sources,
@@ -133,6 +135,7 @@ async def publish_app(
                 comfyui=comfyui,
                 progress=partial(report, "Uploading"),
                 hashing=report,
+                show_original=partial(_show_original, as_json),
             )
     output.warn([*result.warnings, *result.gaps])
     lines = [_describe(result)]
@@ -140,6 +143,20 @@ async def publish_app(
     if page:
         lines.append(page)
     output.done(as_json, "\n".join(lines), **asdict(result))
+
+
+@contextmanager
+def _late_progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Yield a progress bar that appears at its first report, since it would draw over a question before that."""
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(output.progress_bar(of_bytes=True)))
+        yield lambda stage, completed, total: bar()(stage, completed, total)
+
+
+def _show_original(as_json: bool, original: Original, is_new: bool) -> None:
+    output.say(original.describe(), stderr=True)
+    if is_new and not as_json and output.can_ask():
+        output.confirm("Publish it, with credit to that app?")
 
 
 def _parse_models(arguments: tuple[str, ...]) -> dict[str, str | None]:

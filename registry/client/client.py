@@ -79,11 +79,12 @@ class RegistryClient(Connected):
         max_gb: float | None = None,
         credits: bool = True,
         reach: bool = True,
+        featured: bool = False,
     ) -> Page:
         """Return one page of apps. For the next, repeat the call with its `next_cursor`.
 
         Without `credits`, apps that have partner nodes are left out. Without `reach`, only apps in which the
-        registry found no reach are kept. The Worker ignores both.
+        registry found no reach are kept. With `featured`, only featured apps are. The Worker ignores all three.
         """
         query = {
             "q": q,
@@ -98,6 +99,7 @@ class RegistryClient(Connected):
             "limit": limit,
             "cursor": cursor,
             "task": task,
+            "featured": int(featured),
         }
         if max_gb is not None:
             query["max_gb"] = f"{max_gb:.9f}"

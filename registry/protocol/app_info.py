@@ -53,6 +53,14 @@ class ReachFinding(Reply):
     value: Annotated[Text | None, Field(description="Null if it is put together at run time.")] = None
 
 
+class BasedOn(Reply):
+    """A BasedOn is the version of another app that an app was made from."""
+
+    id: Text
+    slug: Text
+    version: int
+
+
 # `reach` has the kinds on a card, and the findings in a detail. None means that it is not known.
 _Reach = list[Text | ReachFinding] | None
 _CardReach = Annotated[
@@ -142,6 +150,9 @@ class AppInfo(VersionDetail, Card):
 
     license: Text | None = None
     examples: list[Example] = Field(default=[])
+    based_on: BasedOn | None = Field(
+        default=None, description="Null also if that app is not listed, or is NSFW while this one is not."
+    )
 
     # Only its owner and moderators are told these.
     status: Annotated[Text | None, DocumentedAs(Status)] = None
@@ -169,7 +180,7 @@ class Detail(_PartOfAppInfo):
 class OwnedApp(_PartOfAppInfo):
     """An OwnedApp is an app in any state, as lists show it to its owner and to moderators."""
 
-    omitted_fields = frozenset({"examples", *VersionDetail.model_fields}) - {"reach"}
+    omitted_fields = frozenset({"examples", "based_on", *VersionDetail.model_fields}) - {"reach"}
 
     reach: _CardReach = None
     creator_id: str | None

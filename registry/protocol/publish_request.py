@@ -42,6 +42,7 @@ REQUEST_NAMES = {
     "hosted_only": "hosted_only",
     "translations": "translations",
     "edited": "edited",
+    "based_on": "based_on",
 }
 # The parts of a bundle that an update keeps, unless its request has their keys.
 KEPT_IF_OMITTED = frozenset(

@@ -6,6 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from ..bundle import fields, limits
+from ..bundle.credit import Credit
 from ..bundle.jsonio import Json
 from ..bundle.model import Manifest
 from ..bundle.translations import Translations
@@ -38,6 +39,7 @@ class AppFields(TypedDict):
     hosted_only: NotRequired[bool]
     translations: NotRequired[Annotated[Translations, Field(description="`name` and `description`, by language.")]]
     edited: NotRequired[Annotated[list[str], Field(description="What its author set by hand, as packing notes it.")]]
+    based_on: NotRequired[Credit]
     tags: NotRequired[Annotated[list[str], Field(max_length=limits.MAX_TAGS, description="Kept if omitted.")]]
     tasks: NotRequired[
         Annotated[list[str], Field(max_length=limits.MAX_TASKS, description="Kept if omitted, and derived if empty.")]

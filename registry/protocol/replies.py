@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from ..bundle.credit import Credit
 from . import app_info
 from .access import Access, KeyScope, TokenScope
 from .reply_types import SOMETIMES, Digest, DocumentedAs, Reply, Text
@@ -262,6 +263,9 @@ class MirroredApp(Reply):
     tasks: list[str] = Field(default=[], description="Those that its creator has set.")
     license: str = ""
     nsfw: bool
+    verified: bool = False
+    featured: bool = False
+    based_on: Credit | None = None
     thumbnail_sha256: str | None = None
     examples: list[app_info.Example] = Field(default=[])
     created_at: _Time

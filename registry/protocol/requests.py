@@ -159,6 +159,7 @@ class ListQuery(_Request):
     max_gb: _Term = Field(default="", description="The most to download, in 10^9 bytes. An unknown size does not pass.")
     credits: _Term = Field(default="", description="0 leaves out apps with partner nodes.")
     reach: _Term = Field(default="", description="0 keeps only apps in which no reach was found.")
+    featured: _Term = Field(default="", description="1 keeps only featured apps.")
     nsfw: _Term = Field(default="", description="1 includes NSFW apps.")
     limit: _Term = Field(default="", description="24 by default, clamped to 1..100; ignored if unreadable.")
     cursor: _Term = Field(default="", description="The previous page's next_cursor; ignored if unreadable.")

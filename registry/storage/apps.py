@@ -30,6 +30,7 @@ class AppRow(NamedTuple):
     tasks: list[str]  # as its creator set them
     public_reason: str
     harmful: bool
+    based_on_id: str | None
     held: bool
 
 
@@ -83,6 +84,7 @@ class AppStanding(NamedTuple):
     tags: list[str]
     tasks: list[str]
     nsfw: bool
+    featured: bool
     unpublished: bool
     held: bool
     takedown_reason: str | None
@@ -164,7 +166,7 @@ async def standing(connection: Connection, app: int) -> AppStanding:
         connection,
         AppStanding,
         f"""SELECT a.status, a.version, a.creator_name, a.handle, a.tags, a.tasks,
-                  a.nsfw_declared OR a.nsfw_marked AS nsfw,
+                  a.nsfw_declared OR a.nsfw_marked AS nsfw, a.featured,
                   a.unpublished, a.held, a.takedown_reason, a.created_at, c.ban_reason,
                   v.version AS latest, v.name, v.description, v.search_text,
                   v.tasks AS derived_tasks, v.wish_terms, v.download_size, v.reach,

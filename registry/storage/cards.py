@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ..protocol.app_info import Status
-from . import examples
+from . import credits, examples
 from .database.connections import Connection, Direct, column, execute, row, rows
 from .versions import read_detail
 
@@ -68,6 +68,7 @@ class DetailRow(NamedTuple):
     detail: str
     examples: str | None
     id: str
+    based_on: str | None  # JSON
 
 
 class OwnedRow(NamedTuple):
@@ -154,9 +155,10 @@ async def detail_by_slug(connection: Connection, slug: str) -> DetailRow | None:
 
 
 async def _detail(connection: Connection, condition: str, ref: str) -> DetailRow | None:
-    sql = f"""SELECT {_CARD}, a.license, {_DETAIL}, {examples.SHOWN} AS examples, a.id
+    sql = f"""SELECT {_CARD}, a.license, {_DETAIL}, {examples.SHOWN} AS examples, a.id,
+                     {credits.BASED_ON} AS based_on
               FROM {_JOINED} {_LATEST} WHERE {condition} AND a.status = 'live'"""
-    return await row(connection, DetailRow, sql, ref=ref)
+    return await row(connection, DetailRow, sql, ref=ref, nsfw=False)
 
 
 async def owned_by(connection: Connection, creator_id: str) -> list[OwnedRow]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..protocol.replies import ChangeKind
 from . import examples
+from .cards import VERIFIED
 from .database import locks
 from .database.connections import Connection, column, execute, rows
 
@@ -34,6 +35,10 @@ class FeedRow(NamedTuple):
     tasks: list[str]
     license: str
     nsfw: bool
+    verified: bool
+    featured: bool
+    based_on_id: str | None
+    based_on_version: int | None
     thumbnail: str | None
     examples: str | None
     created_at: int
@@ -64,6 +69,7 @@ async def after(connection: Connection, seq: int, limit: int) -> list[FeedRow]:
                    FROM (SELECT slug FROM slugs WHERE app = a.number LIMIT 10) few) AS slugs,
                   a.creator_name, a.handle, a.tags, a.tasks, a.license,
                   a.nsfw_declared OR a.nsfw_marked AS nsfw,
+                  {VERIFIED} AS verified, a.featured, a.based_on_id, a.based_on_version,
                   a.thumbnail, {examples.SHOWN} AS examples, a.created_at, a.updated_at
            FROM changes c JOIN apps a ON a.number = c.app WHERE c.seq > :seq ORDER BY c.seq LIMIT :limit""",
         seq=seq,

@@ -32,6 +32,8 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
         transaction,
         """UPDATE apps SET erased = true, erasing = true, takedown_reason = :reason, creator_name = handle,
                            tags = DEFAULT, tasks = DEFAULT, preview = NULL,
+                           featured = false, verified_at_source = false, allowed_name = NULL,
+                           based_on_id = NULL, based_on_version = NULL,
                            license = DEFAULT, thumbnail = NULL, thumbnail_size = 0
            WHERE number = :app""",
         app=app,

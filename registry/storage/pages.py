@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from . import examples
-from .cards import TASKS
+from . import credits, examples
+from .cards import TASKS, VERIFIED
 from .database.connections import Connection, column, row, rows, scalar
 from .search.text import facet
 
@@ -36,6 +36,10 @@ class AppPageRow(NamedTuple):
     stars: int
     runs: int
     starred: bool
+    verified: bool
+    featured: bool
+    based_on: str | None  # JSON
+    has_remixes: bool  # some app, which need not be listed, is based on it
     tasks: list[str]
     download_size: int | None
     examples: str | None  # for `examples.from_json`
@@ -53,6 +57,8 @@ class AppPageRow(NamedTuple):
 
 
 class WorkflowRow(NamedTuple):
+    id: str
+    version: int
     slug: str
     sha256: str
     nsfw: bool
@@ -81,6 +87,8 @@ _APP_PAGE = f"""
     SELECT a.number, a.id, a.slug, v.name, a.creator_name AS creator, a.handle, a.version, a.updated_at, a.license,
            a.tags, a.thumbnail IS NOT NULL AS has_thumbnail, v.hide_workflow, r.nsfw, r.stars, r.runs,
            EXISTS (SELECT FROM stars WHERE app = a.number AND key_hash = :key) AS starred,
+           {VERIFIED} AS verified, a.featured, {credits.BASED_ON} AS based_on,
+           EXISTS (SELECT FROM apps WHERE based_on_id = a.id) AS has_remixes,
            {TASKS} AS tasks, v.download_size, {examples.SHOWN} AS examples,
            CAST({_TRANSLATED} AS text) AS translated,
            v.summary, v.description_html, v.outline,
@@ -106,9 +114,11 @@ _TILES = f"""
         WHERE a.id = wanted AND r.listed AND (:nsfw OR NOT r.nsfw) OFFSET 0) one"""
 
 
-async def app_page(connection: Connection, slug: str, key_hash: bytes, days: range, language: str) -> AppPageRow | None:
+async def app_page(
+    connection: Connection, slug: str, key_hash: bytes, days: range, language: str, nsfw: bool
+) -> AppPageRow | None:
     parameters = {"slug": slug, "key": key_hash, "first": days[0], "last": days[-1], "language": language}
-    return await row(connection, AppPageRow, _APP_PAGE, **parameters)
+    return await row(connection, AppPageRow, _APP_PAGE, nsfw=nsfw, **parameters)
 
 
 async def outline(connection: Connection, slug: str) -> str | None:
@@ -117,7 +127,8 @@ async def outline(connection: Connection, slug: str) -> str | None:
 
 
 async def workflow(connection: Connection, slug: str) -> WorkflowRow | None:
-    sql = f"""SELECT a.slug, v.sha256, r.nsfw, v.hide_workflow, v.graph_svgz, v.workflow_start, v.workflow_end
+    sql = f"""SELECT a.id, a.version, a.slug, v.sha256, r.nsfw, v.hide_workflow, v.graph_svgz,
+                     v.workflow_start, v.workflow_end
               FROM {_LATEST} JOIN ranks r ON r.app = a.number WHERE {_BY_SLUG}"""
     return await row(connection, WorkflowRow, sql, slug=slug)
 

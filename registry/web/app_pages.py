@@ -52,22 +52,29 @@ async def page(request: Request) -> Response[bytes]:
 
 async def _load_page(request: Request, who: Visitor, origin: str, star_key: str | None, reported: bool) -> Loaded:
     registry = request.registry
-    page_data = await app_page.read(registry, slug(request), star_key, who.language)
+    page_data = await app_page.read(registry, slug(request), star_key, who.language, who.nsfw)
     app = page_data.app
     if app.nsfw and not who.nsfw:
         return render("nsfw.html", who, is_app=True), ignores_counters
     if app.slug != _slug_as_typed(request):
         raise _Moved(f"/apps/{app.slug}")
     others = await related.ids(registry, request.pages.related, app, request.address)
-    cards = await fragments.cards(registry, others, who)
+    remixes = await app_page.remixes(registry, app, who.nsfw)
+    cards = await fragments.cards(registry, [other for other in others if other not in remixes], who)
+    remix_cards = await fragments.cards(registry, remixes, who)
     number = app.number  # so that the cache keeps no more of the row
-    draw = partial(_render, page_data, cards, who, origin, reported)
+    draw = partial(_render, page_data, cards, remix_cards, who, origin, reported)
     content = request.pages.rendered((who, app.starred), draw.args, draw)
     return content, lambda recount: recount.number == number
 
 
 def _render(
-    page_data: app_page.AppPage, related_cards: list[Markup], who: Visitor, origin: str, reported: bool
+    page_data: app_page.AppPage,
+    related_cards: list[Markup],
+    remix_cards: list[Markup],
+    who: Visitor,
+    origin: str,
+    reported: bool,
 ) -> Content:
     app = page_data.app
     sections = None
@@ -81,6 +88,7 @@ def _render(
         slides=grouped(page_data.examples),
         sections=sections,
         related=related_cards,
+        remixes=remix_cards,
         chart=chart.draw(page_data.days, app.days, who.language),
         versions_shown=VERSIONS_SHOWN,
         reported=reported,
@@ -140,7 +148,7 @@ async def workflow_download(request: Request) -> Response[bytes]:
     if app.nsfw and not who.nsfw:
         return _ask_first(who)
     file = await workflows.locate(registry, app)
-    part = details.StoredBlob(f"{file.bundle}-workflow", file.end - file.start)
+    part = details.StoredBlob(f"{file.bundle}-workflow-{app.version}", file.size)
     caching = _caching(app, responses.BUNDLE)
     response = await responses.streamed(request, part, lambda: workflows.chunks(registry, file), JSON, caching)
     response.headers.update(SECURITY_HEADERS)

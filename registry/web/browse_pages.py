@@ -60,6 +60,7 @@ async def creator_page(request: Request, handle: FromPath[str]) -> Response[byte
         handle=handle,
         name=handle if is_shared else apps[0].creator,
         is_shared=is_shared,
+        is_verified=apps[0].verified,
         profile=await profiles.of_handle(request.registry, handle),
         origin=visitor.origin(request),
         **vars(grid),

@@ -59,6 +59,11 @@ GUARDED = """
     POST /v1/apps/{id}/thumbnail, DELETE /v1/apps/{id}/thumbnail, POST /v1/apps/{id}/edit,
     GET /v1/me/apps/{id}/samples, POST /dashboard/apps/{id}/thumbnail, GET /v1/admin/reach, GET /moderation/reach
 """
+GUARDED += """,
+    POST /v1/admin/creators/{creator}/vouch, POST /v1/admin/creators/{creator}/unvouch, GET /v1/admin/names,
+    POST /v1/admin/apps/{id}/feature, POST /v1/admin/apps/{id}/unfeature, POST /v1/admin/apps/{id}/allow-name,
+    POST /v1/admin/apps/{id}/remove-name, GET /moderation/names, POST /moderation/names
+"""
 # They tell of no app.
 NO_APP = """
     GET /v1/tasks, GET /v1/access, POST /v1/me/keys, POST /v1/me/recover, DELETE /v1/me/keys/{key_id}, GET /healthz,

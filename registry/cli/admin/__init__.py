@@ -7,7 +7,7 @@ import click
 from .. import options
 from .server import require_server_system, serve
 
-_MODULES = ("operations", "moderation", "waves", "tokens")
+_MODULES = ("operations", "moderation", "marks", "waves", "tokens")
 
 
 class _LazyAdminGroup(click.Group):

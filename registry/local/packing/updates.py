@@ -75,7 +75,7 @@ def merge_deps(earlier: CheckedApp, draft: Draft) -> Deps:
 def _with_kept_texts(earlier: CheckedApp, earlier_marks: set[str], draft: Draft) -> CheckedApp:
     """Return the draft's app with the earlier id, and with each earlier text that the draft does not speak of."""
     old = earlier.manifest
-    app = draft.app.with_manifest(id=old.id)
+    app = draft.app.with_manifest(id=old.id, based_on=draft.app.manifest.based_on or old.based_on)
     if "name" not in draft.marks and ("name" in earlier_marks or draft.origin.named_after_file):
         app = app.with_manifest(name=old.name)
     if "description" not in draft.marks and ("description" in earlier_marks or not app.manifest.description):

@@ -1,7 +1,7 @@
 """The one way to publish from this machine: with this user's key, and as an update where it is one."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,7 +27,7 @@ from ..packing.draft import Draft
 from ..packing.pack import make_draft, read_picture
 from ..packing.sources import digest
 from ..setup.lookup import ModelLookup
-from . import dependencies, example_files, find_existing, idle_credentials, pins, receipts, samples
+from . import dependencies, example_files, find_existing, idle_credentials, originals, pins, receipts, samples
 from .example_files import ExampleFiles
 from .find_existing import PublishedApp
 
@@ -134,8 +134,12 @@ async def publish_files(
     comfyui: ComfyUI | None = None,
     progress: Progress | None = None,
     hashing: jobs.Progress | None = None,
+    show_original: Callable[[originals.Original, bool], None] | None = None,
 ) -> Publication:
-    """Pack these files, find the app that they update, and publish them. Every front end calls this."""
+    """Pack these files, find the app that they update, and publish them. Every front end calls this.
+
+    Before anything is sent, `show_original` gets the app that this one is based on, and whether that credit is new.
+    """
     creator_name = fields.line(options.creator_name, "the creator name", MAX_CREATOR_NAME)
     options = replace(options, creator_name=creator_name or None)
     new_examples = await asyncio.to_thread(example_files.read, examples)
@@ -144,6 +148,10 @@ async def publish_files(
     published, draft = await find_existing.find(client, key, draft)
     if new_examples and published and published.is_listed:  # so that too many are refused before a version is made
         await example_files.require_room(client, published.card.id, new_examples)
+    if show_original:
+        original = await originals.find(client, draft.app)
+        if original:
+            show_original(original, _is_credit_new(draft, published))
 
     publisher = Publisher(client, key, object_info, comfyui, progress, hashing)
     result, app = await publish_draft(publisher, draft, published)
@@ -155,6 +163,12 @@ async def publish_files(
             raise RegistryError(f"{title} is published, but without its new examples: {error}") from error
         result = replace(result, new_examples=changed)
     return replace(result, gaps=await dependencies.gaps(app, client.url))
+
+
+def _is_credit_new(draft: Draft, published: PublishedApp | None) -> bool:
+    if published is None or published.app is None:
+        return True
+    return draft.app.manifest.based_on != published.app.manifest.based_on
 
 
 async def publish_draft(

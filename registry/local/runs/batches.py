@@ -25,6 +25,7 @@ from ..history.records import RunRecord
 from ..store.advisories import HarmfulApp
 from ..store.app_store import AppStore
 from ..store.consent import ConsentNeeded
+from ..store.credit import credited
 from ..store.folder import LocalApp, read_checked
 from . import output_files, run_status, runner
 from .batch_inputs import BatchItem, items_from_lists
@@ -150,7 +151,9 @@ async def start(
     refused = []
     for item in items:
         try:
-            prepared = await prepare(content, {**values, **item.values}, comfyui, account, app.registry, masks=masks)
+            prepared = await prepare(
+                credited(app, content), {**values, **item.values}, comfyui, account, app.registry, masks=masks
+            )
             record = await runner.queue(app, prepared, comfyui, jobs.new_id())
             _mark_as_item(record, batch_id, content, item)
         except AppError as error:

@@ -22,6 +22,7 @@ from ..history.database import HistoryError
 from ..history.records import RunRecord
 from ..store import advisories, consent
 from ..store.app_store import AppStore
+from ..store.credit import credited
 from ..store.folder import LocalApp, read_checked, stated_version
 from . import output_files, run_reach, run_status
 from .masks import Masks
@@ -114,7 +115,7 @@ async def run_to_end(
     if out and not dry:  # now, not after an hour on the GPU
         long_path(Path(out)).mkdir(parents=True, exist_ok=True)
     account = ComfyAccount.from_environment()
-    prepared = await prepare(content, values, comfyui, account, app.registry, dry, rerun, masks=masks)
+    prepared = await prepare(credited(app, content), values, comfyui, account, app.registry, dry, rerun, masks=masks)
     prompt = prepared.submission.prompt
     if dry:
         return Run(prompt, prepared.values)
@@ -154,7 +155,7 @@ async def start(
 ) -> RunRecord:
     """Queue a run and put it into the history, without waiting for it."""
     content = await asyncio.to_thread(read_checked, app)
-    prepared = await prepare(content, values, comfyui, account, app.registry, rerun=rerun, masks=masks)
+    prepared = await prepare(credited(app, content), values, comfyui, account, app.registry, rerun=rerun, masks=masks)
     record = await queue(app, prepared, comfyui, prompt_id or jobs.new_id())
     record.report = True
     await remember(store, app, [record])

@@ -12,7 +12,7 @@ from ...bundle.model import CheckedApp
 from ...client import RegistryClient
 from ...comfyui.jobs import Progress
 from ...local import AppStore, ComfyUI, LocalApp
-from ...local.publishing import dependencies, publish, publish_status, samples
+from ...local.publishing import dependencies, originals, publish, publish_status, samples
 from ...local.store.folder import read_checked, require_made_here
 from .background import BackgroundJobs
 from .bodies import TabPublishBody
@@ -41,9 +41,11 @@ async def show_target(request: web.Request) -> Json:
     app = require_made_here(await app_of(request))
     async with RegistryClient() as client:
         target = await publish_status.target_of(client, store_of(request), app, request.query.get("into"))
-    content = await asyncio.to_thread(read_checked, app)
+        content = await asyncio.to_thread(read_checked, app)
+        original = await originals.find(client, content)
     return {
         "id": target.id,
+        "original": asdict(original) if original else None,
         "listing": target.listing.model_dump() if target.listing else None,
         "namesakes": [other.model_dump() for other in target.namesakes],
         "links": await _model_links(content, target.published, client.url),

@@ -27,6 +27,7 @@ from ...local.runs.prepare import fetch_definitions, spends_credits
 from ...local.runs.values import find_target, input_names
 from ...local.setup import missing
 from ...local.store import advisories
+from ...local.store.credit import credited
 from ...local.store.folder import is_from_registry, read_checked, with_facts
 from . import panel
 from .bodies import DisabledBody
@@ -143,7 +144,7 @@ async def get_workflow(request: web.Request) -> Json:
     content = await asyncio.to_thread(read_checked, app)
     if content.workflow is None:
         raise NotFound("this app's workflow is hidden")
-    return {"workflow": content.workflow}
+    return {"workflow": credited(app, content).workflow}
 
 
 def _summary(app: LocalApp) -> Json:

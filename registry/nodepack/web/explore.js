@@ -2,6 +2,7 @@ import { remembered } from "./browser-storage.js";
 import { checkbox, fill, h, muted, note, pause, row, select, ticked } from "./dom.js";
 import { t, taskTitle } from "./language.js";
 import { clearNotices, complain } from "./notices.js";
+import { marksOf } from "./marks.js";
 import { reachInWords } from "./reach.js";
 import { ask, registryPicture } from "./registry-requests.js";
 import { query } from "./requests.js";
@@ -45,6 +46,7 @@ export async function exploreView(search, here) {
     const open = (app) => () => here.go("listingView", { id: app.id, search });
     const cards = apps.map((app) => {
       const element = card(app.id, app.name, `★ ${app.stars} · ${app.creator}`, coverOf(app, here.signal), open(app));
+      element.append(...marksOf(app));
       for (const kind of app.reach ?? []) element.append(h("small", { class: "mark alarm" }, reachInWords(kind)));
       return element;
     });

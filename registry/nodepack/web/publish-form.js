@@ -1,6 +1,7 @@
 import { bound, remembered } from "./browser-storage.js";
 import { checkbox, fill, h, labelled, link, muted, note, row, sentence, stack, ticked } from "./dom.js";
 import { t, taskTitle } from "./language.js";
+import { originalNote } from "./marks.js";
 import { complain, say } from "./notices.js";
 import { publish, publishingOf } from "./publish-progress.js";
 import { ask } from "./registry-requests.js";
@@ -112,6 +113,7 @@ export async function publishView({ id, into }, here) {
       note(t("That version was not confirmed from here, and may have changes that this app lacks."), "warning"),
     behind,
     doubt,
+    target.original && originalNote(target.original),
     muted(t("Anyone who can reach {registry} will be able to read and install it.", status)),
     form.elements,
     h("small", {}, t("The first publish reads each model once to record its digest, which can take minutes.")),

@@ -4,6 +4,7 @@ import { facts, h, link, note, row } from "./dom.js";
 import { exampleGroup, inGroups } from "./examples.js";
 import { coverOf, knownTasks, noteStars } from "./explore.js";
 import { size, t, taskTitle, translated } from "./language.js";
+import { marksOf } from "./marks.js";
 import { markdown } from "./markdown.js";
 import { plainWords } from "./messages.js";
 import { say } from "./notices.js";
@@ -64,6 +65,15 @@ export async function listingView(params, here) {
     cover,
     h("header", {}, h("h2", {}, translated(app, "name")), star),
     facts(app.slug, t("version {version}", app), app.license, registry && t("from {registry}", { registry })),
+    (app.verified || app.featured) && row(app.verified && h("bdi", {}, app.creator), marksOf(app)),
+    app.based_on &&
+      row(
+        button(
+          t("Based on {slug}, version {version}", app.based_on),
+          () => here.go("listingView", { id: app.based_on.id, registry, search }),
+          "chip",
+        ),
+      ),
     row(tasks.filter((task) => app.tasks.includes(task.name)).map(byTask)),
     app.examples.length > 0 &&
       h(

@@ -158,6 +158,9 @@ interface RegistryApp extends Translatable {
   slug: string;
   version: number;
   creator: string;
+  verified: boolean;
+  featured: boolean;
+  based_on: { id: string; slug: string; version: number } | null;
   license?: string;
   page?: string;
   updated_at: number;

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...protocol.app_info import App, Example
+from ...protocol.app_info import App, BasedOn, Example
+from ...storage import credits, pages, versions
 from ...storage import examples as stored_examples
-from ...storage import pages, versions
 from ..context import Registry
 from ..errors import no_such_app
 from . import details, examples
@@ -14,6 +14,7 @@ from .engagement import key_hash
 from .rendering import markdown, outline
 
 _STARS_A_PAGE = 48
+_REMIXES_SHOWN = 12
 
 
 class LocalisedText(NamedTuple):
@@ -31,6 +32,7 @@ class AppPage:
     description_html: LocalisedText
     examples: list[Example]
     days: range  # of its chart
+    based_on: BasedOn | None
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,12 @@ class Tile:
     makes: str | None
 
 
-async def read(registry: Registry, slug: str, star_key: str | None, language: str) -> AppPage:
+async def read(registry: Registry, slug: str, star_key: str | None, language: str, nsfw: bool = False) -> AppPage:
     """Read an app's page, by any slug that the app ever had."""
     days = details.chart_days(registry)
     star_hash = key_hash(star_key) if star_key else b""
     async with registry.db.autocommit() as connection:
-        app = await pages.app_page(connection, slug, star_hash, days, language)
+        app = await pages.app_page(connection, slug, star_hash, days, language, nsfw)
     if app is None:
         raise no_such_app()
     if app.description is not None:
@@ -65,7 +67,16 @@ async def read(registry: Registry, slug: str, star_key: str | None, language: st
         _localised(app.description_html, translated.get("html"), language),
         examples.shown(app.id, stored_examples.from_json(app.examples)),
         days,
+        BasedOn.model_validate_json(app.based_on) if app.based_on else None,
     )
+
+
+async def remixes(registry: Registry, app: pages.AppPageRow, nsfw: bool) -> list[str]:
+    """Return the ids of the apps that the page shows as based on this one."""
+    if not app.has_remixes:
+        return []
+    async with registry.db.autocommit() as connection:
+        return await credits.made_from(connection, app.id, nsfw, _REMIXES_SHOWN)
 
 
 async def tile_rows(registry: Registry, app_ids: list[str], language: str, nsfw: bool) -> list[pages.TileRow]:

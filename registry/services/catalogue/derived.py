@@ -135,6 +135,11 @@ def workflow_span(raw: bytes) -> tuple[int, int] | tuple[None, None]:
     """Return where the workflow lies in a valid bundle's bytes, if they are UTF-8, as any registry's are."""
     if json.detect_encoding(raw) != "utf-8":
         return None, None
+    return member_span(raw, "workflow")
+
+
+def member_span(raw: bytes, wanted: str) -> tuple[int, int] | tuple[None, None]:
+    """Return where a member's value lies in the UTF-8 bytes of a JSON object."""
     text = raw.decode("latin-1")  # so that a character's position is its byte's
     read_value = json.JSONDecoder(object_hook=lambda _: None).raw_decode
 
@@ -149,7 +154,7 @@ def workflow_span(raw: bytes) -> tuple[int, int] | tuple[None, None]:
         name, name_end = read_value(text, name_start)
         value_start = next_value(name_end)
         _, value_end = read_value(text, value_start)
-        if name == "workflow":
+        if name == wanted:
             span = (value_start, value_end)
         name_start = next_value(value_end)
     return span

@@ -1,5 +1,6 @@
 """The feed gives the changes that a mirror follows, in pages of bounded size."""
 
+from ...bundle.credit import Credit
 from ...protocol import replies
 from ...protocol.requests import FeedPlace
 from ...storage import changes, versions
@@ -49,6 +50,9 @@ async def _mirrored_app(
     first = max(first, start.version + 1)
     concerned, has_more_versions = await versions.oldest(snapshot, row.number, first, last, PAGE_BYTES)
     slugs = row.slugs or await changes.slugs(snapshot, row.number, start.slugs, SLUGS_AT_ONCE + 1)
+    based_on = None
+    if row.based_on_id and row.based_on_version:
+        based_on = Credit(id=row.based_on_id, version=row.based_on_version)
     app = replies.MirroredApp(
         slug=row.slug,
         slugs=slugs[:SLUGS_AT_ONCE],
@@ -58,6 +62,9 @@ async def _mirrored_app(
         tasks=row.tasks,
         license=row.license,
         nsfw=row.nsfw,
+        verified=row.verified,
+        featured=row.featured,
+        based_on=based_on,
         thumbnail_sha256=row.thumbnail,
         examples=examples.shown(row.id, from_json(row.examples)),
         created_at=row.created_at,

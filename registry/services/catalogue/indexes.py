@@ -36,7 +36,9 @@ async def _index_for_search(transaction: Connection, number: int, app: apps.AppS
         return
     meaning = app_terms.Meaning(app.derived_tasks or [], app.wish_terms or [])
     tasks = app.tasks or meaning.tasks
-    entry = entries.with_labels(folded, app.creator_name, app.handle, app.tags, tasks, app.download_size, app.reach)
+    entry = entries.with_labels(
+        folded, app.creator_name, app.handle, app.tags, tasks, app.download_size, app.reach, app.featured
+    )
     await entries.store(transaction, number, entry)
     terms = app_terms.of_app(meaning, app.tasks, [app.creator_name, *app.tags])
     await wish_terms.store(transaction, number, tasks, terms)

@@ -120,6 +120,8 @@ def _filters(request: ListQuery) -> Filters:
             facets.append(_facets(name, value))
     if request.credits == "0":
         facets.append([facet("credits", "0")])
+    if request.featured == "1":
+        facets.append([facet("featured", "1")])
     if request.reach == "0":
         facets.append([facet("reach", "0")])
     gigabytes = request.max_gb.replace(",", ".")

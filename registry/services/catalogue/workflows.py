@@ -3,7 +3,10 @@
 import gzip
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from functools import partial
 
+from ...bundle import jsonio
+from ...bundle.credit import with_credit
 from ...bundle.errors import NotFound
 from ...storage import pages
 from ..context import Registry
@@ -14,12 +17,18 @@ from .rendering import svg
 
 @dataclass(frozen=True)
 class WorkflowFile:
-    """A WorkflowFile is the span of a stored bundle's bytes that holds its workflow."""
+    """A WorkflowFile is the span of a stored bundle's bytes that holds its workflow, with a credit to put into it."""
 
     slug: str
     bundle: str  # its digest
     start: int
     end: int
+    credit_at: int
+    credit: bytes
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start + len(self.credit)
 
 
 async def find(registry: Registry, slug: str) -> pages.WorkflowRow:
@@ -40,15 +49,30 @@ def picture(app: pages.WorkflowRow) -> bytes:
 
 
 async def locate(registry: Registry, app: pages.WorkflowRow) -> WorkflowFile:
+    async with registry.reading:
+        bundle = await registry.blobs.get(app.sha256)
+        return await registry.offload(partial(_locate, app._replace(graph_svgz=None)), bundle)
+
+
+def _locate(app: pages.WorkflowRow, bundle: bytes) -> WorkflowFile:
+    """Find the workflow, and the place for its credit. That comes last in its object, so it beats an earlier one."""
     start = app.workflow_start
     end = app.workflow_end
     if start is None:  # until the version is derived again
-        async with registry.reading:
-            bundle = await registry.blobs.get(app.sha256)
-            start, end = await registry.offload(derived.workflow_span, bundle)
+        start, end = derived.workflow_span(bundle)
     if start is None or end is None:
         raise NotFound("this app's workflow can be had only in its bundle")
-    return WorkflowFile(app.slug, app.sha256, start, end)
+
+    credit_alone = with_credit({}, app.id, app.version)
+    workflow = bundle[start:end]
+    extra_start, extra_end = derived.member_span(workflow, "extra")
+    extra = workflow[extra_start:extra_end]
+    if extra_end is None or not extra.startswith(b"{"):
+        return WorkflowFile(app.slug, app.sha256, start, end, end - 1, b"," + jsonio.dumps(credit_alone)[1:-1])
+    credit = jsonio.dumps(credit_alone["extra"])[1:-1]
+    if extra[1:-1].strip():
+        credit = b"," + credit
+    return WorkflowFile(app.slug, app.sha256, start, end, start + extra_end - 1, credit)
 
 
 async def chunks(registry: Registry, file: WorkflowFile) -> AsyncIterator[bytes]:
@@ -58,7 +82,9 @@ async def chunks(registry: Registry, file: WorkflowFile) -> AsyncIterator[bytes]
     async def cut() -> AsyncIterator[bytes]:
         passed = 0
         async for chunk in whole:
-            part = chunk[max(file.start - passed, 0) : max(file.end - passed, 0)]
+            start, middle, end = (max(place - passed, 0) for place in (file.start, file.credit_at, file.end))
+            has_credit = passed <= file.credit_at < passed + len(chunk)
+            part = chunk[start:middle] + (file.credit if has_credit else b"") + chunk[middle:end]
             if part:
                 yield part
             passed += len(chunk)

@@ -12,10 +12,11 @@ from ...client import App, RegistryClient, RegistryError, Version
 from ...protocol.publish_request import read_listing
 from ...protocol.replies import ChangeKind, MirroredApp
 from ...protocol.requests import RemovalBody
-from ...storage import apps, changes, samples, shared_values, slugs, versions
+from ...storage import apps, changes, names, samples, shared_values, slugs, versions
 from ...storage.changes import FeedEntry
 from ...storage.database.connections import Connection
 from .. import store_owner
+from ..accounts import lookalikes
 from ..attachments.blobs import Blob, store_blobs, take_upload_turn
 from ..attachments.editors import MirrorEditor
 from ..catalogue import indexes
@@ -262,7 +263,9 @@ class _MirrorRun:
         await store_owner.require_may_add(self.registry)
         async with self.registry.write() as transaction:
             checked_slug(remote.slug)
-            self.editor.require_may_change(await take_upload_turn(transaction, app_id))
+            copy = await take_upload_turn(transaction, app_id)
+            self.editor.require_may_change(copy)
+            await lookalikes.require_free(transaction, read_listing({}, remote.creator).creator_name, None, copy)
             blobs = [thumbnail]
             if release:
                 await blocklist.refuse_blocked(transaction, release.needs)
@@ -274,6 +277,7 @@ class _MirrorRun:
             columns = await _app_columns(transaction, remote, self.client.url)
             number = await save_app(transaction, existing, app_id, columns, thumbnail)
             await _claim_slugs(transaction, number, app_id, remote, columns["handle"])
+            await names.copy_featured(transaction, number, remote.featured)
 
             feed_entries = []
             if version:
@@ -295,6 +299,9 @@ async def _app_columns(transaction: Connection, remote: MirroredApp, origin: str
         "tasks": [name for name in dict.fromkeys(remote.tasks) if name in vocabulary.tasks()],
         "license": listing.license or "",
         "nsfw_declared": remote.nsfw,
+        "verified_at_source": remote.verified,
+        "based_on_id": remote.based_on.id.lower() if remote.based_on else None,
+        "based_on_version": remote.based_on.version if remote.based_on else None,
         "unpublished": False,
         "created_at": remote.created_at,
         "updated_at": remote.updated_at,

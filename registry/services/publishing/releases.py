@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ...bundle.credit import Credit
 from ...bundle.dependencies.deps import Sample
 from ...bundle.model import CheckedApp
 from ...bundle.validate import encode_bundle
@@ -27,6 +28,7 @@ class Release:
     contents: versions.Contents
     claims: list[claims.Claim]
     samples: list[Sample]
+    based_on: Credit | None
 
     def as_version(self, number: int, created_at: int, changelog: str = "") -> Version:
         return Version(
@@ -53,6 +55,7 @@ def release_of(app: CheckedApp, raw: bytes | None = None) -> Release:
         contents=contents,
         claims=claims_of(app),
         samples=app.deps.samples,
+        based_on=manifest.based_on,
     )
 
 

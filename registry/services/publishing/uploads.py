@@ -8,12 +8,12 @@ from ...storage import apps, changes, creators, moderation, versions
 from ...storage.database import locks
 from ...storage.database.connections import Connection
 from .. import slugs, store_owner
-from ..accounts import owners
+from ..accounts import lookalikes, owners
 from ..attachments.blobs import check_quota, store_blobs, take_upload_turn
 from ..catalogue import indexes
 from ..context import Registry
 from ..moderation import blocklist
-from . import admission
+from . import admission, credit
 from .releases import add_version, save_app
 from .submissions import Submission
 
@@ -69,6 +69,7 @@ async def _admit(
     if listing.version > MAX_CHOSEN_VERSION:  # checked here too, so that a refused publish stores no blob
         last_version = await versions.last_number(transaction, app.number) if app else 0
         _require_allowed_version(listing.version, last_version)
+    await lookalikes.require_free(transaction, _creator_name(submission, app), owner.creator_id, app)
     await blocklist.refuse_blocked(transaction, release.needs)
     await check_quota(registry, transaction, owner.creator_id, submission.blobs)
 
@@ -108,6 +109,8 @@ async def _write_rows(registry: Registry, transaction: Connection, submission: S
     if any(entry.kind == "withdraw" for entry in version_entries):
         owners.require_full(owner, "hide a workflow that was published")
         warnings.append("Earlier versions held the workflow and can no longer be downloaded.")
+
+    warnings += await credit.record(transaction, app, existing, release)
 
     restore_entries = await indexes.refresh(transaction, app, index=True)
     if restore_entries and not is_held:

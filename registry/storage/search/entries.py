@@ -90,6 +90,7 @@ def with_labels(
     tasks: list[str],
     download_size: int | None,
     reach: list[str] | None = None,
+    featured: bool = False,
 ) -> SearchEntry:
     """Add what belongs to the app and not to a version, which is under a thousand characters."""
     facets = _facets({"creator": [creator], "handle": [handle], "task": tasks})
@@ -99,6 +100,8 @@ def with_labels(
         facets += text.size_facets(download_size)
     if reach == []:  # and not None, which is unknown
         facets.append(text.facet("reach", "0"))
+    if featured:
+        facets.append(text.facet("featured", "1"))
     lines, compounds, terms = _prose([creator, *tags])
     return SearchEntry(
         facets=sorted({*version.facets, *facets}),

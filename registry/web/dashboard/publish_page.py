@@ -15,7 +15,7 @@ from ...protocol.publish_request import ANONYMOUS
 from ...services.accounts import access, own_apps
 from ...services.accounts.owners import Owner
 from ...services.catalogue.records import AppRecord
-from ...services.publishing import drafts
+from ...services.publishing import credit, drafts
 from ...services.publishing.submissions import WorkflowAlone
 from ...services.search.language import vocabulary
 from .. import fragments, sign_in, visitor
@@ -45,7 +45,8 @@ async def publish_form(request: Request) -> Response[bytes]:
                 draft = await drafts.prepare(registry, sent)
                 checked = [] if is_preview else await drafts.check_examples(registry, draft)
             if is_preview:
-                return await _page(request, owner, form | _filled_in(draft, form), preview=_preview(request, draft))
+                preview = await _preview(request, draft)
+                return await _page(request, owner, form | _filled_in(draft, form), preview=preview)
             outcome = await drafts.publish(registry, draft, checked)
     except AppError as error:
         refused = pages.refusal(request, error, form)
@@ -189,7 +190,7 @@ def _typed_tasks(form: pages.Form) -> str:
     return " ".join(name for name in vocabulary.tasks() if form.get(f"task:{name}"))
 
 
-def _preview(request: Request, draft: drafts.BrowserDraft) -> dict[str, Any]:
+async def _preview(request: Request, draft: drafts.BrowserDraft) -> dict[str, Any]:
     submission = draft.submission
     derived = submission.release.contents.derived
     sections = None
@@ -199,6 +200,8 @@ def _preview(request: Request, draft: drafts.BrowserDraft) -> dict[str, Any]:
         "picture": base64.b64encode(draft.picture.data).decode() if draft.picture else None,
         "warnings": submission.warnings,
         "sections": sections,
+        "credit": submission.release.based_on,
+        "original": await credit.listed_original(request.registry, submission.release),
         "latest": draft.latest if draft.form.is_update else None,
         "lists_again": submission.lists_again,
     }
