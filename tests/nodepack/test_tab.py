@@ -248,6 +248,7 @@ def test_an_update_is_marked_asked_about_and_can_be_undone(comfy, page):
     expect(tab.get_by_role("button", name=re.compile("Publish|Edit|Hide"))).to_have_count(0)
     press(tab, "Open on the canvas")
     page.wait_for_function("app.graph.nodes.map(node => node.type).join() === 'CLIPTextEncode'")
+    assert page.evaluate("app.graph.serialize().extra.comfy_apps_based_on") == {"id": app_id, "version": 1}
 
 
 def test_an_app_that_lacks_many_models_keeps_its_way_to_them_in_view(comfy, page):

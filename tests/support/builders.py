@@ -8,6 +8,7 @@ import uuid
 
 from PIL import Image, PngImagePlugin
 
+from registry.bundle.credit import with_credit
 from registry.client import make_bundle
 
 
@@ -47,6 +48,10 @@ def request(name="Portrait Studio", *, key=ADA, creator="Ada", hidden=False, **p
         **body,
         "app": {"id": str(uuid.uuid4()), "name": name, "hide_workflow": hidden, "app_mode": form(), **parts},
     }
+
+
+def as_downloaded(workflow, app):
+    return with_credit(workflow, app["id"], app["version"])
 
 
 def bundle(name="Portrait Studio", *, nodes=None, workflow=None, **manifest):

@@ -36,7 +36,8 @@ def test_both_pages_show_the_credit_while_both_apps_may_be_seen(site):
     site.publish("Studio", id=original["id"])
     assert site.app(remix_id)["based_on"] == {"id": original["id"], "slug": "ada/studio", "version": 1}
     assert "Based on ada/studio, version 1" in site.get("/apps/bob/renamed").text
-    assert "Apps based on this one Renamed" in forms.text(site.get("/apps/ada/studio")).replace(" Make a picture", "")
+    section = site.get("/apps/ada/studio").text.partition("Apps based on this one")[2].partition("</section>")[0]
+    assert 'href="/apps/bob/renamed"' in section
 
     def moderate(app_id, action, **body):
         site.ok(f"/v1/admin/apps/{app_id}/{action}", {"reason": "a test", **body}, headers=ADMIN)

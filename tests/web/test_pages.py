@@ -41,7 +41,7 @@ def test_an_app_page_has_its_facts_and_a_link_preview(start):
     assert (preview["og:title"], preview["og:description"]) == ("Portrait Studio", "Makes faces.")
     assert preview["og:image"] == f"https://apps.example/v1/apps/{app['id']}/thumbnail"
     download = site.get(f"{PAGE}/workflow.json")
-    assert download.json() == builders.request()["workflow"]
+    assert download.json()["nodes"] == builders.request()["workflow"]["nodes"]
     assert download.headers["content-disposition"] == 'attachment; filename="portrait-studio.json"'
 
 

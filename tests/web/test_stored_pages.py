@@ -50,14 +50,15 @@ def test_an_ordinary_table_and_reference_are_rendered():
 
 def test_no_page_renders_a_creators_text_before_or_after_it_is_derived(site, monkeypatch):
     slugs = [site.publish(f"App {n}", description=text)["slug"] for n, text in enumerate([WIDE_TABLE, REPEATED_LINK])]
-    bold = f"/apps/{site.publish(description='**Bold** <b>')['slug']}"
+    app = site.publish(description="**Bold** <b>")
+    bold = f"/apps/{app['slug']}"
     paths = ["/", "/feed.xml", "/creators/ada", *(f"/apps/{slug}" for slug in slugs), f"{bold}/graph.svg"]
     work = [count_calls(monkeypatch, MarkdownIt, "parse"), count_calls(monkeypatch, svg, "lay_out")]
 
     def look():
         site.registry.writes += 1
         assert max(len(site.get(path).raise_for_status().content) for path in paths) < 20_000
-        assert site.get(f"{bold}/workflow.json").json() == builders.request()["workflow"]
+        assert site.get(f"{bold}/workflow.json").json() == builders.as_downloaded(builders.request()["workflow"], app)
         return site.get(bold).text, site.get(f"{bold}/graph.svg").text
 
     page, graph = look()
@@ -83,7 +84,7 @@ def test_a_stored_app_that_is_huge_and_now_refused_has_a_small_page_and_detail(s
         site.registry.writes += 1
         page, shown = site.get(f"/apps/{app['slug']}").text, site.app(app["id"])
         assert len(page) < 80_000 and "too large" in page and shown["abridged"] and len(json.dumps(shown)) < 140_000
-        assert site.get(f"/apps/{app['slug']}/workflow.json").json() == bundle["workflow"]
+        assert site.get(f"/apps/{app['slug']}/workflow.json").json() == builders.as_downloaded(bundle["workflow"], app)
         return page
 
     assert "**Kept**" in look()
@@ -96,9 +97,9 @@ def test_a_long_workflow_is_cut_from_its_bundle_and_drawn_small(shared_site):
     app = shared_site.publish(workflow={"nodes": nodes}, prompt={"1": node("A", text='猫,"workflow":{}')})
     path = f"/apps/{app['slug']}"
     for encoding in ("gzip", "identity"):
-        assert shared_site.get(f"{path}/workflow.json", headers={"accept-encoding": encoding}).json() == {
-            "nodes": nodes
-        }
+        assert shared_site.get(
+            f"{path}/workflow.json", headers={"accept-encoding": encoding}
+        ).json() == builders.as_downloaded({"nodes": nodes}, app)
     assert len(shared_site.get(f"{path}/graph.svg").content) < 400_000
     assert derived.workflow_span(b'{"a":{"workflow":1}}') == (None, None)
 

@@ -324,8 +324,9 @@ class _BatchExecution:
     async def _queue(self, key: str, item: BatchItem, account: ComfyAccount) -> RunRecord:
         batch = self.batch
         values = batch.values_for(item)
+        content = credited(batch.app, batch.content)
         prepared = await prepare(
-            batch.content, values, self.comfyui, account, batch.app.registry, blocking=True, masks=batch.masks
+            content, values, self.comfyui, account, batch.app.registry, blocking=True, masks=batch.masks
         )
         prompt_id = jobs.new_id()
         batch.journal.note_job(key, prompt_id)  # first, so that no kill leaves a job that nobody knows of
