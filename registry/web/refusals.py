@@ -22,6 +22,8 @@ _SENTENCES = {
     "publish_key": r"this is a publish key, which cannot .*",
     "limited_key": r"this key is limited to other apps .*",
     "apps_need_publish": r"only a key with the scope publish can be limited to some apps",
+    "lookalike": r'this creator name looks like that of the verified creator "(?P<creator>.*)": choose another',
+    "check_mark": r"a check mark would make this creator name look verified: .*",
     "no_reason": r"a reason is required: the owner will see it",
 }
 _PATTERNS = {name: re.compile(sentence) for name, sentence in _SENTENCES.items()}

@@ -1,8 +1,8 @@
 import { remembered } from "./browser-storage.js";
 import { checkbox, fill, h, muted, note, pause, row, select, ticked } from "./dom.js";
 import { t, taskTitle } from "./language.js";
-import { clearNotices, complain } from "./notices.js";
 import { marksOf } from "./marks.js";
+import { clearNotices, complain } from "./notices.js";
 import { reachInWords } from "./reach.js";
 import { ask, registryPicture } from "./registry-requests.js";
 import { query } from "./requests.js";

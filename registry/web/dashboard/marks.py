@@ -10,7 +10,7 @@ from ...services.catalogue import details
 from ...services.moderation import marks
 from ..posted_forms import read_form
 from . import pages
-from .moderation import _require_moderator as require_moderator
+from .moderation import require_moderator
 
 
 @get("/")
