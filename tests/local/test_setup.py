@@ -11,6 +11,7 @@ from PIL import Image
 from registry.comfyui.folders import Folders
 from registry.local.publishing import installed_packs
 from tests.support.builders import BOB, bundle, node, opened, picture
+from tests.support.comfyui import painter
 from tests.support.fake_comfyui import definitions
 from tests.support.front_ends import Mcp
 from tests.support.mock_server import mock_server
@@ -250,3 +251,31 @@ def test_a_pack_is_known_by_its_project_its_repository_or_its_folder(tmp_path):
         {"pack": "ada/nodes", "version": "2" * 40},
         {"pack": "c", "guess": True},
     ]
+
+
+@pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
+def test_what_setup_brought_is_pruned_once_its_app_is_gone(comfy, new_model):
+    model, own = new_model(), new_model()
+    app_id = model.install("--model", f"{model.name}={model.url}")
+    comfy_apps("setup", app_id, "--yes")
+    assert [app["frees"] for app in as_json("disk")["apps"]] == [2000]
+    assert "Nothing to delete" in comfy_apps("prune", "--yes").stdout
+
+    comfy_apps("remove", app_id, "--yes")
+    assert "would free 2" in comfy_apps("disk").stdout
+    assert "would free 2" in comfy_apps("prune", "--dry").stdout
+    assert "nothing was deleted" in failure("prune")
+    assert model.file.exists()
+    comfy_apps("prune", "--yes")
+    assert (model.file.exists(), own.file.exists()) == (False, True)
+
+
+@pytest.mark.parametrize("comfy_server", ["stand-in"], indirect=True)
+def test_a_sync_fails_a_withdrawn_version_by_name_and_goes_on(comfy, tmp_path):
+    kept, hidden = (comfy.site.publish(name, prompt=painter(), app_mode={}) for name in ("Kept", "Hidden later"))
+    comfy_apps("install", kept["id"], hidden["id"], "--yes")
+    comfy_apps("lock", "--file", lock := tmp_path / "lock.json")
+    comfy.reset()
+    comfy.site.publish("Hidden later", id=hidden["id"], prompt=painter(), app_mode={}, hidden=True)
+    assert hidden["slug"] in failure("sync", "--file", lock, "--yes")
+    assert [app.id for app in comfy.store.apps()] == [kept["id"]]

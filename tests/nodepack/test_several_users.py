@@ -10,7 +10,7 @@ from registry.agent import proof
 from registry.client.permission import CODE_HEADER
 from registry.local import AppStore
 from tests.support.comfyui import saved_workflow, started
-from tests.support.processes import comfy_apps, free_port
+from tests.support.processes import as_json, comfy_apps, free_port
 
 pytestmark = pytest.mark.comfyui
 
@@ -46,3 +46,9 @@ def test_an_app_follows_its_own_users_workflow(tmp_path):
         assert refresh(bob) == ("skipped", 1)
         save(ada, 3)
         assert refresh(ada) == ("refreshed", 3)
+
+        (tmp_path / "models/loras").mkdir(exist_ok=True)
+        (tmp_path / "models/loras/bobs.safetensors").write_bytes(b"weights")
+        post(bob, "/userdata/workflows%2Flora.json", {"nodes": [{"widgets_values": ["bobs.safetensors"]}]})
+        disk = as_json("disk", "--comfyui", http.base_url)
+        assert ([file["kept"] for file in disk["files"]], disk["doubts"]) == (["workflow"], [])
