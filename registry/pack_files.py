@@ -2,11 +2,15 @@
 
 import io
 import json
+import re
 import zipfile
 from importlib.metadata import metadata, version
 from pathlib import Path
 
 NAME = "comfy-apps"
+DISTRIBUTION = "comfy-app-registry"
+WHEEL_STEM = f"{DISTRIBUTION.replace('-', '_')}-{version(DISTRIBUTION)}"
+WHEEL_PATH = f"/client/{WHEEL_STEM}-py3-none-any.whl"  # where a registry offers the command line
 _SOURCE = Path(__file__).resolve().parent
 _LIGHT_HALF = ("bundle", "media", "protocol", "client", "comfyui", "local", "agent", "nodepack")
 _SUFFIXES = (".py", ".js", ".css", ".json")
@@ -22,6 +26,7 @@ _REQUIREMENTS = [
     "python-socks>=2.4.4",
     "websockets>=15",
 ]
+LIBRARIES = {re.split(r"[^\w-]", requirement)[0] for requirement in _REQUIREMENTS}
 _ENTRY = f'''"""Made by `comfy-apps node-pack`, which replaces this folder when it upgrades it."""
 
 from pathlib import Path
@@ -37,7 +42,7 @@ load(Path(__file__).with_name("{POINTER}"))
 
 def files(registry: str | None = None) -> dict[str, bytes]:
     """Return the pack's files by path. With `registry`, the pack uses that one unless COMFY_APPS_REGISTRY is set."""
-    release = version("comfy-app-registry")
+    release = version(DISTRIBUTION)
     texts = {
         "__init__.py": _ENTRY,
         "pyproject.toml": _pyproject(release),
@@ -47,16 +52,25 @@ def files(registry: str | None = None) -> dict[str, bytes]:
     if registry:
         texts[POINTER] = f"{registry}\n"
     contents = {name: text.encode() for name, text in texts.items()}
-    for path in _source_files():
-        contents[f"comfy_apps/{path.relative_to(_SOURCE).as_posix()}"] = path.read_bytes()
-    return contents
+    return contents | source_files("comfy_apps")
 
 
-def _source_files() -> list[Path]:
+def source_files(package: str, with_command: bool = False) -> dict[str, bytes]:
+    """Return the light half's files by path, as a package of that name."""
     paths = [_SOURCE / "__init__.py", _SOURCE / "disk.py"]
-    for package in _LIGHT_HALF:
-        paths += [path for path in (_SOURCE / package).rglob("*") if path.suffix in _SUFFIXES]
-    return sorted(paths)
+    folders = list(_LIGHT_HALF)
+    if with_command:
+        paths += [_SOURCE / "pack_files.py", _SOURCE / "py.typed"]
+        folders.append("cli")
+    for folder in folders:
+        paths += [path for path in (_SOURCE / folder).rglob("*") if path.suffix in _SUFFIXES]
+    return {f"{package}/{path.relative_to(_SOURCE).as_posix()}": path.read_bytes() for path in sorted(paths)}
+
+
+def home_registry() -> str | None:
+    """Return the registry that this copy of the command line was downloaded from, if it was."""
+    pointer = _SOURCE / POINTER
+    return pointer.read_text("utf-8").strip() if pointer.is_file() else None
 
 
 def _pyproject(release: str) -> str:
@@ -65,7 +79,7 @@ def _pyproject(release: str) -> str:
 name = "{NAME}"
 version = "{release}"
 description = "Make, find and run ComfyUI apps in a sidebar tab, and serve them to agents over MCP"
-requires-python = "{metadata("comfy-app-registry")["Requires-Python"]}"
+requires-python = "{metadata(DISTRIBUTION)["Requires-Python"]}"
 dependencies = {json.dumps(_REQUIREMENTS)}
 classifiers = ["Operating System :: OS Independent"]
 
@@ -76,11 +90,16 @@ DisplayName = "Comfy Apps"
 
 
 def as_zip(registry: str | None = None) -> bytes:
-    """Return the pack as a zip archive. The same files give the same bytes."""
+    """Return the pack as a zip archive."""
+    return zipped({f"{NAME}/{name}": data for name, data in files(registry).items()})
+
+
+def zipped(contents: dict[str, bytes]) -> bytes:
+    """Return a zip archive. The same files give the same bytes."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for name, data in files(registry).items():
-            entry = zipfile.ZipInfo(f"{NAME}/{name}")
+        for name, data in contents.items():
+            entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return packed.getvalue()

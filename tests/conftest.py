@@ -27,6 +27,7 @@ LONG = (
     "api/test_costly_publishes",
     "api/test_engagement",
     "api/test_example",
+    "api/test_leaving",
     "api/test_lists",
     "api/test_search.py::test_search_agrees_with_brute_force",
     "api/test_samples",

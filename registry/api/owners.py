@@ -1,20 +1,22 @@
 """These routes are for a creator's own account, keys and apps."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from litestar import Response, Router, get
 from litestar.di import NamedDependency
 from litestar.openapi.spec import OpenAPIType
 from litestar.params import FromPath, JSONBody, PathParameter
+from litestar.response import Stream
 
 from ..bundle.errors import InvalidApp
 from ..bundle.limits import MAX_VERSION, MIB
 from ..protocol.publish_schema import Bundle, ExactBody
 from ..protocol.replies import Account, Counted, Edited, KeyAdded, Ok, OwnApps, OwnSamples, Promoted, Recovered
 from ..protocol.requests import EditBody, KeyBody, NewKey, PageQuery, version_number
-from ..services.accounts import keys, own_apps, owners
+from ..services.accounts import export, keys, own_apps, owners
 from ..services.attachments import samples
 from ..services.catalogue import details
+from ..services.operations import departures
 from ..services.publishing import drafts, submissions, uploads
 from .http import bodies, guards, responses
 from .http.content import JSON, Content
@@ -22,6 +24,7 @@ from .http.declarations import AppId, IdInPath, delete, post, statuses
 from .http.requests import Request
 
 _MAX_EXACT_BYTES = 29 * MIB  # a bundle and a thumbnail, in base64
+_ZIP = "application/zip"
 _MAX_SAMPLES = 1_000
 _VersionInPath = Annotated[str, PathParameter(schema_extra={"type": OpenAPIType.INTEGER, "minimum": 1})]
 
@@ -30,6 +33,24 @@ _VersionInPath = Annotated[str, PathParameter(schema_extra={"type": OpenAPIType.
 async def get_account(request: Request) -> Account:
     """Your creator id, handles, keys and storage."""
     return await keys.account(request.registry, request.auth)
+
+
+@delete("/me", responses=statuses(409))
+async def delete_account(request: Request) -> Counted:
+    """Erase all your apps and revoke all your keys, for good. If you have a recovery key, only that may."""
+    return Counted(count=await departures.leave(request.registry, request.auth))
+
+
+@get("/me/export", media_type=_ZIP)
+async def export_account(request: Request) -> Response[bytes]:
+    """A zip archive of your apps, with every version and file, and of what is stored about you."""
+    return await send_export(request, request.auth)
+
+
+async def send_export(request: Request, key_hash: str) -> Response[Any]:
+    chunks = await export.archive(request.registry, key_hash)
+    headers = {"cache-control": responses.PRIVATE, "content-disposition": f'attachment; filename="{export.FILE_NAME}"'}
+    return Stream(chunks, media_type=_ZIP, headers=headers)
 
 
 @get("/me/apps", responses=statuses(400))
@@ -146,6 +167,8 @@ ROUTER = Router(
     guards=[guards.owner],
     route_handlers=[
         get_account,
+        delete_account,
+        export_account,
         list_own_apps,
         get_own_bundle,
         list_own_samples,

@@ -8,12 +8,14 @@ import sys
 
 import click
 
-from .. import disk
+from .. import disk, pack_files
 from ..bundle.errors import AppError
 from ..bundle.fields import one_line
+from ..client.allowlist import REGISTRY_VARIABLE
 from ..protocol.access import TOKEN_IN_PATH
 from . import (
     access,
+    account,
     admin,
     agents,
     audit,
@@ -43,7 +45,7 @@ def comfy_apps() -> None:
     """Publish, find, install and run ComfyUI apps, or host a registry of them."""
 
 
-_REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, access)
+_REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, account, access)
 _LOCAL_MODULES = (local_apps, diff, audit, runs, history, setup, locks, disk_use, agents)
 for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
     for command in module.COMMANDS:
@@ -56,6 +58,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # a pipe on Windows would get a code page that lacks most letters
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    home_registry = pack_files.home_registry()
+    if home_registry and not os.environ.get(REGISTRY_VARIABLE):
+        os.environ[REGISTRY_VARIABLE] = home_registry
     try:
         status = comfy_apps.main(prog_name="comfy-apps", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:

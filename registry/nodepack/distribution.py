@@ -5,7 +5,7 @@ from pathlib import Path
 from ..bundle.errors import Conflict, InvalidApp
 from ..disk import long_path
 from ..local.store import atomic_dir
-from ..pack_files import MARKER, NAME, POINTER, as_zip, files
+from ..pack_files import MARKER, NAME, POINTER, as_zip, files, home_registry
 
 # What ComfyUI-Manager leaves in a pack that it installed, from git or from the Comfy Registry.
 _MANAGER_MARKS = (".git", ".tracking")
@@ -22,7 +22,7 @@ def install(comfyui_dir: Path) -> Path:
     if any((target / name).exists() for name in _MANAGER_MARKS):
         raise Conflict(f"{target} was installed by ComfyUI-Manager or git: update it there, or move it away first")
 
-    contents = files()
+    contents = files(home_registry())
     pointer = target / POINTER
     if pointer.is_file():  # an upgrade keeps the registry that the pack was downloaded from
         contents[POINTER] = pointer.read_bytes()
@@ -33,4 +33,4 @@ def install(comfyui_dir: Path) -> Path:
 def write_zip(path: Path) -> None:
     path = long_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(as_zip())
+    path.write_bytes(as_zip(home_registry()))

@@ -13,10 +13,10 @@ from ..api.http.requests import Request
 from ..services.context import Registry, open_registry
 from ..services.operations import metrics, upkeep
 from ..services.settings import Settings
-from ..web import routes, sessions
-from . import failures, gate, middleware, node_pack
+from ..web import about_pages, routes, sessions
+from . import client_download, failures, gate, middleware, node_pack
 
-ROUTERS = [openapi.ROUTER, node_pack.ROUTER, routes.ROUTER]
+ROUTERS = [openapi.ROUTER, node_pack.ROUTER, client_download.ROUTER, routes.ROUTER]
 
 
 def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda registry: None) -> middleware.AsgiApp:
@@ -46,5 +46,7 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
         logging_config=None,
         debug=False,
     )
+    about = about_pages.read_pages(settings.pages_dir)
+    app.state.update(about=about, about_links=tuple((page.name, page.title) for page in about.values()))
     gated = gate.wrap(app, is_private=settings.access == "private")
     return middleware.wrap(gated, settings.access_log)

@@ -10,6 +10,7 @@ from ..api.probes import OPEN_TO_ALL
 from ..services.accounts import access
 from ..storage.tokens import Token
 from ..web import sign_in
+from . import client_download
 from .failures import FOR_PROGRAMS, failed
 from .middleware import AsgiApp, Message, Send
 
@@ -50,7 +51,7 @@ async def _intercept(request: Request) -> Response[bytes] | None:
     """
     request.registry.require_current()
     path = request.scope["path"]
-    if path in OPEN_TO_ALL or path == sign_in.PATH:
+    if path in OPEN_TO_ALL or path == sign_in.PATH or path in client_download.PATHS:
         return None
     token = await request.token()
     is_page = not FOR_PROGRAMS.match(path)

@@ -9,7 +9,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    IPvAnyNetwork,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ..protocol.access import Access
@@ -126,6 +134,8 @@ class Settings(BaseSettings):
 
     public_url: _WebUrl | None = None
     """The address in link previews, feeds and install commands. Without it, the request's host is used."""
+    pages_dir: DirectoryPath | None = None
+    """A folder of your own Markdown pages, such as `terms.md`, which are served at `/about/<name>`."""
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, BeforeValidator(_parse_networks)] = []
     """The addresses or networks whose `X-Forwarded-For` is believed.
     Without it, all clients behind a proxy count as one address, for rate limits and for ranks.

@@ -24,6 +24,7 @@ _SENTENCES = {
     "apps_need_publish": r"only a key with the scope publish can be limited to some apps",
     "lookalike": r'this creator name looks like that of the verified creator "(?P<creator>.*)": choose another',
     "check_mark": r"a check mark would make this creator name look verified: .*",
+    "needs_recovery_key": r"this account has a recovery key, and only that can delete it",
     "no_reason": r"a reason is required: the owner will see it",
 }
 _PATTERNS = {name: re.compile(sentence) for name, sentence in _SENTENCES.items()}

@@ -2,8 +2,8 @@
 
 from litestar import Router
 
-from . import app_pages, browse_pages, dependency_pages, forms, media, sign_in, site_pages
+from . import about_pages, app_pages, browse_pages, dependency_pages, forms, media, sign_in, site_pages
 from .dashboard import routes as dashboard
 
-_PARTS = (app_pages, browse_pages, forms, dashboard, media, dependency_pages, sign_in, site_pages)
+_PARTS = (about_pages, app_pages, browse_pages, forms, dashboard, media, dependency_pages, sign_in, site_pages)
 ROUTER = Router("/", route_handlers=[part.ROUTER for part in _PARTS])

@@ -13,6 +13,7 @@ from ..api.http.errors import Failure
 from ..api.http.page_cache import Loaded, ignores_counters
 from ..api.http.requests import Request
 from ..bundle.errors import NotFound
+from ..pack_files import WHEEL_PATH
 from ..protocol.requests import ListQuery, whole_number
 from ..services.catalogue import app_page, details, lists
 from ..services.context import Registry
@@ -26,7 +27,8 @@ _PROGRAM = Visitor()  # who reads the feed and the sitemap
 
 @get("/start")
 async def get_started(request: Request) -> Response[bytes]:
-    return await send_page(request, render("start.html", visitor.of(request), origin=origin(request)))
+    page = render("start.html", visitor.of(request), origin=origin(request), wheel_path=WHEEL_PATH)
+    return await send_page(request, page)
 
 
 @get("/feed.xml")

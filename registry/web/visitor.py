@@ -31,6 +31,7 @@ class Visitor(NamedTuple):
     path: str = "/"
     query: bytes = b""
     is_signed_in: bool = False  # as all are on a private registry
+    about: tuple[tuple[str, str], ...] = ()  # the name and title of each of the operator's pages
 
     @property
     def here(self) -> str:
@@ -53,9 +54,10 @@ def of(request: ASGIConnection[Any, Any, Any, Any]) -> Visitor:
         code = language.negotiate(accept_language.decode("latin-1"))
     nsfw = cookies.get(NSFW) == "1"
     is_private = request.app.state["registry"].settings.access == "private"
+    about = request.app.state["about_links"]
     if scope.get("method") != "GET":  # there is no going back to a form's address
-        return Visitor(code, nsfw, is_signed_in=is_private)
-    return Visitor(code, nsfw, scope["path"], scope["query_string"], is_private)
+        return Visitor(code, nsfw, is_signed_in=is_private, about=about)
+    return Visitor(code, nsfw, scope["path"], scope["query_string"], is_private, about)
 
 
 def star_key(request: Request, name: str = STARS) -> str | None:

@@ -8,6 +8,7 @@ import pytest
 from litestar import Litestar
 
 from registry.api.http.requests import Request
+from registry.pack_files import WHEEL_PATH
 from registry.server.app import ROUTERS
 from registry.storage.blobs.store import digest_of
 from tests.support.builders import BOB, b64, key, node, picture, prompt
@@ -57,6 +58,7 @@ GUARDED = """
     POST /moderation/apps/{id}, GET /moderation/apps/{id}/media/{name}, GET /moderation/apps/{id}/samples/{digest},
     GET /moderation/blocklist, POST /moderation/blocklist, GET /moderation/audit, DELETE /v1/apps/{id}/samples,
     POST /v1/apps/{id}/thumbnail, DELETE /v1/apps/{id}/thumbnail, POST /v1/apps/{id}/edit,
+    DELETE /v1/me, GET /v1/me/export, GET /dashboard/account, POST /dashboard/account, GET /dashboard/account/export,
     GET /v1/me/apps/{id}/samples, POST /dashboard/apps/{id}/thumbnail, GET /v1/admin/reach, GET /moderation/reach
 """
 GUARDED += """,
@@ -65,11 +67,16 @@ GUARDED += """,
     POST /v1/admin/apps/{id}/remove-name, GET /moderation/names, POST /moderation/names
 """
 # They tell of no app.
-NO_APP = """
+NO_APP = (
+    f"""
+    GET /about/{{name}}, GET /install.sh, GET {WHEEL_PATH}, GET /dashboard/account/deleted,
+"""
+    + """
     GET /v1/tasks, GET /v1/access, POST /v1/me/keys, POST /v1/me/recover, DELETE /v1/me/keys/{key_id}, GET /healthz,
     GET /readyz, GET /metrics, GET /openapi.json, GET /node-pack.zip, POST /choices, POST /dashboard/sign-in,
     GET /sign-in, POST /sign-in, POST /sign-out, GET /start, GET /robots.txt, GET /docs, GET /static/{name}
 """
+)
 
 NSFW = ["declared", "marked"]
 UNLISTED = ["unpublished", "removed", "banned", "erased"]

@@ -2,6 +2,7 @@
 
 import click
 
+from ... import pack_files
 from ...disk import WINDOWS
 from .. import options, output
 from ..sockets import bind
@@ -10,6 +11,8 @@ from ..sockets import bind
 def require_server_system() -> None:
     if WINDOWS:
         raise click.ClickException("a registry needs Linux: on Windows, run serve and admin in WSL or in a container")
+    if pack_files.home_registry():
+        raise click.ClickException("this copy has only the client: install the project's source to run a registry")
 
 
 @click.command()

@@ -23,6 +23,7 @@ from ...storage.errors import SetupError
 from .. import store_owner
 from ..context import Progress, Registry
 from ..moderation import erasure
+from . import departures
 from .integrity import BLOBS_AT_ONCE, blob_fault
 
 _INDEX = "backup.json"
@@ -155,6 +156,7 @@ async def restore(registry: Registry, source: Path, progress: Progress, accept_l
                 "--force restores the rest"
             )
     await erasure.catch_up(registry)
+    await departures.close_again(registry)
     return Restored(lost, erased)
 
 

@@ -3,11 +3,13 @@
 from litestar import Router
 
 from ..posted_forms import from_own_pages
-from . import app_forms, creator, key_page, marks, moderation, publish_page
+from . import account_page, app_forms, creator, key_page, marks, moderation, publish_page
 
 ROUTER = Router(
     "/",
-    route_handlers=[part.ROUTER for part in (creator, app_forms, key_page, marks, moderation, publish_page)],
+    route_handlers=[
+        part.ROUTER for part in (creator, account_page, app_forms, key_page, marks, moderation, publish_page)
+    ],
     guards=[from_own_pages],
     exception_handlers={creator.SignedOut: creator.ask_for_key},
 )
