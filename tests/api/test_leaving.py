@@ -26,8 +26,10 @@ def furnish(site):
     deps = {"samples": [{"value": "in.png", "sha256": digest_of(SAMPLE), "size": len(SAMPLE)}]}
     app = site.publish("Secret title", creator="Ada LOVELACE", thumbnail_b64=b64(picture()), deps=deps)
     site.publish("Secret title", creator="Ada LOVELACE", id=app["id"], description="Secret prose", deps=deps)
-    site.http.post(f"/v1/apps/{app['id']}/samples/{digest_of(SAMPLE)}", content=SAMPLE, headers=OWNER).raise_for_status()
-    site.show(app, picture(colour="red"))
+    site.http.post(
+        f"/v1/apps/{app['id']}/samples/{digest_of(SAMPLE)}", content=SAMPLE, headers=OWNER
+    ).raise_for_status()
+    site.show(app, [picture(colour="red")])
     site.delete(f"/v1/apps/{site.publish('Secret draft', creator='Ada LOVELACE')['id']}", headers=OWNER)
     site.ok("/v1/me/keys", {"key": key("ci"), "scope": "publish", "name": "Secret laptop"}, headers=OWNER)
     with signed_in(site, ADA) as http:
@@ -55,13 +57,21 @@ def test_the_export_has_all_of_a_creators_data_and_nobody_elses(site):
 
     folder = f"apps/{app['id']}"
     for version in (1, 2):
-        assert files[f"{folder}/versions/{version}.json"] == site.get(f"/v1/apps/{app['id']}/bundle?version={version}").content
+        assert (
+            files[f"{folder}/versions/{version}.json"]
+            == site.get(f"/v1/apps/{app['id']}/bundle?version={version}").content
+        )
     assert {digest_of(data) for data in files.values()} >= {path.name for path in site.blobs()} - {other["sha256"]}
     account = json.loads(files["account.json"])
     assert account["handles"][0]["profile"] == "Secret life" and "Secret laptop" in str(account["keys"])
-    assert sorted(json.loads(files[name])["status"] for name in files if name.endswith("/app.json")) == ["live", "unpublished"]
+    assert sorted(json.loads(files[name])["status"] for name in files if name.endswith("/app.json")) == [
+        "live",
+        "unpublished",
+    ]
     everything = b"".join(files.values())
-    assert [text for text in (other["id"], "reporter's words", "moderator's note", ADA) if text.encode() in everything] == []
+    assert [
+        text for text in (other["id"], "reporter's words", "moderator's note", ADA) if text.encode() in everything
+    ] == []
     assert site.get("/v1/me/export", headers=bearer(key("ci"))).status_code == 403
 
 
@@ -81,7 +91,9 @@ def test_leaving_erases_all_but_keeps_the_names_taken_also_after_a_restore(start
     assert not again["slug"].startswith("ada-lovelace/")
 
     place = {"database_url": new_database(migrated=False), "data_dir": site.settings.data_dir}
-    comfy_apps("admin", "restore", tmp_path / "backup", env={f"COMFY_APPS_{k.upper()}": str(v) for k, v in place.items()})
+    comfy_apps(
+        "admin", "restore", tmp_path / "backup", env={f"COMFY_APPS_{k.upper()}": str(v) for k, v in place.items()}
+    )
     restored = start(**place)
     assert (restored.names(), traces(restored), restored.try_publish().status_code) == (["Bobs"], [], 403)
 
@@ -90,7 +102,10 @@ def test_leaving_sheds_neither_a_ban_nor_an_advisory(site):
     app = site.publish()
     site.ok(f"/v1/admin/apps/{app['id']}/takedown", {"reason": "malware", "harmful": True}, headers=ADMIN)
     site.ok("/v1/admin/creators/ada/ban", {"reason": "malware"}, headers=ADMIN)
-    assert list(exported(site.get("/v1/me/export", headers=OWNER).content)) == ["account.json", f"apps/{app['id']}/app.json"]
+    assert list(exported(site.get("/v1/me/export", headers=OWNER).content)) == [
+        "account.json",
+        f"apps/{app['id']}/app.json",
+    ]
     assert site.delete("/v1/me", headers=OWNER).is_success
     assert site.try_publish().status_code == 403 and site.sql("SELECT ban_reason FROM creators") == [("malware",)]
     [advisory] = site.ok("/v1/advisories", {"apps": [{"id": app["id"], "version": 1}]})["advisories"]
