@@ -23,6 +23,8 @@ from tests.support.shared import ROOT
 
 pytestmark = pytest.mark.parametrize("comfy_server", ["stand-in"], indirect=True)
 
+INSTALL_LINE = "curl -fsSL https://apps.example.com/install.sh | sh"  # test_packaging.py runs it
+
 
 class Reader:
     """A Reader follows a page in an empty folder, with a registry and a ComfyUI of its own."""
@@ -156,8 +158,8 @@ def test_the_start_up_script_of_a_rented_machine(reader, site, comfy):
     comfy.reset()
     (reader.folder / "ComfyUI/custom_nodes").mkdir(parents=True)
     with mock_server({"/comfy-apps.lock.json": (reader.folder / "desk.json").read_bytes()}) as files:
-        reader.addresses |= {"https://apps.example.com": site.url, "https://files.example.com": files.url}
-        reader.addresses |= {"/workspace": ".", "python -m pip": "true", "pip": "true", "python ComfyUI": "true "}
+        reader.addresses |= {INSTALL_LINE: "true", "https://files.example.com": files.url}
+        reader.addresses |= {"/workspace": ".", "python -m pip": "true", "$HOME": ".", "python ComfyUI": "true "}
         script = reader.blocks("docs/automation.md", "sh", "## Start a rented machine")
         reader.type(*script)
         reader.type(*script)
@@ -165,7 +167,7 @@ def test_the_start_up_script_of_a_rented_machine(reader, site, comfy):
 
 
 def test_the_job_that_publishes_a_collection(reader, site, comfy):
-    reader.addresses["pip"] = "true"
+    reader.addresses[INSTALL_LINE] = "echo"
     [workflow] = reader.blocks("docs/automation.md", "yaml", "## Publish a collection from GitHub Actions")
     steps = [step["run"] + "\n" for step in yaml.safe_load(workflow)["jobs"]["publish"]["steps"] if "run" in step]
     (reader.folder / "work/apps/input").mkdir(parents=True)

@@ -30,7 +30,7 @@ async def close(transaction: Connection, creator_id: str, now: int) -> None:
     keys = """UPDATE creator_keys SET revoked_at = coalesce(revoked_at, :now), name = '', app_ids = NULL
               WHERE creator_id = :id"""
     await execute(transaction, keys, id=creator_id, now=now)
-    handles = "UPDATE handles SET display_name = handle, profile = '' WHERE creator_id = :id"
+    handles = "UPDATE handles SET display_name = handle, profile = '', verified = false WHERE creator_id = :id"
     await execute(transaction, handles, id=creator_id)
 
 

@@ -61,7 +61,7 @@ def test_the_export_has_all_of_a_creators_data_and_nobody_elses(site):
             files[f"{folder}/versions/{version}.json"]
             == site.get(f"/v1/apps/{app['id']}/bundle?version={version}").content
         )
-    assert {digest_of(data) for data in files.values()} >= {path.name for path in site.blobs()} - {other["sha256"]}
+    assert {digest_of(data) for data in files.values()} >= set(site.blobs()) - {other["sha256"]}
     account = json.loads(files["account.json"])
     assert account["handles"][0]["profile"] == "Secret life" and "Secret laptop" in str(account["keys"])
     assert sorted(json.loads(files[name])["status"] for name in files if name.endswith("/app.json")) == [

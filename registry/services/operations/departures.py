@@ -2,7 +2,7 @@
 
 from ...bundle.errors import Conflict
 from ...protocol.requests import RemovalBody
-from ...storage import creators, departures, moderation
+from ...storage import apps, creators, departures, moderation
 from ...storage.database import locks
 from ...storage.database.connections import Connection
 from ..accounts import owners
@@ -21,7 +21,7 @@ async def leave(registry: Registry, key_hash: str) -> int:
         app_ids = await departures.app_ids(connection, owner.creator_id)
     async with registry.erasing:
         for app_id in app_ids:
-            await erasure.begin(registry, owner.actor, app_id, RemovalBody(reason=departures.REASON), may_return=True)
+            await _erase(registry, owner, app_id)
         await erasure.finish(registry)
     async with registry.write() as transaction:
         await locks.take(transaction, locks.CREATOR_UPLOAD, owner.creator_id)
@@ -31,6 +31,16 @@ async def leave(registry: Registry, key_hash: str) -> int:
         await departures.close(transaction, owner.creator_id, registry.now())
         await moderation.audit(transaction, registry.now(), owner.actor, "leave", owner.creator_id, "")
     return len(app_ids)
+
+
+async def _erase(registry: Registry, owner: owners.Owner, app_id: str) -> None:
+    async with registry.db.autocommit() as connection:
+        app = await apps.find(connection, app_id)
+    if app is None or app.creator_id != owner.creator_id:  # a moderator has given it to another meanwhile
+        return
+    # What a moderator has removed must not come back because its creator was quicker to erase it.
+    may_return = app.takedown_reason is None and owner.ban_reason is None
+    await erasure.begin(registry, owner.actor, app_id, RemovalBody(reason=departures.REASON), may_return=may_return)
 
 
 async def _require_may_leave(connection: Connection, key_hash: str) -> owners.Owner:
