@@ -103,7 +103,7 @@ def _name_of(file: departures.OwnFile, record: records.AppRecord) -> str:
 async def _actions(connection: Connection, subject: str) -> list[dict[str, Any]]:
     """Return what was done, and when. A moderator's name and notes are the moderators' own."""
     actions = []
-    for entry in await moderation.audit_entries(connection, subject, None, _ALL):
+    for entry in await moderation.audit_entries(connection, [subject], None, _ALL):
         action: dict[str, Any] = {"at": entry.created_at, "action": entry.action}
         if entry.actor.startswith("key:"):
             action.update(by=entry.actor, detail=entry.detail)
