@@ -39,16 +39,25 @@ async def admit(registry: Registry, action: Action, address: str, token: Token |
     if token and token.unlimited:
         return
     async with registry.db.autocommit() as connection:
-        await take(registry, connection, action, address, f"{action} requests")
+        wait = await _take(registry, connection, action, address)
+    if wait:
+        raise RateLimited(f"too many {action} requests from your address: try again in {wait} s", wait)
 
 
-async def take(registry: Registry, connection: Connection, action: Action, address: str, what: str) -> None:
-    """Count against a rate as part of the connection's transaction. A refusal says that there are too many `what`."""
-    if not registry.settings.rate_limits:
+async def admit_new_creator(registry: Registry, transaction: Connection, address: str) -> None:
+    """Count a new creator against a stranger's rate. If the transaction fails, it takes the count back."""
+    if not registry.settings.rate_limits or not is_stranger(registry, address):
         return
+    wait = await _take(registry, transaction, "creator", address)
+    if wait:
+        raise RateLimited(f"too many new creators from your address: try again in {wait} s", wait)
+
+
+async def _take(registry: Registry, connection: Connection, action: Action, address: str) -> int:
+    """Take a token and return 0, or return the seconds to wait for one."""
     burst, seconds = getattr(registry.settings, f"{action}_limit")
     interval = seconds / burst
     bucket = address_hash(registry, address, action)
-    if not await rate_limits.take(connection, bucket, registry.clock(), interval, burst):
-        wait = math.ceil(interval)
-        raise RateLimited(f"too many {what} from your address: try again in {wait} s", wait)
+    if await rate_limits.take(connection, bucket, registry.clock(), interval, burst):
+        return 0
+    return math.ceil(interval)

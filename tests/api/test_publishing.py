@@ -23,7 +23,15 @@ def test_a_publish_comes_back_as_card_detail_and_bundle(site):
     raw = site.get(f"/v1/apps/{app_id}/bundle").content
     sha256 = hashlib.sha256(raw).hexdigest()
     slug = "ada/portrait-studio"
-    assert reply == {"ok": True, "id": app_id, "slug": slug, "version": 1, "sha256": sha256, "warnings": []}
+    assert reply == {
+        "ok": True,
+        "id": app_id,
+        "slug": slug,
+        "version": 1,
+        "sha256": sha256,
+        "warnings": [],
+        "held": False,
+    }
     card = {"id": app_id, "slug": slug, "name": "Portrait Studio", "description": "Faces", "creator": "Ada"}
     card |= {"version": 1, "hide_workflow": False, "nsfw": False, "hosted_only": True, "pricing": {"usd": 1}}
     card |= {"stars": 0, "runs": 0, "score": 0, "created_at": site.now, "updated_at": site.now}

@@ -1,4 +1,4 @@
-"""These rules say how many new creators an address may bring, whose apps are held, and where an app came from."""
+"""These rules say whose apps are held for review, and note where an app came from."""
 
 from typing import TypeVar
 
@@ -14,13 +14,6 @@ from .submissions import Sender
 _Reply = TypeVar("_Reply", bound=PublishReply)
 
 ORIGIN_SECONDS = 30 * DAY
-
-
-async def admit_new_creator(registry: Registry, transaction: Connection, sender: Sender) -> None:
-    """Count a new creator against their address's rate. A publish that fails afterwards takes the count back."""
-    if sender.unlimited or not throttle.is_stranger(registry, sender.address):
-        return
-    await throttle.take(registry, transaction, "creator", sender.address, "new creators")
 
 
 async def holds_new_app(registry: Registry, transaction: Connection, creator_id: str) -> bool:

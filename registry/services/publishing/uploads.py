@@ -7,7 +7,7 @@ from ...protocol.replies import Promoted, PublishReply
 from ...storage import apps, changes, creators, moderation, versions
 from ...storage.database import locks
 from ...storage.database.connections import Connection
-from .. import slugs, store_owner
+from .. import slugs, store_owner, throttle
 from ..accounts import lookalikes, owners
 from ..attachments.blobs import check_quota, store_blobs, take_upload_turn
 from ..catalogue import indexes
@@ -46,8 +46,8 @@ async def publish(registry: Registry, submission: Submission, exact: bool = Fals
         creator = await creators.by_key(transaction, submission.key_hash)
         owner = owners.unbanned(owners.owner_of(submission.key_hash, creator))
         await _admit(registry, transaction, owner, submission, exact)
-        if creator is None:
-            await admission.admit_new_creator(registry, transaction, submission.sender)
+        if creator is None and not submission.sender.unlimited:
+            await throttle.admit_new_creator(registry, transaction, submission.sender.address)
         await store_blobs(registry, transaction, submission.blobs)
         if creator is None:
             await creators.enrol(transaction, submission.key_hash, now)
