@@ -25,6 +25,8 @@ _SENTENCES = {
     "lookalike": r'this creator name looks like that of the verified creator "(?P<creator>.*)": choose another',
     "check_mark": r"a check mark would make this creator name look verified: .*",
     "needs_recovery_key": r"this account has a recovery key, and only that can delete it",
+    "barred": r"a moderator erased this content or one of its files, .*",
+    "no_apps": r"choose at least one app",
     "no_reason": r"a reason is required: the owner will see it",
 }
 _PATTERNS = {name: re.compile(sentence) for name, sentence in _SENTENCES.items()}

@@ -15,7 +15,7 @@ from ..api.http import responses
 from ..api.http.content import Content
 from ..api.http.requests import Request
 from ..bundle.dependencies.requirements import NodePack, file_name
-from ..bundle.fields import UUID, printable
+from ..bundle.fields import printable
 from ..services.catalogue.rendering import markdown
 from ..services.slugs import slugify
 from . import language, media, refusals
@@ -78,7 +78,6 @@ _FILTERS = {
     "file_name": file_name,
     "sentence": _sentence,
     "recognise_refusal": refusals.recognise,
-    "is_app_id": UUID.fullmatch,
     "pack_page": lambda name: NodePack.named(name).page,
 }
 

@@ -214,9 +214,9 @@ def test_erasures_queue_and_leave_the_pool_to_readers(site, monkeypatch):
         go_on.wait(60)
         delete(*arguments)
 
-    async def counted(*arguments):
+    async def counted(*arguments, **options):
         arrived.append(arguments)
-        return await begin_erasing(*arguments)
+        return await begin_erasing(*arguments, **options)
 
     monkeypatch.setattr(FileStore, "delete", delete_slowly)
     monkeypatch.setattr(erasure, "erase", counted)
