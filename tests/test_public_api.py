@@ -32,7 +32,7 @@ SIGNATURES = {
     "client.RegistryClient.restore": "ref creator_key",
     "client.RegistryClient.revoke_key": "key_id creator_key",
     "client.RegistryClient.search": "q= *sort= *creator= *handle= *tag= *model= *node= *output= *nsfw= *limit= "
-    "*cursor= *task= *max_gb= *credits= *reach=",
+    "*cursor= *task= *max_gb= *credits= *reach= *featured=",
     "client.RegistryClient.advisories": "pairs",
     "client.RegistryClient.star": "ref star_key",
     "client.RegistryClient.starred": "ref star_key",
@@ -72,6 +72,7 @@ FIELDS = {
     client.App: "id slug name description creator version hide_workflow nsfw hosted_only pricing stars runs score "
     "created_at updated_at sha256 has_thumbnail handle tags download_size tasks preview reach license inputs outputs "
     "requirements spends_credits vram_gb examples translations abridged reach_abridged status reason marked_nsfw "
+    "verified featured based_on "
     "thumbnail_chosen",
     client.Advisory: "id version kind reason harmful blocked",
     client.Bundle: "manifest prompt workflow warnings",
