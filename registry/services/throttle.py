@@ -56,7 +56,7 @@ async def admit_new_creator(registry: Registry, transaction: Connection, address
 async def _take(registry: Registry, connection: Connection, action: Action, address: str) -> int:
     """Take a token and return 0, or return the seconds to wait for one."""
     burst, seconds = getattr(registry.settings, f"{action}_limit")
-    interval = seconds / burst
+    interval: float = seconds / burst
     bucket = address_hash(registry, address, action)
     if await rate_limits.take(connection, bucket, registry.clock(), interval, burst):
         return 0
