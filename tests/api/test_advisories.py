@@ -73,7 +73,7 @@ def test_an_erasure_keeps_the_takedowns_advisory_and_can_change_it(shared_site):
 
 def test_the_command_and_the_moderators_page_mark_an_app_as_harmful(shared_site):
     site = shared_site
-    app_id = site.publish("Marked")["id"]
+    app_id = site.publish("Marked", description="Unlike what other tests erase")["id"]
     env = {"COMFY_APPS_DATABASE_URL": site.settings.database_url, "COMFY_APPS_DATA_DIR": str(site.settings.data_dir)}
     as_json("admin", "takedown", app_id, "--reason", "private", "--public-reason", "Bad", "--harmful", env=env)
     assert ask(site, app_id) == ("taken-down", "Bad", True, None)

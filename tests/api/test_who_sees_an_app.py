@@ -164,6 +164,7 @@ class Visitor:
             rendition="still",
             sha256=digest_of(SAMPLE),
             digest=digest_of(SAMPLE),
+            clearance=1,
             version=1,
         )
         fields = {"star_key": "a-passer-by", "reason": "why", "app": app.id}
