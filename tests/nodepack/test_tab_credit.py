@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
@@ -16,7 +17,8 @@ pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks
 
 
 def command(*arguments):
-    result = CliRunner().invoke(comfy_apps, [*map(str, arguments)])
+    with ThreadPoolExecutor(1) as thread:  # Playwright has an event loop running in this one
+        result = thread.submit(CliRunner().invoke, comfy_apps, [*map(str, arguments)]).result()
     assert result.exit_code == 0, (result.output, result.exception)
     return result
 

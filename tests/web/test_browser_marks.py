@@ -15,7 +15,7 @@ def test_a_moderator_verifies_and_features_on_a_phone(site, visit, tmp_path):
     page.goto("/moderation")
     page.locator("[name=token]").fill(ADMIN_TOKEN)
     page.keyboard.press("Enter")
-    page.wait_for_url("**/moderation")
+    expect(page.get_by_role("link", name="Names")).to_be_visible()
     page.goto(f"/moderation/apps/{app['id']}")
     page.get_by_role("button", name="Feature", exact=True).click()
     page.get_by_role("button", name="Verify the creator").click()
