@@ -143,11 +143,12 @@ def test_gc_verify_backup_and_quota_follow_a_new_kind_of_blob(site, tmp_path, re
 
 
 def test_a_backup_has_no_hash_of_an_address(start, tmp_path, restored):
-    site = start(rate_limits=True)
+    site = start(rate_limits=True, trusted_proxies="127.0.0.1")
     app_id = fill(site)
-    site.ok(f"/v1/apps/{app_id}/ran", {"star_key": "abcd"})
-    hashes = [throttle.address_hash(site.registry, "127.0.0.1", purpose) for purpose in ("", app_id)]
-    stored = site.sql("SELECT marker FROM run_marks UNION SELECT address FROM points")
+    site.ok(f"/v1/apps/{app_id}/ran", {"star_key": "abcd"}, headers={"x-forwarded-for": "198.51.100.1"})
+    uses = [("127.0.0.1", ""), ("127.0.0.1", "origin"), ("198.51.100.1", "points")]
+    hashes = [throttle.address_hash(site.registry, address, purpose) for address, purpose in uses]
+    stored = site.sql("SELECT marker FROM run_marks UNION SELECT address FROM points UNION SELECT address FROM origins")
     assert set(hashes) <= {value for (value,) in stored}
     site.call(backup.back_up, tmp_path / "backup", quiet)
     tables = "".join(table.read_text() for table in tmp_path.glob("backup/tables-*/*"))
