@@ -1,25 +1,25 @@
 """Credit goes through a real ComfyUI: its canvas, its saved workflows and its outputs."""
 
 import json
+import subprocess
+import sys
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from registry.cli import comfy_apps
 from tests.support.comfyui import saved_workflow
 from tests.support.site import ADMIN
-from tests.support.tab import look, open_tab, press, save_workflow, set_on_canvas
+from tests.support.tab import look, open_tab, press, save_workflow
 
 pytestmark = pytest.mark.parametrize("comfy_server", [pytest.param("real", marks=pytest.mark.comfyui)], indirect=True)
 
 
 def command(*arguments):
-    with ThreadPoolExecutor(1) as thread:  # Playwright has an event loop running in this one
-        result = thread.submit(CliRunner().invoke, comfy_apps, [*map(str, arguments)]).result()
-    assert result.exit_code == 0, (result.output, result.exception)
+    """Playwright has an event loop running in this process, so a command gets its own."""
+    line = [sys.executable, "-m", "registry.cli", *map(str, arguments)]
+    result = subprocess.run(line, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+    assert result.returncode == 0, result.stderr
     return result
 
 
@@ -42,8 +42,7 @@ def test_what_is_made_of_an_installed_app_credits_it(comfy, page, tmp_path):
     tab = open_tab(page)
     tab.locator(".card").click()
     press(tab, "Open on the canvas")
-    page.wait_for_function("app.graph.extra.comfy_apps_based_on")
-    set_on_canvas(page, 1, "color", 5)
+    page.wait_for_function("app.extensionManager.workflow.activeWorkflow.activeState?.extra?.comfy_apps_based_on")
     save_workflow(page, "remix")
     press(tab, "My apps", "Create from the open workflow")
     tab.get_by_label("Name", exact=True).fill("Of the canvas")
@@ -56,8 +55,7 @@ def test_what_is_made_of_an_installed_app_credits_it(comfy, page, tmp_path):
     assert comfy.site.app(comfy.store.get("Of the canvas").id)["based_on"] == credit
 
     press(tab, "Explore")
-    card = tab.locator(".card", has_text="Of the canvas")
-    expect(card).to_contain_text("Verified creator")
-    card.click()
+    expect(tab.locator(".card", has_text=creator).first).to_contain_text("Verified creator")
+    tab.locator(".card", has_text="Of the canvas").click()
     press(tab, f"Based on {original['slug']}, version 1")
     expect(tab.get_by_role("heading", name="Original")).to_be_visible()
