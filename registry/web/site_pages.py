@@ -31,6 +31,11 @@ async def get_started(request: Request) -> Response[bytes]:
     return await send_page(request, page)
 
 
+@get("/account-deleted")
+async def farewell(request: Request) -> Response[bytes]:
+    return await send_page(request, render("manage/deleted.html", visitor.of(request)))
+
+
 @get("/feed.xml")
 async def feed(request: Request) -> Response[bytes]:
     base = origin(request)
@@ -123,4 +128,4 @@ def error_page(request: AnyRequest, failure: Failure) -> Response[bytes]:
     return Response(page.body, status_code=failure.status, media_type=HTML, headers=failure.headers | PAGE_HEADERS)
 
 
-ROUTER = Router("/", route_handlers=[get_started, feed, sitemap, robots, api_reference, static_file])
+ROUTER = Router("/", route_handlers=[get_started, farewell, feed, sitemap, robots, api_reference, static_file])

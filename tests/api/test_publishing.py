@@ -36,10 +36,11 @@ def test_a_publish_comes_back_as_card_detail_and_bundle(site):
     card |= {"version": 1, "hide_workflow": False, "nsfw": False, "hosted_only": True, "pricing": {"usd": 1}}
     card |= {"stars": 0, "runs": 0, "score": 0, "created_at": site.now, "updated_at": site.now}
     card |= {"sha256": sha256, "has_thumbnail": False, "handle": "ada", "tags": ["Face"], "download_size": 0}
-    card |= {"tasks": ["text-to-image"], "preview": None, "reach": []}
+    card |= {"tasks": ["text-to-image"], "preview": None, "reach": [], "verified": False, "featured": False}
     assert site.page() == {"apps": [card], "next_cursor": None}
     needs = {"models": [], "node_packs": [], "node_classes": ["CLIPTextEncode", "KSampler", "SaveImage"]}
-    assert site.app(app_id) == {**card, **builders.form(), "license": "MIT", "requirements": needs, "examples": []}
+    detail = {"license": "MIT", "requirements": needs, "examples": [], "based_on": None}
+    assert site.app(app_id) == {**card, **builders.form(), **detail}
     assert site.get(f"/v1/apps/by-slug/{slug}").json()["app"] == site.app(app_id)
     manifest = {"id": app_id, "name": "Portrait Studio", "description": "Faces", "hideWorkflow": False}
     manifest |= {"appMode": builders.form(), "deps": {"models": [], "customNodes": []}}

@@ -12,6 +12,9 @@ from registry.client import RegistryClient, examples
 from registry.client.transport import transport_of
 from registry.services.mirror import sync
 from registry.services.operations import integrity
+from registry.storage.database import migrate
+from registry.storage.database.connections import Database, column, execute, scalar
+from registry.storage.database.tables import metadata
 from tests.api.test_examples import arrange, quietly, show, upload
 from tests.api.test_samples import PICTURE, naming, path, send
 from tests.support.builders import ADA, BOB, b64, bundle, key, node, picture, prompt, request
@@ -173,17 +176,35 @@ def test_an_apps_own_thumbnail_outlasts_the_example_of_the_same_picture(site):
     assert thumbnail(site, app) == own
 
 
-def test_an_upgrade_tells_a_borrowed_thumbnail_from_an_apps_own(start, site):
+async def copy_into_schema(revision, source_url, target_url):
+    """Fills a blank database with as much of another's rows as an earlier schema holds."""
+    source, target = Database(source_url, 1, None), Database(target_url, 1, None)
+    async with source.snapshot() as reading, target.transaction() as writing:
+        await migrate.upgrade(writing, revision)
+        await execute(writing, "DELETE FROM facts")
+        for table in metadata.sorted_tables:
+            listing = """SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(:name)
+                         AND attnum > 0 AND NOT attisdropped AND attgenerated = ''"""
+            columns = ", ".join(f'"{name}"' for name in await column(writing, listing, name=table.name))
+            if columns:
+                rows = await scalar(reading, f"SELECT CAST(json_agg(t) AS text) FROM {table.name} t")
+                copied = f"json_populate_recordset(CAST(NULL AS {table.name}), CAST(CAST(:rows AS text) AS json))"
+                await execute(
+                    writing, f"INSERT INTO {table.name} ({columns}) SELECT {columns} FROM {copied}", rows=rows
+                )
+        for numbered, key in (("changes", "seq"), ("audit_log", "id")):
+            await execute(writing, f"SELECT setval(pg_get_serial_sequence('{numbered}', '{key}'), 1000)")
+    await source.close()
+    await target.close()
+
+
+def test_an_upgrade_tells_a_borrowed_thumbnail_from_an_apps_own(start, site, new_database):
     borrowing, owning = site.publish()["id"], site.publish("Own", thumbnail_b64=b64(picture(colour="red")))["id"]
     for app in (borrowing, owning):
         show(site, app, [picture()])
-    site.sql("ALTER TABLE apps DROP thumbnail_lent, DROP thumbnail_chosen, DROP public_reason, DROP harmful")
-    site.sql("ALTER TABLE versions DROP reach, DROP node_facets")
-    site.sql("DROP TABLE mirrored_advisories")
-    site.sql("ALTER TABLE creator_keys DROP name")
-    site.sql("ALTER TABLE former_blobs DROP size")
-    site.sql("UPDATE alembic_version SET version_num = '0012'")
-    upgraded = start(database_url=site.settings.database_url, data_dir=site.settings.data_dir)
+    earlier = new_database(migrated=False)
+    in_own_loop(copy_into_schema("0012", site.settings.database_url, earlier))
+    upgraded = start(database_url=earlier, data_dir=site.settings.data_dir)
     for app in (borrowing, owning):
         show(upgraded, app)
     assert [upgraded.app(app)["has_thumbnail"] for app in (borrowing, owning)] == [False, True]

@@ -69,7 +69,7 @@ GUARDED += """,
 # They tell of no app.
 NO_APP = (
     f"""
-    GET /about/{{name}}, GET /install.sh, GET {WHEEL_PATH}, GET /dashboard/account/deleted,
+    GET /about/{{name}}, GET /install.sh, GET {WHEEL_PATH}, GET /account-deleted,
 """
     + """
     GET /v1/tasks, GET /v1/access, POST /v1/me/keys, POST /v1/me/recover, DELETE /v1/me/keys/{key_id}, GET /healthz,

@@ -68,7 +68,8 @@ def test_every_route_refuses_other_origins(comfy, headers):
     app = comfy.add_painter()
     tables = (panel.routes, *TAB_ROUTES)
     for method, path in [("POST", "/app-mcp"), *((route.method, route.path) for table in tables for route in table)]:
-        reply = comfy.http.request(method, re.sub(r"\{\w+\}", app.id, path), headers=headers)
+        first_choices = re.sub(r"\{\w+:(\w+)\|.*?\}", r"\1", path)
+        reply = comfy.http.request(method, re.sub(r"\{\w+\}", app.id, first_choices), headers=headers)
         assert reply.status_code == 403, path
     assert comfy.store.apps() == [app]
 

@@ -119,10 +119,10 @@ def test_one_creator_can_do_nothing_to_anothers_app(site, app):
 def test_the_dashboard_has_activity_and_each_moderators_reason(site, app, ada):
     site.star(app["id"], "a-star-key")
     site.ok(f"/v1/admin/apps/{app['id']}/nsfw", {"reason": "<i>Skin</i>"}, headers=ADMIN)
-    for action in ("takedown", "erase"):
+    for action, state in (("takedown", "taken down"), ("erase", "erased")):
         site.ok(f"/v1/admin/apps/{app['id']}/{action}", {"reason": f"For {action}"}, headers=ADMIN)
         for page in (ada.get("/dashboard"), ada.get(f"/dashboard/apps/{app['id']}")):
-            assert all(said in text(page) for said in (f"For {action}", "taken down", "★ 1"))
+            assert all(said in text(page) for said in (f"For {action}", state, "★ 1"))
             assert ("<i>Skin</i>" in text(page)) == (action == "takedown")
         assert ada.get(f"/dashboard/apps/{app['id']}/media/thumbnail").status_code == 404
 

@@ -9,9 +9,9 @@ from ...services import throttle
 from ...services.accounts import own_apps
 from ...services.accounts.owners import Owner
 from ...services.operations import departures
-from .. import sessions, visitor
+from .. import sessions
 from ..posted_forms import read_form
-from ..rendering import go_to, render, send_page
+from ..rendering import go_to
 from . import creator, pages
 
 
@@ -38,12 +38,7 @@ async def leave(request: Request) -> Response[bytes]:
         await departures.leave(request.registry, owner.key_hash)
     except AppError as error:
         return await _page(request, owner, pages.refusal(request, error, form))
-    return go_to("/dashboard/account/deleted", 303, await sessions.change(request, key=None))
-
-
-@get("/deleted")
-async def farewell(request: Request) -> Response[bytes]:
-    return await send_page(request, render("manage/deleted.html", visitor.of(request)))
+    return go_to("/account-deleted", 303, await sessions.change(request, key=None))
 
 
 async def _page(request: Request, owner: Owner, refused: pages.Refusal | None = None) -> Response[bytes]:
@@ -51,4 +46,4 @@ async def _page(request: Request, owner: Owner, refused: pages.Refusal | None = 
     return pages.show(request, "manage/account.html", refused, owner=owner, own=own)
 
 
-ROUTER = Router("/dashboard/account", route_handlers=[account_page, export, leave, farewell])
+ROUTER = Router("/dashboard/account", route_handlers=[account_page, export, leave])
