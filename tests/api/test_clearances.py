@@ -5,6 +5,7 @@ import pytest
 from registry.services.moderation.links import telling_links
 from tests.support.builders import key, node, prompt
 from tests.support.forms import signed_in, text
+from tests.support.processes import comfy_apps
 from tests.support.site import ADMIN
 
 DAY = 86_400
@@ -135,3 +136,13 @@ def test_the_audit_log_has_names_and_finds_a_creator(site):
             page = moderator.get("/moderation/audit", params={"q": query})
             assert "ban @ada-lovelace Rude" in text(page) and f"publish {app['slug']}" in text(page)
             assert f'href="/moderation/apps/{app["id"]}"' in page.text and "bob" not in text(page)
+
+
+def test_a_verified_creator_and_a_featured_app_are_spared_unless_they_are_named(site):
+    verified, featured, *spam = (publish(site, name, "one-address") for name in ("ada", "bob", "spam1", "spam2"))
+    site.ok("/v1/admin/creators/ada/vouch", headers=ADMIN)
+    site.ok(f"/v1/admin/apps/{featured}/feature", headers=ADMIN)
+    env = {"COMFY_APPS_DATABASE_URL": site.settings.database_url, "COMFY_APPS_DATA_DIR": str(site.settings.data_dir)}
+    site.sql("UPDATE origins SET expires_at = 2^40")  # the command runs on the real clock
+    comfy_apps("admin", "clear", f"address:{spam[0]}", "--reason", "Spam", "--ban", "--yes", env=env)
+    assert [site.get(f"/v1/apps/{app}").status_code for app in (verified, featured, *spam)] == [200, 200, 404, 404]

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from registry.cli import comfy_apps
 from registry.protocol.review import HELD_WARNING
 from tests.api.test_who_sees_an_app import ADVISORIES, BY_ADDRESS, FEED, LISTS, PAGES, App, routes, told, visiting
-from tests.support import forms
+from tests.support import forms, processes
 from tests.support.builders import ADA, BOB, node, picture, prompt
 from tests.support.site import ADMIN, bearer
 
@@ -18,6 +18,17 @@ def site(start):
 
 def approve(site, app_id):
     site.ok(f"/v1/admin/apps/{app_id}/approve", headers=ADMIN)
+
+
+def test_a_moderator_lists_approves_and_rejects_on_the_command_line(site):
+    good, bad = site.publish("Good"), site.publish("Bad", key=BOB, creator="Bob")
+    env = {"COMFY_APPS_DATABASE_URL": site.settings.database_url, "COMFY_APPS_DATA_DIR": str(site.settings.data_dir)}
+    listed = processes.comfy_apps("admin", "held", env=env).stdout
+    assert good["slug"] in listed and bad["slug"] in listed
+    processes.comfy_apps("admin", "approve", good["slug"], env=env)
+    processes.comfy_apps("admin", "reject", bad["slug"], "--reason", "Spam", env=env)
+    assert "No app is held" in processes.comfy_apps("admin", "held", env=env).stdout
+    assert [site.get(f"/v1/apps/{app['id']}").status_code for app in (good, bad)] == [200, 404]
 
 
 def test_a_held_app_is_nowhere_public_until_it_is_approved(site):

@@ -192,8 +192,8 @@ async def copy_into_schema(revision, source_url, target_url):
                 await execute(
                     writing, f"INSERT INTO {table.name} ({columns}) SELECT {columns} FROM {copied}", rows=rows
                 )
-        for numbered, key in (("changes", "seq"), ("audit_log", "id")):
-            await execute(writing, f"SELECT setval(pg_get_serial_sequence('{numbered}', '{key}'), 1000)")
+        for numbered, serial in (("changes", "seq"), ("audit_log", "id")):
+            await execute(writing, f"SELECT setval(pg_get_serial_sequence('{numbered}', '{serial}'), 1000)")
     await source.close()
     await target.close()
 

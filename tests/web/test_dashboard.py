@@ -58,7 +58,7 @@ def test_every_form_refuses_other_origins_and_strangers_and_no_page_is_cached(si
         for route in Litestar([routes.ROUTER], request_class=Request, openapi_config=None, logging_config=None).routes:
             path = route.path_format.format(id=app["id"], name="thumbnail", digest=digest_of(sample))
             if "GET" in route.methods:
-                seen = both.get(path)
+                seen = both.get(path, params={"wave": f"graph:{app['id']}"})
                 assert (seen.status_code, seen.headers["cache-control"]) == (200, "no-store"), path
                 assert re.search("Your creator key|needs an access token", stranger.get(path).text), path
             if "POST" in route.methods:
