@@ -13,7 +13,7 @@ WHEEL_STEM = f"{DISTRIBUTION.replace('-', '_')}-{version(DISTRIBUTION)}"
 WHEEL_PATH = f"/client/{WHEEL_STEM}-py3-none-any.whl"  # where a registry offers the command line
 _SOURCE = Path(__file__).resolve().parent
 _LIGHT_HALF = ("bundle", "media", "protocol", "client", "comfyui", "local", "agent", "nodepack")
-_SUFFIXES = (".py", ".js", ".css", ".json")
+_SUFFIXES = (".py", ".js", ".mjs", ".css", ".html", ".json")
 MARKER = "COMFY_APPS_VERSION"
 POINTER = "registry.txt"
 # Pillow, PyAV, pydantic and aiohttp are ComfyUI's own, and their versions are its business.
@@ -24,6 +24,7 @@ _REQUIREMENTS = [
     "mcp<3",
     "platformdirs>=4",
     "python-socks>=2.4.4",
+    "segno>=1.6",
     "websockets>=15",
 ]
 LIBRARIES = {re.split(r"[^\w-]", requirement)[0] for requirement in _REQUIREMENTS}

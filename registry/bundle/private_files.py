@@ -30,14 +30,14 @@ def without_file_lists(form: Form, prompt: Json) -> Form:
 
 
 def _with_chosen_file(item: FormInput, values: Json) -> FormInput:
-    if not item.choices or not (item.kind in _FILE_KINDS or _names_files(item.choices)):
+    if not item.choices or not (item.kind in _FILE_KINDS or names_files(item.choices)):
         return item
     # A Custom Combo's choices are its author's, and are all among its node's values.
     typed = [choice for choice in item.choices if choice in values.values()]
     return item.model_copy(update={"choices": typed or [values[item.widget]]})
 
 
-def _names_files(choices: list[Any]) -> bool:
+def names_files(choices: list[Any]) -> bool:
     return any(isinstance(choice, str) and _FILE_NAME.search(choice) for choice in choices)
 
 
@@ -55,11 +55,11 @@ def _forget_choices(node: Json) -> None:
     chosen = saved if isinstance(saved, list) else []
     for socket in [*objects(node.get("inputs")), *objects(node.get("outputs"))]:
         config = member(socket, "widget").get("config")
-        if isinstance(config, list) and config and isinstance(config[0], list) and _names_files(config[0]):
+        if isinstance(config, list) and config and isinstance(config[0], list) and names_files(config[0]):
             config[0] = [choice for choice in config[0] if choice in chosen]
         # There, the socket's type was its choices too, joined by commas.
         kind = socket.get("type")
-        if "widget" in socket and isinstance(kind, str) and "," in kind and _names_files(kind.split(",")):
+        if "widget" in socket and isinstance(kind, str) and "," in kind and names_files(kind.split(",")):
             socket["type"] = "COMBO"
 
 

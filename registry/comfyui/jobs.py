@@ -339,16 +339,22 @@ def node_titles(prompt: Json) -> dict[str, str]:
     return titles
 
 
+async def waiting_ids(comfyui: ComfyUI) -> list[str]:
+    """Return the jobs that have not begun, in the order that they will run."""
+    queue = await _fetch_queue(comfyui)
+    return [prompt_id for prompt_id, state in queue.items() if state == "pending"]
+
+
 async def _fetch_queue(comfyui: ComfyUI) -> dict[str, State]:
-    """Return each queued job's state. /api/jobs comes first, since /queue sends every job's whole workflow."""
+    """Return each queued job's state, in turn. /api/jobs comes first, since /queue sends every job's workflow."""
     states: dict[str, State] = {}
     reply = await comfyui._request_object("GET", "/api/jobs", params={"status": "pending,in_progress"}, if_missing={})
     if "jobs" in reply:
-        for job in objects(reply["jobs"]):
+        for job in sorted(objects(reply["jobs"]), key=lambda job: job.get("priority") or 0):
             states[job["id"]] = "pending" if job["status"] == "pending" else "running"
         return states
     queue = await comfyui._request_object("GET", "/queue")
-    for row in queue.get("queue_pending", ()):
+    for row in sorted(queue.get("queue_pending", ()), key=lambda row: row[0]):
         states[row[1]] = "pending"
     for row in queue.get("queue_running", ()):
         states[row[1]] = "running"

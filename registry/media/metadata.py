@@ -1,10 +1,12 @@
 """This module takes out of a picture or recording all that is not its content, without encoding anything anew."""
 
 import io
+import json
 import re
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 from PIL import ExifTags
 
@@ -71,6 +73,24 @@ def gif_without_metadata(raw: bytes, what: str) -> bytes:
         if block.startswith((_GIF_FRAME, _GIF_TIMING, _GIF_LOOP)):
             kept.append(block)
     return b"".join([*kept, b";"])
+
+
+def glb_without_metadata(raw: bytes, what: str) -> bytes:
+    """Return a binary glTF without its `extras`, where ComfyUI puts the prompt and the workflow."""
+
+    def without_extras(members: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in members.items() if name != "extras"}
+
+    scene_end = 20 + int.from_bytes(raw[12:16], "little")
+    try:
+        scene = json.loads(raw[20:scene_end], object_hook=without_extras)
+        scene["asset"] = {"version": "2.0"}
+    except (ValueError, TypeError, RecursionError):
+        raise InvalidApp(f"{what} is damaged or cut short") from None
+    text = json.dumps(scene).encode()
+    text += b" " * (-len(text) % 4)
+    chunks = struct.pack("<I4s", len(text), b"JSON") + text + raw[scene_end:]
+    return raw[:8] + struct.pack("<I", 12 + len(chunks)) + chunks
 
 
 def has_metadata(raw: bytes, what: str) -> bool:

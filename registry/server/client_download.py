@@ -21,7 +21,7 @@ _SCRIPT_PATH = "/install.sh"
 PATHS = (_SCRIPT_PATH, pack_files.WHEEL_PATH)
 # Their address may come from the request's Host, so no shared cache may keep them.
 _CACHE_CONTROL = "private, max-age=0"
-_CLIENT_LIBRARIES = {"av", "pillow", "pydantic", "click", "rich"} | pack_files.LIBRARIES
+_CLIENT_LIBRARIES = {"aiohttp", "av", "pillow", "pydantic", "click", "rich"} | pack_files.LIBRARIES
 
 # All is in one function, so that a download that is cut short runs nothing.
 _SCRIPT = """#!/bin/sh

@@ -44,10 +44,14 @@ def name_of(file: LocalFile, target: InputTarget) -> str:
     return safe_name(f"upload-{hashlib.sha256(file).hexdigest()[:12]}{_suffix_of(file, target)}")
 
 
+def picture_suffix(raw: bytes) -> str:
+    with Image.open(io.BytesIO(raw)) as image:
+        return ".jpg" if image.format in ("JPEG", "MPO") else f".{str(image.format).lower()}"
+
+
 def _suffix_of(raw: bytes, target: InputTarget) -> str:
     if target.upload == "image":
-        with Image.open(io.BytesIO(raw)) as image:
-            return ".jpg" if image.format in ("JPEG", "MPO") else f".{str(image.format).lower()}"
+        return picture_suffix(raw)
     if raw.startswith(b"glTF"):
         return ".glb"
     container = recordings.container_of(raw)

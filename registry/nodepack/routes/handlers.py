@@ -32,6 +32,10 @@ PREFIX = "/comfy_apps"  # the tab's own, since the panel's routes refuse subgrap
 APP = PREFIX + "/apps/{id}"
 STORE = web.AppKey("comfy_apps_store", AppStore)
 MCP_PROBLEM = web.AppKey("comfy_apps_mcp_problem", str)
+# The share server sets these: its way to ComfyUI, further names that it goes by, and the size of a request's JSON.
+CONNECT: web.AppKey[Callable[[], ComfyUI]] = web.AppKey("comfy_apps_connect")
+OWN_NAMES: web.AppKey[list[str]] = web.AppKey("comfy_apps_own_names")
+MAX_BODY = web.AppKey("comfy_apps_max_body", int)
 _FAILED = "the Apps pack failed: ComfyUI's log has the cause"
 # A bundle, and a thumbnail in base64 beside it.
 _MAX_BODY_BYTES = MAX_BUNDLE_BYTES * 3 // 2
@@ -54,7 +58,7 @@ def guarded(handler: Callable[[web.Request], Awaitable[Json | web.StreamResponse
 
     @functools.wraps(handler)
     async def handle(request: web.Request) -> web.StreamResponse:
-        refusal = guard.refusal(request.headers)
+        refusal = guard.refusal(request.headers, request.app.get(OWN_NAMES, []))
         if refusal:
             status, message = refusal
             return await reply({"error": message}, status)
@@ -140,11 +144,12 @@ async def parse_body(request: web.Request, model: type[_Body]) -> _Body:
 
 
 async def _read_json(request: web.Request) -> Json:
+    limit = request.app.get(MAX_BODY, _MAX_BODY_BYTES)
     raw = bytearray()
     async for chunk in request.content.iter_any():
         raw += chunk
-        if len(raw) > _MAX_BODY_BYTES:
-            raise TooLarge(f"the request is larger than {in_mib(_MAX_BODY_BYTES)}")
+        if len(raw) > limit:
+            raise TooLarge(f"the request is larger than {in_mib(limit)}")
     return await asyncio.to_thread(jsonio.loads_object, bytes(raw) or b"{}", "the request")
 
 
@@ -162,6 +167,8 @@ async def app_of(request: web.Request) -> LocalApp:
 
 def comfyui_of(request: web.Request) -> ComfyUI:
     """Return the ComfyUI that we are in, by the socket that the request came to, which is right under any --listen."""
+    if CONNECT in request.app:
+        return request.app[CONNECT]()
     host, port, *_ = request.get_extra_info("sockname")
     if ":" in host:
         host = f"[{host}]"
