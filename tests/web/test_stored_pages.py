@@ -57,7 +57,8 @@ def test_no_page_renders_a_creators_text_before_or_after_it_is_derived(site, mon
 
     def look():
         site.registry.writes += 1
-        assert max(len(site.get(path).raise_for_status().content) for path in paths) < 20_000
+        largest = max(len(site.get(path).raise_for_status().content) for path in paths)
+        assert largest - len(site.get(bold).content) < 1.2 * len(REPEATED_LINK.encode())  # about as typed
         assert site.get(f"{bold}/workflow.json").json() == builders.as_downloaded(builders.request()["workflow"], app)
         return site.get(bold).text, site.get(f"{bold}/graph.svg").text
 
