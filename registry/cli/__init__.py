@@ -21,6 +21,7 @@ from . import (
     audit,
     browse,
     collections,
+    desk,
     diff,
     disk_use,
     examples,
@@ -46,7 +47,7 @@ def comfy_apps() -> None:
 
 
 _REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, account, access)
-_LOCAL_MODULES = (local_apps, diff, audit, runs, history, setup, locks, disk_use, agents)
+_LOCAL_MODULES = (local_apps, desk, diff, audit, runs, history, setup, locks, disk_use, agents)
 for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)

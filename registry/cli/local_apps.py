@@ -44,7 +44,7 @@ async def install(refs: tuple[str, ...], yes: bool, allow_reach: bool, as_json: 
     if len(refs) == 1:
         await _install_one(AppStore(), refs[0], yes, allow_reach, as_json)
     else:
-        await _install_several(AppStore(), refs, yes, allow_reach, as_json)
+        await install_several(AppStore(), refs, yes, allow_reach, as_json)
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ async def _install_one(store: AppStore, ref: str, yes: bool, allow_reach: bool, 
     output.done(as_json, f"Installed {_title(download)} in {facts['path']}", **facts)
 
 
-async def _install_several(
+async def install_several(
     store: AppStore, app_refs: tuple[str, ...], yes: bool, allow_reach: bool, as_json: bool
 ) -> None:
     """Install several apps after one question. One that fails is named at the end, and the rest go on."""

@@ -6,15 +6,16 @@ from aiohttp import web
 
 from ...bundle.jsonio import Json
 from ...bundle.reach.findings import verdict
-from ...client import RegistryClient, catalogue, identity, refs
+from ...client import Download, RegistryClient, catalogue, identity, refs
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...client.client import other_registry
 from ...client.download import fetch_thumbnail
 from ...client.refs import split_version
 from ...client.transport import transport_of
-from ...local.install_preview import preview_install
+from ...local.install_preview import InstallPreview, preview_install
 from ...local.publishing.publish import page_of
 from ...local.setup import readiness
+from ...local.sharing import desk_list
 from ...protocol.requests import version_number
 from .bodies import InstallBody, TabStarBody
 from .handlers import PREFIX, comfyui_of, describe_reach, guarded, id_of, parse_body, picture, store_of
@@ -83,11 +84,17 @@ def named_client(request: web.Request) -> RegistryClient:
 @guarded
 async def inspect_app(request: web.Request) -> Json:
     """Return what the question before installing shows, of `?version=` or else of the latest."""
+    _, description = await preview_of(request)
+    return description
+
+
+async def preview_of(request: web.Request) -> tuple[InstallPreview, Json]:
+    """Return the preview of the app that a request names, and the same as JSON."""
     version = version_number(request.query.get("version"))
     async with named_client(request) as client, comfyui_of(request) as comfyui:
         preview = await preview_install(client, store_of(request), comfyui, id_of(request), version)
     content = preview.content
-    return {
+    return preview, {
         **preview.card.model_dump(),
         "reach": await asyncio.to_thread(describe_reach, content.reach),  # the bundle's, whatever the card says
         "verdict": verdict(content.prompt, content.reach),
@@ -109,17 +116,23 @@ async def explore_thumbnail(request: web.Request) -> web.Response:
     return await picture(thumbnail, lasting=True)
 
 
+async def download_of(request: web.Request, version: int | None) -> Download:
+    """Download the app that a request names, in that version or else the latest."""
+    ref = id_of(request)
+    if version:
+        ref += f"@{version}"
+    async with named_client(request) as client:
+        return await client.download(ref)
+
+
 @routes.post(PREFIX + "/explore/{id}/install")
 @guarded
 async def install_app(request: web.Request) -> Json:
     """Install the version that the user was asked about, even if a newer one has come since."""
     body = await parse_body(request, InstallBody)
-    ref = id_of(request)
-    if body.version:
-        ref += f"@{body.version}"
-    async with named_client(request) as client:
-        download = await client.download(ref)
+    download = await download_of(request, body.version)
     app = await asyncio.to_thread(store_of(request).install, download, pin=body.pin, allow_reach=body.allow_reach)
+    await asyncio.to_thread(desk_list.drop, store_of(request).root, app.id)
     return {"ok": True, "id": app.id}
 
 
@@ -135,3 +148,18 @@ async def star_app(request: web.Request) -> Json:
         else:
             await client.unstar(app_id, star_key)
     return {"starred": body.starred}
+
+
+@routes.get(PREFIX + "/desk")
+@guarded
+async def list_waiting(request: web.Request) -> Json:
+    """Return the apps that the owner's phone has put on the list for the desk."""
+    apps = await asyncio.to_thread(desk_list.waiting, store_of(request).root)
+    return {"apps": [app.model_dump() for app in apps]}
+
+
+@routes.delete(PREFIX + "/desk/{id}")
+@guarded
+async def drop_waiting(request: web.Request) -> Json:
+    await asyncio.to_thread(desk_list.drop, store_of(request).root, id_of(request))
+    return {"ok": True}

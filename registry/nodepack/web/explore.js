@@ -131,6 +131,7 @@ function searchBox(search, here) {
     oninput,
   });
   let suggesting;
+  here.signal.addEventListener("abort", () => suggesting?.abort());
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -150,7 +151,7 @@ function searchBox(search, here) {
     typed.save();
     suggesting?.abort();
     suggesting = new AbortController();
-    const signal = AbortSignal.any([here.signal, suggesting.signal]);
+    const { signal } = suggesting;
     await pause(200);
     const found =
       !LINK.test(words.value) && (await ask(`/suggestions?${query({ q: words.value })}`, signal).catch(() => null));

@@ -16,12 +16,22 @@ import { actionBar, backLink, button } from "./widgets.js";
 
 /**
  * `version` is one that a link has named. It is pinned, as on the command line.
- * @param {{ id: string, search?: object, registry?: string, version?: number, showsNsfw?: boolean }} params
- * @param {Here} here
+ * @typedef {{ id: string, search?: object, registry?: string, version?: number, showsNsfw?: boolean }} ListingParams
+ * @typedef {(app: Json, params: ListingParams, here: Here) => Content} ListingPart
  */
-export async function listingView(params, here) {
+
+/** @type {(params: ListingParams, here: Here) => Promise<Content>} */
+export const listingView = (params, here) =>
+  listing(params, here, { beside: starButton, pageLink: (app) => link(app.page, t("Open its page")), offer });
+
+/**
+ * Describes an app. The tab and the phone's page differ in what stands `beside` its name, and in what they `offer`.
+ * @param {ListingParams} params
+ * @param {Here} here
+ * @param {{ beside?: ListingPart, pageLink: ListingPart, offer: ListingPart }} parts
+ */
+export async function listing(params, here, parts) {
   const { id, search, registry, version, showsNsfw } = params;
-  const from = query({ registry });
   const back = backLink(here, "exploreView", search, t("Explore"));
   const [app, tasks] = await Promise.all([
     ask(`/explore/${id}?${query({ registry, version })}`, here.signal),
@@ -34,36 +44,12 @@ export async function listingView(params, here) {
     !app.examples.length &&
     coverOf(app, here.signal, registry, { class: "preview", onerror: ({ target }) => target.remove() });
 
-  async function install(allowed = []) {
-    try {
-      const body = { version: app.version, pin: Boolean(version), allow_reach: allowed };
-      await post(`/explore/${id}/install?${from}`, body);
-    } catch (error) {
-      if (!error.reach) throw error;
-      return askToAllow({ name: app.name, reach: error.reach, label: t("Allow and install") }, install);
-    }
-    await here.go("appView", { id });
-    say(t("“{name}” is installed.", app));
-  }
-  async function toggleStar() {
-    app.starred = (await post(`/explore/${id}/star?${from}`, { starred: !app.starred })).starred;
-    app.stars += app.starred ? 1 : -1;
-    showStar();
-    noteStars(app);
-  }
-  const star = button("", toggleStar, "", { "data-key": "star" });
-  const showStar = () =>
-    Object.assign(star, {
-      textContent: `${t("Star")} ${app.starred ? "★" : "☆"} ${app.stars}`,
-      ariaPressed: app.starred,
-    });
   const byTask = (task) => button(taskTitle(task), () => here.go("exploreView", { task: task.name }), "chip");
-  showStar();
   return [
     back,
     nsfwMark,
     cover,
-    h("header", {}, h("h2", {}, translated(app, "name")), star),
+    h("header", {}, h("h2", {}, translated(app, "name")), parts.beside?.(app, params, here)),
     facts(app.slug, t("version {version}", app), app.license, registry && t("from {registry}", { registry })),
     (app.verified || app.featured) && row(app.verified && h("bdi", {}, app.creator), marksOf(app)),
     app.based_on &&
@@ -82,31 +68,63 @@ export async function listingView(params, here) {
         inGroups(app.examples).map((group) => exampleGroup(id, group, here.signal, registry)),
       ),
     markdown(translated(app, "description")),
-    app.page && h("p", {}, link(app.page, t("Open its page"))),
+    app.page && h("p", {}, parts.pageLink(app, params, here)),
     note([h("p", {}, plainWords(app.verdict)), reachList(app.reach)], app.reach.length ? "warning" : "info"),
     h("h3", {}, t("What it needs")),
     needs(app),
-    actionBar(
-      app.installed
-        ? [
-            version &&
-              button(
-                t("Switch to version {version}", app),
-                () => here.go("versionView", { id, chosen: version }),
-                "primary",
-              ),
-            button(t("Open the installed app"), () => here.go("appView", { id }), version ? "" : "primary"),
-          ]
-        : [
-            h("p", {}, h("b", {}, t("Install this app?")), " ", t("No model or node pack is installed with it.")),
-            row(
-              button(t("Install"), install, "primary"),
-              button(t("Cancel"), () => here.back("exploreView", search)),
-            ),
-          ],
-    ),
+    actionBar(parts.offer(app, params, here)),
   ];
 }
+
+/** @type {ListingPart} */
+function starButton(app, { id, registry }) {
+  async function toggleStar() {
+    app.starred = (await post(`/explore/${id}/star?${query({ registry })}`, { starred: !app.starred })).starred;
+    app.stars += app.starred ? 1 : -1;
+    showStar();
+    noteStars(app);
+  }
+  const star = button("", toggleStar, "", { "data-key": "star" });
+  const showStar = () =>
+    Object.assign(star, {
+      textContent: `${t("Star")} ${app.starred ? "★" : "☆"} ${app.stars}`,
+      ariaPressed: app.starred,
+    });
+  showStar();
+  return star;
+}
+
+/** @type {ListingPart} */
+function offer(app, { id, search, registry, version }, here) {
+  async function install(allowed = []) {
+    try {
+      const body = { version: app.version, pin: Boolean(version), allow_reach: allowed };
+      await post(`/explore/${id}/install?${query({ registry })}`, body);
+    } catch (error) {
+      if (!error.reach) throw error;
+      return askToAllow({ name: app.name, reach: error.reach, label: t("Allow and install") }, install);
+    }
+    await here.go("appView", { id });
+    say(t("“{name}” is installed.", app));
+  }
+  if (app.installed) {
+    return [
+      version &&
+        button(t("Switch to version {version}", app), () => here.go("versionView", { id, chosen: version }), "primary"),
+      button(t("Open the installed app"), () => here.go("appView", { id }), version ? "" : "primary"),
+    ];
+  }
+  return installQuestion(install, search, here);
+}
+
+/** @type {(install: () => Promise<void>, search: object, here: Here) => Content} */
+export const installQuestion = (install, search, here) => [
+  h("p", {}, h("b", {}, t("Install this app?")), " ", t("No model or node pack is installed with it.")),
+  row(
+    button(t("Install"), install, "primary"),
+    button(t("Cancel"), () => here.back("exploreView", search)),
+  ),
+];
 
 /** @param {RegistryApp} app */
 function needs(app) {
