@@ -1,7 +1,7 @@
 // What an installed app's registry says against it, and the user's override for a harmful one.
 
-import { confirm } from "./comfyui-frontend.js";
 import { h, note } from "./dom.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { post } from "./requests.js";
 import { button } from "./widgets.js";
@@ -39,7 +39,7 @@ export const advisoryText = (advisory) => [
 export function advisoryNote(app, advisory, here) {
   async function override() {
     const question = t("Its registry says that “{name}” is harmful. Let it run on this computer all the same?", app);
-    if (!(await confirm(t("Let it run anyway"), question))) return;
+    if (!(await host.confirm(t("Let it run anyway"), question))) return;
     await post(`/apps/${app.id}/run_anyway`);
     await here.reload();
   }

@@ -1,11 +1,11 @@
 // What outlives a view and a reload: the place, typed values, and unfinished edits. It is kept in this browser.
 
-import { api } from "../../scripts/api.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
 
 const opened = new Map();
-const nameOf = (key) => `comfy-apps/${api.user ?? ""}/${key}`;
+const nameOf = (key) => `comfy-apps/${host.user()}/${key}`;
 
 /**
  * Change `data`, then call `save`. The keys in `secrets` are never written down.

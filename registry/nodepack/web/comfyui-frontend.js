@@ -4,14 +4,18 @@ import { api } from "../../scripts/api.js";
 import { app } from "../../scripts/app.js";
 import { t } from "./language.js";
 
-export const viewUrl = (file) => api.apiURL(`/view?${new URLSearchParams(file)}`);
+/** @param {string} value */
+function uploadUrl(value) {
+  const [, subfolder = "", filename] = /^(?:(.*)\/)?(.*)$/s.exec(value);
+  return api.apiURL(`/view?${new URLSearchParams({ filename, subfolder, type: "input" })}`);
+}
 
 /**
  * Returns the name that ComfyUI gave it, which differs when the file's own is taken.
  * @param {File} file
  * @param {string} subfolder
  */
-export async function upload(file, subfolder) {
+async function upload(file, subfolder) {
   const body = new FormData();
   body.append("image", file);
   body.append("subfolder", subfolder);
@@ -21,7 +25,7 @@ export async function upload(file, subfolder) {
 }
 
 // What the canvas sends along for partner nodes. The frontend has no public way to it, and its stores get renamed.
-export async function login() {
+async function login() {
   const root = /** @type {Json} */ (document.getElementById("vue-app"));
   const stores = root?.__vue_app__?.config.globalProperties.$pinia?._s;
   const user = stores?.get("auth") ?? stores?.get("firebaseAuth");
@@ -35,7 +39,7 @@ export async function login() {
  * @param {(event: { type: string, data: Json }) => void} onEvent
  * @returns {() => void} The way to stop listening.
  */
-export function listen(promptId, onEvent) {
+function listen(promptId, onEvent) {
   const address = new URL(api.apiURL(`/ws?clientId=${promptId}`), location.href);
   const socket = new WebSocket(address.href.replace(/^http/, "ws"));
   socket.onmessage = ({ data }) => typeof data === "string" && onEvent(JSON.parse(data));
@@ -47,6 +51,22 @@ export function listen(promptId, onEvent) {
 
 /** @type {(title: string, message: string) => Promise<boolean>} */
 export const confirm = (title, message) => app.extensionManager.dialog.confirm({ title, message });
+
+/** @type {import("./host.js").Host} */
+export const comfyuiHost = {
+  isDevice: false,
+  locale: () => app.extensionManager.setting.get("Comfy.Locale") || "en",
+  user: () => api.user ?? "",
+  noAnswer: () => t("ComfyUI does not answer."),
+  url: (path) => api.apiURL(`/comfy_apps${path}`),
+  request: (path, options) => api.fetchApi(`/comfy_apps${path}`, options),
+  upload,
+  uploadUrl,
+  confirm,
+  login,
+  listen,
+  markdownToHtml: (text) => app.extensionManager.renderMarkdownToHtml?.(text),
+};
 
 const workflows = () => app.extensionManager.workflow;
 const fileOf = (open) => (open?.isPersisted ? open.path.replace(/^workflows\//, "") : null);

@@ -1,5 +1,5 @@
-import { confirm } from "./comfyui-frontend.js";
 import { h, muted, row } from "./dom.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
 import { ask, registryPicture } from "./registry-requests.js";
@@ -62,7 +62,7 @@ export async function examplesView({ id }, here) {
   const change = (group, remove) => async () => {
     if (
       remove &&
-      !(await confirm(
+      !(await host.confirm(
         t("Remove the example"),
         t("Remove this example from the app’s page? It cannot be brought back."),
       ))

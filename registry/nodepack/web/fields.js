@@ -1,8 +1,8 @@
 // A control for each kind of input. Each shows `given`, or else the default, and calls `set` with what the run
 // is to get. Undefined leaves it to the app, which draws a new seed or makes a text's choices.
 
-import { upload, viewUrl } from "./comfyui-frontend.js";
-import { checkbox, fill, h, labelled, stack, ticked } from "./dom.js";
+import { checkbox, fill, h, labelled, row, stack, ticked } from "./dom.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { complain } from "./notices.js";
 
@@ -26,7 +26,7 @@ export const uploadsDone = () => Promise.all(uploads);
  */
 export function formFields(fields, values, onchange) {
   const one = (field) =>
-    control({ ...field, several: true }, values[field.key], (value) => {
+    control({ ...field, several: !host.isDevice }, values[field.key], (value) => {
       values[field.key] = value;
       onchange(field.key);
     });
@@ -176,7 +176,9 @@ function choice(field, given, set) {
  * @param {Field} field
  */
 function file(field, given, set) {
-  const [list, initial] = listOf(field, given && [given].flat()[0]);
+  const known = new Set(field.choices);
+  if (host.isDevice && given) known.add(given); // its uploads are in none of ComfyUI's lists
+  const [list, initial] = listOf({ ...field, choices: [...known] }, given && [given].flat()[0]);
   const accept = ["file", "3d"].includes(field.upload) ? null : `${field.upload}/*`;
   const picker = h("input", {
     type: "file",
@@ -186,12 +188,11 @@ function file(field, given, set) {
     onchange,
   });
   const shown = h("div");
-  const known = new Set(field.choices);
 
   function show(value = initial) {
     const tag = { image: "img", video: "video", audio: "audio" }[field.upload];
-    const [, subfolder = "", filename] = /^(?:(.*)\/)?(.*)$/s.exec(list.value);
-    const src = viewUrl({ filename, subfolder, type: "input" });
+    const src = host.uploadUrl(list.value);
+    const onerror = ({ target }) => host.isDevice && target.remove(); // a device is shown only its own uploads
     if (Array.isArray(value))
       fill(shown, h("small", {}, t("A run for each of these files: {names}", { names: value.join(", ") })));
     else
@@ -199,14 +200,14 @@ function file(field, given, set) {
         shown,
         tag &&
           known.has(value) &&
-          h(tag, { class: "preview", src, ...(tag === "img" ? { alt: "" } : { controls: true }) }),
+          h(tag, { class: "preview", src, onerror, ...(tag === "img" ? { alt: "" } : { controls: true }) }),
       );
   }
   async function take(files) {
     const names = [];
     for (const one of files) {
       fill(shown, h("small", {}, t("Uploading {name}", one)));
-      names.push(await upload(one, field.upload === "3d" ? "3d" : ""));
+      names.push(await host.upload(one, field.upload === "3d" ? "3d" : ""));
     }
     for (const name of names) {
       if (known.has(name)) continue;
@@ -217,10 +218,10 @@ function file(field, given, set) {
     given = names.length > 1 ? names : names[0];
     set(given);
   }
-  function onchange() {
-    const taking = picker.files.length > 0 && take([...picker.files]);
+  function onchange({ target }) {
+    const taking = target.files.length > 0 && take([...target.files]);
     if (!taking) return;
-    picker.value = "";
+    target.value = "";
     uploads.add(taking);
     taking.catch(complain).then(() => uploads.delete(taking) && show(given));
   }
@@ -232,5 +233,21 @@ function file(field, given, set) {
 
   const label = typed(field, list, given && [given].flat()[0], choose, initial);
   show(given);
-  return [label, picker, shown];
+  return [label, host.isDevice ? pickerButtons(field, picker, onchange) : picker, shown];
+}
+
+/**
+ * The camera has a button of its own, since Android's chooser of pictures does not offer it.
+ * @param {Field} field
+ * @param {HTMLInputElement} picker
+ * @param {(event: Json) => void} onchange
+ */
+function pickerButtons(field, picker, onchange) {
+  function opener(label, input) {
+    input.hidden = true;
+    return [h("button", { type: "button", onclick: () => input.click() }, label), input];
+  }
+  if (field.upload !== "image") return row(opener(t("Upload a file"), picker));
+  const camera = h("input", { type: "file", accept: "image/*", capture: "environment", onchange });
+  return row(opener(t("Take a photo"), camera), opener(t("From the gallery"), picker));
 }

@@ -1,4 +1,5 @@
 import { fill, h, muted, row, select } from "./dom.js";
+import { host } from "./host.js";
 import { t, translated } from "./language.js";
 import { say } from "./notices.js";
 import { get, post, query } from "./requests.js";
@@ -7,6 +8,11 @@ import { giveValue } from "./typed-values.js";
 import { backLink, button } from "./widgets.js";
 
 const PAGE = 20;
+
+function noRuns() {
+  if (host.isDevice) return t("No runs yet. Those of this device are listed here.");
+  return t("No runs yet. Those of this tab, the command line and agents are listed here.");
+}
 
 /**
  * @param {{ app?: string, before?: string }} params
@@ -21,10 +27,7 @@ export async function historyView({ app, before }, here) {
 
   async function load(signal) {
     const page = await get(`/runs?${query({ app, before, limit: PAGE })}`, signal);
-    fill(
-      empty,
-      !page.runs.length && muted(t("No runs yet. Those of this tab, the command line and agents are listed here.")),
-    );
+    fill(empty, !page.runs.length && muted(noRuns()));
     next = page.next;
     older.hidden = !next;
     return page.runs;

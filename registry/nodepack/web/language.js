@@ -1,11 +1,12 @@
-// The tab's words follow ComfyUI's language. A catalogue maps each English text to its own.
+// The tab's words follow ComfyUI's language, and a device's follow its own.
+// A catalogue maps each English text to its own.
 
-import { app } from "../../scripts/app.js";
+import { host } from "./host.js";
 
-const TRANSLATED = ["ru", "zh"];
+export const TRANSLATED = ["ru", "zh"];
 let catalogue = {};
 
-export const locale = () => app.extensionManager.setting.get("Comfy.Locale") || "en";
+export const locale = () => host.locale();
 const base = () => locale().split("-")[0];
 
 export async function loadLanguage() {

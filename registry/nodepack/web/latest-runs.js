@@ -1,6 +1,7 @@
 // Under an app's form: its last run or batch, and any run or batch that is still under way.
 
 import { h, row, sentence, stack } from "./dom.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
 import { get, query } from "./requests.js";
@@ -26,12 +27,15 @@ export function latestRuns(app, here, onlatest) {
     const recent = await fetched({ limit: 20 });
     if (recent[0] && recent[0].id !== latest?.id) onlatest(recent[0]);
     latest = recent[0];
-    const { batches } = await get(`/apps/${app.id}/batches`, signal);
+    const { batches } = host.isDevice ? { batches: [] } : await get(`/apps/${app.id}/batches`, signal);
     const ids = [...new Set([latest?.batch, ...batches, ...shownBatches.keys()])].filter(Boolean);
     const runsByBatch = await Promise.all(ids.map((batch) => fetched({ batch, limit: 1000 })));
     for (const [place, batch] of ids.entries()) showBatch(batch, runsByBatch[place]);
     for (const run of recent) if (!isOver(run)) seenUnderWay.add(run.id);
-    const singles = recent.filter((run) => !run.batch && (run === latest || seenUnderWay.has(run.id)));
+    // A phone has no canvas, so its last result stays until the next one is there.
+    const lastResult = host.isDevice && recent.find(isOver);
+    const isShown = (run) => run === latest || run === lastResult || seenUnderWay.has(run.id);
+    const singles = recent.filter((run) => !run.batch && isShown(run));
     const inBatches = runsByBatch.flatMap((runs) => runs.reverse());
     return latest?.batch ? [...inBatches, ...singles] : [...singles, ...inBatches];
   }

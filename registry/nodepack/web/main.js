@@ -1,8 +1,12 @@
 import { app } from "../../scripts/app.js";
+import { comfyuiHost } from "./comfyui-frontend.js";
 import { fill, h } from "./dom.js";
+import { useHost } from "./host.js";
 import { loadLanguage, t } from "./language.js";
 import { settingsView } from "./settings.js";
 import { createTab } from "./tab.js";
+
+useHost(comfyuiHost);
 
 app.registerExtension({
   name: "comfy-apps",

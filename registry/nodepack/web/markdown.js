@@ -1,14 +1,14 @@
 // ComfyUI's renderer parses a description. Only text, its structure and web links are taken from the result.
 
-import { app } from "../../scripts/app.js";
 import { h, link } from "./dom.js";
+import { host } from "./host.js";
 
 const KEPT = "p br ul ol li strong em del code pre blockquote hr table thead tbody tr th td".split(" ");
 const OPENING = "\uE000"; // stands in for "<", so that <lora:name> or <b> stays as it was typed
 
 export function markdown(text) {
   if (!text) return null;
-  const html = app.extensionManager.renderMarkdownToHtml?.(text.replaceAll("<", OPENING));
+  const html = host.markdownToHtml?.(text.replaceAll("<", OPENING));
   const content = html ? inside(new DOMParser().parseFromString(html, "text/html").body) : h("pre", {}, text);
   return h("div", { class: "description", tabindex: 0 }, content);
 }

@@ -1,22 +1,21 @@
 // The masks of a run form. Each is uploaded when it is painted, and belongs to the picture that it was painted on.
 
 import { paintedMasks } from "./browser-storage.js";
-import { upload, viewUrl } from "./comfyui-frontend.js";
 import { fill, h, row } from "./dom.js";
 import { startsEmpty, uploadsDone } from "./fields.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { paintMask } from "./mask-painter.js";
 import { query, url } from "./requests.js";
 import { button } from "./widgets.js";
 
 const MASK_FOLDER = "masks"; // a subfolder keeps them out of the lists of pictures
-const maskUrl = (name) => viewUrl({ filename: name.split("/").at(-1), subfolder: MASK_FOLDER, type: "input" });
 
 async function getFile(address) {
   const reply = await fetch(address).catch(() => null);
   if (reply?.ok) return reply.blob();
   const refusal = await reply?.json().catch(() => null);
-  throw new Error(refusal?.error ?? t("ComfyUI does not answer."));
+  throw new Error(refusal?.error ?? host.noAnswer());
 }
 
 /**
@@ -55,11 +54,11 @@ export function maskFields(app, values) {
     if (startsEmpty(backdrop) && !values[backdrop.key]) throw new Error(t("Choose a file for “{label}”.", backdrop));
     const pictures = picturesOf(field);
     const picture = await getFile(url(pathOf("backdrop", backdrop)));
-    const earlier = maskOf(field) ? maskUrl(maskOf(field)) : url(pathOf("own_mask", field));
+    const earlier = maskOf(field) ? host.uploadUrl(maskOf(field)) : url(pathOf("own_mask", field));
     const mask = await getFile(earlier).catch(() => null); // with none to start from, the sheet is blank
     const title = t("Mask for {label}", field);
     async function save(result) {
-      const name = await upload(new File([result], `mask-${Date.now()}.png`), MASK_FOLDER);
+      const name = await host.upload(new File([result], `mask-${Date.now()}.png`), MASK_FOLDER);
       keep(field, { name, pictures });
     }
     await paintMask(boxes.get(field).parentElement, { title, picture, mask }, save, t);
@@ -75,7 +74,7 @@ export function maskFields(app, values) {
           "div",
           { class: "masked" },
           h("img", { class: "preview", src: url(pathOf("backdrop", backdropOf(field))), alt: "" }),
-          h("img", { src: maskUrl(mask), alt: t("Mask for {label}", field) }),
+          h("img", { src: host.uploadUrl(mask), alt: t("Mask for {label}", field) }),
         ),
       mask && isForSeveral && h("small", {}, t("Each of the files gets this mask.")),
       row(

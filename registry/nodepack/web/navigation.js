@@ -50,7 +50,7 @@ export function createNavigation(sections, onmove) {
     state.section = sectionOf(place.view);
     state.last = { ...state.last, [state.section]: place };
     save();
-    onmove(state.section);
+    onmove(state.section, place);
     body.ariaBusy = "true";
     const waiting = setTimeout(() => signal.aborted || fill(body, muted(t("Loading…"))), 700);
     const here = placeOf(place, signal, returning);
@@ -100,6 +100,8 @@ export function createNavigation(sections, onmove) {
   const lastIn = (section) => (state.last?.[section]?.view in views ? state.last[section] : start(section));
   return {
     body,
+    show,
+    leave: () => leaving?.abort(),
     resume: () => show(lastIn(state.section in sections ? state.section : Object.keys(sections)[0]), true),
     // Another section opens where it was left, and the present one at its start.
     open(section) {

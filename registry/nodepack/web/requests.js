@@ -1,12 +1,12 @@
 // Requests to the pack's routes.
 
-import { api } from "../../scripts/api.js";
 import { remembered } from "./browser-storage.js";
 import { pause } from "./dom.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 
 /** @param {string} path */
-export const url = (path) => api.apiURL(`/comfy_apps${path}`);
+export const url = (path) => host.url(path);
 
 /**
  * Returns a query string of the values that are not empty.
@@ -21,7 +21,7 @@ export const query = (values) => new URLSearchParams(Object.entries(values).filt
  */
 export function request(path, options) {
   const headers = { "X-Comfy-Apps-Code": remembered("code").data.code ?? "" };
-  return api.fetchApi(`/comfy_apps${path}`, { headers, ...options });
+  return host.request(path, { headers, ...options });
 }
 
 /**
@@ -31,16 +31,16 @@ export function request(path, options) {
  */
 async function call(method, path, body, signal) {
   const reply = await request(path, { method, body: body && JSON.stringify(body), signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error(t("ComfyUI does not answer."));
+    throw signal?.aborted || error.isExplained ? error : new Error(host.noAnswer());
   });
   const answer = await reply.json().catch(() => null);
   signal?.throwIfAborted();
-  if (!answer && [404, 405].includes(reply.status)) {
+  if (!answer && !host.isDevice && [404, 405].includes(reply.status)) {
     throw new Error(
       t("The pack did not load: install its requirements.txt with ComfyUI’s Python, and see ComfyUI’s log."),
     );
   }
-  if (!answer) throw new Error(t("ComfyUI does not answer."));
+  if (!answer) throw new Error(host.noAnswer());
   if (answer.error) {
     const details = { needsCode: answer.needs_code, reach: answer.reach, isHarmful: answer.harmful };
     throw Object.assign(new Error(answer.error), { status: reply.status, ...details });

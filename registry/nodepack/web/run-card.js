@@ -1,9 +1,9 @@
 // One run of the history.
 
 import { remembered, typedValues } from "./browser-storage.js";
-import { confirm, listen, login } from "./comfyui-frontend.js";
 import { facts, fill, h, muted, note, row, sentence } from "./dom.js";
 import { offerAsExample } from "./examples.js";
+import { host } from "./host.js";
 import { locale, t, withUnit } from "./language.js";
 import { plainWords, withLabel } from "./messages.js";
 import { post, remove, url } from "./requests.js";
@@ -44,18 +44,25 @@ export function runCard(first, here, onchange, app) {
   const element = h("article", { class: "run stack", "data-run": first.id });
   const bar = h("progress", { "aria-label": t("Progress") });
   const activity = h("small");
+  const placeInQueue = h("small", { class: "place" });
   const cancel = button(t("Cancel"), () => post(`${path}/cancel`));
   const cancelAll = !app && first.batch && cancelBatchButton(first.batch); // an app's page has it above the batch
   const stop =
-    app && !isOver(first) && remembered("runs").data.ids?.includes(first.id) ? listen(first.id, onEvent) : () => {};
-  here.signal.addEventListener("abort", stop);
+    app && !isOver(first) && remembered("runs").data.ids?.includes(first.id)
+      ? host.listen?.(first.id, onEvent)
+      : undefined;
+  here.signal.addEventListener("abort", () => stop?.());
   let state;
 
   function onEvent({ type, data }) {
     if (!["executing", "progress"].includes(type) || !app.titles[data.node]) return;
-    activity.textContent =
-      app.titles[data.node] + (data.max ? `: ${t("{done} of {total}", { done: data.value, total: data.max })}` : "");
-    if (data.max) Object.assign(bar, { max: data.max, value: data.value });
+    showProgress({ title: app.titles[data.node], done: data.value, total: data.max });
+  }
+  /** @param {Run["progress"]} progress */
+  function showProgress({ title, done, total }) {
+    const count = total && t("{done} of {total}", { done, total });
+    activity.textContent = [title, count].filter(Boolean).join(": ");
+    if (total) Object.assign(bar, { max: total, value: done });
     else bar.removeAttribute("value");
   }
   async function again() {
@@ -63,7 +70,7 @@ export function runCard(first, here, onchange, app) {
     const values = Object.fromEntries(
       first.values.filter(({ masked }) => masked).map(({ key }) => [key, typedValues(first.app_id).data[key]]),
     );
-    const queued = await post(`${path}/again`, { values, login: await login() }).catch((error) => {
+    const queued = await post(`${path}/again`, { values, login: await host.login?.() }).catch((error) => {
       error.message = withLabel(error.message, first.values);
       throw error;
     });
@@ -72,7 +79,7 @@ export function runCard(first, here, onchange, app) {
   }
   async function forget() {
     if (
-      !(await confirm(
+      !(await host.confirm(
         t("Delete the run"),
         t("Delete this run from the history? Its files stay in ComfyUI’s output folder."),
       ))
@@ -90,7 +97,11 @@ export function runCard(first, here, onchange, app) {
       run.failure && (run.state === "failed" ? note(sentence(run.failure), "error") : muted(sentence(run.failure))),
       run.outputs.map((made, index) => [
         output(made, url(`${path}/outputs/${index}`)),
-        row(send(index), app?.published && offerAsExample(app, run, index, before)),
+        row(
+          host.outputActions?.(made, url(`${path}/outputs/${index}`)),
+          send(index),
+          !host.isDevice && app?.published && offerAsExample(app, run, index, before),
+        ),
       ]),
       run.state === "done" && !run.outputs.length && muted(t("It finished, and made no output.")),
       run.notes.map((text) => note(plainWords(text))),
@@ -104,9 +115,11 @@ export function runCard(first, here, onchange, app) {
   }
   /** @param {Run} run */
   function update(run) {
+    if (run.progress) showProgress(run.progress);
+    fill(placeInQueue, run.queue_position && t("Place in the queue: {queue_position}", run));
     if (run.state === state) return;
     state = run.state;
-    if (isOver(run)) stop();
+    if (isOver(run)) stop?.();
     const title = app ? run.item : button(run.app_name, () => here.go("appView", { id: run.app_id }), "plain");
     const when = new Date(run.started_at).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
     const took = run.ended_at && withUnit((run.ended_at - run.started_at) / 1000, "second");
@@ -115,7 +128,7 @@ export function runCard(first, here, onchange, app) {
       element,
       h("header", {}, title && h("b", {}, title), h("span", { class: state }, states()[state])),
       facts(!app && run.item, run.version && t("version {version}", run), when, took),
-      isOver(run) ? outcome(run) : [state === "running" && [bar, activity], row(cancelAll, cancel)],
+      isOver(run) ? outcome(run) : [state === "running" ? [bar, activity] : placeInQueue, row(cancelAll, cancel)],
     );
     if (hadFocus) [...element.querySelectorAll("button")].at(isOver(run) ? -2 : -1).focus();
   }
@@ -135,12 +148,26 @@ const valueUsed = ({ label, value, masked }) => [
  */
 function output({ kind, medium, text, filename }, src) {
   if (kind === "text") return h("pre", {}, text);
-  const onerror = ({ target }) =>
-    target.replaceWith(muted(t("ComfyUI no longer has this file, or the browser cannot show it.")));
+  const onerror = ({ target }) => target.replaceWith(notShown(target));
   const media =
     kind === "image"
       ? h("img", { src, alt: filename, loading: "lazy", onerror })
       : kind !== "file" && h(kind, { src, controls: true, preload: "metadata", onerror });
   const name = medium === "3d" ? t("3D model: {filename}", { filename }) : filename;
   return h("figure", {}, media, h("figcaption", {}, h("a", { href: src, download: filename }, name)));
+}
+
+/**
+ * On a phone the usual cause is a lost connection, so the file can be asked for again.
+ * @param {HTMLImageElement | HTMLMediaElement} media
+ */
+function notShown(media) {
+  if (!host.isDevice) return muted(t("ComfyUI no longer has this file, or the browser cannot show it."));
+  function retry() {
+    standIn.replaceWith(media);
+    media.setAttribute("src", media.getAttribute("src"));
+  }
+  const standIn = row(muted(t("This file did not load.")), button(t("Try again"), retry));
+  window.addEventListener("online", retry, { once: true });
+  return standIn;
 }

@@ -1,6 +1,6 @@
-import { confirm, login } from "./comfyui-frontend.js";
 import { h, labelled, note, row } from "./dom.js";
 import { formFields, moves, showSeed, startsEmpty, uploadsDone } from "./fields.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { latestRuns } from "./latest-runs.js";
 import { maskFields } from "./mask-fields.js";
@@ -40,7 +40,7 @@ export async function runForm(app, here) {
     const given = app.fields.map((field) => [field.key, valueToSend(field)]).filter(([, value]) => value !== undefined);
     const values = Object.fromEntries(given.filter(([, value]) => !Array.isArray(value)));
     const each = Object.fromEntries(given.filter(([, value]) => Array.isArray(value)));
-    const body = { values, masks: masks.toSend(), login: app.spends_credits ? await login() : undefined };
+    const body = { values, masks: masks.toSend(), login: app.spends_credits ? await host.login?.() : undefined };
     try {
       if (count.valueAsNumber > 1 || Object.keys(each).length)
         await runBatch(app, { ...body, each, count: count.valueAsNumber });
@@ -92,8 +92,8 @@ export async function runForm(app, here) {
     { class: "stack", onkeydown },
     formFields(app.fields, typed.values, onchange),
     app.fields.length > 0 && h("div", {}, button(t("Reset to the defaults"), reset, "plain")),
-    app.spends_credits && creditsNote(),
-    actionBar(row(start, h("div", { class: "count" }, labelled(t("Times"), count)))),
+    app.spends_credits && !host.isDevice && creditsNote(),
+    actionBar(row(start, !host.isDevice && h("div", { class: "count" }, labelled(t("Times"), count)))),
   );
   for (const [field, box] of masks.boxes) boxOf(field).append(box);
   for (const [field, question] of typed.questions(here)) {
@@ -110,7 +110,7 @@ async function runBatch(app, body) {
     if (error.status !== 409 || needsTheUser(error)) throw error;
     const runs = Object.values(body.each).reduce((product, values) => product * values.length, body.count);
     const question = t("Each run spends credits of your Comfy account. Runs in this batch: {runs}.", { runs });
-    return (await confirm(t("Spend credits?"), question)) && post(path, { ...body, confirmed: true });
+    return (await host.confirm(t("Spend credits?"), question)) && post(path, { ...body, confirmed: true });
   });
   if (started) warn(started.refused.map(({ item, error }) => `${item}: ${plainWords(withLabel(error, app.fields))}`));
 }

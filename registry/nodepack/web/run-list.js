@@ -41,11 +41,13 @@ export function runList(load, here, { app, onend, onchange } = {}) {
   function refresh() {
     watching?.abort();
     watching = new AbortController();
-    const signal = AbortSignal.any([here.signal, watching.signal]);
+    if (here.signal.aborted) watching.abort();
+    const { signal } = watching;
     return new Promise((resolve) =>
       poll(() => step(signal).finally(() => resolve(null)), signal, ontrouble).then(resolve),
     );
   }
 
+  here.signal.addEventListener("abort", () => watching?.abort()); // older phones lack AbortSignal.any
   return { elements: [trouble, list], refresh };
 }

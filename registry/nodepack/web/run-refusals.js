@@ -2,6 +2,7 @@
 
 import { advisoryText } from "./advisories.js";
 import { h } from "./dom.js";
+import { host } from "./host.js";
 import { t } from "./language.js";
 import { say } from "./notices.js";
 import { askToAllow } from "./reach.js";
@@ -28,6 +29,7 @@ export function runButton(app, here, { label, kind, attributes }, start) {
     try {
       await start();
     } catch (error) {
+      if (host.isDevice) throw error; // these are lifted at the desk
       if (error.reach) askToAllow({ name: app.name, reach: error.reach, label: t("Allow and run") }, allowAndStart);
       else if (error.isHarmful) await explainHarm(app.id, here);
       else throw error;

@@ -212,6 +212,9 @@ interface Run {
   values: { key: string; label: string; value: Json; masked: boolean }[];
   outputs: RunOutput[];
   notes: string[];
+  /** These two are told to a paired device, which has no socket. The next run to start has place 1. */
+  queue_position?: number;
+  progress?: { title: string; done: number; total: number };
 }
 
 /** Which workflow an app follows, and whether that has changed. */
