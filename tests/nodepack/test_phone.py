@@ -184,7 +184,9 @@ def test_the_owner_and_two_guests_run_a_photo_through_a_lost_connection(comfy, p
         expect(bob.get_by_role("heading", name="Negative")).to_be_visible()
 
         output = ann.locator(".run img").get_attribute("src")
-        comfy_apps("share", "--revoke", ann.evaluate("async () => (await (await fetch('comfy_apps/device')).json()).id"))
+        comfy_apps(
+            "share", "--revoke", ann.evaluate("async () => (await (await fetch('comfy_apps/device')).json()).id")
+        )
         assert status(ann, output) == 401
         tap(ann, "Run")
         expect(ann.get_by_text("the owner has removed it")).to_be_visible()

@@ -25,7 +25,7 @@ async function upload(file, subfolder) {
 }
 
 // What the canvas sends along for partner nodes. The frontend has no public way to it, and its stores get renamed.
-async function login() {
+export async function login() {
   const root = /** @type {Json} */ (document.getElementById("vue-app"));
   const stores = root?.__vue_app__?.config.globalProperties.$pinia?._s;
   const user = stores?.get("auth") ?? stores?.get("firebaseAuth");

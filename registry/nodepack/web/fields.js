@@ -177,7 +177,11 @@ function choice(field, given, set) {
  */
 function file(field, given, set) {
   const known = new Set(field.choices);
-  if (host.isDevice && given) known.add(given); // its uploads are in none of ComfyUI's lists
+  if (host.isDevice) {
+    // A device is not told which files ComfyUI has, so it calls none of them absent.
+    const hasOwnDefault = !field.has_sample && !startsEmpty(field);
+    for (const name of [hasOwnDefault && field.value, given]) if (name) known.add(name);
+  }
   const [list, initial] = listOf({ ...field, choices: [...known] }, given && [given].flat()[0]);
   const accept = ["file", "3d"].includes(field.upload) ? null : `${field.upload}/*`;
   const picker = h("input", {

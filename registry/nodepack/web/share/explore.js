@@ -60,7 +60,8 @@ function offer(app, { id, search, registry, version }, here) {
   }
   if (app.shared) return button(t("Open the installed app"), () => here.go("appView", { id }), "primary");
   if (app.installed) return muted(t("It is installed, but not shared. Choose it under Share, at the desk."));
-  if (app.waiting) return h("p", { role: "status" }, t("It is on the list. The tab and “comfy-apps desk” will offer it."));
+  if (app.waiting)
+    return h("p", { role: "status" }, t("It is on the list. The tab and “comfy-apps desk” will offer it."));
   if (!app.needs_desk) return installQuestion(install, search, here);
   const reason = app.reach.length
     ? t("It reaches beyond ComfyUI, which you can allow only at the desk.")
