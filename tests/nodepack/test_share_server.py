@@ -86,7 +86,10 @@ def test_links_expire_and_a_guests_never_makes_an_owner(comfy, monkeypatch):
 
 def test_other_origins_and_rebound_names_are_refused_but_proxies_work(comfy):
     port = free_port()
-    with sharing(comfy, [], port, url="https://pc.example.org/apps/") as door, Phone(f"http://127.0.0.1:{port}") as phone:
+    with (
+        sharing(comfy, [], port, url="https://pc.example.org/apps/") as door,
+        Phone(f"http://127.0.0.1:{port}") as phone,
+    ):
         link = door.link()
         assert link.startswith("https://pc.example.org/apps/#pair=")
         phone.pair(link)
@@ -97,7 +100,10 @@ def test_other_origins_and_rebound_names_are_refused_but_proxies_work(comfy):
         for headers in ({"host": "pc.example.org"}, {"origin": "https://pc.example.org"}, {"host": "pc.tail1.ts.net"}):
             assert phone.get("/device", headers=cookie | headers).status_code == 200
         claim = {"secret": link.partition("=")[2]}
-        assert "Secure" in phone.post("/pair", json=claim, headers={"origin": "https://pc.example.org"}).headers["set-cookie"]
+        assert (
+            "Secure"
+            in phone.post("/pair", json=claim, headers={"origin": "https://pc.example.org"}).headers["set-cookie"]
+        )
 
 
 def test_a_guest_gets_no_file_model_or_key_of_the_host(comfy):
@@ -137,8 +143,10 @@ def test_a_failure_and_added_reach_tell_a_guest_nothing(comfy):
     prompt = {"1": node("PrimitiveString", value="note.txt")}
     prompt["2"] = node("SaveNote", text="hi", output_folder=".", file_name=["1", 0])
     writer = comfy.add("Writer", prompt, [(1, "value", "name")])
-    with sharing(comfy, [crasher, writer]) as door:
+    joiner = comfy.add_joiner()
+    with sharing(comfy, [crasher, writer, joiner]) as door:
         guest = door.pair()
+        assert guest.submit(joiner, {"subject": "a cat, embedding:family"}).status_code == 403
         assert guest.run(crasher, {"crash": True})["failure"] == "the run failed: its owner can see why"
         for phone in (guest, door.pair("owner")):
             assert phone.submit(writer, {"name": "../escaped.txt"}).status_code == 403
@@ -197,6 +205,7 @@ def test_outputs_come_in_ranges_and_never_as_another_runs_file(comfy):
         assert ann.output(run).status_code == 409
         ann.delete(f"/runs/{run['id']}").raise_for_status()
         assert ann.json("/runs")["runs"] == []
+        database.delete(comfy.store.root, [run["id"]])
         from_cache = ann.run(app, {"colour": 255})
         assert opened(ann.output(from_cache).content).getpixel((0, 0)) == (0, 0, 255)
 
@@ -267,7 +276,9 @@ def test_the_command_shares_lists_revokes_and_stops(comfy, tmp_path):
             assert [shown["id"] for shown in phone.json("/apps")["apps"]] == [app.id]
             assert phone.run(app, {"subject": "dog"})["outputs"][0]["text"] == "你好 dog"
             assert "already being shared" in failure("share", "Inverter", "--host", "127.0.0.1", "--port", 0)
-            assert [(shown["name"], shown["kind"]) for shown in as_json("share", "--devices")["devices"]] == [("Ann", "guest")]
+            assert [(shown["name"], shown["kind"]) for shown in as_json("share", "--devices")["devices"]] == [
+                ("Ann", "guest")
+            ]
             as_json("share", "--revoke", device["id"])
             assert phone.get("/apps").status_code == 401
             assert phone.pair(link).json()["kind"] == "guest"

@@ -4,7 +4,7 @@ import asyncio
 import os
 import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -201,7 +201,8 @@ async def _end_or_requeue(record: RunRecord, history: JobHistory, comfyui: Comfy
     stale_nodes = await _nodes_with_stale_files(comfyui, record, history)
     if history.failure or not stale_nodes:
         return history
-    submission = PromptSubmission(_past_the_cache(history.prompt, stale_nodes), history.embedded, login=record.login)
+    prompt = past_the_cache(check_prompt(history.prompt, []), stale_nodes)
+    submission = PromptSubmission(prompt, history.embedded, login=record.login)
     try:
         job = await jobs.submit(comfyui, submission, jobs.new_id(), record.job.client_id)
     except Unreachable:
@@ -229,9 +230,9 @@ async def _nodes_with_stale_files(comfyui: ComfyUI, record: RunRecord, history: 
     return node_ids & set(history.prompt)
 
 
-def _past_the_cache(queued_prompt: Json, node_ids: set[str]) -> Json:
+def past_the_cache(original: Json, node_ids: Collection[str]) -> Json:
     """Return a prompt in which these nodes run again."""
-    prompt = dict(check_prompt(queued_prompt, []))
+    prompt = dict(original)
     # ComfyUI ignores an input that it does not know, but counts it when it looks in its cache.
     nonce = uuid.uuid4().hex
     for node_id in node_ids:

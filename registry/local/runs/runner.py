@@ -6,7 +6,7 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -152,10 +152,16 @@ async def start(
     prompt_id: str | None = None,
     rerun: RerunValues | None = None,
     masks: Masks | None = None,
+    uncached: Collection[str] = (),
 ) -> RunRecord:
-    """Queue a run and put it into the history, without waiting for it."""
+    """Queue a run and put it into the history, without waiting for it.
+
+    The nodes in `uncached` run even if ComfyUI could answer for them from its cache.
+    """
     content = await asyncio.to_thread(read_checked, app)
     prepared = await prepare(credited(app, content), values, comfyui, account, app.registry, rerun=rerun, masks=masks)
+    prompt = run_status.past_the_cache(prepared.submission.prompt, prepared.submission.prompt.keys() & set(uncached))
+    prepared = replace(prepared, submission=replace(prepared.submission, prompt=prompt))
     record = await queue(app, prepared, comfyui, prompt_id or jobs.new_id())
     record.report = True
     await remember(store, app, [record])

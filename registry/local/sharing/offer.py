@@ -1,5 +1,6 @@
 """An offer is the part of an app's form that one device may see and set."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from ...bundle.reach.names import InputRoles
 from ...bundle.reach.roles import Role
 from ...comfyui.definitions import custom_choices
 from ..history import credential_masks
+from ..runs import dynamic_inputs
 from ..runs import masks as run_masks
 from ..runs.values import InputTarget, find_target, label_of
 from ..setup import input_files
@@ -22,6 +24,7 @@ from .state import Device, Refused
 _PLAIN_TEXT = (Role.HARMLESS, Role.PROSE, Role.UNKNOWN)
 # What is wired into such an input chooses a file to read, an address or code.
 _OPENED = (Role.READ_PATH, Role.READ_ANYWHERE, Role.INPUT_NAME, Role.ADDRESS, Role.CODE, Role.FORMULA)
+_MODEL_IN_TEXT = re.compile(r"embedding:[^\s,()]+|<lora:[^:>]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Offer:
                 self.check_file(target.key, value)
             else:
                 self._check_choice(target, value)
+                self._check_text(target, value)
             checked[target.key] = value
 
         masked_keys = set()
@@ -87,6 +91,13 @@ class Offer:
         """Hold a value to its list here, since a run checks only the inputs that the form calls lists."""
         if target.choices and str(value) not in map(str, target.choices):
             raise InvalidApp(f'"{self._label(target.key)}" must be one of its choices, not "{excerpt(value)}"')
+
+    def _check_text(self, target: InputTarget, value: Any) -> None:
+        """Refuse a guest's prompt that names a model which the app's own does not."""
+        own_text = dynamic_inputs.typed_text(self.content, target.node_id, target.widget) or str(target.current)
+        added = set(_MODEL_IN_TEXT.findall(str(value))) - set(_MODEL_IN_TEXT.findall(own_text))
+        if added and self.device.is_guest:
+            raise Refused(f'a guest cannot name a model of this computer in "{self._label(target.key)}"')
 
     def _target(self, name: str) -> InputTarget:
         for key, target in self.targets.items():

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound
-from ...bundle.jsonio import Json
-from ...comfyui import files, jobs
+from ...bundle.jsonio import Json, member
+from ...comfyui import files
 from ...comfyui.account import ComfyAccount
 from ...comfyui.connection import ComfyUI, Unreachable
 from ...comfyui.outputs import is_mesh
@@ -112,9 +112,10 @@ class Visit:
         if uses_allowance:
             await asyncio.to_thread(self._add_paid_runs, -1)
         payer = replace(account, is_this_machines=False) if is_paid else ComfyAccount()
-        store = self.sharing.store
         try:
-            record = await runner.start(store, app, values, self.comfyui, payer, jobs.new_id(), rerun, request.masks)
+            record = await runner.start(
+                self.sharing.store, app, values, self.comfyui, payer, rerun=rerun, masks=request.masks, uncached=_output_nodes(offer)
+            )
         except AppError as error:
             may_be_queued = isinstance(error, Unreachable)
             if uses_allowance and not may_be_queued:
@@ -159,6 +160,15 @@ class Visit:
             state.paid_runs += count
             if state.paid_runs < 0:
                 raise Refused("this app spends credits, and its owner has not allowed guests any more such runs")
+
+
+def _output_nodes(offer: Offer) -> set[str]:
+    """Return the nodes that must run each time. ComfyUI's cache knows only a file's name, which may be another's now."""
+    node_ids = {output.node for output in offer.content.form.outputs}
+    for node_id, node in offer.content.prompt.items():
+        if member(offer.object_info, node["class_type"]).get("output_node"):
+            node_ids.add(node_id)
+    return node_ids
 
 
 def _values_of(request: RunRequest, app: LocalApp, offer: Offer) -> tuple[Json, RerunValues | None]:

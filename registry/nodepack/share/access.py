@@ -3,6 +3,7 @@
 import asyncio
 import functools
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 
 from aiohttp import web
 
@@ -16,7 +17,7 @@ from ...local.sharing.visit import Visit
 from ..routes.handlers import Handler, comfyui_of, log, reply
 
 SHARING = web.AppKey("comfy_apps_sharing", Sharing)
-_VISIT = "comfy_apps_visit"
+_visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
 # These errors speak only of the form and of what the device sent. Their subclasses are not meant.
 _PLAIN_STATUS: dict[type, int] = {
     InvalidApp: 400,
@@ -35,7 +36,8 @@ def sharing_of(request: web.Request) -> Sharing:
 
 
 def visit_of(request: web.Request) -> Visit:
-    visit: Visit = request[_VISIT]
+    visit = _visit.get()
+    assert visit, f"{request.path} is not wrapped in for_device"
     return visit
 
 
@@ -58,12 +60,13 @@ def for_anyone(route: _Route) -> Handler:
     @functools.wraps(route)
     async def handle(request: web.Request) -> web.StreamResponse:
         caller_is_user.set(False)
+        _visit.set(None)
         try:
             result = await route(request)
         except web.HTTPException:
             raise
         except Exception as error:
-            return await _refusal(request, error)
+            return await _refusal(error)
         if isinstance(result, web.StreamResponse):
             return result
         return await reply(result)
@@ -84,7 +87,7 @@ def for_device(route: _Route) -> Handler:
         if device is None:
             raise Unpaired
         async with comfyui_of(request) as comfyui:
-            request[_VISIT] = Visit(sharing, state, device, comfyui)
+            _visit.set(Visit(sharing, state, device, comfyui))
             return await route(request)
 
     return for_anyone(handle)
@@ -102,7 +105,7 @@ def for_owner(route: _Route) -> Handler:
     return for_device(handle)
 
 
-async def _refusal(request: web.Request, error: Exception) -> web.Response:
+async def _refusal(error: Exception) -> web.Response:
     if isinstance(error, Unpaired):
         return await reply({"error": str(error), "unpaired": True}, 401)
     if type(error) in _PLAIN_STATUS:
@@ -116,8 +119,8 @@ async def _refusal(request: web.Request, error: Exception) -> web.Response:
         return await reply({"error": "that failed on the computer that shares this app: its log has the cause"}, 500)
 
     status = 502 if isinstance(error, ComfyUIError) else 409
-    is_owner = _VISIT in request and not device_of(request).is_guest
-    if is_owner:
+    visit = _visit.get()
+    if visit and not visit.device.is_guest:
         return await reply({"error": str(error)}, status)
     log.warning("[comfy-apps] A guest's request failed: %s", error)
     return await reply({"error": "the computer that shares this app could not do that: its owner can see why"}, status)
