@@ -114,7 +114,14 @@ class Visit:
         payer = replace(account, is_this_machines=False) if is_paid else ComfyAccount()
         try:
             record = await runner.start(
-                self.sharing.store, app, values, self.comfyui, payer, rerun=rerun, masks=request.masks, uncached=_output_nodes(offer)
+                self.sharing.store,
+                app,
+                values,
+                self.comfyui,
+                payer,
+                rerun=rerun,
+                masks=request.masks,
+                uncached=_output_nodes(offer),
             )
         except AppError as error:
             may_be_queued = isinstance(error, Unreachable)
@@ -163,7 +170,7 @@ class Visit:
 
 
 def _output_nodes(offer: Offer) -> set[str]:
-    """Return the nodes that must run each time. ComfyUI's cache knows only a file's name, which may be another's now."""
+    """Return the nodes that must run each time. ComfyUI's cache may name a file that is another's by now."""
     node_ids = {output.node for output in offer.content.form.outputs}
     for node_id, node in offer.content.prompt.items():
         if member(offer.object_info, node["class_type"]).get("output_node"):
