@@ -22,11 +22,13 @@ from .routes import (
     versions,
 )
 from .routes.handlers import MCP_PROBLEM, STORE, guarded, log, reply
+from .share import tab_routes as share_routes
 
 TAB_ROUTES = [
     part.routes
     for part in (tab, authoring, consent, disk_use, examples, explore, locks, publishing, runs, setup, versions)
 ]
+TAB_ROUTES.append(share_routes.routes)
 _OLDEST_MCP = (2, 4)
 
 
@@ -35,6 +37,7 @@ def mount(app: web.Application, store: AppStore) -> None:
     app[STORE] = store
     certificates()  # slow the first time, and now there is no request to hold up
     _add_routes(app, *TAB_ROUTES)
+    share_routes.prepare(app)
     app.on_startup.append(_add_panel_routes)
     problem = _mount_mcp(app)
     if problem:

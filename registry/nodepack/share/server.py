@@ -17,13 +17,13 @@ from ...comfyui.account import ComfyAccount
 from ...local import AppStore, ComfyUI
 from ...local.sharing.state import Sharing
 from ..routes.handlers import CONNECT, MAX_BODY, OWN_NAMES, STORE, reply
-from . import apps, runs
+from . import apps, explore, runs
 from .access import SHARING
 from .activity import ACTIVITY, Activity
 
 DEFAULT_HOST = "0.0.0.0"
 DEFAULT_PORT = 8190
-ROUTES = [apps.routes, runs.routes]
+ROUTES = [apps.routes, explore.routes, runs.routes]
 
 _WEB = Path(__file__).resolve().parent.parent / "web"
 # Windows may have other types for these in its registry, and a browser runs no module of another.

@@ -1,5 +1,6 @@
 import { advisoryMark } from "./advisories.js";
 import { unsavedFiles } from "./comfyui-frontend.js";
+import { deskList } from "./desk-list.js";
 import { fill, h, muted, row, sentence } from "./dom.js";
 import { t, translated } from "./language.js";
 import { say } from "./notices.js";
@@ -16,7 +17,7 @@ export const thumbnailOf = (app) =>
  * @param {Here} here
  */
 export async function myAppsView(_, here) {
-  const { apps } = await get("/apps", here.signal);
+  const [{ apps }, waiting] = await Promise.all([get("/apps", here.signal), deskList(here)]);
   const forAll = (path) => async () => {
     const { reports } = await post(path, { unsaved: unsavedFiles() });
     await here.reload();
@@ -40,7 +41,9 @@ export async function myAppsView(_, here) {
       button(t("Extract all"), forAll("/extract")),
       button(t("Refresh all"), forAll("/refresh")),
       button(t("Disk"), () => here.go("diskView")),
+      button(t("Share"), () => here.go("sharingView")),
     ),
+    waiting,
     cards.length
       ? h("div", { class: "grid" }, cards)
       : muted(t("No apps yet. Make one of the open workflow, or find one in Explore.")),

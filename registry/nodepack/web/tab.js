@@ -18,6 +18,7 @@ import { listingView } from "./registry-app-page.js";
 import { settingsView } from "./settings.js";
 import { setupView } from "./setup.js";
 import { resumeSetups } from "./setup-progress.js";
+import { sharingView } from "./sharing.js";
 import { versionView } from "./versions.js";
 
 const SECTIONS = {
@@ -32,6 +33,7 @@ const SECTIONS = {
     diskView,
     versionView,
     lockView,
+    sharingView,
   },
   explore: { exploreView, listingView },
   history: { historyView, sendView },
