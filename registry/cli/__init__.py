@@ -34,6 +34,7 @@ from . import (
     publishing,
     runs,
     setup,
+    share,
 )
 
 _TOKEN_IN_URL = re.compile(rf"(://\S+?){TOKEN_IN_PATH.pattern}")  # as in an argument that was not expected
@@ -47,7 +48,7 @@ def comfy_apps() -> None:
 
 
 _REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, account, access)
-_LOCAL_MODULES = (local_apps, desk, diff, audit, runs, history, setup, locks, disk_use, agents)
+_LOCAL_MODULES = (local_apps, desk, diff, audit, runs, history, setup, locks, disk_use, share, agents)
 for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
     for command in module.COMMANDS:
         comfy_apps.add_command(command)
