@@ -41,6 +41,8 @@ LONG = (
     "local/test_past_runs",
     "local/test_setup",
     "nodepack/test_packaging",
+    "nodepack/test_share_server.py::test_a_repeated_request_runs_once_and_the_queue_is_limited",
+    "nodepack/test_share_server.py::test_the_command_shares_lists_revokes_and_stops",
     "nodepack/test_shared_folder",
     "release/",
     "scenarios/",

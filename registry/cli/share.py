@@ -1,11 +1,13 @@
 """The command `share`, which serves apps to the user's phone and to guests."""
 
 import json
-from typing import Any
+from contextlib import suppress
 
 import click
 
+from ..bundle.errors import AppError
 from ..local import AppStore, ComfyUI
+from ..local.sharing import desk_list
 from ..local.sharing.state import LINK_SECONDS, LINK_USES, DeviceKind, Link, Sharing
 from . import options, output
 
@@ -83,13 +85,16 @@ async def _serve(
         guest_link = sharing.invite("guest")
         owner_link = sharing.invite("owner")
         if as_json:
-            links: dict[str, Any] = {"url": guest_link.url, "owner_url": owner_link.url, "address": running.url}
+            links = {"url": guest_link.url, "owner_url": owner_link.url, "address": running.url}
             click.echo(json.dumps({**links, "apps": [app.id for app in apps]}))
         else:
             output.say(f"Sharing {', '.join(app.name for app in apps) or 'no apps yet'} at {running.url}")
             _show_link(owner_link)
             _show_link(guest_link)
             output.say("\nCtrl-C stops. For a new link, run `comfy-apps share --invite guest` beside this.")
+            with suppress(AppError):  # `desk` says what is wrong with its list
+                if desk_list.waiting(sharing.store.root):
+                    output.say("Apps from your phone are waiting: see `comfy-apps desk`.")
         if running.url.startswith("http://"):
             output.warn([_PLAIN_HTTP])
         await running.wait()
