@@ -35,7 +35,7 @@ def test_every_route_keeps_out_strangers_revoked_devices_and_other_guests(comfy)
         open_to_ben = set()
         for route in (route for table in server.ROUTES for route in table if route.path != "/comfy_apps/pair"):
             pattern = route.path.removeprefix("/comfy_apps")
-            path = re.sub(r"\{part:(\w+).*", r"\1", pattern).replace("{index}", "0")
+            path = re.sub(r"\{part:(\w+).*", r"\1", pattern).replace("{index}", "0").replace("{example}", "0")
             path = path.replace("{id}", run["id"] if path.startswith("/runs") else app.id)
             request = {"params": {"key": "1.image", "value": photo}, "json": {"values": {"picture": photo}}}
             for outsider in (stranger, revoked):
