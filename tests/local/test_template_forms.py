@@ -124,6 +124,7 @@ def test_no_warning_is_about_a_gap_of_the_converter():
     assert [warning for warning in warnings if not TRUE_WARNING.match(warning)] == []
 
 
+@needs_shared
 def test_a_value_that_the_canvas_may_run_otherwise_is_warned_of():
     warned = {name for name, *_, warnings in templates()[0] if any("outside its subgraph" in text for text in warnings)}
     assert any(name.startswith("template_contact_sheet-step_3") for name in warned)
