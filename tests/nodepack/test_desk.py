@@ -119,3 +119,13 @@ def test_the_command_line_offers_the_list_with_the_questions_of_install(comfy, o
     comfy_apps("desk", "--yes", "--allow-reach")
     assert len(comfy.store.apps()) == 2
     assert as_json("desk")["apps"] == []
+
+
+def test_the_owners_phone_reads_a_private_registry_and_is_not_told_its_token(comfy, owner, start, monkeypatch):
+    private = start(access="private")
+    token = private.token("reader")
+    monkeypatch.setenv("COMFY_APPS_REGISTRY", private.url)
+    assert owner.get("/explore").is_error
+    monkeypatch.setenv("COMFY_APPS_TOKEN", token)
+    reply = owner.get("/explore")
+    assert (ids(reply), token in reply.text) == ([], False)

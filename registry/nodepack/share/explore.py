@@ -14,7 +14,7 @@ from ...local.sharing import desk_list
 from ..routes import examples, explore
 from ..routes.bodies import InstallBody, Line
 from ..routes.handlers import PREFIX, Handler, comfyui_of, parse_body, store_of
-from .access import for_owner, sharing_of
+from .access import device_of, for_owner, sharing_of
 
 routes = web.RouteTableDef()
 
@@ -59,7 +59,7 @@ async def inspect_app(request: web.Request) -> Json:
         **description,
         "needs_desk": desk_list.why_at_the_desk(preview.content, preview.lacks) is not None,
         "waiting": any(app.id == app_id for app in waiting),
-        "shared": preview.is_installed and app_id in (*state.apps, *state.owner_apps),
+        "shared": preview.is_installed and app_id in state.apps_of(device_of(request)),
     }
 
 
