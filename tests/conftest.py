@@ -44,6 +44,8 @@ LONG = (
     "local/test_history",
     "local/test_past_runs",
     "local/test_setup",
+    "nodepack/test_desk.py::test_the_command_line",
+    "nodepack/test_desk.py::test_the_owners_phone_reads",
     "nodepack/test_packaging",
     "nodepack/test_share_server.py::test_a_repeated_request_runs_once_and_the_queue_is_limited",
     "nodepack/test_share_server.py::test_the_command_shares_lists_revokes_and_stops",
