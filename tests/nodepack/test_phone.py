@@ -122,6 +122,11 @@ def test_the_owner_and_two_guests_run_a_photo_through_a_lost_connection(comfy, p
         expect(ann.locator("nav button")).to_have_text(["Apps", "History"])
         expect(ann.locator(".card b")).to_have_text(["Negative"])
         look(ann, "apps")
+        tap(owner, "Explore")
+        expect(owner.get_by_role("searchbox").or_(owner.get_by_role("combobox")).first).to_be_visible()
+        expect(owner.get_by_role("alert")).to_have_count(0)
+        look(owner, "explore")
+        tap(owner, "Apps")
 
         colours = {owner: (255, 0, 0), ann: (0, 255, 0), bob: (0, 0, 255)}
         for page, colour in colours.items():
@@ -129,6 +134,7 @@ def test_the_owner_and_two_guests_run_a_photo_through_a_lost_connection(comfy, p
             source = "Take a photo" if page is ann else "From the gallery"
             choose(page, source, masks.encoded(Image.new("RGB", (96, 64), colour), "JPEG"))
             expect(page.locator("img.preview")).to_have_js_property("naturalWidth", 96)
+        expect(ann.locator("option:checked")).to_have_text("Your file 1")
         look(ann, "form")
 
         # The owner's first run holds the queue until it is cancelled, so the others are cut off while they wait.
@@ -175,10 +181,12 @@ def test_the_owner_and_two_guests_run_a_photo_through_a_lost_connection(comfy, p
             upload = one.locator("img.preview").get_attribute("src")
             for path in (run, f"{run}/outputs/0", upload):
                 assert (status(one, path), status(other, path)) == (200, 404), path
+        first_run = bob.locator(".run").get_attribute("data-run")
         tap(bob, "Run again")
-        expect(bob.locator(".run")).to_have_count(1, timeout=PATIENCE)
+        expect(bob.locator(".run").first).not_to_have_attribute("data-run", first_run)
         tap(bob, "History")
         expect(bob.locator(".run .done")).to_have_count(2, timeout=PATIENCE)
+        expect(bob.locator(".run img").first).to_have_js_property("naturalWidth", 96)
         look(bob, "history")
         bob.go_back()
         expect(bob.get_by_role("heading", name="Negative")).to_be_visible()
@@ -188,7 +196,7 @@ def test_the_owner_and_two_guests_run_a_photo_through_a_lost_connection(comfy, p
             "share", "--revoke", ann.evaluate("async () => (await (await fetch('comfy_apps/device')).json()).id")
         )
         assert status(ann, output) == 401
-        tap(ann, "Run")
+        ann.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # as when it is unlocked
         expect(ann.get_by_text("the owner has removed it")).to_be_visible()
         expect(ann.locator(".run, nav")).to_have_count(0)
         look(ann, "revoked")
@@ -200,7 +208,7 @@ def test_the_owner_and_two_guests_run_a_photo_through_a_lost_connection(comfy, p
         assert "pair=" not in late.url
 
 
-def test_a_guest_paints_a_mask_on_a_turned_photo_and_large_or_heic_photos_are_handled(comfy, phone, tmp_path):
+def test_a_guest_masks_a_turned_photo_and_is_told_of_a_heic_or_large_one(comfy, phone, tmp_path):
     with sharing(tmp_path, masks.add_filler(comfy).id) as links:
         page = pair(phone(links["url"]), "Ann")
         page.locator(".card").tap()

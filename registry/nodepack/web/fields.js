@@ -193,7 +193,13 @@ function file(field, given, set) {
   });
   const shown = h("div");
 
+  // The names of a device's uploads are random, so they are numbered instead.
+  function numberUploads() {
+    const uploaded = [...list.options].filter((option) => option.value !== initial);
+    for (const [index, option] of uploaded.entries()) option.text = t("Your file {number}", { number: index + 1 });
+  }
   function show(value = initial) {
+    if (host.isDevice) numberUploads();
     const tag = { image: "img", video: "video", audio: "audio" }[field.upload];
     const src = host.uploadUrl(list.value);
     const onerror = ({ target }) => host.isDevice && target.remove(); // a device is shown only its own uploads

@@ -21,6 +21,32 @@ const RULES = [
 /** @type {Rewording[]} */
 const MESSAGES = [
   [
+    "a guest may have {count} unfinished runs: wait for one to end",
+    (found) => t("You may have {count} unfinished runs. Wait for one to end.", found),
+  ],
+  [
+    "a guest may start {count} runs in an hour: try again later",
+    (found) => t("You may start {count} runs in an hour. Try again later.", found),
+  ],
+  [
+    "a guest may upload {amount} in a day: try again later",
+    (found) => t("You may upload {amount} in a day. Try again later.", found),
+  ],
+  ["that app is not shared", () => t("That app is not shared.")],
+  [
+    "an upload must be a picture, a video, a sound or a GLB model",
+    () => t("Choose a picture, a video, a sound or a GLB model."),
+  ],
+  ["ComfyUI is not running on the computer that shares this app", () => t("ComfyUI is not running on the computer.")],
+  [
+    "the computer that shares this app could not do that: its owner can see why",
+    () => t("The computer could not do that. Its owner can see why."),
+  ],
+  [
+    "this app spends credits, and its owner has not allowed guests any more such runs",
+    () => t("This app spends credits, and its owner allows no more such runs."),
+  ],
+  [
     '"{label}" must be {rule}, not "{given}"',
     ({ label, rule }) => t("“{label}” must be {rule}.", { label, rule: reworded(rule, RULES) }),
   ],

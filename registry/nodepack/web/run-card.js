@@ -115,7 +115,8 @@ export function runCard(first, here, onchange, app) {
   }
   /** @param {Run} run */
   function update(run) {
-    if (run.progress) showProgress(run.progress);
+    // The card says that it is running, and in the user's language.
+    if (run.progress) showProgress({ ...run.progress, title: run.progress.title.replace(/^Running ?/, "") });
     fill(placeInQueue, run.queue_position && t("Place in the queue: {queue_position}", run));
     if (run.state === state) return;
     state = run.state;
