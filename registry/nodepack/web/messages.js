@@ -33,6 +33,7 @@ const MESSAGES = [
     (found) => t("You may upload {amount} in a day. Try again later.", found),
   ],
   ["that app is not shared", () => t("That app is not shared.")],
+  ["the run failed: its owner can see why", () => t("The run failed. The computer’s owner can see why.")],
   [
     "an upload must be a picture, a video, a sound or a GLB model",
     () => t("Choose a picture, a video, a sound or a GLB model."),
