@@ -9,7 +9,7 @@ from ...storage.search import conditions, matches, wish_terms
 from ...storage.search.matches import SearchSession
 from ..context import Registry
 from ..slugs import SLUG
-from . import corrections, wishes, word_matches
+from . import corrections, wish_matches, wishes, word_matches
 from .cursors import WISHES, Cursor
 from .word_matches import Search, SearchHits
 
@@ -63,7 +63,7 @@ async def _add_wish_matches(
     # Apps that match every word have been shown. If there are none, the cost of leaving them out is spared.
     except_matching = "" if matches_nothing else words
     end = skip + search.limit - len(hits.apps)
-    ranked = await wishes.rank(session, search, wish, except_matching, end + 1)
+    ranked = await wish_matches.rank(session, search, wish, except_matching, end + 1)
     added = [number for number in ranked[skip:end] if number not in hits.apps]
     resume = Cursor(WISHES, (end, 0)) if len(ranked) > end else None
     understood = None

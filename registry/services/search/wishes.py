@@ -1,19 +1,17 @@
-"""This module ranks apps by how much of a wish they meet.
+"""This module reads a wish, and scores apps by how much of it they meet.
 
 A wish is cut into parts: its tasks and its words. Each part is sought in a few places, such as an app's name, and
-each of those look-ups is a probe. Storage answers with one bit for each probe that an app meets.
+each of those look-ups is a probe. What an app meets is a number, with a bit for each probe.
 """
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ...protocol.replies import Understood
-from ...storage.search import conditions, matches, wish_terms
 from .language import parser, vocabulary
 from .language.app_terms import Place, term
-from .word_matches import Search
 
-MAX_RESULTS = 120
 _MAX_CHARS = 300
 _MAX_WORDS = 8
 _MAX_TASKS = 3
@@ -42,6 +40,21 @@ class Wish:
     understood: Understood
     parts: list[_WishPart]  # the tasks come first
 
+    @property
+    def probes(self) -> list[list[int]]:
+        """Return the terms of each probe. An app meets a probe if it has any of them."""
+        probes = []
+        for part in self.parts:
+            for place in part.worth_by_place:
+                probes.append([term(place, value) for value in part.values])
+        return probes
+
+    @property
+    def text_probes(self) -> list[int]:
+        """Return the place of each part's first probe, which looks in all of an app's text."""
+        sizes = [len(part.worth_by_place) for part in self.parts]
+        return list(accumulate(sizes[:-1], initial=0))
+
 
 def understand(query: str) -> Wish:
     words = parser.words_of(query[:_MAX_CHARS])
@@ -64,49 +77,26 @@ def understand(query: str) -> Wish:
     return Wish(Understood(tasks=tasks, words=other_words), parts)
 
 
-async def rank(
-    session: matches.SearchSession, search: Search, wish: Wish, except_matching: str, limit: int
-) -> list[int]:
-    """Return the numbers of the apps that meet a wish, the best first. Equals are in the search's order."""
-    if not wish.parts:
-        return []
-    probes: list[list[int]] = []
-    text_probes = []  # of each part, its first probe, which looks in all of an app's text
-    for part in wish.parts:
-        text_probes.append(len(probes))
-        for place in part.worth_by_place:
-            probes.append([term(place, value) for value in part.values])
-    task_probe = list(_TASK_WORTH).index("task") if wish.parts[0].is_task else None
+class Scoring:
+    """A Scoring says how well an app meets a wish. To meet one more probe never lowers a score: search relies on it."""
 
-    except_terms = conditions.terms(except_matching)
-    scope = wish_terms.WishScope(search.order, search.nsfw, search.filters, except_terms)
-    candidates, shares = await wish_terms.candidates(session, scope, probes, text_probes, task_probe)
-    # The rarer a part is, the more it weighs.
-    weights = [part.importance * math.log(1 + 1 / share) for part, share in zip(wish.parts, shares, strict=True)]
-    scores = {met: _score(met, wish, text_probes, weights) for met in {candidate.met for candidate in candidates}}
-
-    ranked = [candidate for candidate in candidates if scores[candidate.met]]
-    ranked.sort(key=lambda candidate: (scores[candidate.met], candidate.key, candidate.app), reverse=True)
-    apps = [candidate.app for candidate in ranked]
-    limit = min(limit, MAX_RESULTS)
-    if search.filters.is_empty and not except_terms:
-        return apps[:limit]
-    return await wish_terms.first_allowed(session, scope, apps, limit)
-
-
-def _score(met: int, wish: Wish, text_probes: list[int], weights: list[float]) -> float:
-    """Score an app that meets the probes whose bits are set in `met`. One that meets too little scores 0."""
-    parts_met = [index for index, probe in enumerate(text_probes) if met >> probe & 1]
-    has_task = any(wish.parts[index].is_task for index in parts_met)
-    if not has_task:
-        needed = _ENOUGH * sum(weight for part, weight in zip(wish.parts, weights, strict=True) if not part.is_task)
+    def __init__(self, wish: Wish, shares: list[float]) -> None:
+        """`shares` says for each part of the wish what share of apps has it. The rarer one is, the more it weighs."""
+        weights = [part.importance * math.log(1 + 1 / share) for part, share in zip(wish.parts, shares, strict=True)]
+        self._parts = list(zip(wish.parts, wish.text_probes, weights, strict=True))
+        self._needed = _ENOUGH * sum(weight for part, _, weight in self._parts if not part.is_task)
         if wish.parts[0].is_task:
-            needed *= 2
-        if sum(weights[index] for index in parts_met) < needed:
+            self._needed *= 2
+
+    def score(self, met: int) -> float:
+        """Score an app that meets the probes whose bits are set in `met`. One that meets too little scores 0."""
+        parts_met = [(part, probe, weight) for part, probe, weight in self._parts if met >> probe & 1]
+        has_task = any(part.is_task for part, _, _ in parts_met)
+        if not has_task and sum(weight for _, _, weight in parts_met) < self._needed:
             return 0
-    gains = []
-    for index in parts_met:
-        for probe, worth in enumerate(wish.parts[index].worth_by_place.values(), text_probes[index]):
-            if met >> probe & 1:
-                gains.append(weights[index] * worth)
-    return sum(gains)
+        gains = []
+        for part, text_probe, weight in parts_met:
+            for probe, worth in enumerate(part.worth_by_place.values(), text_probe):
+                if met >> probe & 1:
+                    gains.append(weight * worth)
+        return sum(gains)
