@@ -30,6 +30,7 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
             if not settings.read_only:
                 chores.append(upkeep.keep_up)
             tasks = [asyncio.create_task(chore(registry)) for chore in chores]
+            tasks += [asyncio.create_task(replica.watch()) for replica in registry.replicas]
             try:
                 yield
             finally:

@@ -2,16 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from ..storage import shared_values
 from ..storage.blobs.file_store import FileStore
 from ..storage.blobs.store import Blobs, Store
-from ..storage.database import embedded, hosts, migrate
+from ..storage.database import embedded, hosts, migrate, replicas
 from ..storage.database.connections import Connection, Database
+from ..storage.database.replicas import Replica
 from ..storage.engagement import Recount
 from ..storage.errors import NoRegistry, SetupError, Unavailable
 from ..storage.search.sample import LexemeSample
@@ -23,6 +24,7 @@ from .workers.pool import Source, WorkerPool
 Progress = Callable[[str, int, int | None], None]
 
 _T = TypeVar("_T")
+_P = ParamSpec("_P")
 _REQUEST_STATEMENT_SECONDS = 10
 # Bounds the memory that bundles take, and the connections that a slow blob store can tie up.
 _PUBLISHES_AT_ONCE = 4
@@ -37,6 +39,7 @@ class Registry:
     db: Database
     blobs: Blobs
     workers: WorkerPool
+    replicas: list[Replica] = field(default_factory=list)  # only a server has any
     address_key: bytes = b""
     revision: str | None = None  # of the schema, once it is up to date
     is_outdated: bool = False  # another program has migrated the schema since
@@ -59,6 +62,21 @@ class Registry:
         `sender` is the address that asks for it. Without one, the job takes turns with the registry's own.
         """
         return await self.workers.run(work, raw, sender)
+
+    async def read(
+        self, query: Callable[Concatenate[Connection, _P], Awaitable[_T]], /, *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T:
+        """Call `query` with a connection for reading what is public: a replica's if one is up to date.
+
+        If the replica fails, `query` is called again on the primary. It sees every `write` that has ended, but may
+        miss the last moment's stars and runs. Rights and rate limits are read from `db`.
+        """
+        replica = replicas.choose(self.replicas) if self.replicas else None
+        if replica:
+            with suppress(Unavailable):
+                return await replica.read(lambda connection: query(connection, *args, **kwargs))
+        async with self.db.autocommit() as connection:
+            return await query(connection, *args, **kwargs)
 
     async def check_schema(self, connection: Connection) -> None:
         """Note whether another program has migrated the schema. None can until this transaction ends."""
@@ -83,6 +101,8 @@ class Registry:
             await self.check_schema(connection)
             self.require_current()
             yield connection
+        if self.replicas:
+            await replicas.wait_for_commits(self.replicas, self.db)
         self.writes += 1
 
 
@@ -105,10 +125,14 @@ async def connect(settings: Settings, serving: bool = False, create: bool = True
     blobs = Blobs(_blob_store(settings, create))
     statement_seconds = _REQUEST_STATEMENT_SECONDS if serving else None
     db = Database(settings.database_url, settings.database_pool_size, statement_seconds)
+    replica_urls = settings.database_replica_urls if serving else []
+    standbys = [
+        Replica(url, settings.database_url, settings.database_pool_size, statement_seconds) for url in replica_urls
+    ]
     workers = WorkerPool(settings.helper_cpu_seconds, settings.helper_memory_mb)
     try:
         await _check_database(db, needs_tables=not create)
-        registry = Registry(settings, db, blobs, workers)
+        registry = Registry(settings, db, blobs, workers, standbys)
         if create and not serving:  # during an outage of the blob store, lists and takedowns still work
             await check_blobs(registry)
         yield registry
@@ -116,6 +140,8 @@ async def connect(settings: Settings, serving: bool = False, create: bool = True
         workers.close()
         blobs.close()
         await db.close()
+        for standby in standbys:
+            await standby.db.close()
 
 
 @asynccontextmanager

@@ -89,6 +89,20 @@ def _url(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _parse_replica_urls(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [url for url in re.split(r"\s*,\s*(?=postgres)|\s+", value) if url]  # a password may hold a comma
+
+
+def _check_replica_url(url: str) -> str:
+    try:
+        urls.connect_arguments(url)
+    except SetupError as error:
+        raise ValueError(str(error).replace(PREFIX + "DATABASE_URL", "a URL")) from None
+    return url
+
+
 def _default_data_dir() -> Path:
     if os.geteuid() == 0:  # Postgres runs unprivileged, and so cannot reach root's home
         return Path("/var/lib/comfy-apps")
@@ -97,6 +111,8 @@ def _default_data_dir() -> Path:
 
 _Rate = Annotated[Rate, NoDecode, BeforeValidator(_parse_rate)]
 _WebUrl = Annotated[str, _url("https", "http")]
+_DatabaseUrl = Annotated[str, _url("postgresql", "postgres", "postgresql+asyncpg")]
+_ReplicaUrl = Annotated[_DatabaseUrl, AfterValidator(_check_replica_url)]
 
 
 class Settings(BaseSettings):
@@ -110,12 +126,14 @@ class Settings(BaseSettings):
     """
     postgres_bin: Path | None = None
     """The folder with Postgres's programs, if they are not on `PATH` or in a usual place."""
-    database_url: Annotated[str, _url("postgresql", "postgres", "postgresql+asyncpg")] | None = Field(
-        default=None, repr=False
-    )
+    database_url: _DatabaseUrl | None = Field(default=None, repr=False)
     """A Postgres 15 or later in UTF-8, as `postgresql://user:password@host/database`. Without it, one is embedded."""
+    database_replica_urls: Annotated[list[_ReplicaUrl], NoDecode, BeforeValidator(_parse_replica_urls)] = Field(
+        default=[], repr=False
+    )
+    """The URLs of the database's streaming replicas, with commas or spaces between them. They answer public reads."""
     database_pool_size: int = Field(default=16, ge=6, le=200)
-    """The connections of each server process, from 6 to 200."""
+    """The connections of each server process to the database, and to each replica, from 6 to 200."""
 
     s3_bucket: str | None = None
     """An existing bucket for the blobs. Without it, they are files in the data folder."""
@@ -204,7 +222,9 @@ def cautions(settings: Settings) -> list[str]:
         nearest = difflib.get_close_matches(name.upper(), known_names, n=1, cutoff=cutoff)
         if nearest:
             warnings.append(f"{name} is not a setting, and is ignored: the nearest is {nearest[0]}.")
-    return warnings + urls.cautions(settings.database_url or "")
+    for url in (settings.database_url or "", *settings.database_replica_urls):
+        warnings += urls.cautions(url)
+    return list(dict.fromkeys(warnings))
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -19,6 +19,7 @@ _REQUESTS = Counter("comfy_apps_requests_total", "Requests answered", ["method",
 _LATENCY = Histogram("comfy_apps_request_seconds", "Time to answer", ["method", "route"], buckets=_BUCKETS)
 _POOL_USED = Gauge("comfy_apps_pool_in_use", "Database connections in use", multiprocess_mode="livesum")
 _POOL_SIZE = Gauge("comfy_apps_pool_size", "Database connections allowed", multiprocess_mode="livesum")
+_REPLICAS = Gauge("comfy_apps_replicas_in_use", "Replicas that every process reads", multiprocess_mode="livemin")
 SWEEP_LAG = Gauge(
     "comfy_apps_sweep_lag_seconds", "How long the oldest scored event is overdue", multiprocess_mode="mostrecent"
 )
@@ -47,6 +48,7 @@ async def watch_pool(registry: Registry) -> None:
     _POOL_SIZE.set(registry.settings.database_pool_size)
     while True:
         _POOL_USED.set(registry.db.connections_in_use())
+        _REPLICAS.set(sum(replica.is_current for replica in registry.replicas))
         await asyncio.sleep(0.7)  # out of step with the sweep, which would otherwise always be counted
 
 
@@ -62,7 +64,7 @@ def render() -> bytes:
 
 
 def _forget_pools_of_dead_processes(folder: Path) -> None:
-    for file in folder.glob("gauge_livesum_*.db"):
+    for file in folder.glob("gauge_live*.db"):
         pid = int(file.stem.rpartition("_")[2])
         try:
             os.kill(pid, 0)

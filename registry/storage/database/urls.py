@@ -57,6 +57,14 @@ def connect_arguments(url: str) -> dict[str, Any]:
     return {"dsn": f"postgresql://{parts.netloc}{parts.path}?{urlencode(query)}", **arguments}
 
 
+def location(url: str) -> str:
+    """Return the server and database that a URL names, without its credentials."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    server = parts.netloc.rpartition("@")[2] or f"{query.get('host', '')}:{query.get('port', 5432)}"
+    return server + parts.path
+
+
 def cautions(url: str) -> list[str]:
     """Warn of `channel_binding`. Hosted databases put it into their URLs, so it is no reason to refuse one."""
     query = dict(parse_qsl(urlsplit(url).query))
