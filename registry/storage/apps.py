@@ -2,11 +2,9 @@
 
 from typing import NamedTuple, TypedDict, Unpack
 
-from sqlalchemy import insert, update
-
 from ..protocol.app_info import Status
-from .database import locks, tables
-from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
+from .database import locks
+from .database.connections import Connection, assignments, column, columns_of, execute, insertion, row, rows, scalar
 
 DETAIL_START_CHARS = 8_000
 
@@ -144,13 +142,12 @@ async def save(transaction: Connection, existing: AppRow | None, app_id: str, co
     if existing:
         await change(transaction, existing.number, **columns)
         return existing.number
-    statement = insert(tables.apps).returning(tables.apps.c.number)
-    result = await transaction.execute(statement, {"id": app_id, "slug": "", **columns})
-    return int(result.scalar_one())
+    values = {"id": app_id, "slug": "", **columns}
+    return int(await scalar(transaction, f"{insertion('apps', values)} RETURNING number", **values))
 
 
 async def change(transaction: Connection, app: int, **columns: Unpack[Columns]) -> None:
-    await transaction.execute(update(tables.apps).where(tables.apps.c.number == app).values(**columns))
+    await execute(transaction, f"UPDATE apps SET {assignments(columns)} WHERE number = :app", app=app, **columns)
 
 
 async def set_advisory(transaction: Connection, app: int, public_reason: str | None, harmful: bool | None) -> None:

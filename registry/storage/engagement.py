@@ -8,10 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Table, insert
-
-from .database import tables
-from .database.connections import Connection, execute, row, rows, scalar
+from .database.connections import Connection, execute, execute_many, insertion, row, rows, scalar
 
 DAY = 86_400
 WINDOW_DAYS = 7
@@ -170,18 +167,17 @@ async def import_events(
     stars_by_day = Counter(given_at // DAY for given_at in stars.values())
     runs_by_day = Counter(day for day, _ in runs) + Counter({0: more_runs})
 
-    async def add_rows(table: Table, new_rows: list[dict[str, object]]) -> None:
+    async def add_rows(table: str, new_rows: list[dict[str, object]]) -> None:
         if new_rows:
-            await transaction.execute(insert(table), [{"app": app, **values} for values in new_rows])
+            sql = insertion(table, ["app", *new_rows[0]])
+            await execute_many(transaction, sql, [{"app": app, **values} for values in new_rows])
 
     today = now // DAY
     days = stars_by_day | runs_by_day
-    await add_rows(tables.stars, [{"key_hash": key_hash, "created_at": at} for key_hash, at in stars.items()])
-    await add_rows(tables.run_marks, [{"day": day, "marker": marker} for day, marker in runs if day >= today])
-    await add_rows(
-        tables.points, [{"event": event, "points": points, "expires_at": at} for event, points, at in unexpired]
-    )
-    await add_rows(tables.daily, [{"day": day, "stars": stars_by_day[day], "runs": runs_by_day[day]} for day in days])
+    await add_rows("stars", [{"key_hash": key_hash, "created_at": at} for key_hash, at in stars.items()])
+    await add_rows("run_marks", [{"day": day, "marker": marker} for day, marker in runs if day >= today])
+    await add_rows("points", [{"event": event, "points": points, "expires_at": at} for event, points, at in unexpired])
+    await add_rows("daily", [{"day": day, "stars": stars_by_day[day], "runs": runs_by_day[day]} for day in days])
     await execute(
         transaction,
         "UPDATE ranks SET stars = :stars, runs = :runs, score = :score WHERE app = :app",

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import delete
-
 from . import blob_uses, slugs
 from .database import tables
 from .database.connections import Connection, column, execute, rows
@@ -25,7 +23,7 @@ async def begin(transaction: Connection, app: int, reason: str) -> None:
     await blob_uses.remove_all(transaction, app)
     for table in reversed(tables.metadata.sorted_tables):
         if "app" in table.c and table.name not in _KEPT:
-            await transaction.execute(delete(table).where(table.c.app == app))
+            await execute(transaction, f"DELETE FROM {table.name} WHERE app = :app", app=app)
     await execute(transaction, "DELETE FROM mirrored_advisories WHERE app = :app AND kind = 'blocked'", app=app)
     await slugs.conceal(transaction, app)
     await execute(

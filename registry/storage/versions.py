@@ -4,13 +4,10 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict, Unpack
 
-from sqlalchemy import insert, literal_column, update
-
 from ..bundle.jsonio import Json
 from ..protocol.app_info import VersionDetail
 from ..protocol.replies import Version
-from .database import tables
-from .database.connections import Connection, column, columns_of, execute, row, rows, scalar
+from .database.connections import Connection, assignments, column, columns_of, execute, insertion, row, rows, scalar
 
 LAST = 2**31 - 1  # no version has a higher number
 NEXT_ARRIVAL = "(SELECT coalesce(max(seq), 0) + 1 FROM changes)"
@@ -124,12 +121,12 @@ async def add(transaction: Connection, app: int, version: Version, contents: Con
     derived = columns.pop("derived")
     if derived:
         columns.update(vars(derived))
-    await transaction.execute(insert(tables.versions).values(arrival=literal_column(NEXT_ARRIVAL)), columns)
+    await execute(transaction, insertion("versions", columns, arrival=NEXT_ARRIVAL), **columns)
 
 
 async def set_flags(transaction: Connection, app: int, version: int, **flags: Unpack[Flags]) -> None:
-    chosen = (tables.versions.c.app == app) & (tables.versions.c.version == version)
-    await transaction.execute(update(tables.versions).where(chosen).values(**flags))
+    sql = f"UPDATE versions SET {assignments(flags)} WHERE app = :app AND version = :version"
+    await execute(transaction, sql, app=app, version=version, **flags)
 
 
 async def last_number(connection: Connection, app: int) -> int:

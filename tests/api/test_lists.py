@@ -1,7 +1,7 @@
 import json
 
+import asyncpg
 import pytest
-from sqlalchemy import event
 
 from tests.support.builders import BOB
 from tests.support.site import wait_until
@@ -78,16 +78,17 @@ def test_a_card_keeps_any_text_and_is_the_same_everywhere(site):
     assert site.get("/").status_code == 200
 
 
-def test_a_page_is_one_query_and_then_none(many):
+def test_a_page_is_one_query_and_then_none(many, monkeypatch):
     statements = []
+    fetch = asyncpg.Connection.fetch
 
-    def count(_connection, _cursor, statement, *_):
+    def count(connection, statement, *arguments):
         statements.append(statement)
+        return fetch(connection, statement, *arguments)
 
-    event.listen(many.registry.db.engine.sync_engine, "before_cursor_execute", count)
+    monkeypatch.setattr(asyncpg.Connection, "fetch", count)
     for _ in range(20):
         many.page(limit=77)
-    event.remove(many.registry.db.engine.sync_engine, "before_cursor_execute", count)
     pages = [statement for statement in statements if "cards" in statement]
     assert 1 <= len(pages) < 10 and len(set(pages)) == 1
 

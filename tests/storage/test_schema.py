@@ -17,7 +17,12 @@ pytestmark = pytest.mark.anyio
 async def test_the_migrations_make_the_tables_as_declared_and_need_no_extension(new_database, tmp_path):
     url = new_database()
     async with open_registry(Settings(database_url=url, data_dir=tmp_path)) as registry, registry.db.autocommit() as db:
-        assert await db.run_sync(lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)) == []
+        assert (
+            await migrate.through_sqlalchemy(
+                db, lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)
+            )
+            == []
+        )
     assert sql(url, "SELECT extname FROM pg_extension") == [("plpgsql",)]
 
 

@@ -1,139 +1,117 @@
-"""Connections, and functions that run SQL on them."""
+"""Connections, and functions that run SQL on them. They use asyncpg itself: SQLAlchemy cost more than most queries."""
 
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import asyncpg
-from sqlalchemy import exc, text
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
-from sqlalchemy.pool import QueuePool
 
 from ..errors import Unavailable
 from . import urls
+from .pool import WAIT_SECONDS, Pool
+from .pool import Connection as Connection
 
-Connection = AsyncConnection
 _Row = TypeVar("_Row", bound=NamedTuple)
 
-_WAIT_SECONDS = 3
 # These SQLSTATE classes say nothing against the request: connection, rollback (deadlock), read-only
 # standby, resources, shutdown, I/O.
 _TRANSIENT_STATES = ("08", "40", "25006", "53", "57", "58")
+_DRIVER_ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
-_statement = lru_cache(maxsize=1024)(text)
 _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
 
 
 @dataclass(frozen=True)
 class Direct:
-    """A Direct is a snapshot that `rows`, `column` and `scalar` read through the driver, to spare SQLAlchemy's time."""
+    """A Direct is a snapshot with settings of its own."""
 
-    driver: "asyncpg.Connection[Any]"
-    connection: Connection  # in the same transaction
+    connection: Connection
 
 
 class Database:
     """A Database is one process's pool of connections. When Postgres is in trouble, it raises `Unavailable`."""
 
     def __init__(self, url: str, pool_size: int, command_timeout: float | None) -> None:
-        connect_args = {
-            "timeout": _WAIT_SECONDS,
+        arguments = {
+            "timeout": WAIT_SECONDS,
             "command_timeout": command_timeout,
-            # A search has a statement for each shape of query.
             "statement_cache_size": 400,
-            "prepared_statement_cache_size": 400,
             "max_cached_statement_lifetime": 0,
             **urls.connect_arguments(url),
         }
-        self.engine = create_async_engine(
-            "postgresql+asyncpg://",
-            connect_args=connect_args,
-            isolation_level="AUTOCOMMIT",
-            pool_size=pool_size,
-            max_overflow=0,
-            pool_timeout=_WAIT_SECONDS,
-            pool_use_lifo=True,
-            hide_parameters=True,
-        )
-        self._read_committed = self.engine.execution_options(isolation_level="READ COMMITTED")
-        self._repeatable_read = self.engine.execution_options(isolation_level="REPEATABLE READ")
+        self._pool = Pool(partial(asyncpg.connect, **arguments), pool_size)
 
     def autocommit(self) -> AbstractAsyncContextManager[Connection]:
         """Lend a connection on which each statement stands alone, which saves two round trips."""
-        return _connection(self.engine)
+        return self._lend()
 
     def transaction(self) -> AbstractAsyncContextManager[Connection]:
         """Lend a connection whose statements are committed together, unless the block raises."""
-        return _connection(self._read_committed, commit=True)
+        return self._lend("BEGIN ISOLATION LEVEL READ COMMITTED", "COMMIT")
 
     def snapshot(self) -> AbstractAsyncContextManager[Connection]:
         """Lend a connection whose reads all see the same moment."""
-        return _connection(self._repeatable_read)
+        return self._lend("BEGIN ISOLATION LEVEL REPEATABLE READ", "ROLLBACK")
 
     @asynccontextmanager
     async def direct(self, settings: str) -> AsyncIterator[Direct]:
         """Lend a `Direct`. `settings` are SET LOCAL statements, which share a round trip with its start."""
-        async with _connection(self.engine) as connection:
-            raw = await driver(connection)
-            try:
-                await raw.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}")
-                yield Direct(raw, connection)
-                await raw.execute("ROLLBACK")
-            except BaseException as error:
-                await _discard(connection, raw)
-                if isinstance(error, asyncpg.PostgresError) and _is_transient(error):
-                    raise _unavailable(error) from error
-                raise
+        async with self._lend(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}", "ROLLBACK") as connection:
+            yield Direct(connection)
 
     def connections_in_use(self) -> int:
-        pool = self.engine.pool
-        assert isinstance(pool, QueuePool)
-        return pool.checkedout()
+        return self._pool.in_use
 
     async def close(self) -> None:
-        await self.engine.dispose()
+        await self._pool.close()
 
-
-@asynccontextmanager
-async def _connection(engine: AsyncEngine, commit: bool = False) -> AsyncIterator[Connection]:
-    try:
-        connection = await engine.connect()
-    except (OSError, ValueError, exc.SQLAlchemyError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        raise _unavailable(error) from error
-    try:
+    @asynccontextmanager
+    async def _lend(self, begin: str | None = None, end: str | None = None) -> AsyncIterator[Connection]:
         try:
-            yield connection
-            if commit:
-                await connection.commit()
-        finally:
-            await connection.close()
-    except (ConnectionError, TimeoutError) as error:
-        raise _unavailable(error) from error
-    except exc.DBAPIError as error:
-        if error.connection_invalidated or _is_transient(error.orig):
+            connection = await self._pool.take()
+        except (ValueError, *_DRIVER_ERRORS) as error:
             raise _unavailable(error) from error
-        raise
+        is_reusable = False  # a cancelled task may leave a statement running
+        try:
+            if begin:
+                await connection.execute(begin)
+            yield connection
+            if end:
+                await connection.execute(end)
+            is_reusable = True
+        except Exception as error:
+            if not isinstance(error, TimeoutError):
+                is_reusable = await _roll_back(connection)
+            if _is_outage(error, connection):
+                raise _unavailable(error) from error
+            raise
+        finally:
+            self._pool.give_back(connection, is_reusable)
 
 
-def _is_transient(error: BaseException | None) -> bool:
-    return str(getattr(error, "sqlstate", "")).startswith(_TRANSIENT_STATES)
+async def _roll_back(connection: Connection) -> bool:
+    """End a connection's transaction, if it has one. Return whether that worked."""
+    try:
+        if not connection.is_closed() and connection.is_in_transaction():
+            await connection.execute("ROLLBACK")
+    except _DRIVER_ERRORS:
+        return False
+    return True
 
 
-async def _discard(connection: Connection, raw: "asyncpg.Connection[Any]") -> None:
-    """Throw a connection away, since the pool does not know of its transaction and would hand that on."""
-    if raw.is_closed() and not connection.invalidated:
-        # This fails, and so tells the pool that the server has gone, and with it the other connections.
-        await connection.exec_driver_sql("SELECT")
-    raw.terminate()
-    await connection.invalidate()
+def _is_outage(error: Exception, connection: Connection) -> bool:
+    if isinstance(error, ConnectionError | TimeoutError):
+        return True
+    if isinstance(error, _DRIVER_ERRORS) and connection.is_closed():
+        return True
+    return isinstance(error, asyncpg.PostgresError) and str(error.sqlstate).startswith(_TRANSIENT_STATES)
 
 
 def _unavailable(error: Exception) -> Unavailable:
-    cause = error.orig if isinstance(error, exc.DBAPIError) else error
-    detail = str(cause).partition("\n")[0] or "it did not answer in time"
+    detail = str(error).partition("\n")[0] or "it did not answer in time"
     return Unavailable("the registry's database is unavailable: try again shortly", detail)
 
 
@@ -145,20 +123,18 @@ def _numbered(sql: str) -> tuple[str, list[str]]:
     return numbered, names
 
 
-async def _fetch(direct: Direct, sql: str, params: dict[str, Any]) -> Sequence[asyncpg.Record]:
+async def _fetch(connection: Connection | Direct, sql: str, params: Mapping[str, Any]) -> Sequence[asyncpg.Record]:
+    if isinstance(connection, Direct):
+        connection = connection.connection
     numbered, names = _numbered(sql)
-    return await direct.driver.fetch(numbered, *[params[name] for name in names])
+    return await connection.fetch(numbered, *[params[name] for name in names])
 
 
 async def rows(connection: Connection | Direct, kind: type[_Row], sql: str, /, **params: Any) -> list[_Row]:
     """Return a query's rows as tuples of the type `kind`, whose fields it must select in their order."""
-    if isinstance(connection, Direct):
-        records = await _fetch(connection, sql, params)
-        assert not records or tuple(records[0].keys()) == kind._fields, f"{kind.__name__} does not match {sql}"
-        return list(map(kind._make, records))
-    result = await connection.execute(_statement(sql), params)
-    assert tuple(result.keys()) == kind._fields, f"{kind.__name__} does not match {result.keys()}"
-    return list(map(kind._make, result.all()))
+    records = await _fetch(connection, sql, params)
+    assert not records or tuple(records[0].keys()) == kind._fields, f"{kind.__name__} does not match {sql}"
+    return list(map(kind._make, records))
 
 
 async def row(connection: Connection, kind: type[_Row], sql: str, /, **params: Any) -> _Row | None:
@@ -173,30 +149,36 @@ def columns_of(kind: type[NamedTuple]) -> str:
 
 async def scalar(connection: Connection | Direct, sql: str, /, **params: Any) -> Any:
     """Return the first value of a query's first row, or None if it has no row."""
-    if isinstance(connection, Direct):
-        records = await _fetch(connection, sql, params)
-        return records[0][0] if records else None
-    result = await connection.execute(_statement(sql), params)
-    return result.scalar()
+    records = await _fetch(connection, sql, params)
+    return records[0][0] if records else None
 
 
 async def column(connection: Connection | Direct, sql: str, /, **params: Any) -> list[Any]:
     """Return the first value of each of a query's rows."""
-    if isinstance(connection, Direct):
-        return [record[0] for record in await _fetch(connection, sql, params)]
-    result = await connection.execute(_statement(sql), params)
-    return list(result.scalars())
+    return [record[0] for record in await _fetch(connection, sql, params)]
 
 
 async def execute(connection: Connection, sql: str, /, **params: Any) -> int:
     """Run a statement, and return the number of rows that it changed."""
-    result = await connection.execute(_statement(sql), params)
-    return result.rowcount
+    numbered, names = _numbered(sql)
+    status = await connection.execute(numbered, *[params[name] for name in names])
+    count = status.rpartition(" ")[2]  # as in "UPDATE 3"
+    return int(count) if count.isdigit() else 0
 
 
-async def driver(connection: Connection) -> "asyncpg.Connection[Any]":
-    """Return the asyncpg connection underneath. It shares a transaction that has run a statement."""
-    pooled = await connection.get_raw_connection()
-    raw = pooled.driver_connection
-    assert raw is not None
-    return raw  # type: ignore[no-any-return]
+async def execute_many(connection: Connection, sql: str, params: Iterable[Mapping[str, Any]]) -> None:
+    """Run a statement once for each set of parameters, without waiting between them."""
+    numbered, names = _numbered(sql)
+    await connection.executemany(numbered, [[one[name] for name in names] for one in params])
+
+
+def insertion(table: str, columns: Iterable[str], **computed: str) -> str:
+    """Return an INSERT whose columns come from the parameters of their names, or are `computed` by SQL."""
+    values = {name: f":{name}" for name in columns} | computed
+    names = ", ".join(f'"{name}"' for name in values)
+    return f"INSERT INTO {table} ({names}) VALUES ({', '.join(values.values())})"
+
+
+def assignments(columns: Iterable[str]) -> str:
+    """Return what follows SET, for columns that come from the parameters of their names."""
+    return ", ".join(f'"{name}" = :{name}' for name in columns)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Table
 
-from .connections import Connection, column, driver, execute, scalar
+from .connections import Connection, column, execute, scalar
 from .tables import metadata
 
 # Each table comes after those that it refers to.
@@ -21,14 +21,12 @@ async def export_table(snapshot: Connection, table: Table, file: Path) -> list[s
     columns = [name for name in stored if (table.name, name) not in _ADDRESS_COLUMNS]
     quoted = ", ".join(f'"{name}"' for name in columns)
     condition = _ROWS_WITHOUT_ADDRESSES.get(table.name, "true")
-    raw = await driver(snapshot)
-    await raw.copy_from_query(f"SELECT {quoted} FROM {table.name} WHERE {condition}", output=file)
+    await snapshot.copy_from_query(f"SELECT {quoted} FROM {table.name} WHERE {condition}", output=file)
     return columns
 
 
 async def import_table(transaction: Connection, table: str, columns: list[str], file: Path) -> None:
-    raw = await driver(transaction)
-    await raw.copy_to_table(table, columns=columns, source=file)
+    await transaction.copy_to_table(table, columns=columns, source=file)
 
 
 async def holds_data(connection: Connection) -> bool:

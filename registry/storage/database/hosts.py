@@ -3,7 +3,7 @@
 import asyncpg
 
 from ..errors import SetupError
-from .connections import Connection, Database, column, driver
+from .connections import Connection, Database, column
 from .tables import metadata
 
 # Supabase's Data API acts as these, and by default each new table of `public` is granted to them.
@@ -26,17 +26,17 @@ async def close_to_data_api(transaction: Connection) -> None:
     """Take our tables and their sequences away from the roles of a host's API. Other tables stay as they are."""
     tables = [*metadata.tables, "alembic_version"]
     for statement in await column(transaction, _REVOCATIONS, tables=tables, roles=_API_ROLES):
-        await transaction.exec_driver_sql(statement)
+        await transaction.execute(statement)
 
 
 async def require_sessions(db: Database) -> None:
     """Refuse a pooler that forgets a connection's prepared statements between transactions."""
     try:
         async with db.autocommit() as first, db.autocommit() as second:
-            statement = await (await driver(first)).prepare("SELECT 1")
+            statement = await first.prepare("SELECT 1")
             await statement.fetchval()
             # Such a pooler lends its last session to this transaction, and so another to the statement.
-            async with (await driver(second)).transaction():
+            async with second.transaction():
                 await statement.fetchval()
     except (asyncpg.InvalidSQLStatementNameError, asyncpg.DuplicatePreparedStatementError):
         raise SetupError(

@@ -1,16 +1,20 @@
 """Reads the schema's revision, and runs Alembic's migrations."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy
 from alembic import command
 from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy.ext.asyncio import create_async_engine
 
 from ..errors import SetupError
 from . import hosts, locks
 from .connections import Connection, execute, scalar
+
+_Result = TypeVar("_Result")
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries the migrations inside the package; a checkout has them beside it.
@@ -29,7 +33,9 @@ def latest_revision() -> str:
 
 async def current_revision(connection: Connection) -> str | None:
     """Return the database's revision, or None if it has no tables. One that this program does not know is refused."""
-    revision = await connection.run_sync(lambda sync: MigrationContext.configure(sync).get_current_revision())
+    if not await scalar(connection, "SELECT to_regclass('alembic_version') IS NOT NULL"):
+        return None
+    revision: str | None = await scalar(connection, "SELECT version_num FROM alembic_version")
     if revision is not None and revision not in revisions():
         raise SetupError(f"the database's schema ({revision}) is newer than this program: upgrade comfy-apps")
     return revision
@@ -66,7 +72,32 @@ async def _run_migrations(transaction: Connection, current: str | None, target: 
         command.upgrade(config, target)
 
     try:
-        await transaction.run_sync(run)
+        await through_sqlalchemy(transaction, run)
     except sqlalchemy.exc.ProgrammingError as error:
         cause = str(error.orig).partition("\n")[0]
         raise SetupError(f"the database's schema could not be migrated: {cause}") from error
+    except sqlalchemy.exc.DBAPIError as error:
+        # The driver's own error tells `Database` whether this is an outage.
+        raise getattr(error.orig, "__cause__", None) or error from None
+
+
+async def through_sqlalchemy(connection: Connection, work: Callable[[sqlalchemy.Connection], _Result]) -> _Result:
+    """Give Alembic the kind of connection that it needs. Its statements join the caller's transaction."""
+
+    async def borrow() -> Connection:
+        return connection
+
+    # With these, SQLAlchemy neither begins nor commits, and leaves the connection open.
+    engine = create_async_engine(
+        "postgresql+asyncpg://",
+        async_creator=borrow,
+        isolation_level="AUTOCOMMIT",
+        poolclass=sqlalchemy.StaticPool,
+        hide_parameters=True,
+    )
+    async with engine.connect() as wrapped:
+        result = await wrapped.run_sync(work)
+    # SQLAlchemy set its own codecs. Resetting one also drops the statements prepared for the old schema.
+    for name in ("json", "jsonb"):
+        await connection.reset_type_codec(name, schema="pg_catalog")
+    return result
