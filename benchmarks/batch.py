@@ -52,12 +52,15 @@ def _prompt(colour: int) -> Json:
 
 
 def _straight(http: httpx.Client, first: int) -> float:
-    """Return the seconds until the queue is empty. Nothing is downloaded."""
+    """Return the seconds until the queue is empty and every output has been fetched."""
     began = time.monotonic()
     for colour in range(first, first + RUNS):
         http.post("/prompt", json={"prompt": _prompt(colour)}).raise_for_status()
     while not _is_idle(http):
         time.sleep(0.05)
+    for job in http.get("/history", params={"max_items": RUNS}).json().values():
+        for image in job["outputs"]["2"]["images"]:
+            http.get("/view", params=image).raise_for_status()
     return time.monotonic() - began
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from registry.bundle.errors import InvalidApp
 from registry.bundle.public import checked
-from registry.local.runs import batch_inputs
+from registry.local import ComfyUI, run
+from registry.local.runs import batch_inputs, output_files
 from tests.support import builders
 from tests.support.builders import node, opened, picture
 from tests.support.comfyui import painter
@@ -103,3 +104,21 @@ def test_a_batch_that_spends_credits_asks_with_its_count(comfy, tmp_path):
     command = ["run", add(comfy, nodes), "--each", "1.width=1..3", "--out", tmp_path]
     assert "3 runs, each of which spends credits" in failure(*command)
     assert len(as_json(*command, "--yes")["runs"]) == 3
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("kept_bytes", "requests"), [(2**20, 1), (10, 2)])
+async def test_a_small_output_is_fetched_once_for_the_history_and_the_folder(
+    comfy, tmp_path, monkeypatch, kept_bytes, requests
+):
+    monkeypatch.setattr(output_files, "_KEPT_BYTES", kept_bytes)
+    asked = []
+
+    async def note(request):
+        asked.append(f"{request.method} {request.url.path}")
+
+    async with ComfyUI() as comfyui:
+        comfyui._http.event_hooks["request"].append(note)
+        result = await run(comfy.add_painter(), comfyui=comfyui, out=tmp_path, store=comfy.store)
+    assert asked.count("GET /view") == requests
+    assert result.files[0].read_bytes() == (comfy.base / "output" / result.outputs[0].filename).read_bytes()

@@ -84,6 +84,7 @@ class RunRecord:
     number: int | None = None
     values: Json = field(default_factory=dict, repr=False)
     login: dict[str, str] = field(default_factory=dict, repr=False)
+    kept_files: dict[str, bytes] = field(default_factory=dict, repr=False, compare=False)  # by digest
 
     @property
     def job(self) -> QueuedJob:

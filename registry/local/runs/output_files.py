@@ -17,6 +17,7 @@ import httpx
 
 from ...bundle.errors import Conflict
 from ...bundle.fields import excerpt
+from ...bundle.limits import MIB
 from ...bundle.surrogates import to_utf8
 from ...comfyui import files
 from ...comfyui.connection import ComfyUI, ComfyUIError, Unreachable
@@ -28,6 +29,7 @@ from ..history import file_masks
 from ..history.records import FileFingerprint, RunRecord, file_key
 
 _CLOCK_SKEW_SECONDS = 60  # by which a disk's clock may differ
+_KEPT_BYTES = 4 * MIB  # of one run's files, in memory
 
 
 def files_of(history: JobHistory) -> list[Output]:
@@ -41,13 +43,16 @@ def written_by(history: JobHistory) -> set[str]:
 
 
 async def take_fingerprints(
-    comfyui: ComfyUI, history: JobHistory, credentials: Collection[str]
+    comfyui: ComfyUI, history: JobHistory, credentials: Collection[str], kept: dict[str, bytes]
 ) -> dict[str, FileFingerprint]:
-    """Read the files of a job that has ended. One that ComfyUI refuses to show is left out."""
+    """Read the files of a job that has ended. One that ComfyUI refuses to show is left out.
+
+    Small ones are added to `kept` by their digest, so that saving them takes no second request.
+    """
     fingerprints = {}
     for output in files_of(history):
         try:
-            fingerprints[file_key(output)] = await _take_fingerprint(comfyui, output, credentials)
+            fingerprints[file_key(output)] = await _take_fingerprint(comfyui, output, credentials, kept)
         except Unreachable:
             raise
         except ComfyUIError as error:
@@ -56,14 +61,19 @@ async def take_fingerprints(
     return fingerprints
 
 
-async def _take_fingerprint(comfyui: ComfyUI, output: Output, credentials: Collection[str]) -> FileFingerprint:
+async def _take_fingerprint(
+    comfyui: ComfyUI, output: Output, credentials: Collection[str], kept: dict[str, bytes]
+) -> FileFingerprint:
+    room = _KEPT_BYTES - sum(map(len, kept.values()))
     digest = hashlib.sha256()
     content = bytearray()
     async with files.view(comfyui, location(output)) as reply:
         async for chunk in reply.aiter_bytes():
             digest.update(chunk)
-            if credentials:
+            if credentials or len(content) <= room:
                 content += chunk
+    if len(content) <= room:
+        kept[digest.hexdigest()] = bytes(content)
     etag = reply.headers.get("etag")
     if not credentials:
         return FileFingerprint(digest.hexdigest(), etag)
@@ -98,7 +108,7 @@ async def _is_replaced(comfyui: ComfyUI, record: RunRecord, output: Output) -> b
         is_untouched = fingerprint.etag and fingerprint.etag == headers.get("etag")
         if is_untouched:  # so a long video need not be read
             return False
-        current = await _take_fingerprint(comfyui, output, ())
+        current = await _take_fingerprint(comfyui, output, (), {})
     except ComfyUIError:
         return False
     return current.sha256 != fingerprint.sha256
@@ -179,6 +189,10 @@ async def _write(comfyui: ComfyUI, record: RunRecord, output: Output, file: IO[b
     masked = await masked_copy(comfyui, record, output)
     if masked is not None:
         file.write(masked)
+        return
+    fingerprint = record.fingerprints.get(file_key(output))
+    if fingerprint and fingerprint.sha256 in record.kept_files:
+        file.write(record.kept_files[fingerprint.sha256])
         return
     async with files.view(comfyui, location(output)) as reply:
         async for chunk in reply.aiter_bytes():

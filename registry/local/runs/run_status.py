@@ -159,7 +159,7 @@ async def _take_fingerprints(comfyui: ComfyUI, ended: Sequence[tuple[RunRecord, 
     for record, history in ended:
         credentials = credential_masks.secrets_of(history, record.used)
         if record.root or credentials:
-            record.fingerprints = await output_files.take_fingerprints(comfyui, history, credentials)
+            record.fingerprints = await output_files.take_fingerprints(comfyui, history, credentials, record.kept_files)
         if record.fingerprints:
             records_with_files[record.job.prompt_id] = record
     if not records_with_files:
