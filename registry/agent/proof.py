@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..client import identity
+from ..client.config import config_file, write_config
 from ..client.permission import CODE_HEADER
 from . import guard
 
@@ -21,7 +21,7 @@ _SHORTEST_CODE = 4 * _GROUPS
 
 
 def code_file() -> Path:
-    return identity.config_file("code")
+    return config_file("code")
 
 
 def own_code() -> str:
@@ -30,7 +30,7 @@ def own_code() -> str:
     if not file.exists():
         code = "-".join(secrets.token_hex(2) for _ in range(_GROUPS))
         with suppress(FileExistsError):  # another process has just made it
-            identity.write_config(file, f"{code}\n".encode(), replace=False)
+            write_config(file, f"{code}\n".encode(), replace=False)
     return file.read_text("utf-8-sig", errors="replace").strip()
 
 

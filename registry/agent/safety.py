@@ -3,11 +3,11 @@
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
 from ..local import LocalApp
-from ..local.store import advisories, consent
+from ..local.store import advisory_records, consent
 
 
 def advisory_of(app: LocalApp) -> Json:
-    report = advisories.report(app)
+    report = advisory_records.report(app)
     if report is None:
         return {}
     return {"advisory": report}

@@ -13,6 +13,7 @@ from .surrogates import mend_surrogates
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 DIGEST = re.compile("[0-9a-f]{64}")
 CREATOR_KEY = re.compile(r"[0-9a-f]{64}")
+_WITH_VERSION = re.compile(r"(?P<name>.+)@v?(?P<version>[0-9]{1,10})")
 
 # Controls, and the direction overrides that make text read as something else.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -100,6 +101,15 @@ def version(value: Any, name: str) -> int:
     if not is_number(value) or value > MAX_VERSION or value % 1 != 0:
         raise InvalidApp(f"{name} must be a whole number up to {MAX_VERSION:,}")
     return max(int(value), 1)
+
+
+def split_version(ref: str) -> tuple[str, int | None]:
+    """Return the id or slug of a REF, and its version if it ends in @version."""
+    ref = ref.strip()
+    match = _WITH_VERSION.fullmatch(ref)
+    if match is None:
+        return ref, None
+    return match["name"], int(match["version"])
 
 
 def is_number(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The `comfy-apps` command. Internal. The server is imported only by the commands that need it."""
+"""The `comfy-apps` command. Internal. `commands.py` lists its commands."""
 
 import gc
 import io
@@ -11,52 +11,26 @@ import click
 from .. import disk, pack_files
 from ..bundle.errors import AppError
 from ..bundle.fields import one_line
-from ..client.allowlist import REGISTRY_VARIABLE
-from ..protocol.access import TOKEN_IN_PATH
-from . import (
-    access,
-    account,
-    admin,
-    agents,
-    audit,
-    browse,
-    collections,
-    desk,
-    diff,
-    disk_use,
-    examples,
-    history,
-    keys,
-    local_apps,
-    locks,
-    options,
-    own_apps,
-    publishing,
-    runs,
-    setup,
-    share,
-)
+from ..protocol.access import REGISTRY_VARIABLE, TOKEN_IN_PATH
+from . import options
+from .commands import LazyGroup
 
 _TOKEN_IN_URL = re.compile(rf"(://\S+?){TOKEN_IN_PATH.pattern}")  # as in an argument that was not expected
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="comfy-app-registry")
 @options.registry
 def comfy_apps() -> None:
     """Publish, find, install and run ComfyUI apps, or host a registry of them."""
-
-
-_REGISTRY_MODULES = (browse, publishing, collections, examples, own_apps, keys, account, access)
-_LOCAL_MODULES = (local_apps, desk, diff, audit, runs, history, setup, locks, disk_use, share, agents)
-for module in (*_REGISTRY_MODULES, *_LOCAL_MODULES, admin):
-    for command in module.COMMANDS:
-        comfy_apps.add_command(command)
+    if not gc.isenabled():  # as `main` left it, and by now the command is imported
+        gc.freeze()  # what was imported stays, and walking it at each collection and at exit is slow
+        gc.enable()
 
 
 def main() -> None:
     """Run the command line, and turn every failure into one sentence and an exit status."""
-    gc.freeze()  # what was imported stays, and walking it at each collection and at exit is slow
+    gc.disable()  # imports leave little garbage, and looking for it is a fifth of their time
     for stream in (sys.stdout, sys.stderr):  # a pipe on Windows would get a code page that lacks most letters
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -6,8 +6,9 @@ from dataclasses import asdict
 import click
 
 from ..client import RegistryClient, access, identity, tokens
-from ..client.allowlist import own_registry, split_token
+from ..client.allowlist import own_registry
 from ..local.publishing import promotion
+from ..protocol.access import split_token
 from . import options, output
 
 
@@ -61,6 +62,3 @@ async def promote(ref: str, to: str, shared_key: bool, as_json: bool) -> None:
         output.done(as_json, f"Promoted {title} to {target.url}.", **asdict(result))
     else:
         output.done(as_json, f"{target.url} has {title} already.", **asdict(result))
-
-
-COMMANDS = [login, logout, promote]

@@ -52,6 +52,3 @@ async def delete(yes: bool, as_json: bool) -> None:
                 raise click.ClickException("that is the key of another account")
         count = await account.delete(client, key)
     output.done(as_json, f"Deleted your account and its apps ({count}). Your keys no longer work there.", apps=count)
-
-
-COMMANDS = [account_group]

@@ -72,6 +72,3 @@ def node_pack(target: Path, as_zip: bool, as_json: bool) -> None:
         "and restart ComfyUI.",
     ]
     output.done(as_json, "\n".join(lines), path=str(folder))
-
-
-COMMANDS = [serve_mcp, node_pack]

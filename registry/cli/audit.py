@@ -4,7 +4,7 @@ import click
 
 from ..bundle.fields import one_line
 from ..local import AppStore
-from ..local.store import advisories
+from ..local.store import advisories, advisory_records
 from ..local.store.folder import is_from_registry
 from ..local.store.installs import app_or_folder
 from . import options, output
@@ -24,7 +24,7 @@ async def audit(ref: str | None, as_json: bool) -> None:
     store = AppStore()
     if ref is not None:
         app = app_or_folder(store, ref)
-        advisories.override(app)
+        advisory_records.override(app)
         output.done(as_json, f'"{one_line(app.name)}" will run, though it is marked as harmful.', id=app.id)
         return
 
@@ -38,7 +38,7 @@ async def audit(ref: str | None, as_json: bool) -> None:
 
     reports = []
     for app in apps:
-        report = advisories.report(app)
+        report = advisory_records.report(app)
         if report:
             reports.append({**report, "name": app.name, "slug": app.slug})
     if as_json:
@@ -52,6 +52,3 @@ async def audit(ref: str | None, as_json: bool) -> None:
                 output.say(f"  It does not run. To override that: comfy-apps audit --run-anyway {report['id']}")
     if reports:
         raise click.ClickException(f"there are advisories for {len(reports)} of the installed apps")
-
-
-COMMANDS = [audit]

@@ -227,6 +227,3 @@ async def star(ref: str, undo: bool, as_json: bool) -> None:
         else:
             await client.star(ref, star_key())
             output.done(as_json, f"Starred {ref}.", starred=True)
-
-
-COMMANDS = [search, tasks, show, star]

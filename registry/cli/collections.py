@@ -89,6 +89,3 @@ def _show_outcome(outcome: publisher.MemberOutcome, position: str, stderr: bool)
     output.say(one_line(f"[{position}] {outcome.path}: {outcome.state}: {detail}"), style, stderr)
     if outcome.state != "unchanged":
         output.warn(outcome.warnings)
-
-
-COMMANDS = [publish_all]

@@ -61,6 +61,3 @@ async def _install(
         for app in waiting:
             if app not in still_waiting:
                 desk_list.drop(store.root, app.id)
-
-
-COMMANDS = (desk,)

@@ -46,6 +46,3 @@ def diff_as_json(diff: AppDiff) -> Json:
         "new_reach": [finding.as_json() for finding in diff.new_reach],
         "needs_consent": diff.needs_consent,
     }
-
-
-COMMANDS = [diff_versions]

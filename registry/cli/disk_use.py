@@ -8,6 +8,7 @@ from ..local import AppStore, ComfyUI
 from ..local.disk_use import prune, report
 from ..local.disk_use.report import REASONS, DiskReport, FileUse
 from . import options, output
+from .progress_bars import download_bars
 
 
 @click.command("disk")
@@ -57,7 +58,7 @@ async def prune_models(dry: bool, yes: bool) -> None:
             if not output.can_ask():
                 raise click.ClickException("nothing was deleted: add --yes to delete these")
             output.confirm(f"Delete these, to free {_amount(disk.prunable)}?")
-        with output.download_bars() as progress:
+        with download_bars() as progress:
             outcome = await prune.delete(store, comfyui, disk.prunable, progress)
     for use, reason in outcome.kept:
         output.say(one_line(f"Kept {use.file.path}: {reason}."), "yellow")
@@ -79,6 +80,3 @@ def _amount(files: list[FileUse]) -> str:
 
 def _warn_of_doubts(disk: DiskReport) -> None:
     output.warn(f"every model is kept, since {doubt}" for doubt in disk.doubts)
-
-
-COMMANDS = [show_disk, prune_models]

@@ -14,6 +14,7 @@ from ..local.publishing import example_files
 from ..protocol.app_info import Example
 from ..protocol.examples import Arrangement, arrangement_of, grouped
 from . import options, output
+from .progress_bars import progress_bar
 
 pairs_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
     "--before-after",
@@ -49,7 +50,7 @@ async def examples(
         if added or first or removed:
             first_ids = _ids_of(app.examples, first)
             removed_ids = _ids_of(app.examples, removed)
-            with output.progress_bar(of_bytes=True) as report:
+            with progress_bar(of_bytes=True) as report:
                 await change_examples(
                     transport_of(client),
                     app.id,
@@ -83,6 +84,3 @@ def _ids_of(app_examples: list[Example], numbers: tuple[int, ...]) -> Arrangemen
         if not 1 <= number <= len(groups):
             raise InvalidApp(f"there is no example {number}: the app has {len(groups)}")
     return [groups[number - 1] for number in numbers]
-
-
-COMMANDS = [examples]

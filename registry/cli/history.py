@@ -219,6 +219,3 @@ def _time(milliseconds: int) -> str:
 def _count_of_runs(count: int) -> str:
     noun = "run" if count == 1 else "runs"
     return f"{count:,} {noun}"
-
-
-COMMANDS = [history, rerun]

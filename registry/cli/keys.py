@@ -152,6 +152,3 @@ async def recover(as_json: bool) -> None:
 
 def _ask_recovery_key() -> str:
     return identity.checked_key(output.ask_secret("Recovery key"), "what you gave")
-
-
-COMMANDS = [key_group]

@@ -1,7 +1,6 @@
-"""The commands that install, update, list and remove local apps."""
+"""The commands that install, update and remove local apps."""
 
-import asyncio
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 
 import click
@@ -9,22 +8,21 @@ import click
 from .. import disk
 from ..bundle.dependencies.requirements import Needs
 from ..bundle.errors import AppError
+from ..bundle.fields import split_version
 from ..bundle.jsonio import Json
 from ..bundle.model import CheckedApp
 from ..bundle.public import checked
 from ..bundle.reach.findings import Reach, describe, verdict
 from ..client import Download, RegistryClient, refs
-from ..client.allowlist import without_tokens
 from ..client.client import other_registry
-from ..client.refs import split_version
 from ..local import AppStore, ComfyUI, Conflict, ConsentNeeded, LocalApp, find_update
 from ..local.setup import missing
-from ..local.store import advisories, app_folders, consent, versions
-from ..local.store.folder import is_from_registry, stated_version, with_facts
+from ..local.store import app_folders, consent, versions
+from ..local.store.folder import is_from_registry, stated_version
 from ..local.store.state import AppState
+from ..protocol.access import without_tokens
 from . import dependencies, diff, options, output, reach
-
-_ADVISORY_SECONDS = 3  # a list of apps does not wait long for its marks
+from .progress_bars import progress_bar
 
 
 @click.command()
@@ -62,7 +60,7 @@ class _Offer:
 async def _fetch_offer(store: AppStore, ref: str) -> _Offer:
     registry, ref = refs.locate(ref)
     async with other_registry(registry) as client:
-        with output.progress_bar(of_bytes=True) as report:
+        with progress_bar(of_bytes=True) as report:
             download = await client.download(ref, progress=partial(report, "Downloading"))
     _, version = split_version(ref)
     pin = version is not None
@@ -306,66 +304,6 @@ def _show_changes(changes: versions.VersionChanges, stderr: bool) -> None:
     diff.show(changes.diff, stderr)
 
 
-@click.command("list")
-@click.option("--offline", is_flag=True, help="Do not ask the registries for updates and advisories.")
-@options.apps_dir
-@options.registry
-@options.as_json
-@options.asynchronous
-async def list_apps(offline: bool, as_json: bool) -> None:
-    """List the local apps, with a mark on each that has an update or an advisory."""
-    store = AppStore()
-    apps = store.apps()
-    to_ask_about = [] if offline else apps
-    async with RegistryClient() as client:
-        standings, _ = await asyncio.gather(
-            versions.version_statuses(client, to_ask_about), advisories.refresh(to_ask_about, _ADVISORY_SECONDS)
-        )
-    if as_json:
-        entries = [_app_as_json(app, standings.get(app.id)) for app in apps]
-        output.print_json({"apps": entries, "apps_dir": str(store.root)})
-        return
-    rows = []
-    for app in apps:
-        marks = _marks(app, standings.get(app.id), offline)
-        rows.append((app.name, app.slug, stated_version(app), marks, app.id))
-    if rows:
-        output.table(("Name", "Slug", "Version", "", "Id"), rows)
-    noun = "app" if len(apps) == 1 else "apps"
-    output.say(f"{len(apps)} {noun} in {store.root}", "dim")
-    reports = [advisories.report(app) for app in apps]
-    output.warn(report["sentence"] for report in reports if report)
-
-
-def _app_as_json(app: LocalApp, standing: versions.VersionStatus | None) -> Json:
-    return {
-        **with_facts(app),
-        "pinned": app.pinned,
-        "standing": asdict(standing) if standing else None,
-        "advisory": advisories.report(app),
-    }
-
-
-def _marks(app: LocalApp, standing: versions.VersionStatus | None, offline: bool) -> str:
-    marks = []
-    if app.pinned:
-        marks.append("pinned")
-    if standing is None:
-        if app.registry and not offline:
-            marks.append("not checked")
-    elif standing.mark != "current":
-        if standing.mark != "update":
-            marks.append(standing.mark)
-        if standing.latest:
-            marks.append(f"update to {standing.latest}")
-    advisory = advisories.last_known(app)
-    if advisory and advisory.kind not in marks:
-        marks.append(advisory.kind)
-    if advisory and advisory.harmful:
-        marks.append("harmful")
-    return ", ".join(marks)
-
-
 @click.command()
 @click.argument("ref")
 @options.apps_dir
@@ -380,6 +318,3 @@ def remove(ref: str, yes: bool, as_json: bool) -> None:
         output.confirm(f'"{app.name}" was made here, and this may be its only copy. Delete it?')
     store.remove(ref)
     output.done(as_json, f'Removed "{app.name}" from {store.root}', id=app.id)
-
-
-COMMANDS = [install, update, list_apps, remove]

@@ -15,6 +15,7 @@ from ..local.setup.plan import Consent
 from ..local.store import consent
 from ..local.store.folder import read_file
 from . import options, output, reach, setup
+from .progress_bars import download_bars
 
 _file_option = click.option(
     "--file",
@@ -37,7 +38,7 @@ async def lock(file: Path, as_json: bool) -> None:
     store = AppStore()
     previous = _read_previous(file)
     async with ComfyUI() as comfyui:
-        with output.download_bars() as progress:
+        with download_bars() as progress:
             locked = await make_lock(store, comfyui, previous=previous, progress=progress)
     output.warn(f'"{app.name}" is left out: {app.reason}.' for app in locked.left_out)
     if not locked.file.apps:
@@ -83,7 +84,7 @@ async def sync(file: Path, dry: bool, allow_reach: bool, as_json: bool, **flags:
     store = AppStore()
     allowed = setup.consents_in(flags)
     async with ComfyUI() as comfyui:
-        with output.download_bars() as progress:
+        with download_bars() as progress:
             plan = await plan_sync(lock_file, store, comfyui, progress)
         if not plan.ready:
             _show_plan(plan, stderr=as_json)
@@ -96,7 +97,7 @@ async def sync(file: Path, dry: bool, allow_reach: bool, as_json: bool, **flags:
         _confirm_install(to_install, allowed)
         allowed_reach = _ask_about_reach(to_install, allow_reach)
         allowed = setup.ask_for_consents(plan.setup, allowed)
-        with output.download_bars() as progress:
+        with download_bars() as progress:
             result = await run_sync(
                 plan,
                 store,
@@ -165,6 +166,3 @@ def _what_is_left(plan: SyncPlan, allowed: list[Consent]) -> str:
 
 def _count(apps: int) -> str:
     return "1 app" if apps == 1 else f"{apps} apps"
-
-
-COMMANDS = [lock, sync]

@@ -11,8 +11,6 @@ from typing import Any, ParamSpec, TypeVar
 
 import click
 
-from ..client import tokens
-
 _P = ParamSpec("_P")
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -38,7 +36,13 @@ def _setting(
     )
 
 
-registry = _setting("--registry", "COMFY_APPS_REGISTRY", "URL", "The registry.", tokens.choose_registry)
+def _choose_registry(url: str) -> None:
+    from ..client import tokens  # with the HTTP client, which many commands do without
+
+    tokens.choose_registry(url)
+
+
+registry = _setting("--registry", "COMFY_APPS_REGISTRY", "URL", "The registry.", _choose_registry)
 apps_dir = _setting("--apps-dir", "COMFYUI_MCP_APPS_DIR", "D", "The folder of local apps.")
 comfyui = _setting("--comfyui", "COMFYUI_URL", "URL", "ComfyUI's address.")
 data_dir = _setting("--data-dir", "COMFY_APPS_DATA_DIR", "D", "The folder of the embedded database and the blobs.")

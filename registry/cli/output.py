@@ -3,13 +3,12 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import click
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -94,45 +93,3 @@ def confirm(question: str) -> None:
     """Stop the command unless the user says yes."""
     if not click.confirm(one_line(question), err=True):
         raise click.ClickException("nothing was changed")
-
-
-@contextmanager
-def progress_bar(of_bytes: bool = False) -> Iterator[Callable[[str, int, int | None], None]]:
-    """Yield a function that shows a job's progress: as a bar on a terminal, and elsewhere as a line for each stage."""
-    console = console_for(stderr=True)
-    amount = progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn()
-    columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), amount)
-    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=None)
-        stages: set[str] = set()
-
-        def report(stage: str, completed: int, total: int | None) -> None:
-            if not console.is_terminal and not of_bytes and stage not in stages:
-                say(f"{stage}…", stderr=True)
-            stages.add(stage)
-            bar.update(task, description=one_line(stage), completed=completed, total=total)
-
-        yield report
-
-
-@contextmanager
-def download_bars() -> Iterator[Callable[[str, int, int | None], None]]:
-    """Yield a function that shows each file's progress: as a bar on a terminal, and elsewhere as one line."""
-    console = console_for(stderr=True)
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.DownloadColumn(),
-        progress.TransferSpeedColumn(),
-    )
-    tasks: dict[str, progress.TaskID] = {}
-    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
-
-        def report(activity: str, completed: int, total: int | None) -> None:
-            if activity not in tasks:
-                tasks[activity] = bars.add_task(one_line(activity), total=total)
-                if not console.is_terminal:
-                    say(f"{activity}…", stderr=True)
-            bars.update(tasks[activity], completed=completed, total=total)
-
-        yield report

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from ..bundle.fields import split_version
 from ..client import RegistryClient, creator_key
-from ..client.refs import split_version
 from ..local.store.folder import read_file
 from . import options, output
 
@@ -96,6 +96,3 @@ async def describe(ref: str, name: str | None, description: str | None, as_json:
     output.warn(result.warnings)
     sentence = f"{result.slug} is at version {result.version}."
     output.done(as_json, sentence, id=result.id, slug=result.slug, version=result.version)
-
-
-COMMANDS = [mine, unpublish, yank, thumbnail, describe]

@@ -18,6 +18,7 @@ from ..local.store.folder import read_json
 from ..protocol.publish_options import PublishOptions
 from . import options, output
 from .examples import pairs_option
+from .progress_bars import progress_bar
 
 _PACKING_OPTIONS = [
     click.argument(
@@ -149,7 +150,7 @@ async def publish_app(
 def _late_progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
     """Yield a progress bar that appears at its first report, since it would draw over a question before that."""
     with ExitStack() as stack:
-        bar = cache(lambda: stack.enter_context(output.progress_bar(of_bytes=True)))
+        bar = cache(lambda: stack.enter_context(progress_bar(of_bytes=True)))
         yield lambda stage, completed, total: bar()(stage, completed, total)
 
 
@@ -177,6 +178,3 @@ def _describe(result: publish.Publication) -> str:
     if result.new_examples:
         return f"Changed the examples of {title}"
     return f"Not published again, since nothing has changed: {title}"
-
-
-COMMANDS = [publish_app, pack_folder]

@@ -21,6 +21,7 @@ from ..local.setup import missing
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
 from . import batches, dependencies, forms, options, output, reach
+from .progress_bars import progress_bar
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -109,7 +110,7 @@ async def run_once(
 ) -> None:
     """Run an app, or repeat `past_run`, and print what was saved."""
     async with ComfyUI() as comfyui:
-        with output.progress_bar() as progress:
+        with progress_bar() as progress:
             result = await runner.run_to_end(
                 app, values, comfyui, out, dry, report, progress, AppStore(), past_run, masks=masks
             )
@@ -203,6 +204,3 @@ def _parse_pairs(option: str, arguments: tuple[str, ...]) -> dict[str, str]:
             raise click.UsageError(f'{option} takes KEY=VALUE, each KEY once, and got "{excerpt(argument)}"')
         pairs[key] = text
     return pairs
-
-
-COMMANDS = [run_app]

@@ -15,6 +15,7 @@ from ..local.setup.planner import WantedApp
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
 from . import options, output
+from .progress_bars import download_bars
 
 _FLAGS: dict[Consent, str] = {
     "models": "--yes",
@@ -77,7 +78,7 @@ async def _set_up_several(apps: list[LocalApp], allowed: list[Consent], dry: boo
     distinct_apps = {app.path: app for app in apps}.values()
     wanted = [WantedApp(app, read_checked(app)) for app in distinct_apps]
     async with ComfyUI() as comfyui:
-        with output.download_bars() as progress:
+        with download_bars() as progress:
             plan = await plan_joint(wanted, comfyui, progress)
         show_joint_plan(plan, stderr=as_json)
         result = plan
@@ -85,7 +86,7 @@ async def _set_up_several(apps: list[LocalApp], allowed: list[Consent], dry: boo
             allowed = ask_for_consents(plan, allowed)
             chosen = allowed_items(plan, allowed)
             own_files = allowed_own_files(plan, allowed)
-            with output.download_bars() as progress:
+            with download_bars() as progress:
                 result = await run_joint(plan, chosen, comfyui, own_files=own_files, progress=progress)
     output.warn(result.notes)
     if as_json:
@@ -121,14 +122,14 @@ def show_script(script: str) -> None:
 
 async def _set_up_one(app: LocalApp, allowed: list[Consent], dry: bool, as_json: bool) -> None:
     async with ComfyUI() as comfyui:
-        with output.download_bars() as progress:
+        with download_bars() as progress:
             plan = await plan_setup(app, comfyui=comfyui, progress=progress)
         _show_plan(plan, stderr=as_json)
         if dry:
             _show_result(plan, as_json)
             return
         allowed = ask_for_consents(plan, allowed)
-        with output.download_bars() as progress:
+        with download_bars() as progress:
             result = await run_setup(plan, comfyui=comfyui, allow=allowed, progress=progress)
     if result.items != plan.items:
         output.say("Now:", "bold", stderr=as_json)
@@ -237,6 +238,3 @@ def what_is_left(plan: Plan | JointPlan, allowed: list[Consent], command: str = 
     if any(item.own_file for item in left):
         sentence += "; --use-own-files would accept yours of that name"
     return sentence
-
-
-COMMANDS = [set_up]

@@ -124,6 +124,3 @@ def _list_devices(sharing: Sharing, as_json: bool) -> None:
         return
     rows = [(device.id, device.name, device.kind, output.date(device.paired_at)) for device in devices]
     output.table(["Id", "Name", "Kind", "Paired"], rows)
-
-
-COMMANDS = [share]

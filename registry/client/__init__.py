@@ -1,14 +1,8 @@
 """This package is a registry's HTTP client. Only the names in `__all__` are public."""
 
-from ..bundle.errors import AppError, InvalidApp
-from ..bundle.public import Bundle, make_bundle
-from ..protocol.advisories import Advisory
-from ..protocol.app_info import App
-from ..protocol.replies import Account, Page, Published, Version
-from .client import RegistryClient
-from .download import Download
-from .errors import NotAllowed, RegistryError
-from .identity import creator_key, star_key
+from typing import TYPE_CHECKING
+
+from .exports import lazy_exports
 
 __all__ = [
     "Account",
@@ -28,3 +22,36 @@ __all__ = [
     "make_bundle",
     "star_key",
 ]
+
+if TYPE_CHECKING:
+    from ..bundle.errors import AppError, InvalidApp
+    from ..bundle.public import Bundle, make_bundle
+    from ..protocol.advisories import Advisory
+    from ..protocol.app_info import App
+    from ..protocol.replies import Account, Page, Published, Version
+    from .client import RegistryClient
+    from .download import Download
+    from .errors import NotAllowed, RegistryError
+    from .identity import creator_key, star_key
+else:
+    __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "Account": "..protocol.replies",
+            "Advisory": "..protocol.advisories",
+            "App": "..protocol.app_info",
+            "AppError": "..bundle.errors",
+            "Bundle": "..bundle.public",
+            "Download": ".download",
+            "InvalidApp": "..bundle.errors",
+            "NotAllowed": ".errors",
+            "Page": "..protocol.replies",
+            "Published": "..protocol.replies",
+            "RegistryClient": ".client",
+            "RegistryError": ".errors",
+            "Version": "..protocol.replies",
+            "creator_key": ".identity",
+            "make_bundle": "..bundle.public",
+            "star_key": ".identity",
+        },
+    )

@@ -1,20 +1,16 @@
 """This module reads the addresses of registries, and knows from which of them an app may be imported."""
 
 import os
-import re
-from urllib.parse import unquote
 
 import httpx
 
 from ..bundle.errors import InvalidApp
 from ..bundle.fields import excerpt
-from ..protocol.access import TOKEN_IN_PATH
+from ..protocol.access import REGISTRY_VARIABLE, split_token, without_tokens
 from .errors import NotAllowed
 
-REGISTRY_VARIABLE = "COMFY_APPS_REGISTRY"
 DEFAULT_REGISTRY = "http://127.0.0.1:8100"
 PANEL_REGISTRY = "https://cmcp-apps-registry.artokun.workers.dev"
-_WITH_TOKEN = re.compile(rf"([^/]*//[^/]+.*?){TOKEN_IN_PATH.pattern}/*")
 
 
 def own_registry() -> str:
@@ -27,19 +23,6 @@ def listed_registries() -> list[str]:
     """Return the further registries that the user allows, as they wrote them."""
     entries = os.environ.get("COMFYUI_MCP_REGISTRY_URLS", "").split(",")
     return [entry for entry in entries if entry.strip()]
-
-
-def split_token(url: str) -> tuple[str, str | None]:
-    """Return a registry's address without its `/t/<token>`, and that token."""
-    match = _WITH_TOKEN.fullmatch(url.strip())
-    if match is None:
-        return url, None
-    return match[1], unquote(match[2])
-
-
-def without_tokens(text: str) -> str:
-    """Return an address that is safe to show."""
-    return TOKEN_IN_PATH.sub("", text)
 
 
 def base_url(text: str, what: str = "the registry") -> str:

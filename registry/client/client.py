@@ -10,7 +10,7 @@ from ..bundle.jsonio import Json
 from ..bundle.public import Bundle
 from ..bundle.secrets.scan import check_secrets
 from ..media.thumbnail import make_thumbnail
-from ..protocol.access import KeyScope
+from ..protocol.access import KeyScope, split_token
 from ..protocol.advisories import Advisory
 from ..protocol.app_info import App
 from ..protocol.publish_request import check_creator_key
@@ -18,7 +18,7 @@ from ..protocol.replies import Account, Counted, KeyAdded, OwnSamples, Page, Pub
 from ..protocol.requests import key_name
 from . import tokens
 from .advisories import fetch_advisories
-from .allowlist import base_url, own_registry, require_allowed, split_token
+from .allowlist import base_url, own_registry, require_allowed
 from .download import Download, fetch_app, fetch_card, fetch_versions
 from .errors import RegistryError
 from .examples import ExampleEntry, prepare_entries, replace_examples

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..bundle import fields
 from ..bundle.errors import AppError, InvalidApp
+from ..bundle.fields import split_version
 from ..bundle.limits import MAX_THUMBNAIL_BYTES
 from ..bundle.model import CheckedApp
 from ..bundle.public import Bundle, as_bundle
@@ -15,7 +16,7 @@ from ..protocol.app_info import App
 from ..protocol.publish_request import check_creator_key
 from ..protocol.replies import Version, Versions
 from .errors import RegistryError
-from .refs import app_path, id_in_ref, split_version
+from .refs import app_path, id_in_ref
 from .transport import Connected, Progress, Transport, transport_of
 
 DOWNLOAD_SECONDS = 30.0  # for the card and the bundle together

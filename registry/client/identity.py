@@ -11,22 +11,17 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
-import platformdirs
 
 from ..bundle.errors import InvalidApp, NotFound
 from ..bundle.fields import CREATOR_KEY
 from ..bundle.surrogates import to_utf8
-from ..disk import WINDOWS, long_path, write_file
 from .allowlist import base_url, own_registry
+from .config import config_file, write_config
 from .permission import require_user
 from .transport import is_loopback
 
 KEY_VARIABLE = "COMFY_APPS_CREATOR_KEY"
 _SHARED_KEY = "creator-key"
-
-
-def config_file(name: str) -> Path:
-    return long_path(platformdirs.user_config_path("comfy-apps", appauthor=False)) / name
 
 
 def creator_key(registry: str | None = None) -> str:
@@ -142,14 +137,6 @@ def registry_label(registry: str | None) -> str:
     readable = re.sub(r"[^a-z0-9.]+", "-", url.netloc.decode())[:80]
     digest = hashlib.sha256(str(url).encode()).hexdigest()[:24]
     return f"{readable}-{digest}"
-
-
-def write_config(path: Path, data: bytes, replace: bool = True) -> None:
-    """Write a file in the config folder, which only this user can read."""
-    # On Windows the profile is private already, and 0o700 from an administrator's prompt would shut the user out.
-    config_file("").mkdir(mode=0o777 if WINDOWS else 0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, data, private=True, replace=replace)
 
 
 def _key_file(registry: str | None) -> Path:

@@ -5,24 +5,15 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from ..bundle.errors import InvalidApp
-from ..bundle.fields import UUID, excerpt
-from .allowlist import base_url, listed_registries, own_registry, require_allowed, split_token, without_tokens
+from ..bundle.fields import UUID, excerpt, split_version
+from ..protocol.access import split_token, without_tokens
+from .allowlist import base_url, listed_registries, own_registry, require_allowed
 from .identity import registry_label
 
 _SLUG = re.compile(r"[a-z0-9-]+/[a-z0-9-]+")
-_WITH_VERSION = re.compile(r"(?P<name>.+)@v?(?P<version>[0-9]{1,10})")
 _PAGE = re.compile(
     rf"(?P<registry>[^?#]+?)/apps/(?P<slug>{_SLUG.pattern})/?(?P<version>@v?[0-9]+)?([?#].*)?", re.IGNORECASE
 )
-
-
-def split_version(ref: str) -> tuple[str, int | None]:
-    """Return the id or slug, and the version if the REF names one."""
-    ref = ref.strip()
-    match = _WITH_VERSION.fullmatch(ref)
-    if match is None:
-        return ref, None
-    return match["name"], int(match["version"])
 
 
 def id_in_ref(ref: str) -> str | None:

@@ -4,8 +4,9 @@ import os
 import re
 
 from ..bundle.errors import InvalidApp
+from ..protocol.access import REGISTRY_VARIABLE, split_token
 from . import identity
-from .allowlist import REGISTRY_VARIABLE, base_url, listed_registries, split_token
+from .allowlist import base_url, listed_registries
 from .permission import require_user
 
 TOKEN_VARIABLE = "COMFY_APPS_TOKEN"

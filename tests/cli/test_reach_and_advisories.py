@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from registry.bundle.errors import AppError
 from registry.cli import comfy_apps as command
 from registry.cli import output
-from registry.client.identity import config_file
+from registry.client.config import config_file
 from registry.local import AppStore, HarmfulApp
-from registry.local.store import advisories, consent
+from registry.local.store import advisories, advisory_records, consent
 from tests.support.builders import ADA
 from tests.support.processes import as_json, comfy_apps, failure
 from tests.support.reach_cases import FOLDER, card, harmless_prompt, save_note
@@ -74,7 +74,7 @@ def test_only_a_harmful_app_is_stopped_and_only_its_user_overrides_that(site):
 
     agent = consent.caller_is_agent.set(True)
     with pytest.raises(AppError, match="an agent cannot"):
-        advisories.override(app)
+        advisory_records.override(app)
     consent.caller_is_agent.reset(agent)
     assert "not marked as harmful" in failure("audit", "--run-anyway", yanked["id"])
     comfy_apps("audit", "--run-anyway", app.id)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from registry.bundle.errors import InvalidApp
-from registry.client.identity import config_file
+from registry.client.config import config_file
 from registry.comfyui.account import ComfyAccount
 from registry.local.history import database
 from registry.local.sharing import limits, shown_runs, state

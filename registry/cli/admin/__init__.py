@@ -5,7 +5,7 @@ import importlib
 import click
 
 from .. import options
-from .server import require_server_system, serve
+from .server import require_server_system
 
 _MODULES = ("operations", "moderation", "marks", "waves", "tokens")
 
@@ -33,6 +33,3 @@ class _LazyAdminGroup(click.Group):
 @options.data_dir
 def admin() -> None:
     """Operate and moderate a registry, straight on its database and blobs. It reads the same settings as serve."""
-
-
-COMMANDS = [serve, admin]

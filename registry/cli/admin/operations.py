@@ -12,6 +12,7 @@ from ...services.moderation import erasure
 from ...services.operations import backup, integrity, source_lists, worker_import
 from ...services.publishing.copied_apps import CopyOutcome
 from .. import options, output
+from ..progress_bars import progress_bar
 from .command import ACTOR, admin_command, confirm
 
 _EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -29,7 +30,7 @@ async def migrate(registry: Registry, as_json: bool) -> None:
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 async def back_up(registry: Registry, folder: Path, as_json: bool) -> None:
     """Copy the database and the blobs into a folder, also while serving. Into an earlier backup it is quicker."""
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         index, lost = await backup.back_up(registry, folder, progress)
     if lost:
         raise click.ClickException(
@@ -44,7 +45,7 @@ async def back_up(registry: Registry, folder: Path, as_json: bool) -> None:
 @click.option("--force", is_flag=True, help="Restore even if some blobs are lost.")
 async def restore(registry: Registry, folder: Path, force: bool, as_json: bool) -> None:
     """Load a backup into an empty registry, of any kind. To undo a takedown, see reinstate."""
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         restored = await backup.restore(registry, folder, progress, accept_loss=force)
     output.warn(f"Blob {digest} is lost." for digest in restored.lost)
     _warn_of_erasures(restored.erased)
@@ -55,7 +56,7 @@ async def restore(registry: Registry, folder: Path, force: bool, as_json: bool) 
 @admin_command("verify")
 async def verify(registry: Registry, as_json: bool) -> None:
     """Check every referenced blob against its digest, and every counter against its events."""
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         verdict = await integrity.verify(registry, progress)
     if as_json:
         output.print_json({"ok": not verdict.problems, **asdict(verdict)})
@@ -72,7 +73,7 @@ async def verify(registry: Registry, as_json: bool) -> None:
 @click.option("--force", is_flag=True, help="Go on even if most blobs look orphaned.")
 async def gc(registry: Registry, dry: bool, force: bool, as_json: bool) -> None:
     """Delete the blobs that nothing refers to. Safe while serving."""
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         count = await integrity.collect_garbage(registry, progress, dry, force)
     verb = "found" if dry else "deleted"
     output.done(as_json, f"Orphans {verb}: {count:,}.", orphans=count)
@@ -116,7 +117,7 @@ async def mirror_from(
     """
     output.warn(await store_owner.admit(registry, writing=True))
     selection = sync.Selection.of(creators, tags)
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         outcome = await sync.mirror(registry, url, progress, from_start, erase, selection)
     _show_copied(outcome, as_json)
 
@@ -127,7 +128,7 @@ async def mirror_from(
 async def import_worker(registry: Registry, export: Path, objects: Path, as_json: bool) -> None:
     """Take over a Worker, from its D1 export and a folder with its bundles/ and thumbs/."""
     output.warn(await store_owner.admit(registry, writing=True))
-    with output.progress_bar() as progress:
+    with progress_bar() as progress:
         outcome = await worker_import.import_worker(registry, export, objects, progress)
     _show_copied(outcome, as_json)
 

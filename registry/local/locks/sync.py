@@ -21,7 +21,7 @@ from ..setup import joint
 from ..setup.joint import JointPlan
 from ..setup.plan import PlanItem
 from ..setup.planner import WantedApp
-from ..store import advisories, app_folders, consent, versions
+from ..store import advisories, advisory_records, app_folders, consent, versions
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp, is_from_registry, read_checked, stated_version
 from .lock_file import LockedApp, LockFile
@@ -178,7 +178,7 @@ def _step_if_here(locked: LockedApp, app: LocalApp) -> AppStep | None:
         content = read_checked(app)
     except AppError:  # it is damaged, and is installed afresh
         return None
-    advisory = advisories.last_known(app)
+    advisory = advisory_records.last_known(app)
     warnings = [advisory.sentence(app.slug or app.name)] if advisory else []
     return AppStep(locked, "here", warnings=warnings, content=content, installed=app)
 

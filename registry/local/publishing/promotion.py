@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp
+from ...bundle.fields import split_version
 from ...bundle.model import CheckedApp
 from ...client import App, RegistryClient, RegistryError, Version, examples, identity
 from ...client.dependencies import fetch_sample, has_sample, upload_sample
 from ...client.download import check_bundle, fetch_bundle, fetch_unchecked_thumbnail
-from ...client.refs import split_version
 from ...client.transport import transport_of
 from ...protocol.replies import Promoted
 

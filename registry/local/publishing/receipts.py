@@ -15,6 +15,7 @@ from ...bundle.dependencies.deps import Deps
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json, member
 from ...client import identity
+from ...client.config import config_file, write_config
 from ..packing.draft import Draft, Origin
 from ..packing.sources import digest
 from ..store.folder import read_json
@@ -113,7 +114,7 @@ def keep(registry: str, draft: Draft, version: int, last: Receipt | None) -> Non
         receipt.said_by = last.said_by
     if last and not draft.thumbnail and version <= last.version + 1:  # no other machine can have replaced it
         receipt.thumbnail = last.thumbnail
-    identity.write_config(_folder(registry) / f"{receipt.app_id}.json", jsonio.dumps(receipt.model_dump()))
+    write_config(_folder(registry) / f"{receipt.app_id}.json", jsonio.dumps(receipt.model_dump()))
 
 
 def _latest_first(new: str | None, earlier: list[str]) -> list[str]:
@@ -132,4 +133,4 @@ def _model_links(origin: Origin) -> dict[str, str | None]:
 
 
 def _folder(registry: str) -> Path:
-    return identity.config_file("published") / identity.registry_label(registry)
+    return config_file("published") / identity.registry_label(registry)

@@ -15,7 +15,7 @@ from ...bundle.fields import is_number
 from ...bundle.graphs.each_run import behaviour
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...client.identity import config_file
+from ...client.config import config_file
 from ...comfyui.definitions import node_specs
 from ...comfyui.workflows import texts
 from ...disk import write_file

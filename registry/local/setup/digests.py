@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ...client.identity import config_file, write_config
+from ...client.config import config_file, write_config
 from ...comfyui.jobs import Progress
 
 CHUNK = 4 * 1024 * 1024

@@ -12,7 +12,7 @@ from ...bundle.dependencies.requirements import Model, with_slashes
 from ...bundle.errors import AppError
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...client.identity import config_file, write_config
+from ...client.config import config_file, write_config
 from ...comfyui import folders
 from ...comfyui.connection import ComfyUI
 from ...comfyui.folders import Folders

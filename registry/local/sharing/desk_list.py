@@ -9,6 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from ... import disk
 from ...bundle.dependencies.requirements import Needs
 from ...bundle.errors import AppError, Conflict
+from ...bundle.fields import split_version
 from ...bundle.model import CheckedApp
 from ...bundle.public import checked
 from ...client import Download, refs
@@ -79,7 +80,7 @@ async def add(root: Path, ref: str) -> WaitingApp:
     registry, ref = refs.locate(ref)
     async with other_registry(registry) as client:
         card = await client.get(ref)
-    _, version = refs.split_version(ref)
+    _, version = split_version(ref)
     app = WaitingApp(id=card.id, slug=card.slug, name=card.name, registry=client.url, version=version)
     await asyncio.to_thread(_append, root, app)
     return app

@@ -20,7 +20,7 @@ from ...bundle import fields
 from ...bundle.errors import AppError, Conflict, NotFound
 from ...bundle.jsonio import Json
 from ...bundle.surrogates import to_utf8
-from ...client.identity import config_file
+from ...client.config import config_file
 from ..store.app_store import AppStore
 from ..store.folder import LocalApp
 

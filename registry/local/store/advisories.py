@@ -1,25 +1,19 @@
-"""Keeps what each app's own registry last said against it, and stops a harmful app unless its user overrides that.
+"""Asks each app's own registry what it has against it, and stops a harmful app unless its user overrides that.
 
 A run reads only the last answer, so it never waits for a registry and never fails without one.
 """
 
 import asyncio
-import hashlib
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
-
 from ...bundle.errors import AppError, Conflict
-from ...bundle.fields import excerpt
-from ...bundle.jsonio import Json
-from ...client import Advisory
 from ...client.client import other_registry
-from ...client.identity import config_file, write_config
-from . import consent, consent_records
+from ...client.config import write_config
+from .advisory_records import Answer, answer_file, is_blocked, last_known, read_answer
 from .folder import LocalApp
 
 _FRESH_SECONDS = 24 * 3600
@@ -31,29 +25,6 @@ _last_tries: dict[Path, float] = {}  # of this process, by the file of the answe
 
 class HarmfulApp(Conflict):
     """An app's registry has marked it as harmful, and its user has not overridden that."""
-
-
-class _Answer(BaseModel):
-    asked_at: float = 0
-    advisory: Advisory | None = None
-
-
-def last_known(app: LocalApp) -> Advisory | None:
-    """Return the advisory for an app's version, as its registry last gave it."""
-    return _read_answer(app).advisory
-
-
-def is_blocked(app: LocalApp, advisory: Advisory | None) -> bool:
-    """Say whether an advisory keeps its app from running."""
-    return advisory is not None and advisory.harmful and not _override_file(app).exists()
-
-
-def report(app: LocalApp) -> Json | None:
-    """Return an app's last known advisory as front ends give it."""
-    advisory = last_known(app)
-    if advisory is None:
-        return None
-    return {**advisory.model_dump(), "sentence": advisory.sentence(app.name), "stops_runs": is_blocked(app, advisory)}
 
 
 def require_runnable(app: LocalApp) -> list[str]:
@@ -71,15 +42,6 @@ def require_runnable(app: LocalApp) -> list[str]:
     return [sentence]
 
 
-def override(app: LocalApp) -> None:
-    """Let this version of a harmful app run."""
-    consent.require_user_in_person()
-    advisory = last_known(app)
-    if advisory is None or not advisory.harmful:
-        raise Conflict(f'"{excerpt(app.name)}" is not marked as harmful, so there is nothing to override')
-    write_config(_override_file(app), b"")
-
-
 async def refresh(apps: Sequence[LocalApp], seconds: float = _ANSWER_SECONDS) -> dict[str, str]:
     """Ask each registry about the apps that came from it. Return why any did not answer, by its address."""
     return await _ask_registries(_by_answer_file(apps), seconds)
@@ -90,7 +52,7 @@ def refresh_in_background(apps: Sequence[LocalApp]) -> None:
     now = time.time()
     due = {}
     for file, app in _by_answer_file(apps).items():
-        is_fresh = 0 <= now - _read_answer(app).asked_at < _FRESH_SECONDS
+        is_fresh = 0 <= now - read_answer(app).asked_at < _FRESH_SECONDS
         was_just_tried = now - _last_tries.get(file, 0) < _RETRY_SECONDS
         if not is_fresh and not was_just_tried:
             _last_tries[file] = now
@@ -120,7 +82,7 @@ async def _ask(registry: str, apps: dict[Path, LocalApp], seconds: float) -> str
             advisories = await client.advisories(pairs.values())
         by_pair = {(advisory.id, advisory.version): advisory for advisory in advisories or ()}
         for file, pair in pairs.items():
-            answer = _Answer(asked_at=time.time(), advisory=by_pair.get(pair))
+            answer = Answer(asked_at=time.time(), advisory=by_pair.get(pair))
             await asyncio.to_thread(write_config, file, answer.model_dump_json().encode())
     except TimeoutError:
         return "it did not answer in time"
@@ -132,20 +94,4 @@ async def _ask(registry: str, apps: dict[Path, LocalApp], seconds: float) -> str
 
 
 def _by_answer_file(apps: Sequence[LocalApp]) -> dict[Path, LocalApp]:
-    return {_answer_file(app): app for app in apps if app.registry and app.version}
-
-
-def _read_answer(app: LocalApp) -> _Answer:
-    try:
-        return _Answer.model_validate_json(_answer_file(app).read_bytes())
-    except (OSError, ValidationError):
-        return _Answer()
-
-
-def _answer_file(app: LocalApp) -> Path:
-    subject = ascii([app.registry, app.id, app.version])
-    return config_file("advisories") / f"{hashlib.sha256(subject.encode()).hexdigest()}.json"
-
-
-def _override_file(app: LocalApp) -> Path:
-    return _answer_file(app).with_suffix(f".{consent_records.place_of(app.path)[:16]}.overridden")
+    return {answer_file(app): app for app in apps if app.registry and app.version}

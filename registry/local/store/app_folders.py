@@ -3,13 +3,12 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...bundle import fields, jsonio
 from ...bundle.errors import AppError, Conflict, InvalidApp, NotFound
 from ...bundle.jsonio import Json
 from ...bundle.model import CheckedApp
-from ...client import Download
-from ...client.refs import split_version
 from . import atomic_dir, consent_records, lock, records
 from .folder import (
     MANIFEST,
@@ -27,6 +26,9 @@ from .folder import (
     stated_version,
 )
 from .state import AppState
+
+if TYPE_CHECKING:  # reading the apps needs no HTTP client
+    from ...client import Download
 
 
 def apps(root: Path) -> list[LocalApp]:
@@ -59,7 +61,7 @@ def get(root: Path, ref: str) -> LocalApp:
     version = None
     matches = matching(root, name)
     if not matches:  # only now, since a name may itself end in something like "@2"
-        name, version = split_version(ref)
+        name, version = fields.split_version(ref)
         matches = matching(root, name)
     if not matches:
         raise NotFound(f'no app "{fields.excerpt(name)}" is installed in {root}')
@@ -116,7 +118,7 @@ def put(
 
 
 def put_download(
-    root: Path, download: Download, app: CheckedApp, *, replacing: bool = False, pin: bool = False
+    root: Path, download: "Download", app: CheckedApp, *, replacing: bool = False, pin: bool = False
 ) -> LocalApp:
     """Store a registry's app, whose checked bundle is `app`. This allows none of its reach."""
     local = {

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...bundle.public import Bundle, checked
-from ...client import Download
 from ...disk import long_path
 from . import app_folders, consent, consent_records, home, lock
 from .folder import LocalApp
 from .state import AppState
+
+if TYPE_CHECKING:  # reading the apps needs no HTTP client
+    from ...client import Download
 
 
 class AppStore:
@@ -36,7 +39,7 @@ class AppStore:
 
     def install(
         self,
-        download: Download,
+        download: "Download",
         *,
         upgrade: bool = False,
         pin: bool = False,

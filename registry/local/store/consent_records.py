@@ -13,7 +13,7 @@ from pathlib import Path
 from ...bundle import jsonio
 from ...bundle.errors import InvalidApp
 from ...bundle.jsonio import Json
-from ...client.identity import config_file, write_config
+from ...client.config import config_file, write_config
 from ...disk import long_path
 
 

@@ -7,7 +7,7 @@ from ...bundle.errors import AppError
 from ...bundle.graphs.workflow import all_nodes
 from ...bundle.model import CheckedApp
 from ...bundle.reach.findings import Reach
-from ...client.identity import config_file, write_config
+from ...client.config import config_file, write_config
 from . import app_folders, consent, consent_records
 from .folder import LocalApp, is_from_registry, read_checked, read_state
 

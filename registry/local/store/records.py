@@ -8,9 +8,12 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ...client.identity import config_file, write_config
-from ...comfyui.folders import Folders
+from ...client.config import config_file, write_config
+
+if TYPE_CHECKING:  # reading the apps needs no HTTP client
+    from ...comfyui.folders import Folders
 
 
 def note_brought(partial: Path, target: Path, sha256: str) -> None:
@@ -40,7 +43,7 @@ def apps_folders() -> list[Path]:
     return [Path(paths[0]) for paths in _notes("apps-folders")]
 
 
-def note_comfyui(folders: Folders) -> None:
+def note_comfyui(folders: "Folders") -> None:
     """Record where a ComfyUI on this machine lies, and where it looks for models."""
     homes = folders.homes()
     if not homes:
@@ -49,7 +52,7 @@ def note_comfyui(folders: Folders) -> None:
     _note("comfyui-folders", [str(homes[0]), *sorted(roots)])
 
 
-def roots_of_other_comfyuis(folders: Folders) -> list[Path]:
+def roots_of_other_comfyuis(folders: "Folders") -> list[Path]:
     """Return the model folders of every other ComfyUI that was seen here and is still there."""
     own_home = folders.homes()[:1]
     shared: list[Path] = []

@@ -17,7 +17,7 @@ from pydantic import (
 from ...bundle import jsonio
 from ...bundle.jsonio import Json
 from ...bundle.model import FormInput
-from ...client.allowlist import split_token
+from ...protocol.access import split_token
 
 
 class _Lenient(BaseModel):

@@ -9,7 +9,7 @@ from typing import Literal
 from ...bundle.dependencies.requirements import Needs
 from ...bundle.diff import AppDiff, diff_apps
 from ...bundle.errors import AppError, Conflict, NotFound
-from ...bundle.fields import excerpt
+from ...bundle.fields import excerpt, split_version
 from ...bundle.model import CheckedApp
 from ...bundle.public import checked
 from ...bundle.reach.findings import Reach
@@ -89,7 +89,7 @@ async def version_changes(app: LocalApp, download: Download) -> VersionChanges:
 
 async def fetch_pair(store: AppStore, old_ref: str, new_ref: str | None) -> tuple[AppVersion, AppVersion]:
     """Return two versions to compare. The old one is by default the installed one, and the new one the latest."""
-    name, version = refs.split_version(old_ref)
+    name, version = split_version(old_ref)
     is_installed = bool(await asyncio.to_thread(app_folders.matching, store.root, name))
     if version is None and is_installed:
         app = await asyncio.to_thread(store.get, name)
@@ -103,7 +103,7 @@ async def fetch_pair(store: AppStore, old_ref: str, new_ref: str | None) -> tupl
 
 async def _fetch_version(store: AppStore, ref: str) -> AppVersion:
     """Download a version. An installed app is asked for at its own registry, and can be named as it is here."""
-    name, version = refs.split_version(ref)
+    name, version = split_version(ref)
     matches = await asyncio.to_thread(app_folders.matching, store.root, name)
     if any(is_from_registry(app) for app in matches):
         app = await asyncio.to_thread(store.get, name)

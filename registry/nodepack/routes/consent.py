@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 
 from ...bundle.jsonio import Json
-from ...local.store import advisories, consent
+from ...local.store import advisory_records, consent
 from .bodies import AllowBody
 from .handlers import APP, app_of, guarded, parse_body
 
@@ -25,5 +25,5 @@ async def allow_reach(request: web.Request) -> Json:
 @guarded
 async def override_advisory(request: web.Request) -> Json:
     app = await app_of(request)
-    await asyncio.to_thread(advisories.override, app)
+    await asyncio.to_thread(advisory_records.override, app)
     return {"ok": True}

@@ -4,13 +4,13 @@ import asyncio
 
 from aiohttp import web
 
+from ...bundle.fields import split_version
 from ...bundle.jsonio import Json
 from ...bundle.reach.findings import verdict
 from ...client import Download, RegistryClient, catalogue, identity, refs
 from ...client.allowlist import base_url, own_registry, require_allowed
 from ...client.client import other_registry
 from ...client.download import fetch_thumbnail
-from ...client.refs import split_version
 from ...client.transport import transport_of
 from ...local.install_preview import InstallPreview, preview_install
 from ...local.publishing.publish import page_of

@@ -26,7 +26,7 @@ from ...local.runs import dynamic_inputs, masks
 from ...local.runs.prepare import fetch_definitions, spends_credits
 from ...local.runs.values import find_target, input_names
 from ...local.setup import missing
-from ...local.store import advisories
+from ...local.store import advisory_records
 from ...local.store.credit import credited
 from ...local.store.folder import is_from_registry, read_checked, with_facts
 from . import panel
@@ -155,7 +155,7 @@ def _summary(app: LocalApp) -> Json:
         "from_registry": is_from_registry(app),
         "installed_version": app.version,
         "pinned": app.pinned,
-        "advisory": advisories.report(app),
+        "advisory": advisory_records.report(app),
     }
 
 

@@ -8,7 +8,7 @@ from aiohttp import web
 from ...bundle.jsonio import Json
 from ...client import RegistryClient
 from ...local import LocalApp, find_update
-from ...local.store import advisories, versions
+from ...local.store import advisories, advisory_records, versions
 from ...local.store.installs import origin_of
 from ...protocol.requests import version_number
 from .bodies import InstallBody
@@ -35,7 +35,7 @@ async def list_standings(request: web.Request) -> Json:
 
 
 def _advisories_by_id(apps: list[LocalApp]) -> Json:
-    return {app.id: advisories.report(app) for app in apps}
+    return {app.id: advisory_records.report(app) for app in apps}
 
 
 @routes.get(APP + "/versions")
