@@ -4,7 +4,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-import registry.cli  # noqa: F401  (the command's imports count too)
+import registry.cli.setup  # noqa: F401  (the command's imports count too)
 from registry.local.setup import download, sites
 
 

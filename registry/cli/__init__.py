@@ -31,6 +31,7 @@ def comfy_apps() -> None:
 def main() -> None:
     """Run the command line, and turn every failure into one sentence and an exit status."""
     gc.disable()  # imports leave little garbage, and looking for it is a fifth of their time
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it reads every installed package to find some
     for stream in (sys.stdout, sys.stderr):  # a pipe on Windows would get a code page that lacks most letters
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

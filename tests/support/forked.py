@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["registry.cli", "registry.cli.admin.operations", "registry.cli.admin.moderation"])
+_COMMANDS = ["local_apps", "publishing", "runs", "setup", "locks", "admin.operations", "admin.moderation"]
+_CONTEXT.set_forkserver_preload([f"registry.cli.{module}" for module in _COMMANDS])
 
 
 def run(arguments, env, timeout, input="", stdin=None, cwd=None):

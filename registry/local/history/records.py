@@ -84,7 +84,8 @@ class RunRecord:
     number: int | None = None
     values: Json = field(default_factory=dict, repr=False)
     login: dict[str, str] = field(default_factory=dict, repr=False)
-    kept_files: dict[str, bytes] = field(default_factory=dict, repr=False, compare=False)  # by digest
+    # Small output files by their digest, for a caller that will save them. With None, none is kept.
+    kept_files: dict[str, bytes] | None = field(default=None, repr=False, compare=False)
 
     @property
     def job(self) -> QueuedJob:

@@ -334,6 +334,7 @@ class _BatchExecution:
         if record.prompt_id != prompt_id:
             batch.journal.note_job(key, record.prompt_id)
         _mark_as_item(record, batch.id, batch.content, item)
+        record.kept_files = {}
         return record
 
     def _queue_limit(self) -> int:

@@ -43,11 +43,11 @@ def written_by(history: JobHistory) -> set[str]:
 
 
 async def take_fingerprints(
-    comfyui: ComfyUI, history: JobHistory, credentials: Collection[str], kept: dict[str, bytes]
+    comfyui: ComfyUI, history: JobHistory, credentials: Collection[str], kept: dict[str, bytes] | None
 ) -> dict[str, FileFingerprint]:
     """Read the files of a job that has ended. One that ComfyUI refuses to show is left out.
 
-    Small ones are added to `kept` by their digest, so that saving them takes no second request.
+    Small ones are added to `kept`, if there is one, by their digest, so that saving them takes no second request.
     """
     fingerprints = {}
     for output in files_of(history):
@@ -62,9 +62,9 @@ async def take_fingerprints(
 
 
 async def _take_fingerprint(
-    comfyui: ComfyUI, output: Output, credentials: Collection[str], kept: dict[str, bytes]
+    comfyui: ComfyUI, output: Output, credentials: Collection[str], kept: dict[str, bytes] | None
 ) -> FileFingerprint:
-    room = _KEPT_BYTES - sum(map(len, kept.values()))
+    room = 0 if kept is None else _KEPT_BYTES - sum(map(len, kept.values()))
     digest = hashlib.sha256()
     content = bytearray()
     async with files.view(comfyui, location(output)) as reply:
@@ -72,7 +72,7 @@ async def _take_fingerprint(
             digest.update(chunk)
             if credentials or len(content) <= room:
                 content += chunk
-    if len(content) <= room:
+    if kept is not None and len(content) <= room:
         kept[digest.hexdigest()] = bytes(content)
     etag = reply.headers.get("etag")
     if not credentials:
@@ -108,7 +108,7 @@ async def _is_replaced(comfyui: ComfyUI, record: RunRecord, output: Output) -> b
         is_untouched = fingerprint.etag and fingerprint.etag == headers.get("etag")
         if is_untouched:  # so a long video need not be read
             return False
-        current = await _take_fingerprint(comfyui, output, (), {})
+        current = await _take_fingerprint(comfyui, output, (), kept=None)
     except ComfyUIError:
         return False
     return current.sha256 != fingerprint.sha256
@@ -191,7 +191,7 @@ async def _write(comfyui: ComfyUI, record: RunRecord, output: Output, file: IO[b
         file.write(masked)
         return
     fingerprint = record.fingerprints.get(file_key(output))
-    if fingerprint and fingerprint.sha256 in record.kept_files:
+    if fingerprint and record.kept_files and fingerprint.sha256 in record.kept_files:
         file.write(record.kept_files[fingerprint.sha256])
         return
     async with files.view(comfyui, location(output)) as reply:

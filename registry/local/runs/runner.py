@@ -126,6 +126,8 @@ async def run_to_end(
             identities &= set(allow_reach)
         await asyncio.to_thread(consent.allow, app, identities)
     record = await queue(app, prepared, comfyui, jobs.new_id())
+    if out:
+        record.kept_files = {}
     try:
         await remember(store, app, [record])
         history = await run_status.wait(record, comfyui, prompt, progress)
