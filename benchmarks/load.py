@@ -44,13 +44,15 @@ def send(url: str, requests: Sequence[Request], seconds: int, connections: int =
 
 
 @contextmanager
-def server(command: Sequence[str], environment: dict[str, str] | None = None) -> Iterator[tuple[str, int]]:
+def server(
+    command: Sequence[str], environment: dict[str, str] | None = None, folder: Path | None = None
+) -> Iterator[tuple[str, int]]:
     """Run a command that takes --port, and yield its URL and process id. Its log goes to a file."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen([*command, "--port", str(port)], env=environment, stdout=log, stderr=log)
+        process = subprocess.Popen([*command, "--port", str(port)], env=environment, cwd=folder, stdout=log, stderr=log)
         try:
             for _ in range(600):
                 with suppress(httpx.TransportError):
