@@ -45,23 +45,20 @@ _COLUMNS = {
     "rules_revision search_text summary description_html outline tasks wish_terms download_size",
     "blob_uses": "app kind version digest size",
     "ranks": "app listed nsfw created_at stars runs score",
-    "search": "app facets name prose parts terms download_size",
-    "wish_terms": "app tasks terms",
+    "search": "app facets name prose parts download_size wish_terms",
     "stars": "app key_hash created_at",
     "points": "app event points expires_at",
     "daily": "app day stars runs",
 }
-_OF_TEXT = ("versions", "search", "wish_terms")
+_OF_TEXT = ("versions", "search")
 
 
 async def seed(settings: Settings, count: int) -> None:
     async with open_registry(settings) as registry:
         now = registry.now()
     db = await asyncpg.connect(settings.database_url)
-    index = await db.fetchval(
-        "SELECT pg_get_indexdef('ix_search_terms'::regclass) || ';' || pg_get_indexdef('ix_wish_terms'::regclass)"
-    )
-    await db.execute("DROP INDEX ix_search_terms, ix_wish_terms; SET maintenance_work_mem = '2GB'")
+    index = await db.fetchval("SELECT pg_get_indexdef('ix_search_facets'::regclass)")
+    await db.execute("DROP INDEX ix_search_facets; SET maintenance_work_mem = '2GB'")
     creators = {_creator_id(name): name for name in catalogue.CREATORS.items}
     await _copy(db, "creators", [(key, now) for key in creators])
     await _copy(db, "handles", [(slugify(name), key, name) for key, name in creators.items()])
@@ -80,8 +77,8 @@ async def seed(settings: Settings, count: int) -> None:
     await db.close()
 
 
-async def _copy(db: asyncpg.Connection, table: str, rows: list[tuple[Any, ...]], into: str = "") -> None:
-    await db.copy_records_to_table(into or table, records=rows, columns=_COLUMNS[table].split())
+async def _copy(db: asyncpg.Connection, table: str, rows: list[tuple[Any, ...]]) -> None:
+    await db.copy_records_to_table(table, records=rows, columns=_COLUMNS[table].split())
 
 
 def _creator_id(name: str) -> str:
@@ -102,16 +99,8 @@ def _load_batch(job: tuple[Any, int, int, int]) -> Counter[str]:
 
     async def load() -> None:
         db = await asyncpg.connect(url)
-        await db.execute(
-            """CREATE TEMP TABLE new_search (
-                   app int8, facets int8[], name text, prose text, parts text, terms text[], download_size int8)"""
-        )
         for table in _COLUMNS:  # in the order that the foreign keys need
-            await _copy(db, table, tables[table], into="new_search" if table == "search" else table)
-        await db.execute(
-            """INSERT INTO search
-               SELECT app, facets, name, prose, parts, array_to_tsvector(terms), download_size FROM new_search"""
-        )
+            await _copy(db, table, tables[table])
         for table in _OF_TEXT if shift else ():
             rest = ", ".join(_COLUMNS[table].split()[1:])
             sql = f"INSERT INTO {table} (app, {rest}) SELECT app + $1, {rest} FROM {table} WHERE app BETWEEN $2 AND $3"
@@ -146,7 +135,7 @@ def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, bor
     folded = entries.fold_version(app.name, app.description, [app.output], Needs.from_json(app.needs))
     meant = app_terms.of_version(app.name, app.description, versions.read_detail(detail))
     entry = entries.with_labels(folded, app.creator, slugify(app.creator), app.tags, meant.tasks, app.download_size)
-    tables["wish_terms"].append((number, meant.tasks, app_terms.of_app(meant, None, [app.creator, *app.tags])))
+    wish_terms = app_terms.of_app(meant, None, [app.creator, *app.tags])
     contents = (
         app.name,
         app.description,
@@ -162,7 +151,7 @@ def _add_text(tables: _Tables, app: catalogue.App, number: int, digest: str, bor
     )
     tables["versions"].append((number, 1, digest, 50_000, "", born, *contents))
     tables["search"].append(
-        (number, entry.facets, entry.name, entry.prose, entry.parts, entry.terms, entry.download_size)
+        (number, entry.facets, entry.name, entry.prose, entry.parts, entry.download_size, wish_terms)
     )
     return entry.words
 

@@ -12,6 +12,7 @@ from ..api.http.page_cache import PageCache
 from ..api.http.requests import Request
 from ..services.context import Registry, open_registry
 from ..services.operations import metrics, upkeep
+from ..services.search.session import refresh_index
 from ..services.settings import Settings
 from ..web import about_pages, routes, sessions
 from . import client_download, failures, gate, middleware, node_pack
@@ -23,10 +24,11 @@ def create_app(settings: Settings, on_open: Callable[[Registry], None] = lambda 
     @asynccontextmanager
     async def lifespan(app: Litestar) -> AsyncIterator[None]:
         async with open_registry(settings, serving=True) as registry:
+            await refresh_index(registry)
             on_open(registry)
             app.stores.register(sessions.STORE, sessions.DatabaseStore(registry), allow_override=True)
             app.state.update(registry=registry, pages=PageCache(registry), uploads=Uploads())
-            chores = [metrics.watch_pool, upkeep.watch_schema, upkeep.keep_sample]
+            chores = [metrics.watch_pool, upkeep.watch_schema, upkeep.keep_index]
             if not settings.read_only:
                 chores.append(upkeep.keep_up)
             tasks = [asyncio.create_task(chore(registry)) for chore in chores]

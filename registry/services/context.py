@@ -15,7 +15,7 @@ from ..storage.database.connections import Connection, Database
 from ..storage.database.replicas import Replica
 from ..storage.engagement import Recount
 from ..storage.errors import NoRegistry, SetupError, Unavailable
-from ..storage.search.sample import LexemeSample
+from ..storage.search.follower import Follower
 from ..storage.tokens import Token
 from .settings import Settings
 from .workers.pool import Source, WorkerPool
@@ -47,7 +47,7 @@ class Registry:
     clock: Callable[[], float] = time.time
     writes: int = 0  # made by this process; what was cached at another count is stale
     recounts: list[Recount] = field(default_factory=list)  # its latest stars and runs, which `writes` leaves out
-    search_sample: LexemeSample = field(default_factory=LexemeSample)
+    search: Follower = field(default_factory=Follower)
     tokens: dict[str, tuple[float, Token]] = field(default_factory=dict)  # by digest, each with when it was read
     publishing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_PUBLISHES_AT_ONCE))
     reading: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_WORKFLOWS_READ_AT_ONCE))

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from ..protocol.app_info import Status
 from . import credits, examples
-from .database.connections import Connection, Direct, column, execute, row, rows
+from .database.connections import Connection, column, execute, row, rows
 from .versions import read_detail
 
 Order = Literal["created_at", "counted_stars", "score", "popularity"]
@@ -17,7 +17,7 @@ _NO_DETAIL = (
     '{"inputs":[],"outputs":[],"requirements":{"models":[],"node_packs":[],"node_classes":[]},"abridged": true}'
 )
 _DETAIL = f"CASE WHEN octet_length(v.detail) <= {_MAX_DETAIL_BYTES} THEN v.detail ELSE '{_NO_DETAIL}' END AS detail"
-_CARD = "convert_to(c.card, 'UTF8') AS card, r.stars, r.runs, r.score"
+CARD = "convert_to(c.card, 'UTF8') AS card, r.stars, r.runs, r.score"
 _LATEST = "JOIN versions v ON v.app = a.number AND v.version = a.version"
 _JOINED = "apps a JOIN ranks r ON r.app = a.number JOIN cards c ON c.app = a.number"
 
@@ -117,7 +117,7 @@ async def page(connection: Connection, order: Order, nsfw: bool, after: Position
     return await rows(
         connection,
         RankedRow,
-        f"""SELECT r.app AS number, {_CARD}, r.{order} AS key
+        f"""SELECT r.app AS number, {CARD}, r.{order} AS key
             FROM (SELECT * FROM ranks WHERE {ranked(order, nsfw)}
                   ORDER BY {order} DESC, app DESC LIMIT {limit:d}) r
             JOIN cards c ON c.app = r.app ORDER BY r.{order} DESC, r.app DESC""",
@@ -126,14 +126,14 @@ async def page(connection: Connection, order: Order, nsfw: bool, after: Position
     )
 
 
-async def by_numbers(connection: Direct, numbers: list[int]) -> dict[int, CardRow]:
-    one = f"SELECT r.app AS number, {_CARD} FROM ranks r, cards c WHERE r.app = wanted AND c.app = wanted OFFSET 0"
+async def by_numbers(connection: Connection, numbers: list[int]) -> dict[int, CardRow]:
+    one = f"SELECT r.app AS number, {CARD} FROM ranks r, cards c WHERE r.app = wanted AND c.app = wanted OFFSET 0"
     sql = f"SELECT one.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) one"
     cards = await rows(connection, CardRow, sql, all=numbers)
     return {card.number: card for card in cards}
 
 
-async def model_names(connection: Direct, numbers: list[int]) -> list[str]:
+async def model_names(connection: Connection, numbers: list[int]) -> list[str]:
     """Return the names of the models of these apps in turn, but for any app whose detail is long."""
     one = f"SELECT v.detail FROM apps a {_LATEST} WHERE a.number = wanted AND octet_length(v.detail) < 32768 OFFSET 0"
     sql = f"SELECT one.* FROM unnest(CAST(:all AS bigint[])) AS wanted, LATERAL ({one}) one"
@@ -155,18 +155,18 @@ async def detail_by_slug(connection: Connection, slug: str) -> DetailRow | None:
 
 
 async def _detail(connection: Connection, condition: str, ref: str) -> DetailRow | None:
-    sql = f"""SELECT {_CARD}, a.license, {_DETAIL}, {examples.SHOWN} AS examples, a.id,
+    sql = f"""SELECT {CARD}, a.license, {_DETAIL}, {examples.SHOWN} AS examples, a.id,
                      {credits.BASED_ON} AS based_on
               FROM {_JOINED} {_LATEST} WHERE {condition} AND a.status = 'live'"""
     return await row(connection, DetailRow, sql, ref=ref, nsfw=False)
 
 
 async def owned_by(connection: Connection, creator_id: str) -> list[OwnedRow]:
-    return await _in_any_state(connection, _CARD, "a.creator_id = :wanted", creator_id)
+    return await _in_any_state(connection, CARD, "a.creator_id = :wanted", creator_id)
 
 
 async def owned(connection: Connection, number: int) -> OwnedRow | None:
-    cards = await _in_any_state(connection, _CARD, "a.number = :wanted", number)
+    cards = await _in_any_state(connection, CARD, "a.number = :wanted", number)
     return cards[0] if cards else None
 
 

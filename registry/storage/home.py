@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .cards import Order, Position, ranked
-from .database.connections import Direct, rows
+from .database.connections import Connection, rows
 
 
 class Candidate(NamedTuple):
@@ -25,17 +25,17 @@ _CANDIDATES = """
     ) one ORDER BY r.key DESC, r.app DESC"""
 
 
-async def candidates(snapshot: Direct, order: Order, nsfw: bool, after: Position, limit: int) -> list[Candidate]:
+async def candidates(connection: Connection, order: Order, nsfw: bool, after: Position, limit: int) -> list[Candidate]:
     """Return listed apps in descending order, from after a position."""
     ranks = f"""SELECT app, {order} AS key FROM ranks WHERE {ranked(order, nsfw)}
                 ORDER BY {order} DESC, app DESC LIMIT {limit:d}"""
-    return await rows(snapshot, Candidate, _CANDIDATES.format(ranks=ranks), key=after[0], app=after[1])
+    return await rows(connection, Candidate, _CANDIDATES.format(ranks=ranks), key=after[0], app=after[1])
 
 
-async def featured(snapshot: Direct, order: Order, nsfw: bool, limit: int) -> list[Candidate]:
+async def featured(connection: Connection, order: Order, nsfw: bool, limit: int) -> list[Candidate]:
     """Return the first of the featured apps that are listed."""
     ranks = f"""SELECT one.* FROM apps a, LATERAL (
                     SELECT app, {order} AS key FROM ranks
                     WHERE app = a.number AND listed AND (:nsfw OR NOT nsfw) OFFSET 0
                 ) one WHERE a.featured ORDER BY key DESC, app DESC LIMIT {limit:d}"""
-    return await rows(snapshot, Candidate, _CANDIDATES.format(ranks=ranks), nsfw=nsfw)
+    return await rows(connection, Candidate, _CANDIDATES.format(ranks=ranks), nsfw=nsfw)

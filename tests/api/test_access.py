@@ -6,13 +6,15 @@ import pytest
 from litestar import Litestar
 
 from registry.api.http.requests import Request
+from registry.server import client_download
 from registry.server.app import ROUTERS
 from registry.services.accounts import access
 from tests.support.builders import ADA, b64, key, picture, request
 from tests.support.processes import as_json, comfy_apps, failure
 from tests.support.site import ADMIN, ADMIN_TOKEN, bearer, wait_until, with_token
 
-OPEN = {"/healthz", "/readyz", "/sign-in"}
+# The client is the same for every registry, and a member needs it to sign in.
+OPEN = {"/healthz", "/readyz", "/sign-in", *client_download.PATHS}
 HTML = {"accept": "text/html"}
 
 
@@ -52,7 +54,7 @@ def test_a_stranger_learns_nothing_from_any_route_and_no_cdn_may_keep_a_reply(pr
                     reply = http.request(asked, private.url + prefix + path, headers=headers)
                     assert (reply.status_code, reply.headers["cache-control"]) == (401, "private, no-store"), path
                     assert "secret" not in reply.text.replace(path, "").lower() and "etag" not in reply.headers
-    assert [private.get(path).status_code for path in OPEN] == [200] * 3
+    assert [private.get(path).status_code for path in OPEN] == [200] * 5
 
 
 @pytest.mark.parametrize(

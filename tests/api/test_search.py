@@ -1,24 +1,17 @@
+import asyncio
 import random
 import re
 import unicodedata
-from contextlib import nullcontext
-from dataclasses import replace
 
 import asyncpg
 import pytest
 
-from registry.services.operations import upkeep
-from registry.services.operations.derived_results import rederive
+from registry.services.search import word_matches
 from registry.services.search.corrections import without_marks
-from registry.storage.database.connections import scalar
-from registry.storage.errors import Unavailable
-from registry.storage.search import matches
-from registry.storage.search.sample import LexemeSample
-from registry.storage.search.text import LONG_GRAMS_SINCE
+from registry.services.search.session import refresh_index
+from registry.storage.search import bit_slices, index, postings, text_index
 from tests.support.builders import BOB, node
-from tests.support.site import NOON, bearer
-
-BLIND = LexemeSample(NOON, apps=10**6)  # with it the index is asked for every lexeme, and no other is taken meanwhile
+from tests.support.site import ADMIN, bearer
 
 NAMES = [
     *("Видео из фото", "flux_dev one", "Flux-Dev two", "Flux Dev three", "Flux Schnell", "Wan 2.2", "Wan 2.1"),
@@ -40,23 +33,16 @@ def catalogue(shared_site):
     return shared_site
 
 
-def fresh_sample(site):
-    site.registry.search_sample = LexemeSample()
-    site.call(upkeep.resample)
-    return site.registry.search_sample
-
-
 def strict(page):
     """Without those that only meet the query as a wish."""
     return page["apps"][: page.get("understood", {}).get("first")]
 
 
-def all_strict(site, short_pages, **params):
+def all_strict(site, **params):
     apps, page = [], {"next_cursor": ""}
     while page["next_cursor"] is not None and "understood" not in page:
         apps += strict(page := site.page(**params, cursor=page["next_cursor"]))
-        assert page["apps"] or page["next_cursor"] is None, "an empty page is taken for the end"
-        short_pages += [page] * (len(page["apps"]) < params["limit"] and page["next_cursor"] is not None)
+        assert len(page["apps"]) == params["limit"] or page["next_cursor"] is None
     return apps
 
 
@@ -88,15 +74,12 @@ FLUX_DEV = {"flux_dev one", "Flux-Dev two", "Flux Dev three"}
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
-@pytest.mark.parametrize("way", ["walked", "indexed", "planned well"])
-def test_a_query_finds_exactly(catalogue, monkeypatch, queries, found, way):
-    catalogue.registry.search_sample = fresh_sample(catalogue) if way == "planned well" else BLIND
-    monkeypatch.setattr(matches, "_FEW", -1 if way == "indexed" else 10)
-    monkeypatch.setattr(matches, "_MOST_CANDIDATES", 0 if way == "walked" else 1_000)
-    monkeypatch.setattr(matches, "_STEPS_PER_CANDIDATE", 0)
+@pytest.mark.parametrize("few_words", [0, 20])
+def test_a_query_finds_exactly(catalogue, monkeypatch, queries, found, few_words):
+    monkeypatch.setattr(index, "FEW_WORDS", few_words)
     for query in queries:
         for sort in ("trending", "relevance"):
-            page = catalogue.page(q=query, sort=sort, limit=50 + len(way))  # past the cache
+            page = catalogue.page(q=query, sort=sort, limit=50 + few_words)  # past the cache
             assert {app["name"] for app in strict(page)} == found, query
             assert "corrected_query" not in page
 
@@ -153,44 +136,88 @@ def test_an_update_replaces_what_is_found(site):
     assert (site.names(q="moonlight"), site.names(q="sunrise")) == ([], ["Sunrise"])
 
 
-@pytest.mark.parametrize(
-    ("statement", "error"),
-    [
-        ("SELECT 1 / 0", asyncpg.DivisionByZeroError),
-        ("SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(5)", Unavailable),
-        ("SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(5)", Unavailable),
-        ("SELECT 1", None),
-    ],
-    ids=["faulty", "disconnected", "cancelled", "sound"],
-)
-def test_a_search_leaves_nothing_on_its_connection(catalogue, statement, error):
-    async def search_then_look(registry):
-        with pytest.raises(error) if error else nullcontext():
-            async with matches.session(registry.db, registry.search_sample) as session:
-                await scalar(session.snapshot, statement)
-        async with registry.db.autocommit() as connection:
-            return await scalar(
-                connection, "SELECT ARRAY[current_setting('enable_sort'), current_setting('transaction_read_only')]"
+def test_a_pasted_file_finds_its_users_and_no_others(site):
+    for name, file in (("User", "sub/ae.safetensors"), ("Namesake", "my_ae.safetensors"), ("Other", "b c.ckpt")):
+        site.publish(name, prompt={"1": node("VAELoader", vae_name=file)}, description="Not ae.safetensors or x.pt")
+    link = "https://huggingface.co/a/b/resolve/main/ae.safetensors?download=true"
+    for sort in ("trending", "relevance"):
+        for query in ("ae.safetensors", "vae/AE.safetensors", '"C:\\models\\ae.safetensors"', link):
+            assert site.names(q=query, sort=sort) == ["User"], query
+        assert site.names(q="b c.ckpt", sort=sort) == site.names(q="other c.ckpt", sort=sort) == ["Other"]
+        assert len(site.names(q="x.pt", sort=sort)) == 3  # it has no users, so it is a word
+        assert site.names(q="upscale_portrait_image.safetensors", sort=sort) == []
+
+
+def test_a_pasted_address_finds_its_app_alone_while_that_is_listed(site):
+    app = site.publish("Upscale")
+    page = f"https://example.com/apps/{app['slug']}"
+    site.publish("Upscale too", description=f"Like {page}")
+    site.publish("Renamed", id=app["id"])
+    addresses = [page, f"{page}/?a=1#b", f"{page}@2", f"{page}/graph.svg", f"{site.url}/v1/apps/{app['id']}", app["id"]]
+    for query in addresses:
+        assert site.names(q=query, sort="relevance") == ["Renamed"], query
+    assert site.names(q=page, tag="none") == []
+    site.publish("Renamed", id=app["id"], nsfw=True)
+    assert [site.names(q=query, sort="relevance") for query in addresses] == [[]] * len(addresses)
+
+
+def test_a_size_limit_is_read_with_its_unit_or_refused(site):
+    for size in (7, 8, 9):
+        site.publish(f"Size {size}", deps={"models": [{"name": "a.pt", "size": size * 10**9}]})
+    for typed in ("8", "8 GB", " 8gb ", "8,5 ГБ", "８G"):
+        assert site.names(max_gb=typed) == ["Size 8", "Size 7"], typed
+    for typed in ("eight", "8 MB", "-1", "1e3"):
+        for path in ("/v1/apps", "/"):
+            reply = site.get(path, params={"max_gb": typed})
+            assert reply.status_code == 400 and "such as 8" in reply.text
+
+
+def test_a_change_is_found_in_whatever_order_transactions_commit(site):
+    first, second = site.publish("Lamp one"), site.publish("Lamp two")
+    assert site.names(q="lamp", sort="stars") == ["Lamp two", "Lamp one"]
+
+    async def commit_late():
+        slow = await asyncpg.connect(site.settings.database_url)
+        async with slow.transaction():
+            await slow.execute(
+                "UPDATE ranks SET stars = 5 WHERE app = (SELECT number FROM apps WHERE id = $1)", first["id"]
             )
+            site.star(second["id"], "a-key")
+            assert site.names(q="lamp", sort="stars", limit=5) == ["Lamp two", "Lamp one"]
+        await slow.close()
 
-    assert catalogue.call(search_then_look) == ["on", "off"]
+    asyncio.run(commit_late())
+    assert site.names(q="lamp", sort="stars", limit=6) == ["Lamp one", "Lamp two"]
 
 
-def test_the_sample_is_taken_again_when_the_catalogue_has_grown_or_time_has_passed(site):
-    for number in range(10):
-        site.publish(f"Zebra {number}" if number < 3 else f"Plain {number}")
-    first = fresh_sample(site)
-    assert (first.apps, first.size, first.holders["zeb"].bit_count()) == (10, 10, 3)
-    site.publish("One more")
-    site.call(upkeep.resample)
-    assert site.registry.search_sample is first
-    site.now += 3_600
-    site.call(upkeep.resample)
-    assert site.registry.search_sample.size == 11
-    for number in range(3):
-        site.publish(f"Late {number}")
-    site.call(upkeep.resample)
-    assert site.registry.search_sample.size == 14
+def test_another_process_finds_a_change_at_once_and_a_new_one_has_every_app(start):
+    site = start()
+    other = start(database_url=site.settings.database_url, data_dir=site.settings.data_dir)
+    app_id = site.publish("Moonlight")["id"]
+    assert other.names(q="moonli") == ["Moonlight"]
+    site.publish("Sunrise", id=app_id)
+    assert (other.names(q="moonl"), other.names(q="sunri")) == ([], ["Sunrise"])
+
+    # As in a copy that pg_dump made from a cluster with higher transaction numbers.
+    site.sql("ALTER TABLE ranks DISABLE TRIGGER stamp")
+    site.sql("UPDATE ranks SET stamp = 1e15")
+    site.sql("ALTER TABLE ranks ENABLE TRIGGER stamp")
+    late = start(database_url=site.settings.database_url, data_dir=site.settings.data_dir)
+    assert late.names(q="sunri") == ["Sunrise"]
+    site.ok(f"/v1/admin/apps/{app_id}/takedown", {"reason": "spam"}, headers=ADMIN)
+    assert other.names(q="sunr") == late.names(q="sunr") == []
+
+
+def test_an_index_of_outdated_texts_is_replaced(site, monkeypatch):
+    app_id = site.publish("Take 0")["id"]
+    first = site.registry.search
+    for number in range(4):
+        site.publish(f"Take {number}", id=app_id)
+        assert site.names(q="take") == [f"Take {number}"]
+    monkeypatch.setattr(index, "_UNUSED_SLOTS_ALLOWED", 2)
+    site.call(refresh_index)
+    assert site.registry.search is not first and not site.registry.search.index.is_wasteful
+    assert site.names(q="tak") == ["Take 3"]
 
 
 def plain(text):
@@ -210,6 +237,9 @@ def should_match(word, fields):
 
 
 def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
+    monkeypatch.setattr(postings, "_WORTH_A_BITMAP", 4)
+    monkeypatch.setattr(index, "_SLOTS_BETWEEN_PACKS", 30)
+    monkeypatch.setattr(text_index, "_BUCKETS", 64)
     chance = random.Random(3)
     bits = ["ab", "Ba", "abc", "cÄ", "ДА", "дом", "1", "22", "_", "-", ".", "%", "'", " ", " ", " "]
 
@@ -221,16 +251,12 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
         for n in range(chance.choice([0, 0, 1, 2])):
             site.star(app_id, f"key-{n}")
     ranked = {sort: site.everything(sort=sort) for sort in ("new", "stars", "trending", "relevance")}
-    matched, short_pages, true = 0, [], fresh_sample(site)
-    misleading = replace(true, holders={lexeme: chance.getrandbits(true.size) for lexeme in true.holders})
+    matched = 0
     for _ in range(240):
-        site.registry.search_sample = chance.choice([true, true, misleading, BLIND])
-        monkeypatch.setattr(matches, "_HOPE", chance.choice([0, 0.5, 100]))
-        monkeypatch.setattr(matches, "_STEPS_PER_CANDIDATE", chance.choice([0, 1, 1000]))
-        monkeypatch.setattr(matches, "_PATIENCE", chance.choice([1, 3, 10, 2000]))
-        monkeypatch.setattr(matches, "_MOST_CANDIDATES", chance.choice([1, 3, 10, 2000]))
-        monkeypatch.setattr(matches, "_FEW", chance.choice([-1, 1000]))
-        monkeypatch.setattr(matches, "_WORTH_REFINING", chance.choice([0, 1000]))
+        monkeypatch.setattr(index, "FEW_WORDS", chance.choice([0, 3, 200]))
+        monkeypatch.setattr(index, "_FEW_CANDIDATES", chance.choice([0, 1_000]))
+        monkeypatch.setattr(bit_slices, "_FEW", chance.choice([1, 64]))
+        monkeypatch.setattr(word_matches, "_SECOND_ROUND", chance.choice([1, 300]))
         query, sort = text(chance.randint(1, 4)), chance.choice(sorted(ranked))
         words = query.split()
         expected = [
@@ -239,46 +265,26 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
         if not expected and (query != without_marks(query) or "corrected_query" in site.page(q=query)):
             continue  # it is then read another way
         assert "corrected_query" not in site.page(q=query)
-        found = all_strict(site, short_pages, q=query, sort=sort, limit=chance.choice([7, 24]))
+        found = all_strict(site, q=query, sort=sort, limit=chance.choice([2, 7, 24]))
         if sort == "relevance":
             in_name = [all(should_match(word, [app["name"]]) for word in words) for app in found]
             assert in_name[1:] == sorted(in_name[1:], reverse=True)
             found.sort(key=ranked[sort].index)
         assert found == expected, query
         matched += bool(expected)
-    assert matched > 120 and len(short_pages) > 50
+    assert matched > 120
 
 
-@pytest.fixture
-def indexed(site, monkeypatch):
-    """Each search asks the index for all that it can, long grams included."""
-    site.registry.search_sample = BLIND
-    monkeypatch.setattr(matches, "_FEW", -1)
-    return site
-
-
-def test_an_app_is_found_before_it_has_long_grams_and_gets_them_when_it_is_derived_again(indexed):
-    indexed.publish(description="zither")
-    indexed.sql("UPDATE search SET terms = ts_delete(terms, ARRAY['zith', 'ithe', 'ther'])")
-    assert indexed.names(q="ithe") == []  # so they are asked for
-    indexed.sql("UPDATE versions SET rules_revision = $1", LONG_GRAMS_SINCE - 1)
-    assert indexed.names(q="zither") == ["Portrait Studio"]
-    indexed.call(rederive)
-    assert indexed.names(q="ither") == ["Portrait Studio"]
-
-
-def test_an_app_with_too_many_long_grams_or_with_mixed_alphabets_is_found(indexed):
+def test_an_app_with_very_long_words_or_with_mixed_alphabets_is_found(site):
     chance = random.Random(1)
     texts = {code: {"description": "".join(chance.choices("abcdefghijklmnop", k=3_900))} for code in ("de", "fr", "it")}
-    indexed.publish("Long", translations=texts)
-    indexed.publish("Mixed", description="zitherไม")
-    assert indexed.sql("SELECT count(*) FROM search WHERE terms @@ $$'g:any'$$") == [(1,)]
-    assert indexed.names(q=texts["fr"]["description"][100:110]) == ["Long"]
-    assert indexed.names(q="zither") == ["Mixed"]
+    site.publish("Long", translations=texts)
+    site.publish("Mixed", description="zitherไม")
+    assert site.names(q=texts["fr"]["description"][100:110]) == ["Long"]
+    assert site.names(q="zither") == ["Mixed"]
 
 
-def test_any_substring_of_any_script_finds_its_app(indexed):
-    site = indexed
+def test_any_substring_of_any_script_finds_its_app(site):
     chance = random.Random(5)
     alphabet = "aZ9éßЖй猫图のガ한글कि่ไمİ²½ﬁ™’“，。-_./\\%'\"&|!:*()🎨"
     for _ in range(25):

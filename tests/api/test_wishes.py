@@ -7,7 +7,6 @@ import pytest
 
 from registry.protocol.app_info import VersionDetail
 from registry.services.search.language import app_terms, parser, vocabulary
-from registry.storage.search import wish_terms
 from tests.support import builders
 from tests.support.builders import node
 from tests.support.shared import CORPUS, needs_shared
@@ -88,9 +87,7 @@ def test_an_instance_of_a_notion_is_sought_as_itself_and_found_by_the_notion(sit
     assert site.names(q="please, a dragon") == site.names(q="одежда") == ["Draw dragons in coats"]
 
 
-def test_an_app_with_the_task_is_found_behind_many_that_only_speak_of_it(site, monkeypatch):
-    monkeypatch.setattr(wish_terms, "_WALK", 3)
-    monkeypatch.setattr(wish_terms, "_PLENTY", 2)
+def test_an_app_with_the_task_is_found_behind_many_that_only_speak_of_it(site):
     plain = {"prompt": {"1": node("Z")}, "app_mode": {}}
     site.publish("Relight", **plain)
     for number in range(3):

@@ -119,8 +119,15 @@ async def test_a_rate_limit_is_waited_out(hub, tmp_path, monkeypatch):
     limits = [{"ratelimit": '"resolvers";r=0;t=55'}, {"retry_after": "7"}]
     hub.routes[PATH] = lambda handler: handler.reply(b"", 429, **limits.pop(0)) if limits else handler.reply(MODEL)
     pauses = []
-    sleep = asyncio.sleep
-    monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(0))
+    sleep, own_loop = asyncio.sleep, asyncio.get_running_loop()
+
+    def skip_pause(seconds):
+        if asyncio.get_running_loop() is not own_loop:  # a server that other tests share
+            return sleep(seconds)
+        pauses.append(seconds)
+        return sleep(0)
+
+    monkeypatch.setattr(asyncio, "sleep", skip_pause)
     assert await fetch(tmp_path) == MODEL
     assert list(filter(None, pauses)) == [55, 7]
 

@@ -9,7 +9,6 @@ from collections import Counter
 from ...storage import cards, home
 from ...storage.cards import START, Order
 from ...storage.home import Candidate
-from ...storage.search import matches
 from ..context import Registry
 from ..search import cursors
 from ..search.cursors import Cursor
@@ -35,19 +34,19 @@ async def listing(registry: Registry, sort: str, nsfw: bool, cursor: str) -> App
 async def _first_page(registry: Registry, sort: str, nsfw: bool) -> AppListing:
     order = ORDERS[sort]
     is_open = registry.settings.access == "open"
-    async with matches.session(registry.db, registry.search_sample) as session:
+    async with registry.db.snapshot() as connection:
         featured = []
         if sort == "trending":
-            featured = await home.featured(session.snapshot, order, nsfw, DEFAULT_LIMIT)
+            featured = await home.featured(connection, order, nsfw, DEFAULT_LIMIT)
         for limit in _READS:
-            candidates = await home.candidates(session.snapshot, order, nsfw, START, limit)
+            candidates = await home.candidates(connection, order, nsfw, START, limit)
             if not is_open:  # whoever publishes has been let in, and they may all share one address
                 candidates = [candidate._replace(addresses=[]) for candidate in candidates]
             page = _FirstPage(featured, candidates, order)
             if page.is_full or len(candidates) < limit:
                 break
         numbers = page.numbers()
-        by_number = await cards.by_numbers(session.snapshot, numbers)
+        by_number = await cards.by_numbers(connection, numbers)
 
     next_cursor = None
     if any(candidate.number not in by_number for candidate in candidates):

@@ -5,7 +5,7 @@ from ...protocol.app_info import Status
 from ...storage import apps, cards, claims, versions
 from ...storage.changes import FeedEntry
 from ...storage.database.connections import Connection
-from ...storage.search import entries, wish_terms
+from ...storage.search import entries
 from ..search.language import app_terms
 from . import derived
 
@@ -39,9 +39,8 @@ async def _index_for_search(transaction: Connection, number: int, app: apps.AppS
     entry = entries.with_labels(
         folded, app.creator_name, app.handle, app.tags, tasks, app.download_size, app.reach, app.featured
     )
-    await entries.store(transaction, number, entry)
     terms = app_terms.of_app(meaning, app.tasks, [app.creator_name, *app.tags])
-    await wish_terms.store(transaction, number, tasks, terms)
+    await entries.store(transaction, number, entry, terms)
 
 
 def _search_text(app: apps.AppStanding) -> entries.Folded | None:

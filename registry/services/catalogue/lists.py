@@ -6,14 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...bundle.dependencies.requirements import file_name
+from ...bundle.errors import InvalidApp
 from ...protocol.replies import Page
 from ...protocol.requests import ListQuery
 from ...storage import cards
 from ...storage.cards import Order, Position, RankedRow
 from ...storage.engagement import Recount
-from ...storage.search import conditions
-from ...storage.search.conditions import Filters
-from ...storage.search.text import facet, tag_facets
+from ...storage.search import queries
+from ...storage.search.queries import Filters
+from ...storage.search.text import facet, fold, tag_facets
 from .. import throttle
 from ..context import Registry
 from ..search import cursors, results
@@ -31,7 +32,7 @@ FILTERS = ("creator", "handle", "tag", "model", "node", "output", "task")
 DEFAULT_LIMIT = 24
 MAX_LIMIT = 100
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
-_DECIMAL = re.compile(r"[0-9]{1,9}(\.[0-9]{0,9})?|\.[0-9]{1,9}")
+_GIGABYTES = re.compile(r"(?P<number>[0-9]{1,9}(\.[0-9]{0,9})?|\.[0-9]{1,9}) ?(g|gb|г|гб)?")
 _END: Position = (-1, 0)  # below every app
 
 
@@ -78,7 +79,7 @@ async def listing(registry: Registry, request: ListQuery, address: str) -> AppLi
     is_filtered = not query.filters.is_empty
     if query.words or is_filtered:
         await throttle.admit(registry, "search", address)
-    if conditions.terms(query.words) or is_filtered:
+    if queries.terms(query.words) or is_filtered:
         return await _search(registry, query)
     return await _browse(registry, query)
 
@@ -124,9 +125,17 @@ def _filters(request: ListQuery) -> Filters:
         facets.append([facet("featured", "1")])
     if request.reach == "0":
         facets.append([facet("reach", "0")])
-    gigabytes = request.max_gb.replace(",", ".")
-    max_bytes = round(float(gigabytes) * 1e9) if _DECIMAL.fullmatch(gigabytes) else None
-    return Filters(tuple(facets), max_bytes)
+    return Filters(tuple(facets), _max_bytes(request.max_gb))
+
+
+def _max_bytes(max_gb: str) -> int | None:
+    typed = fold(max_gb).strip().replace(",", ".")
+    if not typed:
+        return None
+    match = _GIGABYTES.fullmatch(typed)
+    if match is None:
+        raise InvalidApp("max_gb must be a number of gigabytes, such as 8 or 0.5")
+    return round(float(match["number"]) * 1e9)
 
 
 def _facets(name: str, value: str) -> list[int]:

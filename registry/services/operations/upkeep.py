@@ -8,22 +8,20 @@ import structlog
 from ...storage import origins, rate_limits, sessions, trending
 from ...storage.engagement import DAY
 from ...storage.errors import Unavailable
-from ...storage.search import matches, sample
 from ..context import Registry
 from ..moderation import erasure, reports
+from ..search.session import refresh_index
 from ..store_owner import WrongStore
 from . import derived_results, integrity
 
 # Each chore rests for this long between two rounds.
 _SWEEP_SECONDS = 1
 _SCHEMA_SECONDS = 1
-_COUNT_APPS_SECONDS = 30
+_INDEX_SECONDS = 1
 _PRUNE_SECONDS = 60
 _REDERIVE_SECONDS = 600
 _DROPPED_SECONDS = 600
 
-_SAMPLE_LIFE_SECONDS = 3_600
-_GROWTH_FOR_NEW_SAMPLE = 1.2
 _PAUSE_BETWEEN_VERSIONS = 0.05  # leaves nearly all of the process to requests
 # Another replica's clock may still be in yesterday.
 _CLOCK_SKEW = 300
@@ -88,19 +86,9 @@ async def check_schema(registry: Registry) -> None:
         await registry.check_schema(connection)
 
 
-async def keep_sample(registry: Registry) -> None:
-    """Keep the search planner's sample fresh. This writes nothing, so a read-only registry does it too."""
-    await _repeat(resample, registry, _COUNT_APPS_SECONDS)
-
-
-async def resample(registry: Registry) -> None:
-    """Take a new sample once the catalogue has grown, or its apps have had time to change."""
-    last = registry.search_sample
-    now = registry.now()
-    is_old = now >= last.taken_at + _SAMPLE_LIFE_SECONDS
-    async with matches.session(registry.db, last) as session:
-        if is_old or await sample.count_apps(session.snapshot) > last.apps * _GROWTH_FOR_NEW_SAMPLE:
-            registry.search_sample = await sample.take(session.snapshot, now)
+async def keep_index(registry: Registry) -> None:
+    """Keep the search index fresh. This writes nothing, so a read-only registry does it too."""
+    await _repeat(refresh_index, registry, _INDEX_SECONDS)
 
 
 async def rederive(registry: Registry) -> None:

@@ -4,9 +4,9 @@ import re
 from collections.abc import AsyncIterator
 
 from ...storage.cards import CardRow
-from ...storage.database.connections import Direct
+from ...storage.database.connections import Connection
 from ...storage.search import vocabulary
-from ...storage.search.conditions import MAX_WORDS
+from ...storage.search.queries import MAX_WORDS
 from ...storage.search.text import fold
 
 # These are marks around words. Inside one, as in "wan2.2" or "it's", they are part of it.
@@ -15,7 +15,7 @@ _ATTEMPTS = 2
 _MIN_WORD_LENGTH = 4  # nearly every shorter word is one letter from another
 
 
-async def readings(connection: Direct, query: str, is_unfiltered: bool) -> AsyncIterator[str]:
+async def readings(connection: Connection, query: str, is_unfiltered: bool) -> AsyncIterator[str]:
     """Yield queries to try in place of this one, the best first."""
     bare = without_marks(query)
     if not bare:
@@ -41,7 +41,7 @@ def with_accents(corrected: str, matches: list[CardRow]) -> str:
     return re.sub(r"\w+", lambda match: accented.get(match[0], match[0]), corrected)
 
 
-async def _correct_typos(connection: Direct, query: str, is_unfiltered: bool) -> list[str]:
+async def _correct_typos(connection: Connection, query: str, is_unfiltered: bool) -> list[str]:
     """Return the query with the catalogue's nearest words in place of those that it does not have."""
     folded = fold(" ".join(query.split()[:MAX_WORDS]))
     typed = list(dict.fromkeys(word for word in vocabulary.WORD.findall(folded) if len(word) >= _MIN_WORD_LENGTH))
@@ -67,7 +67,7 @@ async def _correct_typos(connection: Direct, query: str, is_unfiltered: bool) ->
     return list(dict.fromkeys(queries))
 
 
-async def _nearest_words(connection: Direct, typed: str) -> list[str]:
+async def _nearest_words(connection: Connection, typed: str) -> list[str]:
     """Return the words that may have been meant, the nearest first, and of equals the commonest."""
     near = await vocabulary.near(connection, typed)
     ranked = sorted((_distance(typed, word), -uses, word) for word, uses in near)

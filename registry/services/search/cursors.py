@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from ...bundle.fields import one_line
 from ...storage.cards import START, Position
+from ...storage.search.queries import NOT_EVERY_TERM
 
 _FORMAT = re.compile(r"([a-z]+) ([0-3]) ([0-9]{1,18}) ([0-9]{1,18}) (.*)")
-WISHES = 3  # the tier after those of relevance. Its position is a count of apps.
+WISHES = NOT_EVERY_TERM  # the last tier. Its position is a count of apps.
 
 
 @dataclass(frozen=True)

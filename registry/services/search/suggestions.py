@@ -5,14 +5,15 @@ import json
 from ...bundle.dependencies.requirements import file_name
 from ...protocol.replies import SuggestedApp, Suggestions, TaskName, Tasks
 from ...storage import cards
-from ...storage.search import conditions, matches, wish_terms
-from ...storage.search.conditions import Filters
-from ...storage.search.text import fold
+from ...storage.search import queries
+from ...storage.search.queries import Filters
+from ...storage.search.text import facet, fold
 from .. import throttle
 from ..context import Registry
 from . import wishes, word_matches
 from .cursors import Cursor
 from .language import vocabulary
+from .session import open_session
 
 _PER_KIND = 4
 _APPS_READ = 20
@@ -24,13 +25,16 @@ def task_name(name: str) -> TaskName:
 
 
 async def tasks(registry: Registry) -> Tasks:
-    """Return the tasks. Those that the most popular apps have come first, the commonest leading."""
-    async with registry.db.autocommit() as connection:
-        counts, is_everything = await wish_terms.popular_tasks(connection)
-    names = [name for name in vocabulary.tasks() if name in counts or not is_everything]
+    """Return the tasks that listed apps have, the commonest first, and apart from them the others."""
+    async with open_session(registry) as session:
+        listed = session.index.listed(nsfw=False, filters=Filters())
+    counts = {}
+    for name in vocabulary.tasks():
+        counts[name] = listed.intersection_cardinality(session.index.facets.having(facet("task", name)))
+    commonest_first = sorted(counts, key=lambda name: -counts[name])
     return Tasks(
-        tasks=[task_name(name) for name in sorted(names, key=lambda name: -counts.get(name, 0))],
-        unused=[task_name(name) for name in vocabulary.tasks() if name not in names],
+        tasks=[task_name(name) for name in commonest_first if counts[name]],
+        unused=[task_name(name) for name in commonest_first if not counts[name]],
     )
 
 
@@ -40,15 +44,14 @@ async def suggest(registry: Registry, typed: str, address: str) -> Suggestions:
     Tags and models are those of the best matches, so none comes from an app that is unlisted or NSFW.
     """
     typed = " ".join(typed[:_MAX_CHARS].split())
-    if not conditions.terms(typed):
+    if not queries.terms(typed):
         return Suggestions(tasks=[], tags=[], models=[], apps=[])
     await throttle.admit(registry, "search", address)
     search = word_matches.Search("popularity", by_relevance=True, filters=Filters(), nsfw=False, limit=_APPS_READ)
-    async with matches.session(registry.db, registry.search_sample) as session:
+    async with open_session(registry) as session:
         hits = await word_matches.find(session, search, typed, Cursor())
-        rows = await cards.by_numbers(session.snapshot, hits.apps)
-        models = await cards.model_names(session.snapshot, hits.apps)
-    best_cards = [json.loads(rows[number].card) for number in hits.apps if number in rows]
+        models = await cards.model_names(session.connection, [row.number for row in hits.rows])
+    best_cards = [json.loads(row.card) for row in hits.rows]
     tags = []
     for card in best_cards:
         tags += card["tags"]

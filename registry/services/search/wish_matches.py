@@ -1,29 +1,78 @@
-"""This module finds the apps that meet a wish."""
+"""This module finds the apps that meet a wish, the best first."""
 
-from ...storage.search import conditions, matches, wish_terms
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pyroaring import BitMap
+
+from ...storage.cards import CardRow
+from ...storage.search.index import SearchIndex
+from ...storage.search.matches import Candidate
+from ...storage.search.queries import NOT_EVERY_TERM, Filters
+from . import word_matches
+from .session import SearchSession
 from .wishes import Scoring, Wish
 from .word_matches import Search
 
 MAX_RESULTS = 120
 
 
-async def rank(
-    session: matches.SearchSession, search: Search, wish: Wish, except_matching: str, limit: int
-) -> list[int]:
-    """Return the numbers of the apps that meet a wish, the best first. Equals are in the search's order."""
+@dataclass(order=True, slots=True)
+class _Group:
+    """A _Group is the apps that meet the same ones of the probes tried so far."""
+
+    shortfall: float  # the best score that they can reach, negated since a heap gives its lowest
+    tried: int = field(compare=False)
+    may_meet: int = field(compare=False)  # a bit for each probe that they meet or that has not been tried
+    slots: BitMap = field(compare=False)
+
+
+async def rank(session: SearchSession, search: Search, wish: Wish, words: str, limit: int) -> list[CardRow]:
+    """Return the apps that meet a wish, but for those that match all of its words. Equals are in the search's order."""
     if not wish.parts:
         return []
-    except_terms = conditions.terms(except_matching)
-    scope = wish_terms.WishScope(search.order, search.nsfw, search.filters, except_terms)
-    task_probe = 1 if wish.parts[0].is_task else None
-    candidates, shares = await wish_terms.candidates(session, scope, wish.probes, wish.text_probes, task_probe)
-    scoring = Scoring(wish, shares)
-    scores = {met: scoring.score(met) for met in {candidate.met for candidate in candidates}}
+    candidates = _candidates(session.index, search, wish)
+    hits, _ = await word_matches.check(session, search, words, candidates, min(limit, MAX_RESULTS))
+    return [hit.card for hit in hits]
 
-    ranked = [candidate for candidate in candidates if scores[candidate.met]]
-    ranked.sort(key=lambda candidate: (scores[candidate.met], candidate.key, candidate.app), reverse=True)
-    apps = [candidate.app for candidate in ranked]
-    limit = min(limit, MAX_RESULTS)
-    if search.filters.is_empty and not except_terms:
-        return apps[:limit]
-    return await wish_terms.first_allowed(session, scope, apps, limit)
+
+def _candidates(index: SearchIndex, search: Search, wish: Wish) -> Iterator[Candidate]:
+    listed = index.listed(search.nsfw, Filters())
+    meeting = [index.wish_terms.having_any(probe) for probe in wish.probes]
+    counts = [listed.intersection_cardinality(meeting[probe]) for probe in wish.text_probes]
+    scoring = Scoring(wish, [max(count, 1) / max(len(listed), 1) for count in counts])
+
+    slots = BitMap().union(*(meeting[probe] for probe in wish.text_probes))
+    slots &= index.listed(search.nsfw, search.filters)
+    for equals in _best_first(slots, meeting, scoring):
+        for position in index.ranked(equals, search.order):
+            yield Candidate(NOT_EVERY_TERM, position)
+
+
+def _best_first(slots: BitMap, meeting: list[BitMap], scoring: Scoring) -> Iterator[BitMap]:
+    """Yield the sets of apps that have one score, from the highest down. `meeting` has each probe's apps.
+
+    It splits the apps by one probe after another, and always goes on with the group that may yet score highest. So the
+    many apps that meet little are never looked at.
+    """
+    every_probe = (1 << len(meeting)) - 1
+    # First those that it costs most to miss.
+    probes = sorted(range(len(meeting)), key=lambda probe: scoring.score(every_probe & ~(1 << probe)))
+    groups = [_Group(-scoring.score(every_probe), 0, every_probe, slots)]
+    while groups and groups[0].shortfall < 0:
+        shortfall = groups[0].shortfall
+        equals = BitMap()
+        while groups and groups[0].shortfall == shortfall:
+            group = heapq.heappop(groups)
+            for tried, probe in enumerate(probes[group.tried :], group.tried + 1):
+                if not group.slots:
+                    break
+                lacking = group.slots - meeting[probe]
+                if lacking:
+                    may_meet = group.may_meet & ~(1 << probe)
+                    heapq.heappush(groups, _Group(-scoring.score(may_meet), tried, may_meet, lacking))
+                    group.slots = group.slots & meeting[probe]
+            equals |= group.slots
+        if equals:
+            yield equals

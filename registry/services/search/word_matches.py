@@ -1,11 +1,19 @@
 """This module finds the apps in which every word of a query occurs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
-from ...storage.cards import START, Order
-from ...storage.search import conditions, matches
-from ...storage.search.conditions import Filters, Match
+from ...storage.cards import START, CardRow, Order
+from ...storage.search import matches, queries
+from ...storage.search.index import SearchIndex
+from ...storage.search.matches import Candidate, Hit
+from ...storage.search.queries import ANYWHERE, EXACT_NAME, IN_NAME, Filters
 from .cursors import Cursor
+from .session import SearchSession
+
+_SECOND_ROUND = 300  # candidates
+_LATER_ROUNDS = 2_000
 
 
 @dataclass(frozen=True)
@@ -21,46 +29,75 @@ class Search:
 
 @dataclass(frozen=True)
 class SearchHits:
-    apps: list[int]
-    resume: Cursor | None  # None if there are no more
+    rows: list[CardRow]
+    resume: Cursor | None = None  # None if there are no more
 
 
-async def find(session: matches.SearchSession, search: Search, words: str, cursor: Cursor) -> SearchHits:
-    """Return a page of matches. One that would be costly to fill may be short, but is empty only at the end."""
-    terms = conditions.terms(words)
-    if not search.by_relevance or not terms:
-        return await _tier_by_tier(session, search, [conditions.anywhere(terms, search.filters)], cursor)
-    if cursor == Cursor():
-        match = conditions.by_relevance(words, terms, search.filters)
-        ranking = matches.Ranking(search.order, search.nsfw)
-        tiered = await matches.find_in_tiers(session, match, ranking, search.limit + 1)
-        if tiered is not None:
-            return _page([Cursor(tier, position) for tier, position in tiered], search.limit)
-    return await _tier_by_tier(session, search, conditions.relevance_tiers(words, terms, search.filters), cursor)
+async def find(session: SearchSession, search: Search, words: str, cursor: Cursor) -> SearchHits:
+    """Return a page of matches.
+
+    A term that is in many words is slow to look up, but most candidates have it. So the index is asked to be thorough
+    only when two rounds have not filled the page.
+    """
+    wanted = search.limit + 1  # one more shows that a page follows
+    candidates = _candidates(session.index, search, words, cursor, is_thorough=False)
+    hits, last = await check(session, search, words, candidates, wanted, rounds=2)
+    if last is not None:
+        candidates = _candidates(session.index, search, words, Cursor(last.tier, last.position), is_thorough=True)
+        more, _ = await check(session, search, words, candidates, wanted - len(hits))
+        hits += more
+
+    shown = hits[: search.limit]
+    resume = None
+    if len(hits) > len(shown):
+        resume = Cursor(shown[-1].candidate.tier, shown[-1].candidate.position)
+    return SearchHits([hit.card for hit in shown], resume)
 
 
-async def _tier_by_tier(
-    session: matches.SearchSession, search: Search, tiers: list[Match], cursor: Cursor
-) -> SearchHits:
-    ranking = matches.Ranking(search.order, search.nsfw)
-    hits: list[Cursor] = []
-    for tier in range(cursor.tier, len(tiers)):
-        wanted = search.limit + 1 - len(hits)
-        if wanted <= 0:
-            break
+async def check(
+    session: SearchSession,
+    search: Search,
+    words: str,
+    candidates: Iterator[Candidate],
+    wanted: int,
+    rounds: int | None = None,
+) -> tuple[list[Hit], Candidate | None]:
+    """Check candidates until there are enough hits. If the rounds run out first, also return the last one checked."""
+    by_relevance = _has_tiers(search, words)
+    hits: list[Hit] = []
+    size = wanted + wanted // 2
+    rounds_done = 0
+    while True:
+        lot = list(islice(candidates, size))
+        hits += await matches.check(session.connection, lot, words, by_relevance, search.nsfw, wanted - len(hits))
+        if len(hits) == wanted or len(lot) < size:
+            return hits, None
+        rounds_done += 1
+        if rounds_done == rounds:
+            return hits, lot[-1]
+        size = _SECOND_ROUND if rounds_done == 1 else _LATER_ROUNDS
+
+
+def _has_tiers(search: Search, words: str) -> bool:
+    return search.by_relevance and bool(queries.terms(words))
+
+
+def _candidates(
+    index: SearchIndex, search: Search, words: str, cursor: Cursor, is_thorough: bool
+) -> Iterator[Candidate]:
+    """Yield the apps that may match, in order. One may come in several tiers, and passes the check in one at most."""
+    terms = queries.terms(words)
+    matching = index.anywhere(terms, index.listed(search.nsfw, search.filters), is_thorough)
+    tiers = {EXACT_NAME: matching}
+    if _has_tiers(search, words):
+        tiers = {
+            EXACT_NAME: matching & index.facets.having(queries.exact_name(words)),
+            IN_NAME: index.in_name(terms, matching, is_thorough),
+            ANYWHERE: matching,
+        }
+    for tier, slots in tiers.items():
+        if tier < cursor.tier:
+            continue
         after = cursor.after if tier == cursor.tier else START
-        positions, paused_at = await matches.find(session, tiers[tier], ranking, after, wanted, may_pause=bool(hits))
-        hits += [Cursor(tier, position) for position in positions]
-        if paused_at:
-            return SearchHits(_app_numbers(hits), Cursor(tier, paused_at))
-    return _page(hits, search.limit)
-
-
-def _page(hits: list[Cursor], limit: int) -> SearchHits:
-    """Make a page of hits, of which one past the limit shows that more follow."""
-    resume = hits[-2] if len(hits) > limit else None
-    return SearchHits(_app_numbers(hits[:limit]), resume)
-
-
-def _app_numbers(hits: list[Cursor]) -> list[int]:
-    return [hit.after[1] for hit in hits]
+        for position in index.ranked(slots, search.order, after):
+            yield Candidate(tier, position)

@@ -17,7 +17,7 @@ _ROWS_WITHOUT_ADDRESSES = {"run_marks": "length(marker) = 32"}  # a star key's d
 
 async def export_table(snapshot: Connection, table: Table, file: Path) -> list[str]:
     """Write a table into a file, and return the names of the columns that it has there."""
-    stored = [col.name for col in table.columns if not col.computed]
+    stored = [col.name for col in table.columns if not col.computed and col.name != "stamp"]  # both are made again
     columns = [name for name in stored if (table.name, name) not in _ADDRESS_COLUMNS]
     quoted = ", ".join(f'"{name}"' for name in columns)
     condition = _ROWS_WITHOUT_ADDRESSES.get(table.name, "true")
@@ -35,8 +35,9 @@ async def holds_data(connection: Connection) -> bool:
 
 async def drop_schema(transaction: Connection) -> None:
     """Undo every migration, so that they can be run again up to an earlier one."""
-    await execute(transaction, f"DROP TABLE IF EXISTS alembic_version, {', '.join(metadata.tables)}")
-    await execute(transaction, "DROP FUNCTION refuse_audit_change")
+    names = ["alembic_version", "wish_terms", *metadata.tables]  # the second is of revisions 0008 to 0018
+    await execute(transaction, f"DROP TABLE IF EXISTS {', '.join(names)}")
+    await execute(transaction, "DROP FUNCTION IF EXISTS refuse_audit_change, stamp_row")
 
 
 async def clear_shared_values(transaction: Connection) -> None:

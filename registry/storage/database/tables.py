@@ -19,7 +19,7 @@ from sqlalchemy import (
     Text,
     text,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, TSVECTOR
+from sqlalchemy.dialects.postgresql import ARRAY
 
 metadata = MetaData()
 # Compared bytewise, whatever the database's locale.
@@ -42,6 +42,11 @@ def _serial(name: str) -> Column[int]:
 
 def _app(**options: Any) -> Column[int]:
     return Column("app", BigInteger, ForeignKey("apps.number"), nullable=False, autoincrement=False, **options)
+
+
+def _stamp() -> Column[int]:
+    """A trigger sets it to the transaction that wrote the row, for `search.follower`."""
+    return _required("stamp", BigInteger, "0")
 
 
 def _partial_index(name: str, *columns: str, where: str) -> Index:
@@ -289,6 +294,8 @@ ranks = Table(
     _required("uncounted_runs", BigInteger, "0"),
     _computed("counted_stars", "stars - uncounted_stars"),
     _computed("popularity", "3 * (stars - uncounted_stars) + runs - uncounted_runs"),
+    _stamp(),
+    Index("ix_ranks_stamp", "stamp"),
     _partial_index("ix_ranks_created_at", "created_at", "app", where="listed"),
     _partial_index("ix_ranks_counted_stars", "counted_stars", "app", where="listed"),
     _partial_index("ix_ranks_score", "score", "app", where="listed"),
@@ -306,19 +313,10 @@ search = Table(
     _required("name", _Key),
     _required("prose", _Key),
     _required("parts", _Key),
-    _required("terms", TSVECTOR),
     Column("download_size", BigInteger),
-    # A pending list would have to be scanned by every search.
-    Index("ix_search_terms", "terms", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
-)
-
-wish_terms = Table(
-    "wish_terms",
-    metadata,
-    _app(primary_key=True),
-    _required("tasks", ARRAY(Text)),
-    _required("terms", ARRAY(Integer)),
-    Index("ix_wish_terms", "terms", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+    _required("wish_terms", ARRAY(Integer)),
+    _stamp(),
+    Index("ix_search_facets", "facets", postgresql_using="gin"),  # for the blocklist; a search reads none
 )
 
 words = Table(

@@ -9,7 +9,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from ..database.connections import Connection, Direct, column, execute, rows
+from ..database.connections import Connection, column, execute, rows
 from .text import UNSPACED
 
 WORD = re.compile(rf"(?<![^\W\d_{UNSPACED}])[^\W\d_{UNSPACED}]{{3,24}}(?![^\W\d_{UNSPACED}])")
@@ -56,7 +56,7 @@ async def learn(transaction: Connection, words: list[str]) -> None:
     )
 
 
-async def known(connection: Direct, words: list[str]) -> list[str]:
+async def known(connection: Connection, words: list[str]) -> list[str]:
     """Return those words that are in the vocabulary, or are the start of one that is."""
     return await column(
         connection,
@@ -66,7 +66,7 @@ async def known(connection: Direct, words: list[str]) -> list[str]:
     )
 
 
-async def near(connection: Direct, word: str) -> list[CountedWord]:
+async def near(connection: Connection, word: str) -> list[CountedWord]:
     sql = "SELECT word, uses FROM words WHERE variants && :variants AND word <> :word"
     return await rows(connection, CountedWord, sql, variants=variants(word), word=word)
 
