@@ -1,7 +1,6 @@
 """The measurements, taken on any registry through HTTP alone."""
 
 import itertools
-import json
 import random
 import statistics
 import threading
@@ -17,8 +16,6 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
-
-from registry.services.catalogue.lists import DEFAULT_LIMIT
 
 from . import costly, load, queries, uploads, workflows
 
@@ -232,19 +229,16 @@ def _searches(bench: Bench) -> None:
     figures = bench.figures
     mixed = queries.mixed(_SEARCHES + 500)
     unique = itertools.count()
-    is_short: dict[str, bool] = {}
     with closing(HTTPConnection(url.netloc, timeout=60)) as connection:
 
         def timed(path: str) -> float:
             started = time.perf_counter()
             connection.request("GET", f"{url.path}{path}&unique={next(unique)}")
             reply = connection.getresponse()
-            body = reply.read()
+            reply.read()
             took = (time.perf_counter() - started) * 1000
             if reply.status != 200:
                 raise SystemExit(f"{path} was answered with {reply.status}, so there is nothing to report")
-            page = json.loads(body)
-            is_short[path] = bool(page["next_cursor"]) and len(page["apps"]) < DEFAULT_LIMIT
             return took
 
         times = []
@@ -269,8 +263,6 @@ def _searches(bench: Bench) -> None:
     list_page = statistics.median(lists[-_SEARCHES // 5 :])
     figures.amounts |= {"Uncached list page on one connection, p50": list_page, **searches}
     figures.multiples |= {name: took / list_page for name, took in searches.items()}
-    short = sum(is_short[path] for path in mixed[-_SEARCHES:])
-    figures.notes.append(f"Of {_SEARCHES:,} searches, {short} came back short with a cursor.")
     figures.notes.append(f"The worst query was `{worst[:80]}`.")
 
 

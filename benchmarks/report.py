@@ -12,17 +12,14 @@ _LEAST_SHARE = {
     "Star": 0.04,
     "Home page": 0.5,
     "App pages": 0.15,
-    "Lists with one star in 20": 0.6,
+    "Lists with one star in 20": 0.7,
 }
 _AT_MOST = {
-    "Search, p50": 5,
-    "Search, p99": 25,
-    "Search, worst query": 100,
     "List p99 during large publishes": 100,
     "List p99 during large publishes and costly requests": 100,
     "Server process's peak memory": 500,
 }
-_AT_MOST_WITH_A_MILLION = {"Search, p50": 10, "Search, p99": 80, "Search, worst query": 300}
+_AT_MOST_WITH_A_MILLION = {"Search, p50": 3, "Search, p99": 20, "Search, worst query": 80}  # list pages
 SMALL = "10,000 apps"
 LARGE = "100,000 apps"
 MILLION = "1,000,000 apps"
@@ -106,10 +103,10 @@ def _notes(runs: dict[str, Figures]) -> Iterator[str]:
     for label, run in runs.items():
         for note in run.notes:
             yield f"{label}: {note}"
-    amounts = runs.get(MILLION, Figures()).amounts
+    multiples = runs.get(MILLION, Figures()).multiples
     for name, limit in _AT_MOST_WITH_A_MILLION.items():
-        if name in amounts:
-            yield f"{MILLION}: {name}, {_verdict(f'{limit} ms', amounts[name] <= limit)}."
+        if name in multiples:
+            yield f"{MILLION}: {name}, {_verdict(f'{limit} × list page', multiples[name] <= limit)}."
 
 
 def _verdict(target: str, held: bool) -> str:

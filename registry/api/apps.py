@@ -37,7 +37,7 @@ async def publish(request: Request) -> replies.PublishReply:
 
 
 # It reads its own query, and only when the page is not cached.
-@get("/apps", opt={"asked": ListQuery}, responses=statuses(304, 429))
+@get("/apps", opt={"asked": ListQuery}, responses=statuses(304, 400, 429))
 async def list_apps(request: Request) -> Response[replies.Page]:
     """List or search apps."""
 

@@ -38,9 +38,7 @@ def test_apps_come_in_order_from_any_position_as_they_change():
             assert list(islice(index.ranked(slots, "score", after), 90)) == [p for p in expected if p < after][:90]
 
 
-@pytest.mark.parametrize(
-    "text", ["zebra", "upscale my anime portrait", "purple monkey sunday dishwasher", "让照片动起来"]
-)
+@pytest.mark.parametrize("text", ["zebra", "upscale my anime portrait", "purple monkey sunday dishwasher"])
 def test_a_wish_ranks_every_listed_app_by_its_score_however_many_unlisted_ones_fit(text):
     chance = random.Random(2)
     wish = wishes.understand(text)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,13 +21,6 @@ _TRANSIENT_STATES = ("08", "40", "25006", "53", "57", "58")
 _DRIVER_ERRORS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 _PARAMETER = re.compile(r"(?<![:\w]):(\w+)")
-
-
-@dataclass(frozen=True)
-class Direct:
-    """A Direct is a snapshot with settings of its own."""
-
-    connection: Connection
 
 
 class Database:
@@ -55,12 +47,6 @@ class Database:
     def snapshot(self) -> AbstractAsyncContextManager[Connection]:
         """Lend a connection whose reads all see the same moment."""
         return self._lend("BEGIN ISOLATION LEVEL REPEATABLE READ", "ROLLBACK")
-
-    @asynccontextmanager
-    async def direct(self, settings: str) -> AsyncIterator[Direct]:
-        """Lend a `Direct`. `settings` are SET LOCAL statements, which share a round trip with its start."""
-        async with self._lend(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {settings}", "ROLLBACK") as connection:
-            yield Direct(connection)
 
     def connections_in_use(self) -> int:
         return self._pool.in_use
@@ -123,14 +109,12 @@ def _numbered(sql: str) -> tuple[str, list[str]]:
     return numbered, names
 
 
-async def _fetch(connection: Connection | Direct, sql: str, params: Mapping[str, Any]) -> Sequence[asyncpg.Record]:
-    if isinstance(connection, Direct):
-        connection = connection.connection
+async def _fetch(connection: Connection, sql: str, params: Mapping[str, Any]) -> Sequence[asyncpg.Record]:
     numbered, names = _numbered(sql)
     return await connection.fetch(numbered, *[params[name] for name in names])
 
 
-async def rows(connection: Connection | Direct, kind: type[_Row], sql: str, /, **params: Any) -> list[_Row]:
+async def rows(connection: Connection, kind: type[_Row], sql: str, /, **params: Any) -> list[_Row]:
     """Return a query's rows as tuples of the type `kind`, whose fields it must select in their order."""
     records = await _fetch(connection, sql, params)
     assert not records or tuple(records[0].keys()) == kind._fields, f"{kind.__name__} does not match {sql}"
@@ -147,13 +131,13 @@ def columns_of(kind: type[NamedTuple]) -> str:
     return ", ".join(kind._fields)
 
 
-async def scalar(connection: Connection | Direct, sql: str, /, **params: Any) -> Any:
+async def scalar(connection: Connection, sql: str, /, **params: Any) -> Any:
     """Return the first value of a query's first row, or None if it has no row."""
     records = await _fetch(connection, sql, params)
     return records[0][0] if records else None
 
 
-async def column(connection: Connection | Direct, sql: str, /, **params: Any) -> list[Any]:
+async def column(connection: Connection, sql: str, /, **params: Any) -> list[Any]:
     """Return the first value of each of a query's rows."""
     return [record[0] for record in await _fetch(connection, sql, params)]
 
