@@ -8,6 +8,7 @@ from collections import Counter
 
 from ...storage import cards, home
 from ...storage.cards import START, Order
+from ...storage.database.connections import Connection
 from ...storage.home import Candidate
 from ..context import Registry
 from ..search import cursors
@@ -26,38 +27,34 @@ async def listing(registry: Registry, sort: str, nsfw: bool, cursor: str) -> App
     """Return the home page, or the page after it that a cursor names. An unreadable cursor is ignored."""
     match = _CURSOR.fullmatch(cursor)
     if match is None:
-        return await _first_page(registry, sort, nsfw)
+        return await registry.read(_first_page, ORDERS[sort], nsfw, is_open=registry.settings.access == "open")
     shown = [int(number) for number in match[1].split(".")[:-1]]
     return await _later_page(registry, sort, nsfw, shown, cursors.decode(sort, match[2]))
 
 
-async def _first_page(registry: Registry, sort: str, nsfw: bool) -> AppListing:
-    order = ORDERS[sort]
-    is_open = registry.settings.access == "open"
-    async with registry.db.snapshot() as connection:
-        featured = []
-        if sort == "trending":
-            featured = await home.featured(connection, order, nsfw, DEFAULT_LIMIT)
-        for limit in _READS:
-            candidates = await home.candidates(connection, order, nsfw, START, limit)
-            if not is_open:  # whoever publishes has been let in, and they may all share one address
-                candidates = [candidate._replace(addresses=[]) for candidate in candidates]
-            page = _FirstPage(featured, candidates, order)
-            if page.is_full or len(candidates) < limit:
-                break
-        numbers = page.numbers()
-        by_number = await cards.by_numbers(connection, numbers)
+async def _first_page(connection: Connection, order: Order, nsfw: bool, is_open: bool) -> AppListing:
+    featured = []
+    if order == ORDERS["trending"]:
+        featured = await home.featured(connection, order, nsfw, DEFAULT_LIMIT)
+    for limit in _READS:
+        candidates = await home.candidates(connection, order, nsfw, START, limit)
+        if not is_open:  # whoever publishes has been let in, and they may all share one address
+            candidates = [candidate._replace(addresses=[]) for candidate in candidates]
+        page = _FirstPage(featured, candidates, order)
+        if page.is_full or len(candidates) < limit:
+            break
+    numbers = page.numbers()
+    by_number = await cards.by_numbers(connection, numbers)
 
     next_cursor = None
     if any(candidate.number not in by_number for candidate in candidates):
         next_cursor = _encode(numbers, "")
-    body = card_json.page([by_number[number] for number in numbers], next_cursor)
+    body = card_json.page([by_number[number] for number in numbers if number in by_number], next_cursor)
     return AppListing(body, is_changed_by=lambda _: True)
 
 
 async def _later_page(registry: Registry, sort: str, nsfw: bool, shown: list[int], cursor: Cursor) -> AppListing:
-    async with registry.db.autocommit() as connection:
-        ranked = await cards.page(connection, ORDERS[sort], nsfw, cursor.after, 2 * DEFAULT_LIMIT + 1)
+    ranked = await registry.read(cards.page, ORDERS[sort], nsfw, cursor.after, 2 * DEFAULT_LIMIT + 1)
     unseen = [row for row in ranked if row.number not in shown]
     rows = unseen[:DEFAULT_LIMIT]
     next_cursor = None

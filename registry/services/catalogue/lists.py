@@ -94,8 +94,7 @@ async def _search(registry: Registry, query: _Query) -> AppListing:
 
 async def _browse(registry: Registry, query: _Query) -> AppListing:
     order = ORDERS[query.sort]
-    async with registry.db.autocommit() as connection:
-        rows = await cards.page(connection, order, query.nsfw, query.cursor.after, query.limit + 1)
+    rows = await registry.read(cards.page, order, query.nsfw, query.cursor.after, query.limit + 1)
     shown = rows[: query.limit]
     bottom = _END
     next_cursor = None

@@ -13,7 +13,7 @@ from ..context import Registry
 from ..slugs import SLUG
 from . import corrections, pasted, wish_matches, wishes, word_matches
 from .cursors import WISHES, Cursor
-from .session import SearchSession, open_session
+from .session import SearchSession, in_session
 from .word_matches import Search, SearchHits
 
 
@@ -26,15 +26,18 @@ class SearchResults:
 
 
 async def page(registry: Registry, search: Search, query: str, cursor: Cursor) -> SearchResults:
+    return await in_session(registry, lambda session: _find(session, search, query, cursor))
+
+
+async def _find(session: SearchSession, search: Search, query: str, cursor: Cursor) -> SearchResults:
     ref = pasted.app_in_address(query)
+    if ref:
+        return SearchResults(await _find_by_ref(session, search, ref), None)
     model = pasted.model_file(query)
-    async with open_session(registry) as session:
-        if ref:
-            return SearchResults(await _find_by_ref(session, search, ref), None)
-        if model:
-            hits = await _find_by_model(session, search, query, model, cursor)
-            return SearchResults(hits.rows, hits.resume)
-        return await _find_by_words(session, search, query, cursor)
+    if model:
+        hits = await _find_by_model(session, search, query, model, cursor)
+        return SearchResults(hits.rows, hits.resume)
+    return await _find_by_words(session, search, query, cursor)
 
 
 async def _find_by_model(session: SearchSession, search: Search, query: str, model: str, cursor: Cursor) -> SearchHits:

@@ -1,13 +1,15 @@
 """A search runs on this process's index, which it first brings up to date."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ...storage.database.connections import Connection
 from ...storage.search.follower import Follower
 from ...storage.search.index import SearchIndex
 from ..context import Registry
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -16,12 +18,15 @@ class SearchSession:
     index: SearchIndex
 
 
-@asynccontextmanager
-async def open_session(registry: Registry) -> AsyncIterator[SearchSession]:
-    follower = registry.search
-    async with registry.db.autocommit() as connection:
+async def in_session(registry: Registry, search: Callable[[SearchSession], Awaitable[_T]]) -> _T:
+    """Call `search` with a session. It is called again if a replica fails it."""
+
+    async def read(connection: Connection) -> _T:
+        follower = registry.search
         await follower.catch_up(connection)
-        yield SearchSession(connection, follower.index)
+        return await search(SearchSession(connection, follower.index))
+
+    return await registry.read(read)
 
 
 async def refresh_index(registry: Registry) -> None:

@@ -13,7 +13,7 @@ from ..context import Registry
 from . import wishes, word_matches
 from .cursors import Cursor
 from .language import vocabulary
-from .session import open_session
+from .session import SearchSession, in_session
 
 _PER_KIND = 4
 _APPS_READ = 20
@@ -26,16 +26,20 @@ def task_name(name: str) -> TaskName:
 
 async def tasks(registry: Registry) -> Tasks:
     """Return the tasks that listed apps have, the commonest first, and apart from them the others."""
-    async with open_session(registry) as session:
-        listed = session.index.listed(nsfw=False, filters=Filters())
-    counts = {}
-    for name in vocabulary.tasks():
-        counts[name] = listed.intersection_cardinality(session.index.facets.having(facet("task", name)))
+    counts = await in_session(registry, _count_tasks)
     commonest_first = sorted(counts, key=lambda name: -counts[name])
     return Tasks(
         tasks=[task_name(name) for name in commonest_first if counts[name]],
         unused=[task_name(name) for name in commonest_first if not counts[name]],
     )
+
+
+async def _count_tasks(session: SearchSession) -> dict[str, int]:
+    listed = session.index.listed(nsfw=False, filters=Filters())
+    counts = {}
+    for name in vocabulary.tasks():
+        counts[name] = listed.intersection_cardinality(session.index.facets.having(facet("task", name)))
+    return counts
 
 
 async def suggest(registry: Registry, typed: str, address: str) -> Suggestions:
@@ -48,9 +52,8 @@ async def suggest(registry: Registry, typed: str, address: str) -> Suggestions:
         return Suggestions(tasks=[], tags=[], models=[], apps=[])
     await throttle.admit(registry, "search", address)
     search = word_matches.Search("popularity", by_relevance=True, filters=Filters(), nsfw=False, limit=_APPS_READ)
-    async with open_session(registry) as session:
-        hits = await word_matches.find(session, search, typed, Cursor())
-        models = await cards.model_names(session.connection, [row.number for row in hits.rows])
+    hits = await in_session(registry, lambda session: word_matches.find(session, search, typed, Cursor()))
+    models = await registry.read(cards.model_names, [row.number for row in hits.rows])
     best_cards = [json.loads(row.card) for row in hits.rows]
     tags = []
     for card in best_cards:
