@@ -33,7 +33,7 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
             timeoutSeconds: 5
-            failureThreshold: 60
+            failureThreshold: 300 # a large catalogue takes minutes to index
           # Not /readyz: an S3 outage would take every replica out at once, though lists and search still work.
           readinessProbe:
             httpGet: {path: /healthz, port: http}
