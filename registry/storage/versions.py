@@ -31,7 +31,7 @@ class Derived:
     translated: str | None = None  # JSON: `name`, `summary` and `html` by language
     outline: str | None = None
     # These are also None for a hidden app.
-    graph_svgz: bytes | None = None
+    graph_svgz: bytes | None = None  # None until `keep_picture`, so deriving again discards the picture
     workflow_start: int | None = None  # in the bundle's bytes
     workflow_end: int | None = None
     tasks: list[str] | None = None
@@ -197,6 +197,20 @@ async def stored_outline(connection: Connection, app: int, version: int) -> str 
     sql = "SELECT outline FROM versions WHERE app = :app AND version = :version"
     outline: str | None = await scalar(connection, sql, app=app, version=version)
     return outline
+
+
+async def stored_picture(connection: Connection, app_id: str, version: int) -> bytes | None:
+    sql = "SELECT graph_svgz FROM versions WHERE app = (SELECT number FROM apps WHERE id = :id) AND version = :version"
+    picture: bytes | None = await scalar(connection, sql, id=app_id, version=version)
+    return picture
+
+
+async def keep_picture(connection: Connection, app_id: str, version: int, picture: bytes, revision: int) -> None:
+    """Store the picture of a version's graph, unless the version has met newer rules than those that drew it."""
+    sql = """UPDATE versions SET graph_svgz = :picture
+             WHERE app = (SELECT number FROM apps WHERE id = :id) AND version = :version
+               AND rules_revision <= :revision"""
+    await execute(connection, sql, id=app_id, version=version, picture=picture, revision=revision)
 
 
 async def withdraw_open(transaction: Connection, app: int, before: int) -> list[int]:

@@ -124,7 +124,7 @@ async def graph_page(request: Request) -> Response[bytes]:
         if page_data.app.nsfw and not who.nsfw:
             return render("nsfw.html", who, is_app=True), ignores_counters
         workflow = await workflows.find(request.registry, slug(request))
-        drawing = svg_reader.read(workflows.picture(workflow))
+        drawing = svg_reader.read(await workflows.picture(request.registry, workflow))
         return render("app/graph.html", who, app=page_data.app, name=page_data.name, drawing=drawing), ignores_counters
 
     return await send_page(request, await request.pages.get(who, load))
@@ -136,7 +136,8 @@ async def graph_picture(request: Request) -> Response[bytes]:
     who = visitor.of(request)
     if app.nsfw and not who.nsfw:
         return _ask_first(who)
-    return await send(request, Content(workflows.picture(app), "image/svg+xml"), _caching(app, responses.PICTURE))
+    picture = await workflows.picture(request.registry, app)
+    return await send(request, Content(picture, "image/svg+xml"), _caching(app, responses.PICTURE))
 
 
 @get("/workflow.json")

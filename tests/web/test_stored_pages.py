@@ -1,6 +1,7 @@
 """Pages serve what was rendered at publish, in bounded size, and a write shows in the next of them."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from markdown_it import MarkdownIt
@@ -9,6 +10,7 @@ from markdown_it.token import Token
 from registry.services.catalogue import derived, engagement, lists
 from registry.services.catalogue.rendering import markdown, svg
 from registry.services.operations.derived_results import rederive
+from registry.services.workers.pool import OverBudget
 from registry.storage.blobs.file_store import FileStore
 from registry.storage.blobs.store import digest_of
 from tests.support import builders
@@ -65,11 +67,33 @@ def test_no_page_renders_a_creators_text_before_or_after_it_is_derived(site, mon
     page, graph = look()
     assert "<strong>Bold</strong> &lt;b&gt;" in page and "CLIPTextEncode" in graph
     site.sql(AS_RELEASED)
-    plain, notice = look()
-    assert "**Bold** &lt;b&gt;" in plain and "a lighthouse" in plain and "KSampler" in plain and "not been" in notice
+    plain, drawn_again = look()
+    assert "**Bold** &lt;b&gt;" in plain and "a lighthouse" in plain and "KSampler" in plain and drawn_again == graph
     assert work == [[], []]
     site.call(rederive)
     assert look() == (page, graph)
+
+
+def test_a_graph_is_drawn_for_its_first_readers_and_then_kept(site, monkeypatch):
+    path = f"/apps/{site.publish()['slug']}/graph.svg"
+    assert site.sql("SELECT graph_svgz FROM versions") == [(None,)]
+    jobs = count_calls(monkeypatch, site.registry.workers, "run")
+    with ThreadPoolExecutor(8) as readers:
+        [picture] = set(readers.map(lambda _: site.get(path).text, range(8)))
+    assert "CLIPTextEncode" in picture and 1 <= len(jobs) <= 2
+    jobs.clear()
+    assert site.get(path).text == picture and not jobs
+
+
+def test_a_graph_that_is_too_costly_to_draw_gets_a_notice_once(site, monkeypatch):
+    async def over_budget(*_):
+        raise OverBudget("too costly")
+
+    path = f"/apps/{site.publish()['slug']}/graph.svg"
+    with monkeypatch.context() as patch:
+        patch.setattr(site.registry.workers, "run", over_budget)
+        assert "too large to draw" in site.get(path).text
+    assert "too large to draw" in site.get(path).text
 
 
 def test_a_stored_app_that_is_huge_and_now_refused_has_a_small_page_and_detail(site):

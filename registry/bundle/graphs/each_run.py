@@ -20,8 +20,13 @@ class Behaviour:
     text: str | None = None  # as typed, where the prompt has one expansion of it
 
 
+_PLAIN = Behaviour()
+
+
 def behaviour(node: Json, widget: str) -> Behaviour:
     recorded = member(member(member(node, "_meta"), "each_run"), widget)
+    if not recorded:
+        return _PLAIN
     texts = {key: value for key, value in recorded.items() if isinstance(value, str)}
     return Behaviour(
         control=texts.get("control"),

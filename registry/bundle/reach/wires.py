@@ -22,7 +22,6 @@ from .roles import Role
 class Source:
     """A source is what can be known of a node's output before a run."""
 
-    digest: str  # of the node and all that feeds it
     texts: tuple[Text, ...] | None = None  # None if its output is made at run time
     may_be_text: bool = False  # its class is known to make text or to pass it on
     hint: ReachKind | None = None  # what one of the pieces that it is made of looks like
@@ -75,6 +74,7 @@ class Wires:
     def __init__(self, prompt: Json) -> None:
         self._prompt = prompt
         self._sources: dict[str, Source] = {}
+        self._digests: dict[str, str] | None = None  # most prompts reach nowhere, and need none
         for node_id in self._feeders_first():
             self._sources[node_id] = self._read(prompt[node_id])
 
@@ -87,16 +87,26 @@ class Wires:
         node_id = wired_from(value)
         if node_id not in self._prompt:
             return None
-        return self._sources.get(node_id) or Source(self.prompt_digest)
+        return self._sources.get(node_id) or Source()
 
     def facts_of(self, node: Json, name: str) -> Any:
         """Return all that decides an input's value, without the numbers of any nodes."""
         value = node["inputs"][name]
-        source = self.source_of(value)
-        if source:
-            return ["wire", source.digest, unwrapped(value)[1]]
+        feeder = wired_from(value)
+        if feeder is not None and feeder in self._prompt:
+            return ["wire", self._digest_of_node(feeder), unwrapped(value)[1]]
         recorded = behaviour(node, name)
         return ["value", value, recorded.text, recorded.dynamic]
+
+    def _digest_of_node(self, wanted: str) -> str:
+        """Return the digest of a node and all that feeds it."""
+        if self._digests is None:
+            self._digests = {}
+            for node_id in self._sources:  # feeders first, so each finds the digests that it needs
+                node = self._prompt[node_id]
+                facts = {name: self.facts_of(node, name) for name in node["inputs"]}
+                self._digests[node_id] = digest_of([node["class_type"], facts])
+        return self._digests.get(wanted) or self.prompt_digest
 
     def _feeders_first(self) -> Iterator[str]:
         """Yield each node after those that feed it, leaving out those that a loop feeds."""
@@ -112,12 +122,11 @@ class Wires:
 
     def _read(self, node: Json) -> Source:
         class_type = node["class_type"]
-        digest = digest_of([class_type, {name: self.facts_of(node, name) for name in node["inputs"]}])
         if class_type in NUMBER_HOLDERS and isinstance(node["inputs"].get("value"), int | float):
-            return Source(digest, texts=())
+            return Source(texts=())
         if class_type not in TEXT_CLASSES:
-            return Source(digest)
-        return Source(digest, self._held_texts(node), may_be_text=True, hint=self._hint(node))
+            return Source()
+        return Source(self._held_texts(node), may_be_text=True, hint=self._hint(node))
 
     def _held_texts(self, node: Json) -> tuple[Text, ...] | None:
         name = TEXT_HOLDERS.get(node["class_type"])

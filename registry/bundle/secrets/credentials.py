@@ -36,7 +36,11 @@ _TOKEN = re.compile(
 )
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 # Megabytes of base64 hold anything by chance.
-_BLOB = re.compile(r"(?<![\w+/.-])[\w+/-]{1024,}+", re.ASCII)
+_SHORTEST_BLOB = 1024
+_BLOB = re.compile(rf"(?<![\w+/.-])[\w+/-]{{{_SHORTEST_BLOB},}}+", re.ASCII)
+_LONG_WORD = re.compile(r"[!-~][!-~]{19}")  # every provider's token is one
+# A name is joined to its value by one of these, or is a flag. So is a login to its password.
+_JOINTS = (":", "=", "：", "]", "--")
 
 # A name's telling end, then what follows it: `=`, `:` or, after a command's flag, a space; and the value.
 _ASSIGNED = re.compile(
@@ -71,13 +75,19 @@ def credential_in(text: str, field: str) -> str | None:
         return "a credential"
     if len(text) < 12:
         return None
-    text = _BLOB.sub(" ", text)
+    # The patterns are slow on prose, so each is tried only on a text that has what it cannot do without.
+    if len(text) >= _SHORTEST_BLOB:
+        text = _BLOB.sub(" ", text)
     provider = _provider_token_in(text)
     if provider:
         return provider
     if _PRIVATE_KEY.search(text):
         return "a private key"
-    if any(map(_assigns_a_credential, _ASSIGNED.finditer(text))) or _has_a_header(text):
+    if _has_a_header(text):
+        return "a credential"
+    if not any(map(text.__contains__, _JOINTS)):
+        return None
+    if any(map(_assigns_a_credential, _ASSIGNED.finditer(text))):
         return "a credential"
     if any(is_password(login[1] or login[2], shortest=4) for login in _LOGIN.finditer(text)):
         return "a password in a URL or a command"
@@ -96,6 +106,8 @@ def is_credential(value: str, kind: names.Kind | None) -> bool:
 
 def _provider_token_in(text: str) -> str | None:
     """A provider's prefix is strong evidence. Only a stand-in, plain words or a model's ending clear it."""
+    if not _LONG_WORD.search(text):
+        return None
     for token in _TOKEN.finditer(text):
         if _STAND_IN.search(token[0]) or _WORDS.fullmatch(token[0]) or _MODEL_ENDING.match(text, token.end()):
             continue
@@ -133,6 +145,9 @@ def _assigns_a_credential(assignment: re.Match[str]) -> bool:
 
 
 def _has_a_header(text: str) -> bool:
+    folded = text.casefold()
+    if "bearer" not in folded and "coo" not in folded and "bas" not in folded:  # up to any "i", which folds in odd ways
+        return False
     if any(looks_random(bearer[1]) for bearer in _BEARER.finditer(text)):
         return True
     if any("=" in cookie[1] and is_credential(cookie[1], "key") for cookie in _COOKIE.finditer(text)):

@@ -74,7 +74,12 @@ def _kind_of_key(word_before: str) -> Kind | None:
 
 def kind_of_title(title: str) -> Kind | None:
     """Titles are prose, such as "Second pass" or "Secret garden", so they must say it in so many words."""
-    rest = _PROMPT_TOKEN.sub("", title[-80:])
+    return _kind_of_title(title[-80:])
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_title(title: str) -> Kind | None:
+    rest = _PROMPT_TOKEN.sub("", title)
     return kind_of(title) if _PLAINLY.search(rest) else None
 
 

@@ -4,9 +4,9 @@ Only a publish is scanned. What is stored or installed never is, so stricter rul
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 from ..errors import InvalidApp
@@ -19,6 +19,13 @@ from .suspects import form_labels, suspects_in_prompt, suspects_in_workflow
 
 _HOME_PATH = re.compile(r"(?:[A-Za-z]:[\\/]{1,2}Users[\\/]|(?<![\w.])/(?:Users|home)/)[^\\/]")
 _LONGEST_NAME = 600  # more than a message shows of one
+_DEEPEST_PATH = 7  # likewise
+_CONTAINERS = (list, dict)
+
+# The walk keeps a place as these plain tuples, since few of its many places are ever named.
+_Owner = tuple[str, Any, Json | None]  # the part, and a node's id and the node
+_Path = tuple[str | int, ...]
+_Visitor = Callable[[str, str, _Owner, _Path], None]  # takes a text, the name that it goes by, and its place
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,24 +37,33 @@ class _Place:
     node: Json | None = None
     path: tuple[str, ...] = ()  # from the node, if there is one
 
-    def then(self, *steps: str) -> "_Place":
-        return _Place(self.part, self.node_id, self.node, (*self.path, *steps)[:7])
+    @classmethod
+    def of(cls, owner: _Owner, path: _Path) -> "_Place":
+        return cls(*owner, tuple(map(str, path[:_DEEPEST_PATH])))
 
 
 def check_secrets(parts: Json, creator_key: str | None = None) -> list[str]:
     """Refuse a credential in any of the named `parts`. Return warnings about personal paths."""
     app = _UncheckedApp(parts)
     home_paths: dict[tuple[Any, ...], tuple[_Place, str]] = {}
-    cached_credential_in = cache(credential_in)  # most keys and values recur from node to node
+    harmless: set[tuple[str, str]] = set()  # most keys and values recur from node to node
+
+    def check(text: str, field: str, owner: _Owner, path: _Path) -> None:
+        if (text, field) in harmless:
+            return
+        if creator_key and creator_key in text:
+            raise app.refusal(_Place.of(owner, path), text, "your creator key")
+        kind = credential_in(text, field)
+        if kind:
+            raise app.refusal(_Place.of(owner, path), text, kind)
+        if len(home_paths) < MAX_WARNINGS and _has_home_path(text):
+            place = _Place.of(owner, path)
+            home_paths[place.part, id(place.node), place.path] = place, text
+        else:
+            harmless.add((text, field))
+
     for part, value in parts.items():
-        for place, field, text in _texts(value, part):
-            if creator_key and creator_key in text:
-                raise app.refusal(place, text, "your creator key")
-            kind = cached_credential_in(text, field)
-            if kind:
-                raise app.refusal(place, text, kind)
-            if len(home_paths) < MAX_WARNINGS and _has_home_path(text):
-                home_paths[part, id(place.node), place.path] = place, text
+        _visit_texts(value, part, check)
 
     suspects_by_part = {
         "prompt": suspects_in_prompt(app.prompt, app.form),
@@ -69,41 +85,47 @@ def _has_home_path(text: str) -> bool:
     return bool(_HOME_PATH.search(text))
 
 
-def _texts(root: Any, part: str) -> Iterator[tuple[_Place, str, str]]:
-    """Yield every key and text that is long enough to matter, with its place and the name that it goes by."""
+def _visit_texts(root: Any, part: str, visit: _Visitor) -> None:
+    """Visit every key and text that is long enough to matter."""
 
-    def walk(value: Any, place: _Place, name: str, is_node: bool = False) -> Iterator[tuple[_Place, str, str]]:
+    def walk(value: Any, owner: _Owner, path: _Path, name: str, is_node: bool = False) -> None:
         if isinstance(value, str):
-            yield place, name, value
-        elif isinstance(value, list):
+            visit(value, name, owner, path)
+            return
+        if len(path) > _DEEPEST_PATH:
+            path = path[:_DEEPEST_PATH]
+        if isinstance(value, list):
             for index, item in enumerate(value):
                 if _may_hold_a_secret(item):
-                    yield from walk(item, place.then(str(index)), name, is_node=name == "nodes")
-        elif isinstance(value, dict):
-            if is_node or "nodeId" in value:
-                place = _Place(part, value.get("nodeId", value.get("id")), value)
-            for key, item in value.items():
-                if _may_hold_a_secret(key):
-                    yield place, "", key
-                if not _may_hold_a_secret(item):
-                    continue
-                if value is root and part == "prompt":
-                    node = item if isinstance(item, dict) else {}
-                    yield from walk(item, _Place(part, key, node), key)
-                elif key == "default" and isinstance(value.get("widget"), str):
-                    yield from walk(item, place.then(value["widget"], key), value["widget"])
-                elif key == "__value__":  # which only wraps a list
-                    yield from walk(item, place.then(key), name)
-                else:
-                    yield from walk(item, place.then(key), key)
+                    walk(item, owner, (*path, index), name, is_node=name == "nodes")
+            return
+        if not isinstance(value, dict):
+            return
+        if is_node or "nodeId" in value:
+            owner = (part, value.get("nodeId", value.get("id")), value)
+            path = ()
+        for key, item in value.items():
+            if _may_hold_a_secret(key):
+                visit(key, "", owner, path)
+            if not _may_hold_a_secret(item):
+                continue
+            if value is root and part == "prompt":
+                node = item if isinstance(item, dict) else {}
+                walk(item, (part, key, node), (), key)
+            elif key == "default" and isinstance(value.get("widget"), str):
+                walk(item, owner, (*path, value["widget"], key), value["widget"])
+            elif key == "__value__":  # which only wraps a list
+                walk(item, owner, (*path, key), name)
+            else:
+                walk(item, owner, (*path, key), key)
 
-    return walk(root, _Place(part), "")
+    walk(root, (part, None, None), (), "")
 
 
 def _may_hold_a_secret(value: Any) -> bool:
     if isinstance(value, str):
         return len(value) >= 6
-    return isinstance(value, list | dict) and bool(value)
+    return isinstance(value, _CONTAINERS) and bool(value)
 
 
 class _UncheckedApp:

@@ -41,6 +41,9 @@ class _WidgetNames:
         return cls(listed, next(filter(_kind_of_input, listed), None))
 
 
+_NO_NAMES = _WidgetNames([], None)
+
+
 def suspects_in_prompt(prompt: Json, form: Json) -> Iterator[Suspect]:
     """Yield the values that are wired into a credential's input, or that a title or a form's label calls one."""
     inputs = {node_id: member(node, "inputs") for node_id, node in prompt.items() if isinstance(node, dict)}
@@ -54,6 +57,8 @@ def suspects_in_prompt(prompt: Json, form: Json) -> Iterator[Suspect]:
         node = prompt[node_id]
         title = member(node, "_meta").get("title")
         node_kind = wired_kinds.get(node_id) or _kind_by_title(title, node.get("class_type"))
+        if node_kind is None and not labels:
+            continue
         for name, value in values.items():
             if not isinstance(value, str):
                 continue
@@ -71,7 +76,7 @@ def suspects_in_workflow(workflow: Json, prompt: Json) -> Iterator[Suspect]:
         wired_kinds = _wired_kinds(graph)
         for position, node in enumerate(objects(graph.get("nodes"))):
             node_kind = wired_kinds.get(position) or _kind_by_title(node.get("title"), node.get("type"))
-            of_its_type = widgets_by_type.get(str(node.get("type")), _WidgetNames([], None))
+            of_its_type = widgets_by_type.get(str(node.get("type")), _NO_NAMES)
             yield from _suspects_in_saved_node(node, node_kind, [_own_widgets(node), of_its_type])
 
 
@@ -84,6 +89,8 @@ def form_labels(form: Json) -> dict[tuple[str, str], Any]:
 
 
 def _suspects_in_saved_node(node: Json, node_kind: Kind | None, name_lists: list[_WidgetNames]) -> Iterator[Suspect]:
+    if node_kind is None and not any(listed.first_credential for listed in name_lists):
+        return  # as for nearly every node
     values = _saved_values(node)
     has_one_text = sum(isinstance(value, str) for _, value in values) == 1
     exact_names = next((listed.names for listed in name_lists if len(listed.names) == len(values)), None)
@@ -118,11 +125,11 @@ def _saved_values(node: Json) -> list[tuple[int, Any]]:
 
 
 def _widgets_by_type(workflow: Json, prompt: Json) -> dict[str, _WidgetNames]:
+    last_of_type = {str(node.get("class_type")): node for node in prompt.values() if isinstance(node, dict)}
     by_type = {}
-    for node in prompt.values():
-        if isinstance(node, dict):
-            unlinked = [name for name, value in member(node, "inputs").items() if not is_link(value)]
-            by_type[str(node.get("class_type"))] = _WidgetNames.of(unlinked)
+    for class_type, node in last_of_type.items():
+        unlinked = [name for name, value in member(node, "inputs").items() if not is_link(value)]
+        by_type[class_type] = _WidgetNames.of(unlinked)
     for graph in subgraphs(workflow):
         inputs = [str(item.get("name")) for item in objects(graph.get("inputs"))]
         by_type[str(graph.get("id"))] = _WidgetNames.of(inputs)

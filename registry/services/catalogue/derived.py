@@ -1,6 +1,5 @@
 """This module works out what is stored beside a bundle. It runs in a worker process, and its results are bounded."""
 
-import gzip
 import json
 import re
 from dataclasses import replace
@@ -21,7 +20,7 @@ from ...storage.search import entries
 from ...storage.versions import Derived, Outdated
 from ..search.language import app_terms
 from .graph_digest import graph_digest
-from .rendering import markdown, outline, reach, svg
+from .rendering import markdown, outline, reach
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator, to
 # `bundle.reach` or to `rendering`. `operations.derived_results` then brings the stored versions up to date.
@@ -106,8 +105,7 @@ def _derive(
     if workflow is None:
         return derived
     start, end = workflow_span(raw)
-    picture = gzip.compress(svg.draw(workflow), compresslevel=1, mtime=0)
-    return replace(derived, graph_svgz=picture, workflow_start=start, workflow_end=end)
+    return replace(derived, workflow_start=start, workflow_end=end)
 
 
 def _needs(detail: VersionDetail) -> Needs:

@@ -1,16 +1,20 @@
 """This module gives the workflow of an app's latest version, as a file and as a picture."""
 
 import gzip
+import json
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from ...bundle import jsonio
 from ...bundle.credit import with_credit
 from ...bundle.errors import NotFound
-from ...storage import pages
+from ...storage import pages, versions
+from ...storage.errors import Unavailable
 from ..context import Registry
 from ..errors import no_such_app
+from ..workers.pool import OverBudget
 from . import derived
 from .rendering import svg
 
@@ -41,11 +45,34 @@ async def find(registry: Registry, slug: str) -> pages.WorkflowRow:
     return app
 
 
-def picture(app: pages.WorkflowRow) -> bytes:
-    """Return the workflow's picture as SVG."""
-    if not app.graph_svgz:
-        return svg.notice("This workflow has not been drawn yet.")
-    return gzip.decompress(app.graph_svgz)
+async def picture(registry: Registry, app: pages.WorkflowRow) -> bytes:
+    """Return the workflow's picture as SVG. It is drawn when it is first asked for, so that no publish waits for it."""
+    return gzip.decompress(app.graph_svgz or await _draw_and_keep(registry, app))
+
+
+async def _draw_and_keep(registry: Registry, app: pages.WorkflowRow) -> bytes:
+    async with registry.reading:
+        async with registry.db.autocommit() as connection:
+            drawn = await versions.stored_picture(connection, app.id, app.version)
+        if drawn:  # while this request waited
+            return drawn
+        try:
+            drawn = await registry.offload(_draw, await registry.blobs.get(app.sha256))
+        except OverBudget:
+            drawn = _packed(svg.notice("This workflow is too large to draw."))
+        if not registry.settings.read_only:
+            with suppress(Unavailable):  # then the next reader draws it again
+                async with registry.db.autocommit() as connection:
+                    await versions.keep_picture(connection, app.id, app.version, drawn, derived.RULES_REVISION)
+        return drawn
+
+
+def _draw(bundle: bytes) -> bytes:
+    return _packed(svg.draw(jsonio.member(json.loads(bundle), "workflow")))
+
+
+def _packed(drawing: bytes) -> bytes:
+    return gzip.compress(drawing, compresslevel=1, mtime=0)
 
 
 async def locate(registry: Registry, app: pages.WorkflowRow) -> WorkflowFile:
