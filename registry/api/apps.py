@@ -72,7 +72,9 @@ async def _detail(request: Request, ref: str) -> Content:
 @get("/apps/{id:str}/bundle", opt={"asked": BundleQuery}, responses=statuses(304, 400, 410))
 async def get_bundle(request: Request, id: IdInPath) -> Response[Bundle]:
     """The bundle to install. Its ETag holds the SHA-256 of its bytes."""
-    version = BundleQuery.model_validate(request.query_params).version
+    version = None
+    if request.scope["query_string"]:
+        version = BundleQuery.model_validate(request.query_params).version
     stored = await details.bundle(request.registry, details.app_id(id), version)
     return await responses.blob(request, stored, JSON, responses.BUNDLE)
 

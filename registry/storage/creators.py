@@ -92,7 +92,8 @@ async def rename_key(transaction: Connection, key_hash: str, name: str) -> None:
 async def claim_handle(transaction: Connection, handle: str, creator_id: str | None, display_name: str) -> bool:
     """Take a handle if it is free, and say whether it is this creator's."""
     sql = "INSERT INTO handles (handle, creator_id, display_name) VALUES (:handle, :id, :name) ON CONFLICT DO NOTHING"
-    await execute(transaction, sql, handle=handle, id=creator_id, name=display_name)
+    if await execute(transaction, sql, handle=handle, id=creator_id, name=display_name):
+        return True
     owner = await handle_owner(transaction, handle)
     return owner is not None and owner.creator_id == creator_id
 

@@ -16,11 +16,10 @@ async def claim(transaction: Connection, app: int, slug: str) -> bool:
     # The lock waits for an erasure that is turning this slug into its digest.
     holder_sql = f"SELECT app FROM slugs s WHERE {_MATCHES} FOR SHARE"
     holder: int | None = await scalar(transaction, holder_sql, slug=slug)
-    if holder is None:
-        insert_sql = "INSERT INTO slugs (slug, app) VALUES (:slug, :app) ON CONFLICT DO NOTHING"
-        await execute(transaction, insert_sql, slug=slug, app=app)
-        holder = await scalar(transaction, holder_sql, slug=slug)
-    return holder == app
+    if holder is not None:
+        return holder == app
+    insert_sql = "INSERT INTO slugs (slug, app) VALUES (:slug, :app) ON CONFLICT DO NOTHING"
+    return await execute(transaction, insert_sql, slug=slug, app=app) == 1
 
 
 async def app_id(connection: Connection, slug: str) -> str | None:

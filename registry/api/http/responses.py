@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from ...services.catalogue.details import StoredBlob
 from .content import JSON, OPAQUE, Content, as_json
+from .page_cache import Loaded, ignores_counters
 from .requests import Request
 
 # Browsers ask again, so that a creator sees their own publish; a CDN drops a removed app within minutes.
@@ -71,11 +72,17 @@ async def blob(request: Request, stored: StoredBlob, media_type: str, cache_cont
     blobs = request.registry.blobs
     if _is_current(request, stored.digest):
         return Response(b"", status_code=304, headers=headers)
-    if stored.size <= _HELD_IN_MEMORY:
+    if stored.size > _HELD_IN_MEMORY:
+        return await streamed(request, stored, lambda: blobs.chunks(stored.digest), media_type, cache_control)
+
+    async def load() -> Loaded:
         content = Content(await blobs.get(stored.digest), media_type)
         content.etag = stored.digest
-        return await cacheable(request, content, cache_control)
-    return await streamed(request, stored, lambda: blobs.chunks(stored.digest), media_type, cache_control)
+        return content, ignores_counters
+
+    # Only the bytes are cached. The caller has just asked the database whether they may be sent.
+    content = await request.pages.get(("blob", stored.digest, media_type), load)
+    return await cacheable(request, content, cache_control)
 
 
 async def streamed(

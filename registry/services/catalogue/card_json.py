@@ -32,7 +32,7 @@ def page(
 def detail(row: DetailRow) -> bytes:
     """Return a `Detail` as JSON: one object with the members of the card, the app's row and the version's detail."""
     shown = [example.model_dump() for example in examples.shown(row.id, from_json(row.examples))]
-    based_on = json.loads(row.based_on or "null")
+    based_on = json.loads(row.based_on) if row.based_on else None
     app_facts = msgspec.json.encode({"license": row.license or None, "examples": shown, "based_on": based_on})
     # The card ends with the kinds of reach, and the detail has the findings under the same name.
     card = row.card.rpartition(b',"reach":')[0] + b"}"

@@ -102,7 +102,7 @@ async def _write_rows(registry: Registry, transaction: Connection, submission: S
     wanted_slug = f"{handle}/{slugs.slugify(release.contents.name)}"
     slug = await slugs.claim_slug(transaction, app, release.app_id, wanted_slug)
 
-    last_version = await versions.last_number(transaction, app)
+    last_version = await versions.last_number(transaction, app) if existing else 0
     _require_allowed_version(listing.version, last_version)
     version = max(listing.version, last_version + 1)
     version_entries = await add_version(transaction, app, release, release.as_version(version, now, listing.changelog))
