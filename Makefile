@@ -55,7 +55,7 @@ test-windows: install postgres
 	$(PYTEST) -n 2 --dist loadfile -m windows $(ARGS)
 
 test-tools: install postgres
-	scripts/need chromium axe-core weed caddy docker-compose pgbouncer python3.10
+	scripts/need chromium axe-core weed caddy docker-compose pgbouncer nginx python3.10
 	scripts/comfyui install
 	scripts/comfyui manager $(TEST_MANAGER)
 	scripts/comfyui frontend $(NEW_FRONTEND)
@@ -64,7 +64,7 @@ node-pack: install
 	.venv/bin/comfy-apps node-pack --zip dist/comfy-apps-node-pack.zip
 
 test-deploy: install postgres
-	scripts/need weed caddy docker-compose pgbouncer
+	scripts/need weed caddy docker-compose pgbouncer nginx chromium
 	$(PYTEST) -m 'deploy or faults' $(ARGS)
 
 bench: install postgres

@@ -124,11 +124,10 @@ async def connect(settings: Settings, serving: bool = False, create: bool = True
     assert settings.database_url
     blobs = Blobs(_blob_store(settings, create))
     statement_seconds = _REQUEST_STATEMENT_SECONDS if serving else None
-    db = Database(settings.database_url, settings.database_pool_size, statement_seconds)
+    pool_size = settings.database_pool_size
+    db = Database(settings.database_url, pool_size, statement_seconds)
     replica_urls = settings.database_replica_urls if serving else []
-    standbys = [
-        Replica(url, settings.database_url, settings.database_pool_size, statement_seconds) for url in replica_urls
-    ]
+    standbys = [Replica(url, settings.database_url, pool_size, statement_seconds) for url in replica_urls]
     workers = WorkerPool(settings.helper_cpu_seconds, settings.helper_memory_mb)
     try:
         await _check_database(db, needs_tables=not create)

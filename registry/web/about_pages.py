@@ -49,7 +49,8 @@ async def about(request: Request, name: FromPath[str]) -> Response[bytes]:
     page = request.app.state["about"].get(name)
     if page is None:
         raise NotFound("there is no such page")
-    return await send_page(request, render("about.html", visitor.of(request), page=page))
+    who = visitor.of(request)
+    return await send_page(request, who, render("about.html", who, page=page))
 
 
 ROUTER = Router("/", route_handlers=[about])

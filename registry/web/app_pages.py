@@ -1,6 +1,5 @@
 """These routes serve an app's page, its versions' changes, its graph and its downloads."""
 
-import secrets
 from functools import partial
 
 from litestar import Response, Router, get
@@ -41,12 +40,10 @@ async def page(request: Request) -> Response[bytes]:
         else:
             content = await request.pages.get((who, origin), load)
     except _Moved as moved:
-        return go_to(str(moved), 302)  # not permanent: the app can be renamed back
-    response = await send_page(request, content)
+        return go_to(who.address_of(str(moved)), 302)  # not permanent: the app can be renamed back
+    response = await send_page(request, who, content)
     if reported:
         response.headers.update(visitor.cookie(request, visitor.REPORTED, ""))
-    elif not star_key and not visitor.star_key(request, visitor.NEXT_STARS):
-        response.headers.update(visitor.cookie(request, visitor.NEXT_STARS, secrets.token_hex(16), seconds=None))
     return response
 
 
@@ -112,7 +109,7 @@ async def changes_page(request: Request) -> Response[bytes]:
         comparison = await version_changes.compare(registry, app.number, version, request.address)
         return render("app/changes.html", who, **vars(page_data), comparison=comparison), ignores_counters
 
-    return await send_page(request, await request.pages.get(who, load))
+    return await send_page(request, who, await request.pages.get(who, load))
 
 
 @get("/graph")
@@ -127,7 +124,7 @@ async def graph_page(request: Request) -> Response[bytes]:
         drawing = svg_reader.read(await workflows.picture(request.registry, workflow))
         return render("app/graph.html", who, app=page_data.app, name=page_data.name, drawing=drawing), ignores_counters
 
-    return await send_page(request, await request.pages.get(who, load))
+    return await send_page(request, who, await request.pages.get(who, load))
 
 
 @get("/graph.svg")

@@ -35,7 +35,7 @@ async def catalogue_page(request: Request) -> Response[bytes]:
         page = render("browse.html", who, tasks=tasks, every_task=vocabulary.tasks(), origin=origin, **vars(grid))
         return page, grid.is_changed_by
 
-    return await send_page(request, await request.pages.get((who, origin), load))
+    return await send_page(request, who, await request.pages.get((who, origin), load))
 
 
 @get("/creators/{handle:str}")
@@ -45,13 +45,13 @@ async def creator_page(request: Request, handle: FromPath[str]) -> Response[byte
     if not slugs.SLUG.fullmatch(f"{handle}/app"):
         raise NotFound("that is no handle")
     if grids.must_ask(request, who):
-        return await send_page(request, render("nsfw.html", who, is_app=False))
+        return await send_page(request, who, render("nsfw.html", who, is_app=False))
     grid = await grids.load(request, who, grids.chosen(request, "sort"), "new", handle=handle)
     apps = (await grids.unfiltered(request, grid, handle=handle)).apps
     if not apps or apps[0].handle != handle:
         later = await app_page.later_handle(request.registry, handle)
         if later:
-            return go_to(f"/creators/{later}", 302)  # not permanent: they can take the name again
+            return go_to(who.address_of(f"/creators/{later}"), 302)  # not permanent: they can take the name again
         raise NotFound("no creator with that handle has a listed app")
     is_shared = handle in slugs.SHARED_HANDLES
     page = render(
@@ -65,7 +65,7 @@ async def creator_page(request: Request, handle: FromPath[str]) -> Response[byte
         origin=visitor.origin(request),
         **vars(grid),
     )
-    return await send_page(request, page)
+    return await send_page(request, who, page)
 
 
 @get("/stars")
@@ -78,7 +78,7 @@ async def stars_page(request: Request) -> Response[bytes]:
     if key:
         ids, cursor = await app_page.starred(request.registry, key, who.nsfw, skip)
     cards = await fragments.cards(request.registry, ids, who)
-    return await send_page(request, render("stars.html", who, cards=cards, cursor=cursor, continued=bool(skip)))
+    return await send_page(request, who, render("stars.html", who, cards=cards, cursor=cursor, continued=bool(skip)))
 
 
 ROUTER = Router("/", route_handlers=[catalogue_page, creator_page, stars_page])

@@ -59,12 +59,12 @@ async def _page(
 ) -> Response[bytes]:
     who = visitor.of(request)
     if grids.must_ask(request, who):
-        return await send_page(request, render("nsfw.html", who, is_app=False))
+        return await send_page(request, who, render("nsfw.html", who, is_app=False))
     grid = await grids.load(request, who, grids.chosen(request, "sort", "sha256"), "trending", **filters)
     if not known_sources and not (await grids.unfiltered(request, grid, **filters)).apps:
         raise NotFound("no listed app uses it")
     page = render(template, who, name=name, sources=known_sources, models=models, **vars(grid))
-    return await send_page(request, page)
+    return await send_page(request, who, page)
 
 
 ROUTER = Router("/", route_handlers=[model_page, pack_page, node_page])

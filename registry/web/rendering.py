@@ -18,7 +18,7 @@ from ..bundle.dependencies.requirements import NodePack, file_name
 from ..bundle.fields import printable
 from ..services.catalogue.rendering import markdown
 from ..services.slugs import slugify
-from . import language, media, refusals
+from . import addresses, language, media, refusals
 from .visitor import Visitor
 
 HTML = "text/html"
@@ -28,6 +28,9 @@ SECURITY_HEADERS = {
     "referrer-policy": "same-origin",
 }
 PAGE_HEADERS = SECURITY_HEADERS | {"vary": "accept-encoding, accept-language, cookie"}
+
+_PUBLIC_PAGE = "public, max-age=0, s-maxage=10"
+_PERSONAL_PAGE = "private, no-cache"
 
 _HERE = Path(__file__).parent
 _STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -110,6 +113,8 @@ def render(template: str, visitor: Visitor, media_type: str = HTML, clean: bool 
     text = templates(visitor.language).get_template(template).render(values, visitor=visitor)
     if not clean:
         text = printable(text)
+    if visitor.marks:
+        text = addresses.mark_page(text, visitor.marks)
     return Content(text.encode(), media_type)
 
 
@@ -120,9 +125,9 @@ async def send(request: Request, content: Content, cache_control: str = response
     return response
 
 
-async def send_page(request: Request, content: Content) -> Response[bytes]:
-    """Send a page, which varies with the visitor's language and cookies."""
-    response = await responses.cacheable(request, content, "private, no-cache")  # many CDNs ignore Vary
+async def send_page(request: Request, who: Visitor, content: Content) -> Response[bytes]:
+    """Send a page, which varies with the visitor's language and cookies. Many CDNs ignore `Vary`."""
+    response = await responses.cacheable(request, content, _PUBLIC_PAGE if who.is_public else _PERSONAL_PAGE)
     response.headers.update(PAGE_HEADERS)
     return response
 

@@ -61,7 +61,7 @@ class DatabaseStore(Store):
 @lru_cache(maxsize=8)
 def _backend(address_key: bytes) -> ServerSideSessionBackend:
     """Return a backend with a cookie of its own. Registries on one host share cookies, whatever their ports."""
-    name = f"session_{hashlib.sha256(b'cookie' + address_key).hexdigest()[:6]}"
+    name = visitor.SESSION_PREFIX + hashlib.sha256(b"cookie" + address_key).hexdigest()[:6]
     return ServerSideSessionBackend(ServerSideSessionConfig(key=name, max_age=_SECONDS, store=STORE))
 
 

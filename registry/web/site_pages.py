@@ -27,13 +27,15 @@ _PROGRAM = Visitor()  # who reads the feed and the sitemap
 
 @get("/start")
 async def get_started(request: Request) -> Response[bytes]:
-    page = render("start.html", visitor.of(request), origin=origin(request), wheel_path=WHEEL_PATH)
-    return await send_page(request, page)
+    who = visitor.of(request)
+    page = render("start.html", who, origin=origin(request), wheel_path=WHEEL_PATH)
+    return await send_page(request, who, page)
 
 
 @get("/account-deleted")
 async def farewell(request: Request) -> Response[bytes]:
-    return await send_page(request, render("manage/deleted.html", visitor.of(request)))
+    who = visitor.of(request)
+    return await send_page(request, who, render("manage/deleted.html", who))
 
 
 @get("/feed.xml")
@@ -83,9 +85,8 @@ async def robots(request: Request) -> Response[bytes]:
 
 @get("/docs")
 async def api_reference(request: Request) -> Response[bytes]:
-    return await send_page(
-        request, render("docs.html", visitor.of(request), api=openapi.document(), describe=_describe)
-    )
+    who = visitor.of(request)
+    return await send_page(request, who, render("docs.html", who, api=openapi.document(), describe=_describe))
 
 
 def _describe(schema: dict[str, Any]) -> list[tuple[str, str]]:

@@ -9,16 +9,15 @@ from litestar.connection import ASGIConnection
 from ..api.http import responses
 from ..api.http.requests import Request
 from ..protocol.requests import STAR_KEY
-from . import language
+from . import addresses, language
 
 # These are the names of cookies.
 LANGUAGE = "language"
 NSFW = "nsfw"
 STARS = "star_key"
 REPORTED = "reported"
-# The key that a first star will use. It is handed out beforehand, so that two taps send the same one.
-NEXT_STARS = "next_star_key"
-_COOKIE_SECONDS = 400 * 86_400  # browsers allow no more
+SESSION_PREFIX = "session_"
+COOKIE_SECONDS = 400 * 86_400  # browsers allow no more
 
 _HOST = re.compile(r"(?:[A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::[0-9]{1,5})?")
 
@@ -32,6 +31,19 @@ class Visitor(NamedTuple):
     query: bytes = b""
     is_signed_in: bool = False  # as all are on a private registry
     about: tuple[tuple[str, str], ...] = ()  # the name and title of each of the operator's pages
+    is_personal: bool = False  # they chose NSFW apps, starred, reported or signed in, so a public page will not do
+    is_public: bool = False  # this page is what its address alone gives anyone, so a shared cache may keep it
+
+    @property
+    def marks(self) -> addresses.Marks:
+        """Return the parameters that this visitor's links carry. No shared cache keeps a private registry's pages."""
+        if self.is_signed_in:
+            return {}
+        return addresses.marks_for(self.language, self.is_personal)
+
+    def address_of(self, page: str) -> str:
+        """Return the address at which this visitor gets a page with their choices, also through a shared cache."""
+        return addresses.marked(page, self.marks)
 
     @property
     def here(self) -> str:
@@ -40,7 +52,8 @@ class Visitor(NamedTuple):
         return quote(self.path) + (f"?{query}" if query else "")
 
 
-def of(request: ASGIConnection[Any, Any, Any, Any]) -> Visitor:
+def of(request: ASGIConnection[Any, Any, Any, Any], new_cookies: dict[str, str] | None = None) -> Visitor:
+    """Return who sent a request, or who they will be with the `new_cookies` that its reply sets."""
     scope = request.scope
     accept_language = b""
     cookies = {}
@@ -49,28 +62,35 @@ def of(request: ASGIConnection[Any, Any, Any, Any]) -> Visitor:
             accept_language = value[:200]
         elif name == b"cookie":
             cookies = request.cookies
+    if new_cookies:
+        cookies = cookies | new_cookies
+    query = scope["query_string"]
+    named = addresses.named_language(query)
     code = cookies.get(LANGUAGE, "")
     if code not in language.NAMES:
-        code = language.negotiate(accept_language.decode("latin-1"))
+        code = named or language.negotiate(accept_language.decode("latin-1"))
     nsfw = cookies.get(NSFW) == "1"
+    is_personal = nsfw or any(name in (STARS, REPORTED) or name.startswith(SESSION_PREFIX) for name in cookies)
     is_private = request.app.state["registry"].settings.access == "private"
     about = request.app.state["about_links"]
     if scope.get("method") != "GET":  # there is no going back to a form's address
-        return Visitor(code, nsfw, is_signed_in=is_private, about=about)
-    return Visitor(code, nsfw, scope["path"], scope["query_string"], is_private, about)
+        return Visitor(code, nsfw, is_signed_in=is_private, about=about, is_personal=is_personal)
+    is_for_anyone = not is_private and not is_personal and code == (named or language.DEFAULT)
+    is_public = is_for_anyone and addresses.is_public(scope["path"], query)
+    return Visitor(code, nsfw, scope["path"], query, is_private, about, is_personal, is_public)
 
 
-def star_key(request: Request, name: str = STARS) -> str | None:
-    key = request.cookies.get(name, "")
+def star_key(request: Request) -> str | None:
+    key = request.cookies.get(STARS, "")
     return key if STAR_KEY.fullmatch(key) else None
 
 
-def cookie(request: Request, name: str, value: str, seconds: int | None = _COOKIE_SECONDS) -> dict[str, str]:
-    """Return the header that sets a cookie, or with no value removes it. Without `seconds` it ends with the browser."""
+def cookie(request: Request, name: str, value: str, seconds: int = COOKIE_SECONDS) -> dict[str, str]:
+    """Return the header that sets a cookie, or with no value removes it."""
     attributes = [f"{name}={value}", "Path=/", "HttpOnly", "SameSite=Lax"]
     if not value:
         attributes.append("Max-Age=0")
-    elif seconds:
+    else:
         attributes.append(f"Max-Age={seconds}")
     if origin(request).startswith("https:"):
         attributes.append("Secure")

@@ -74,7 +74,8 @@ NO_APP = (
     + """
     GET /v1/tasks, GET /v1/access, POST /v1/me/keys, POST /v1/me/recover, DELETE /v1/me/keys/{key_id}, GET /healthz,
     GET /readyz, GET /metrics, GET /openapi.json, GET /node-pack.zip, POST /choices, POST /dashboard/sign-in,
-    GET /sign-in, POST /sign-in, POST /sign-out, GET /start, GET /robots.txt, GET /docs, GET /static/{name}
+    GET /sign-in, POST /sign-in, POST /sign-out, GET /start, GET /robots.txt, GET /docs, GET /static/{name},
+    GET /choices
 """
 )
 

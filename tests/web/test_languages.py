@@ -82,7 +82,9 @@ def test_caches_keep_the_languages_apart_and_a_choice_holds(site, monkeypatch):
         for (code, reply), name in zip(replies.items(), ["Portrait Studio", "Портреты", "人像"], strict=True):
             assert f'<html lang="{code}">' in reply.text and name in reply.text
             assert reply.headers["vary"] == "accept-encoding, accept-language, cookie"
-            assert reply.headers["cache-control"] == "private, no-cache"
+            assert reply.headers["cache-control"] == (
+                "public, max-age=0, s-maxage=10" if code == "en" else "private, no-cache"
+            )
             held = {"if-none-match": replies["ru"].headers["etag"]}
             assert site.get(path, headers=reading(code) | held).status_code == (304 if code == "ru" else 200)
     russian, chinese = (site.get(page, headers=reading(code)).text for code in OTHERS)
@@ -90,7 +92,7 @@ def test_caches_keep_the_languages_apart_and_a_choice_holds(site, monkeypatch):
         assert words in russian
     assert 'lang="zh" dir="auto">人像' in chinese and 'lang="" dir="auto"><p>Makes faces.' in chinese
 
-    assert site.http.post("/choices", data={"language": "zh", "back": "/?q=a"}).headers["location"] == "/?q=a"
+    assert site.http.post("/choices", data={"language": "zh", "back": "/?q=a"}).headers["location"] == "/?q=a&lang=zh"
     assert "所需资源" in site.get(page, headers=reading("ru")).text
     for elsewhere in ("//e.example", "/\\e.example", "https://e.example", "/\t/e.example", "/a\r\nx: y", "/я"):
         assert site.http.post("/choices", data={"language": "en", "back": elsewhere}).headers["location"] == "/"

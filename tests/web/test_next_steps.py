@@ -24,8 +24,11 @@ def words(html):
 
 def test_two_taps_give_one_star_and_one_report_and_only_the_sender_is_thanked(site):
     app = site.publish()
-    site.get(PAGE)
-    cookies = dict(site.http.cookies)  # the second tap leaves before the first is answered
+    action = re.search(r'id="star" method="post" action="([^"]*)', site.get(PAGE).text)[1]
+    assert not site.http.cookies
+    httpx.post(site.url + action, trust_env=False)  # the second tap leaves before this one is answered, and cancels it
+    assert site.http.post(action, follow_redirects=True).url.params["personal"] == "1"
+    cookies = dict(site.http.cookies)
 
     def tap(action):
         return httpx.post(f"{site.url}{PAGE}/{action}", data={"reason": "Broken"}, cookies=cookies, trust_env=False)
@@ -34,7 +37,7 @@ def test_two_taps_give_one_star_and_one_report_and_only_the_sender_is_thanked(si
         starred, _, reported, _ = fingers.map(tap, ["star", "star", "report", "report"])
     assert site.app(app["id"])["stars"] == 1
     assert site.get("/v1/admin/reports", headers=ADMIN).json()["reports"][0]["count"] == 1
-    assert reported.headers["location"] == PAGE
+    assert reported.headers["location"] == f"{PAGE}?personal=1"
     assert not any("Thank you" in site.get(path).text for path in (PAGE, f"{PAGE}?reported=1"))
     site.http.post(f"{PAGE}/report", data={"reason": "Still broken"})
     assert ["Thank you" in site.get(PAGE).text for _ in range(2)] == [True, False]

@@ -67,7 +67,7 @@ def test_each_visitor_is_asked_once_about_nsfw_and_the_answer_holds_across_the_s
 
     assert all(map(is_asked, asking))
     agreed = site.http.post("/choices", data={"nsfw": "show", "back": asking[0]})
-    assert agreed.headers["location"] == asking[0]
+    assert agreed.headers["location"] == f"{asking[0]}?personal=1"
     for path in (*asking, "/", "/?q=explicit", "/creators/ada", "/nodes/KSampler"):
         assert "Spicy" in site.get(path).text, path
     assert "Spicy" not in site.get("/feed.xml").text

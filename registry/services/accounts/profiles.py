@@ -10,8 +10,7 @@ from .owners import Owner, key_in, lock_owner, require_full
 
 
 async def of_handle(registry: Registry, handle: str) -> str:
-    async with registry.db.autocommit() as connection:
-        claimed = await creators.handle_owner(connection, handle)
+    claimed = await registry.read(creators.handle_owner, handle)
     return claimed.profile if claimed else ""
 
 

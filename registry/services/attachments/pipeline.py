@@ -76,6 +76,9 @@ async def find(
     registry: Registry, app_id: str, kind: type[Attachment], name: str = "", rendition: str = "whole"
 ) -> ServedFile:
     """Return a file of an app that the public may see."""
-    async with registry.db.autocommit() as connection:
+
+    async def locate(connection: Connection) -> ServedFile:
         app = await live_app(connection, app_id)
         return await kind.locate(connection, app, name, rendition)
+
+    return await registry.read(locate)

@@ -50,8 +50,11 @@ async def read(registry: Registry, slug: str, star_key: str | None, language: st
     """Read an app's page, by any slug that the app ever had."""
     days = details.chart_days(registry)
     star_hash = key_hash(star_key) if star_key else b""
-    async with registry.db.autocommit() as connection:
-        app = await pages.app_page(connection, slug, star_hash, days, language, nsfw)
+    if star_key:  # a replica may lack a star that was given just now
+        async with registry.db.autocommit() as connection:
+            app = await pages.app_page(connection, slug, star_hash, days, language, nsfw)
+    else:
+        app = await registry.read(pages.app_page, slug, star_hash, days, language, nsfw)
     if app is None:
         raise no_such_app()
     if app.description is not None:
@@ -75,15 +78,13 @@ async def remixes(registry: Registry, app: pages.AppPageRow, nsfw: bool) -> list
     """Return the ids of the apps that the page shows as based on this one."""
     if not app.has_remixes:
         return []
-    async with registry.db.autocommit() as connection:
-        return await credits.made_from(connection, app.id, nsfw, _REMIXES_SHOWN)
+    return await registry.read(credits.made_from, app.id, nsfw, _REMIXES_SHOWN)
 
 
 async def tile_rows(registry: Registry, app_ids: list[str], language: str, nsfw: bool) -> list[pages.TileRow]:
     if not app_ids:
         return []
-    async with registry.db.autocommit() as connection:
-        return await pages.tiles(connection, app_ids, language, nsfw)
+    return await registry.read(pages.tiles, app_ids, language, nsfw)
 
 
 def tile(row: pages.TileRow, language: str) -> Tile:
@@ -105,8 +106,7 @@ async def starred(registry: Registry, star_key: str, nsfw: bool, skip: int) -> t
 
 
 async def later_handle(registry: Registry, handle: str) -> str | None:
-    async with registry.db.autocommit() as connection:
-        return await pages.later_handle(connection, handle)
+    return await registry.read(pages.later_handle, handle)
 
 
 def _localised(original: str | None, translation: str | None, language: str) -> LocalisedText:

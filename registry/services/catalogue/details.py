@@ -43,12 +43,9 @@ async def detail_json(registry: Registry, ref: str) -> bytes:
     """Return a `Detail` as JSON. `ref` is the app's id, or any slug that it ever had."""
     slug = ref.lower()
     if SLUG.fullmatch(slug):
-        async with registry.db.autocommit() as connection:
-            row = await cards.detail_by_slug(connection, slug)
+        row = await registry.read(cards.detail_by_slug, slug)
     else:
-        checked_id = app_id(ref)
-        async with registry.db.autocommit() as connection:
-            row = await cards.detail_by_id(connection, checked_id)
+        row = await registry.read(cards.detail_by_id, app_id(ref))
     if row is None:
         raise no_such_app()
     return card_json.detail(row)
@@ -56,16 +53,14 @@ async def detail_json(registry: Registry, ref: str) -> bytes:
 
 async def versions_json(registry: Registry, app_id: str, before: int | None) -> bytes:
     """Return one page of an app's `Versions` as JSON."""
-    async with registry.db.autocommit() as connection:
-        app = await live_app(connection, app_id)
-        page = await versions.newest_json(connection, app.number, before or versions.LAST + 1, VERSIONS_BYTES)
+    app = await registry.read(live_app, app_id)
+    page = await registry.read(versions.newest_json, app.number, before or versions.LAST + 1, VERSIONS_BYTES)
     next_before = f',"next_before":{page.last}' if page.last else ""
     return f'{{"versions":[{page.entries}]{next_before}}}'.encode()
 
 
 async def bundle(registry: Registry, app_id: str, version: int | None) -> StoredBlob:
-    async with registry.db.autocommit() as connection:
-        row = await versions.live_bundle(connection, app_id, version)
+    row = await registry.read(versions.live_bundle, app_id, version)
     if row is None:
         raise no_such_app()
     if row.sha256 is None or row.size is None:
@@ -84,9 +79,8 @@ def chart_days(registry: Registry) -> range:
 async def activity(registry: Registry, app_id: str) -> list[Day]:
     """Return the stars that still stand, and the runs, for each recent UTC day, oldest first."""
     days = chart_days(registry)
-    async with registry.db.autocommit() as connection:
-        app = await live_app(connection, app_id)
-        active_days = await engagement.daily_totals(connection, app.number, days[0])
+    app = await registry.read(live_app, app_id)
+    active_days = await registry.read(engagement.daily_totals, app.number, days[0])
     counts = {totals.day: (totals.stars, totals.runs) for totals in active_days}
     epoch = datetime.date(1970, 1, 1)
     entries = []
@@ -98,14 +92,12 @@ async def activity(registry: Registry, app_id: str) -> list[Day]:
 
 
 async def sitemap_count(registry: Registry) -> int:
-    async with registry.db.autocommit() as connection:
-        return await apps.last_number(connection) // SITEMAP_SPAN + 1
+    return await registry.read(apps.last_number) // SITEMAP_SPAN + 1
 
 
 async def sitemap(registry: Registry, part: int) -> list[cards.PublicSlug]:
     """Return the slug and time of update of each public app in one span of app numbers."""
-    async with registry.db.autocommit() as connection:
-        return await cards.public_slugs(connection, part * SITEMAP_SPAN, (part + 1) * SITEMAP_SPAN - 1)
+    return await registry.read(cards.public_slugs, part * SITEMAP_SPAN, (part + 1) * SITEMAP_SPAN - 1)
 
 
 async def live_app(connection: Connection, app_id: str) -> apps.LiveApp:

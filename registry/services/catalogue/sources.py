@@ -36,14 +36,17 @@ def read_question(raw: bytes) -> SourcesBody:
 
 async def answer(registry: Registry, question: SourcesBody) -> Sources:
     """Answer a question about a whole app, in at most four statements."""
+    return await registry.read(_answer, question)
+
+
+async def _answer(connection: Connection, question: SourcesBody) -> Sources:
     models = [(name_subject(model.name), model.sha256) for model in question.models]
-    async with registry.db.autocommit() as connection:
-        reader = _ClaimReader(connection, question.nsfw)
-        by_digest = await reader.read("digest", {digest for _, digest in models if digest})
-        # A link that claims another digest than the one asked for is known to be another file.
-        unpinned = await reader.read("name without digest", {name for name, digest in models if digest})
-        by_name = await reader.read("name", {name for name, digest in models if not digest})
-        by_class = await reader.read("class", set(question.classes))
+    reader = _ClaimReader(connection, question.nsfw)
+    by_digest = await reader.read("digest", {digest for _, digest in models if digest})
+    # A link that claims another digest than the one asked for is known to be another file.
+    unpinned = await reader.read("name without digest", {name for name, digest in models if digest})
+    by_name = await reader.read("name", {name for name, digest in models if not digest})
+    by_class = await reader.read("class", set(question.classes))
     links = []
     for name, digest in models:
         if digest:
@@ -59,17 +62,20 @@ async def answer(registry: Registry, question: SourcesBody) -> Sources:
 
 async def models_behind(registry: Registry, links: list[ModelSource]) -> dict[str, OutlineModel]:
     """Return, by link, the model as the app that named the link lists it, with its licence."""
+    return await registry.read(_models_behind, links)
+
+
+async def _models_behind(connection: Connection, links: list[ModelSource]) -> dict[str, OutlineModel]:
     models = {}
-    async with registry.db.autocommit() as connection:
-        for link in links:
-            if link.origin != "app":
-                continue
-            stored = await pages.outline(connection, link.origin_name)
-            if stored is None:
-                continue
-            for model in outline.read(stored)[0].models:
-                if model.link == link.url:
-                    models[link.url] = model
+    for link in links:
+        if link.origin != "app":
+            continue
+        stored = await pages.outline(connection, link.origin_name)
+        if stored is None:
+            continue
+        for model in outline.read(stored)[0].models:
+            if model.link == link.url:
+                models[link.url] = model
     return models
 
 

@@ -35,8 +35,7 @@ class Comparison:
 
 async def compare(registry: Registry, app: int, version: int, address: str) -> Comparison:
     """Compare a version with the one before it. A withdrawn version's bundle is never opened."""
-    async with registry.db.autocommit() as connection:
-        pair = await versions.with_previous(connection, app, version)
+    pair = await registry.read(versions.with_previous, app, version)
     if not pair or pair[0].version != version:
         raise NotFound("this app has no such version")
     if pair[0].withdrawn:

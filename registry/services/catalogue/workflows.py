@@ -36,8 +36,7 @@ class WorkflowFile:
 
 
 async def find(registry: Registry, slug: str) -> pages.WorkflowRow:
-    async with registry.db.autocommit() as connection:
-        app = await pages.workflow(connection, slug)
+    app = await registry.read(pages.workflow, slug)
     if app is None:
         raise no_such_app()
     if app.hide_workflow:

@@ -5,6 +5,7 @@ from typing import get_args
 from ...protocol.advisories import Advisories, AdvisoriesBody, Advisory, AdvisoryKind
 from ...storage import advisories, moderation
 from ...storage.advisories import VersionStanding
+from ...storage.database.connections import Connection
 from ...storage.search.text import facet
 from ..context import Registry
 
@@ -13,10 +14,13 @@ _Blocklist = dict[int, moderation.BlockRow]  # by facet
 
 async def answer(registry: Registry, question: AdvisoriesBody) -> Advisories:
     """Return the gravest advisory of each version that has any, in two statements."""
+    return await registry.read(_answer, question)
+
+
+async def _answer(connection: Connection, question: AdvisoriesBody) -> Advisories:
     asked = list(dict.fromkeys((app.id, app.version) for app in question.apps))
-    async with registry.db.autocommit() as connection:
-        blocklist = {facet(entry.kind, entry.name): entry for entry in await moderation.blocklist(connection)}
-        standings = await advisories.standings(connection, asked, list(blocklist))
+    blocklist = {facet(entry.kind, entry.name): entry for entry in await moderation.blocklist(connection)}
+    standings = await advisories.standings(connection, asked, list(blocklist))
     found = []
     for standing in standings:
         candidates = [advisory for advisory in (_own(standing, blocklist), _from_source(standing)) if advisory]

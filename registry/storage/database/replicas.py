@@ -148,13 +148,11 @@ async def wait_for_commits(replicas: list[Replica], primary: Database) -> None:
             position = None
             waited_for = list(replicas)
             async for _ in _polling():
-                try:
+                with suppress(Exception):  # the write is committed, so it must not fail; `watch` logs the cause
                     if position is None:
                         async with primary.autocommit() as connection:
                             position = await _flushed(connection)
                     waited_for = [replica for replica in waited_for if not await replica.is_safe_for(position, primary)]
-                except Exception as error:  # the write is committed, so it must not be reported as failed
-                    log.debug("a write could not ask a replica", cause=_cause(error))
                 if not waited_for:
                     return
 
