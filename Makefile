@@ -7,7 +7,7 @@ PYTEST := .venv/bin/python -m pytest
 NEW_FRONTEND := 1.62.3
 export TEST_MANAGER ?= 4.2.2
 
-.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-worker bench-download bench-batch bench-startup bench-sync bench-templates
+.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-worker bench-tiers bench-download bench-batch bench-startup bench-sync bench-templates
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -74,6 +74,10 @@ bench: install postgres
 bench-worker: install postgres
 	@scripts/need wrk
 	@.venv/bin/python -m benchmarks.worker $(ARGS)
+
+bench-tiers: install postgres
+	@scripts/need wrk nginx
+	@.venv/bin/python -m benchmarks.tiers $(ARGS)
 
 bench-download: install
 	@.venv/bin/python -m benchmarks.download

@@ -1,7 +1,6 @@
 """Seeds catalogues of several sizes, measures a server on each, and prints the table."""
 
 import argparse
-import asyncio
 import os
 import sys
 import tempfile
@@ -10,12 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from registry.services.context import with_database
-from registry.services.settings import Settings
-
-from . import load, report
+from . import load, registries, report
 from .measure import MEASUREMENTS, Bench, Figures, measure
-from .seed import seed
 
 _CEILING = [sys.executable, "-m", "uvicorn", "benchmarks.ceiling:app", "--no-access-log", "--no-proxy-headers"]
 _PRODUCTION = "production"
@@ -28,10 +23,7 @@ _VISITORS = 50_000
 
 def main() -> None:
     options = _parse_arguments()
-    # The seeded registries must not be the operator's own.
-    for name in list(os.environ):
-        if name.startswith("COMFY_APPS_") and "POSTGRES_BIN" not in name:
-            del os.environ[name]
+    registries.forget_settings()
     with load.server(_CEILING) as (ceiling, _):
         if options.url:
             url = options.url.rstrip("/").removesuffix("/v1")
@@ -61,44 +53,28 @@ def _measure_each_size(options: argparse.Namespace, ceiling: str) -> dict[str, F
         if count != max(options.apps):
             names = [name for name in names if name not in _AT_LARGEST_ONLY]
         if names:
-            with _data_folder(options.keep, count) as folder:
-                runs.update(_seed_and_measure(folder, count, names, ceiling, options.seconds))
+            with registries.seeded(count, options.keep) as settings:
+                runs.update(_measure_seeded(settings.data_dir, count, names, ceiling, options.seconds))
     return runs
 
 
-@contextmanager
-def _data_folder(keep: Path | None, count: int) -> Iterator[Path]:
-    if keep:
-        yield keep / str(count)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
-
-
-def _seed_and_measure(folder: Path, count: int, names: list[str], ceiling: str, seconds: int) -> dict[str, Figures]:
+def _measure_seeded(folder: Path, count: int, names: list[str], ceiling: str, seconds: int) -> dict[str, Figures]:
     runs = {}
     label = f"{count:,} apps"
-    seeded_mark = folder / "seeded"
     command = [sys.executable, "-m", "registry.cli", "serve", "--data-dir", str(folder)]
-    with with_database(Settings(data_dir=folder)) as settings:
-        if not seeded_mark.exists():
-            print(f"Seeding {label}", file=sys.stderr)
-            asyncio.run(seed(settings, count))
-            seeded_mark.touch()
+    if names != [_PRODUCTION]:
+        print(f"Measuring with {label}", file=sys.stderr)
+        with load.server(command, {**os.environ, "COMFY_APPS_RATE_LIMITS": "off"}) as (url, pid):
+            figures = measure(Bench(url, ceiling, seconds), names)
+            server_memory, helpers_memory = load.peak_megabytes(pid)
+        figures.amounts["Server process's peak memory"] = server_memory
+        figures.amounts["Helper processes' peak memory"] = helpers_memory
+        runs[label] = figures
 
-        if names != [_PRODUCTION]:
-            print(f"Measuring with {label}", file=sys.stderr)
-            with load.server(command, {**os.environ, "COMFY_APPS_RATE_LIMITS": "off"}) as (url, pid):
-                figures = measure(Bench(url, ceiling, seconds), names)
-                server_memory, helpers_memory = load.peak_megabytes(pid)
-            figures.amounts["Server process's peak memory"] = server_memory
-            figures.amounts["Helper processes' peak memory"] = helpers_memory
-            runs[label] = figures
-
-        if _PRODUCTION in names:
-            print("Measuring with rate limits and S3", file=sys.stderr)
-            with _as_in_production() as environment, load.server(command, environment) as (url, _):
-                runs["With rate limits and S3"] = measure(Bench(url, ceiling, seconds, _VISITORS), _IN_PRODUCTION)
+    if _PRODUCTION in names:
+        print("Measuring with rate limits and S3", file=sys.stderr)
+        with _as_in_production() as environment, load.server(command, environment) as (url, _):
+            runs["With rate limits and S3"] = measure(Bench(url, ceiling, seconds, _VISITORS), _IN_PRODUCTION)
     return runs
 
 

@@ -1,6 +1,7 @@
 """Starts servers, and drives them with wrk."""
 
 import json
+import os
 import socket
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ import httpx
 
 @dataclass(frozen=True)
 class Result:
+    requests: int
     per_second: float
     p50: float  # milliseconds
     p99: float
@@ -72,11 +74,23 @@ def peak_megabytes(pid: int) -> tuple[float, float]:
         lines = Path(f"/proc/{process}/status").read_text().splitlines()
         return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
 
-    def below(process: int | str) -> list[str]:
-        descendants = []
+    return peak(pid), sum(map(peak, _below(pid)))
+
+
+def cpu_seconds(pid: int) -> float:
+    """Return the CPU time of a process and of all below it, also those that have ended. Linux only."""
+    ticks = 0
+    for process in (pid, *_below(pid)):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+            ticks += sum(map(int, fields[11:15]))  # user and system time: its own, and its ended children's
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _below(process: int | str) -> list[str]:
+    descendants = []
+    with suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
         for children in Path(f"/proc/{process}/task").glob("*/children"):
             for child in children.read_text().split():
-                descendants += [child, *below(child)]
-        return descendants
-
-    return peak(pid), sum(map(peak, below(pid)))
+                descendants += [child, *_below(child)]
+    return descendants

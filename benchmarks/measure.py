@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from http.client import HTTPConnection
@@ -151,7 +151,8 @@ def _lists_with_stars(bench: Bench) -> None:
     bench.against_first_page("Lists with one star in 20", requests)
 
 
-def _mixed(bench: Bench) -> None:
+def mixed_requests(bench: Bench, count: int) -> list[load.Request]:
+    """Draw the requests of the mixed load."""
     kinds = [
         (40, _each("plain", FIRST_PAGES)),
         (10, _each("miss", bench.pages)),
@@ -165,16 +166,25 @@ def _mixed(bench: Bench) -> None:
         (3, _each("star", bench.of_each_app("/ran"))),
     ]
     chance = random.Random(0)
-    chosen = chance.choices([requests for _, requests in kinds], [share for share, _ in kinds], k=20_000)
-    requests = [chance.choice(kind) for kind in chosen]
+    chosen = chance.choices([requests for _, requests in kinds], [share for share, _ in kinds], k=count)
+    return [chance.choice(kind) for kind in chosen]
+
+
+def publishing(bench: Bench) -> AbstractContextManager[None]:
+    """Publish an app each second, as goes with the mixed load."""
     numbers = itertools.count(2_000)
 
     def publish_one() -> None:
         _publish(bench.http, uploads.request(next(numbers), 50_000))
         time.sleep(1)
 
+    return _meanwhile([publish_one])
+
+
+def _mixed(bench: Bench) -> None:
+    requests = mixed_requests(bench, 20_000)
     bench.send(requests, 1)
-    with _meanwhile([publish_one]):
+    with publishing(bench):
         result = bench.send(requests, 2 * bench.seconds)
     bench.beside_first_page("Mixed load", result)
     bench.figures.amounts["Mixed load, p99"] = result.p99

@@ -27,7 +27,8 @@ end
 
 function done(summary, latency)
   local e = summary.errors
-  print(string.format('{"per_second":%f,"p50":%f,"p99":%f,"errors":%d}',
-    summary.requests / summary.duration * 1e6, latency:percentile(50) / 1000, latency:percentile(99) / 1000,
+  print(string.format('{"requests":%d,"per_second":%f,"p50":%f,"p99":%f,"errors":%d}',
+    summary.requests, summary.requests / summary.duration * 1e6,
+    latency:percentile(50) / 1000, latency:percentile(99) / 1000,
     e.connect + e.read + e.write + e.status + e.timeout))
 end

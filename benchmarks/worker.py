@@ -7,7 +7,6 @@ import os
 import random
 import statistics
 import sys
-import tempfile
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -20,11 +19,7 @@ from typing import NamedTuple
 import asyncpg
 import httpx
 
-from registry.services.context import with_database
-from registry.services.settings import Settings
-
-from . import catalogue, load, queries, uploads, worker_server
-from .seed import seed
+from . import catalogue, load, queries, registries, uploads, worker_server
 
 _SEARCHES = 120
 _PUBLISHES = 100
@@ -132,10 +127,7 @@ _MEASUREMENTS = {
 
 def main() -> None:
     options = _parse_arguments()
-    # The seeded registry must not be the operator's own.
-    for name in list(os.environ):
-        if name.startswith("COMFY_APPS_") and "POSTGRES_BIN" not in name:
-            del os.environ[name]
+    registries.forget_settings()
     with ExitStack() as stack:
         pair = _start_both(stack, options)
         print(f"| With {options.apps:,} apps | The Worker | This registry | Ratio | Target |\n{'| --- ' * 5}|")
@@ -160,20 +152,11 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _start_both(stack: ExitStack, options: argparse.Namespace) -> Pair:
-    if options.keep:
-        folder = options.keep / str(options.apps)  # where `make bench` keeps it too
-    else:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    settings = stack.enter_context(with_database(Settings(data_dir=folder)))
+    settings = stack.enter_context(registries.seeded(options.apps, options.keep))
     assert settings.database_url
-    seeded_mark = folder / "seeded"
-    if not seeded_mark.exists():
-        print(f"Seeding {options.apps:,} apps", file=sys.stderr)
-        asyncio.run(seed(settings, options.apps))
-        seeded_mark.touch()
 
     workers_url = stack.enter_context(worker_server.serve(options.worker, settings.database_url))
-    command = [sys.executable, "-m", "registry.cli", "serve", "--data-dir", str(folder)]
+    command = [sys.executable, "-m", "registry.cli", "serve", "--data-dir", str(settings.data_dir)]
     our_url, _ = stack.enter_context(load.server(command, {**os.environ, "COMFY_APPS_RATE_LIMITS": "off"}))
     clients = [
         stack.enter_context(httpx.Client(base_url=url, timeout=120, trust_env=False)) for url in (workers_url, our_url)
