@@ -165,7 +165,7 @@ class Settings(BaseSettings):
     admin_token: str | None = Field(default=None, repr=False)
     """A token that may moderate. While no token may, the moderators' routes answer 404."""
     address_key: str | None = Field(default=None, repr=False)
-    """The key that IP addresses are hashed with, the same on every replica.
+    """The key that IP addresses are hashed with, the same on every server.
     Without it, a random one is kept in the database.
     """
     read_only: bool = False

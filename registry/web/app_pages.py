@@ -35,7 +35,7 @@ async def page(request: Request) -> Response[bytes]:
     reported = request.cookies.get(visitor.REPORTED) == slug(request)
     load = partial(_load_page, request, who, origin, star_key, reported)
     try:
-        if star_key or reported:  # a page that tells of this visitor's star or report is theirs alone
+        if who.is_personal:  # it may tell of their star or report, or show what they published just now
             content, _ = await load()
         else:
             content = await request.pages.get((who, origin), load)
