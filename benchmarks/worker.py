@@ -154,6 +154,9 @@ def _parse_arguments() -> argparse.Namespace:
 def _start_both(stack: ExitStack, options: argparse.Namespace) -> Pair:
     settings = stack.enter_context(registries.seeded(options.apps, options.keep))
     assert settings.database_url
+    # A real catalogue's bundles would have made these folders, each of which costs its first blob another fsync.
+    for prefix in range(256):
+        (settings.data_dir / "blobs" / f"{prefix:02x}").mkdir(parents=True, exist_ok=True)
 
     workers_url = stack.enter_context(worker_server.serve(options.worker, settings.database_url))
     command = [sys.executable, "-m", "registry.cli", "serve", "--data-dir", str(settings.data_dir)]

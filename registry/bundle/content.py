@@ -25,4 +25,4 @@ def content_digest(app: CheckedApp) -> str:
         "prompt": app.prompt,
         "workflow": {name: part for name, part in workflow.items() if name not in _INCIDENTAL_TO_A_WORKFLOW},
     }
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(content, sort_keys=True, check_circular=False).encode()).hexdigest()

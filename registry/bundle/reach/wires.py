@@ -27,6 +27,9 @@ class Source:
     hint: ReachKind | None = None  # what one of the pieces that it is made of looks like
 
 
+_UNKNOWN = Source()
+
+
 def digest_of(facts: Any) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
@@ -87,7 +90,7 @@ class Wires:
         node_id = wired_from(value)
         if node_id not in self._prompt:
             return None
-        return self._sources.get(node_id) or Source()
+        return self._sources.get(node_id) or _UNKNOWN
 
     def facts_of(self, node: Json, name: str) -> Any:
         """Return all that decides an input's value, without the numbers of any nodes."""
@@ -125,7 +128,7 @@ class Wires:
         if class_type in NUMBER_HOLDERS and isinstance(node["inputs"].get("value"), int | float):
             return Source(texts=())
         if class_type not in TEXT_CLASSES:
-            return Source()
+            return _UNKNOWN
         return Source(self._held_texts(node), may_be_text=True, hint=self._hint(node))
 
     def _held_texts(self, node: Json) -> tuple[Text, ...] | None:

@@ -38,7 +38,8 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 # Megabytes of base64 hold anything by chance.
 _SHORTEST_BLOB = 1024
 _BLOB = re.compile(rf"(?<![\w+/.-])[\w+/-]{{{_SHORTEST_BLOB},}}+", re.ASCII)
-_LONG_WORD = re.compile(r"[!-~][!-~]{19}")  # every provider's token is one
+_SHORTEST_TOKEN = 20  # and no provider's has a space in it
+_VISIBLE_AS_X = bytes(ord("x") if ord("!") <= byte <= ord("~") else ord(" ") for byte in range(256))
 # A name is joined to its value by one of these, or is a flag. So is a login to its password.
 _JOINTS = (":", "=", "：", "]", "--")
 
@@ -106,7 +107,7 @@ def is_credential(value: str, kind: names.Kind | None) -> bool:
 
 def _provider_token_in(text: str) -> str | None:
     """A provider's prefix is strong evidence. Only a stand-in, plain words or a model's ending clear it."""
-    if not _LONG_WORD.search(text):
+    if not _has_a_long_word(text):
         return None
     for token in _TOKEN.finditer(text):
         if _STAND_IN.search(token[0]) or _WORDS.fullmatch(token[0]) or _MODEL_ENDING.match(text, token.end()):
@@ -114,6 +115,11 @@ def _provider_token_in(text: str) -> str | None:
         if token.lastindex:
             return _KINDS[token.lastindex - 1]
     return None
+
+
+def _has_a_long_word(text: str) -> bool:
+    """Say whether enough visible ASCII stands together for a token. A pattern is much slower at this."""
+    return b"x" * _SHORTEST_TOKEN in text.encode(errors="replace").translate(_VISIBLE_AS_X)
 
 
 def _assigns_a_credential(assignment: re.Match[str]) -> bool:

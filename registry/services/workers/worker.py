@@ -1,6 +1,7 @@
 """A worker's own side. The kernel enforces its limits, since work inside a C library lets no Python code run."""
 
 import fcntl
+import gc
 import io
 import os
 import resource
@@ -26,6 +27,7 @@ def serve(channel: socket.socket, lifeline: int) -> None:
     """Do the jobs that come over the channel, one after another."""
     _die_with(lifeline)
     os.nice(5)
+    gc.set_threshold(20_000)  # parsed JSON is many containers and no cycles
     warnings.simplefilter("ignore")  # one picture can make Pillow write thousands into the log
     with suppress(OSError):  # if the machine runs out of memory, a worker is the process to lose
         Path("/proc/self/oom_score_adj").write_text("1000")
