@@ -59,12 +59,21 @@ def http_client(base: str, direct: bool = False) -> httpx.AsyncClient:
     """Return a client that goes through the user's proxy, unless it is `direct` or `base` is on this machine."""
     through_proxy = not direct and not is_loopback(base)  # a proxy's loopback is not ours
     try:
-        return _HttpClient(verify=certificates(), trust_env=through_proxy, timeout=None, follow_redirects=False)
+        return _HttpClient(
+            verify=_tls_for(base, through_proxy), trust_env=through_proxy, timeout=None, follow_redirects=False
+        )
     except (ValueError, httpx.InvalidURL):  # its text can hold the proxy's password
         raise InvalidApp(
             "the proxy settings cannot be used: ALL_PROXY, HTTP_PROXY and HTTPS_PROXY take an http://, https:// or "
             "socks5:// address, and NO_PROXY takes host names"
         ) from None
+
+
+def _tls_for(base: str, through_proxy: bool) -> ssl.SSLContext:
+    """Loading the certificates is slow, so a client that will speak only plain HTTP gets a context that trusts none."""
+    if base.startswith("http://") and not through_proxy:
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return certificates()
 
 
 def proxy_for(base: str) -> str | None:

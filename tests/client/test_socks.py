@@ -2,12 +2,14 @@ import os
 import select
 import socket
 import socketserver
+import ssl
 import threading
 from contextlib import contextmanager, suppress
 
 import pytest
 import websockets
 
+from registry.client import transport
 from registry.client.transport import proxy_for
 from tests.support.processes import as_json, failure
 
@@ -74,3 +76,13 @@ def test_a_proxy_that_cannot_be_used_is_one_sentence(proxy, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", f"socks4://ada:hunter2@{FAR}")
     sentence = failure("search", "a", "--registry", f"http://{FAR}")
     assert "socks5://" in sentence and "hunter2" not in sentence
+
+
+@pytest.mark.parametrize(
+    ("base", "through_proxy", "has_certificates"),
+    [("http://127.0.0.1:1", False, False), ("https://127.0.0.1:1", False, True), ("http://studio.test", True, True)],
+)
+def test_certificates_are_loaded_only_where_tls_may_be_spoken(base, through_proxy, has_certificates):
+    context = transport._tls_for(base, through_proxy)
+    assert (context is transport.certificates()) == has_certificates
+    assert context.verify_mode == ssl.CERT_REQUIRED and context.check_hostname
