@@ -151,9 +151,9 @@ def test_one_back_undoes_a_search_or_leaves_a_starred_app(visit, start):
     page.get_by_role("link", name="Portrait Studio").click()
     page.wait_for_url("**/apps/**")
     held = []
-    page.route("**/star", lambda route: held.append(route))
+    page.route("**/star?first=1", lambda route: held.append(route))
     page.get_by_role("button", name="Star · 0").dblclick()
-    page.unroute("**/star")  # which lets them go on
+    page.unroute("**/star?first=1")  # which lets them go on
     expect(page.locator("#star")).to_contain_text("Unstar · 1")
     assert len(held) == 1 == site.app(app["id"])["stars"]
     page.go_back()
