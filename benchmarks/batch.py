@@ -33,15 +33,20 @@ def main() -> None:
                 _command(folder, "pack", "api.json", "--out", "app")
                 _batch(folder, 2 * ROUNDS * RUNS, 1)  # compiles what `pack` did not need
                 single = statistics.median(_batch(folder, 2 * ROUNDS * RUNS + turn, 1) for turn in range(1, ROUNDS + 1))
-                rounds = [
-                    (_straight(http, 2 * turn * RUNS), _batch(folder, (2 * turn + 1) * RUNS)) for turn in range(ROUNDS)
-                ]
+                rounds = []
+                for turn in range(ROUNDS):
+                    _forget_runs(http, folder)
+                    straight = _straight(http, folder, 2 * turn * RUNS)
+                    _forget_runs(http, folder)
+                    rounds.append((straight, _batch(folder, (2 * turn + 1) * RUNS)))
             finally:
                 comfyui.terminate()
     for straight, batch in rounds:
-        print(f"{RUNS} runs: straight {straight:.1f} s, run --each {batch:.1f} s")
-    print(f"A batch of one, which is mostly the command's start: {single:.1f} s")
+        print(f"{RUNS} runs: straight {straight:.2f} s, run --each {batch:.2f} s")
+    print(f"A batch of one, which is mostly the command's start: {single:.2f} s")
     print(f"Median ratio: {statistics.median(batch / straight for straight, batch in rounds):.2f}")
+    after_start = statistics.median((batch - single) / straight for straight, batch in rounds)
+    print(f"The same without the time of a batch of one: {after_start:.2f}")
 
 
 def _prompt(colour: int) -> Json:
@@ -51,8 +56,15 @@ def _prompt(colour: int) -> Json:
     }
 
 
-def _straight(http: httpx.Client, first: int) -> float:
-    """Return the seconds until the queue is empty and every output has been fetched."""
+def _forget_runs(http: httpx.Client, folder: Path) -> None:
+    """ComfyUI lists its output folder at each save, so whichever side came second would be the slower for that."""
+    for picture in [*folder.glob("output/*.png"), *folder.glob("outputs/*.png")]:  # ComfyUI's, and the copies
+        picture.unlink()
+    http.post("/history", json={"clear": True}).raise_for_status()
+
+
+def _straight(http: httpx.Client, folder: Path, first: int) -> float:
+    """Return the seconds until the queue is empty and every output has been saved. No program has to start."""
     began = time.monotonic()
     for colour in range(first, first + RUNS):
         http.post("/prompt", json={"prompt": _prompt(colour)}).raise_for_status()
@@ -60,7 +72,8 @@ def _straight(http: httpx.Client, first: int) -> float:
         time.sleep(0.05)
     for job in http.get("/history", params={"max_items": RUNS}).json().values():
         for image in job["outputs"]["2"]["images"]:
-            http.get("/view", params=image).raise_for_status()
+            reply = http.get("/view", params=image).raise_for_status()
+            (folder / "outputs" / image["filename"]).write_bytes(reply.content)
     return time.monotonic() - began
 
 

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 from typing import Literal
 
 from ..bundle import jsonio
@@ -238,7 +239,7 @@ async def fetch_statuses(comfyui: ComfyUI, prompt_ids: Sequence[str]) -> list[St
     ended = [prompt_id for prompt_id in prompt_ids if prompt_id not in queue]
     latest: Json = {}
     if len(ended) > 2:  # most are among the last that ended, and one request is much cheaper than many
-        latest = await _fetch_latest_entries(comfyui, min(len(ended) + 8, 500))
+        latest = await _fetch_latest_entries(comfyui, min(_entries_for(len(ended)), 500))
 
     statuses: dict[str, State | JobHistory] = dict(queue)
     for prompt_id in ended:
@@ -260,15 +261,16 @@ async def prompt_of(comfyui: ComfyUI, prompt_id: str) -> Json:
 
 
 async def ended_since(comfyui: ComfyUI, prompt_ids: Collection[str]) -> dict[str, JobHistory]:
-    """Return the latest jobs in the order that they ended, at least as far back as these."""
-    count = len(prompt_ids)
+    """Return the jobs that have ended since the first of these did, and that one, in the order that they ended."""
+    count = _entries_for(len(prompt_ids))
     while True:
         latest = await _fetch_latest_entries(comfyui, count)
         has_them_all = all(prompt_id in latest for prompt_id in prompt_ids)
         if has_them_all or len(latest) != count:
             break
         count *= 4
-    histories = {prompt_id: _read_history(member(latest, prompt_id)) for prompt_id in latest}
+    since_first = dropwhile(lambda prompt_id: prompt_id not in prompt_ids, latest)
+    histories = {prompt_id: _read_history(member(latest, prompt_id)) for prompt_id in since_first}
     return {prompt_id: history for prompt_id, history in histories.items() if history}
 
 
@@ -359,6 +361,11 @@ async def _fetch_queue(comfyui: ComfyUI) -> dict[str, State]:
     for row in queue.get("queue_running", ()):
         states[row[1]] = "running"
     return states
+
+
+def _entries_for(count: int) -> int:
+    """Return how many of the history's latest entries to ask for, to find `count` jobs after which more are ending."""
+    return 2 * count + 8
 
 
 async def _fetch_latest_entries(comfyui: ComfyUI, count: int) -> Json:

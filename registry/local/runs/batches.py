@@ -34,7 +34,7 @@ from .masks import Masks
 from .prepare import check, prepare, spends_credits
 from .values import find_target
 
-# Few jobs wait in the queue, so that others' get their turn. Of quick ones it takes a second's worth to keep it fed.
+# Few jobs wait in the queue, so that others' get their turn. Of quick ones it takes many more to keep it fed.
 _FEWEST_QUEUED = 8
 _MOST_QUEUED = 128
 _SHORTEST_PAUSE_SECONDS = 0.05
@@ -146,14 +146,13 @@ async def start(
         raise Conflict(f"this is {cost}")
     account.for_prompt(content.prompt, object_info)  # a refusal of the account is said once, not for each item
 
+    content = credited(app, content)
     batch_id = jobs.new_id()
     queued = 0
     refused = []
     for item in items:
         try:
-            prepared = await prepare(
-                credited(app, content), {**values, **item.values}, comfyui, account, app.registry, masks=masks
-            )
+            prepared = await prepare(content, {**values, **item.values}, comfyui, account, app.registry, masks=masks)
             record = await runner.queue(app, prepared, comfyui, jobs.new_id())
             _mark_as_item(record, batch_id, content, item)
         except AppError as error:
@@ -305,6 +304,7 @@ class _BatchExecution:
 
     async def _queue_all(self) -> None:
         account = ComfyAccount.from_environment()
+        content = credited(self.batch.app, self.batch.content)
         for key, item in self.batch.left:
             if key in self.batch.resumed:
                 continue
@@ -312,7 +312,7 @@ class _BatchExecution:
                 self.has_room.clear()
                 await self.has_room.wait()
             try:
-                record = await self._queue(key, item, account)
+                record = await self._queue(key, item, content, account)
             except AppError as error:
                 self._fail(item, error)
                 await asyncio.sleep(0)  # or a long row of refusals would hold up Ctrl-C
@@ -321,10 +321,9 @@ class _BatchExecution:
             self.unrecorded.append(record)
         self.is_all_queued = True
 
-    async def _queue(self, key: str, item: BatchItem, account: ComfyAccount) -> RunRecord:
+    async def _queue(self, key: str, item: BatchItem, content: CheckedApp, account: ComfyAccount) -> RunRecord:
         batch = self.batch
         values = batch.values_for(item)
-        content = credited(batch.app, batch.content)
         prepared = await prepare(
             content, values, self.comfyui, account, batch.app.registry, blocking=True, masks=batch.masks
         )
@@ -338,10 +337,10 @@ class _BatchExecution:
         return record
 
     def _queue_limit(self) -> int:
-        """Return how many jobs may wait: as many as ended in the last second, and never very few."""
+        """Return how many jobs may wait: a few, and twice as many as ended in the last second."""
         a_second_ago = time.monotonic() - 1
         ended_lately = sum(end_time > a_second_ago for end_time in self.end_times)
-        return max(_FEWEST_QUEUED, ended_lately)
+        return min(_FEWEST_QUEUED + 2 * ended_lately, _MOST_QUEUED)
 
     async def _save_all(self) -> None:
         pause = _SHORTEST_PAUSE_SECONDS
