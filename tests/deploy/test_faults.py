@@ -14,6 +14,7 @@ from threading import Event
 import httpx
 import pytest
 
+from registry.protocol.publish_request import KEPT_IF_OMITTED
 from registry.storage.database.embedded import embedded_postgres
 from tests.support import builders, s3
 from tests.support.mock_server import mock_server
@@ -123,20 +124,26 @@ def test_nothing_acknowledged_is_lost_and_service_returns(tmp_path, open_folder)
         traffic.flows()
 
         doomed = traffic.publish(-5)[0].raise_for_status().json()["id"]
+        # An update that omits nothing meets the store before it can meet the takedown.
+        whole = builders.request(id=doomed)
+        whole["app"] = dict.fromkeys(KEPT_IF_OMITTED) | whole["app"]
+        # A bundle that was read in the last second would come from memory.
+        unread = f"/v1/apps/{traffic.publish(-7)[0].raise_for_status().json()['id']}/bundle"
         weed.process.send_signal(signal.SIGSTOP)  # its sockets stay open, and say nothing
         try:
             with ThreadPoolExecutor(2) as waiting:
-                update = waiting.submit(http.post, "/v1/apps", json=builders.request(id=doomed))
-                download = waiting.submit(traffic.read, -5)
+                update = waiting.submit(http.post, "/v1/apps", json=whole)
+                download = waiting.submit(http.get, unread)
                 http.post(f"/v1/admin/apps/{doomed}/takedown", json={"reason": "why"}, headers=ADMIN).raise_for_status()
                 assert not update.done() and traffic.read(-6)[0].is_success
-                assert is_outage(update.result()) and is_outage(download.result()[0])
+                assert is_outage(update.result()) and is_outage(download.result())
         finally:
             weed.process.send_signal(signal.SIGCONT)
         traffic.flows()
 
+        unread = f"/v1/apps/{traffic.publish(-8)[0].raise_for_status().json()['id']}/bundle"
         weed.stop()
-        assert all(is_outage(reply) for reply in (http.get("/readyz"), traffic.publish(-3)[0], traffic.read(-3)[0]))
+        assert all(is_outage(reply) for reply in (http.get("/readyz"), traffic.publish(-3)[0], http.get(unread)))
         assert len(http.get("/v1/apps?limit=9").json()["apps"]) == 9 and traffic.read(-4)[0].is_success
         weed.start()
         traffic.flows()
