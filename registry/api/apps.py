@@ -132,7 +132,7 @@ async def list_tasks(request: Request) -> Response[replies.Tasks]:
 @get("/suggestions", responses=statuses(304, 429))
 async def suggest(request: Request, asked: NamedDependency[SuggestQuery]) -> Response[replies.Suggestions]:
     """Tasks, tags, models and apps for the start of a query."""
-    reply = await suggestions.suggest(request.registry, asked.q, request.address)
+    reply = await suggestions.suggest(request.registry, asked.q, request.address, asked.language)
     return await cacheable(request, as_json(reply))
 
 

@@ -167,6 +167,7 @@ class ListQuery(_Request):
 
 class SuggestQuery(_Request):
     q: _Term = Field(default="", description="What has been typed so far.")
+    language: _Term = Field(default="", description="Such as `ru`. Apps that have a name in it are given by that name.")
 
 
 class BundleQuery(_Request):

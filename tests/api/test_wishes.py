@@ -211,3 +211,25 @@ def test_a_node_that_writes_the_prompt_does_not_make_a_picture_app_a_writer(site
     writer = {"8": node("TextGenerate", prompt="a cat")}
     assert site.app(site.publish(prompt=builders.prompt() | writer)["id"])["tasks"] == ["text-to-image"]
     assert site.app(site.publish("Plain", prompt=writer, app_mode={})["id"])["tasks"] == ["text-generation"]
+
+
+@pytest.mark.parametrize(
+    ("loader", "description", "tasks"),
+    [
+        ("Z", "A fine-tuned model.", ["text-to-image"]),
+        ("Z", "It can relight.", ["text-to-image"]),
+        ("LoadImageFromUrl", "It can relight.", ["relight"]),
+        ("LoadImage", "It is made with a language model.", ["image-to-image"]),
+    ],
+)
+def test_a_task_agrees_with_what_the_graph_takes_and_makes(site, loader, description, tasks):
+    prompt = builders.prompt() | {"1": node(loader)}
+    assert site.app(site.publish("Plain", description=description, prompt=prompt)["id"])["tasks"] == tasks
+
+
+def test_a_known_word_is_no_typo_and_a_model_has_a_name_in_each_language(site):
+    site.publish("Stocker")
+    site.publish("Kling2.6")
+    assert site.page(q="stacker")["corrected_query"] == "stocker"
+    assert "Stocker" not in site.names(q="sticker")
+    assert site.names(q="клинг") == site.names(q="可灵") == ["Kling2.6"]

@@ -129,12 +129,34 @@ def test_more_apps_survives_new_stars_a_lost_network_and_a_takedown(visit, site)
     assert len(set(cards.evaluate_all("links => links.map(link => link.href)"))) == len(listed)
 
     site.ok(f"/v1/admin/apps/{listed[1]['id']}/takedown", {"reason": "spam"}, headers=ADMIN)
-    page.reload()
     cards.first.click()
     page.wait_for_url("**/apps/**")
     page.go_back()
-    expect(cards).to_have_count(24)
+    expect(cards).to_have_count(len(listed) - 1)
     expect(page.locator(f'[href="/apps/{listed[1]["slug"]}"]')).to_have_count(0)
+
+
+def test_a_reload_after_more_apps_keeps_the_place(visit, site):
+    page = visit(site, viewport=SIZES["phone"])
+    page.goto("/")
+    page.get_by_role("link", name="More apps").click()
+    expect(page.locator(".card")).to_have_count(48)
+    page.locator(".card").nth(41).scroll_into_view_if_needed()
+    page.wait_for_function("() => history.state.top === scrollY")
+    page.reload()
+    expect(page.locator(".card").nth(41)).to_be_in_viewport()
+
+
+def test_a_phone_in_russian_has_whole_names_whole_tabs_and_russian_suggestions(visit, site):
+    name = "FLUX.2 [Klein] 4B Дистиллированная: Редактирование изображения"
+    site.publish("Klein: Image Edit", translations={"ru": {"name": name}})
+    page = visit(site, viewport=SIZES["phone"], locale="ru")
+    page.goto("/?q=klein")
+    expect(page.locator(".card h2")).to_have_text([name])
+    cut_off = "all => all.filter(one => one.scrollWidth > one.clientWidth || one.scrollHeight > one.clientHeight + 1)"
+    assert page.locator(".tabs, .card h2, .blank").evaluate_all(cut_off) == []
+    page.get_by_role("combobox", name="Поиск приложений").fill("klei")
+    expect(page.locator("#suggestions option")).to_have_attribute("value", name)
 
 
 def test_one_back_undoes_a_search_or_leaves_a_starred_app(visit, start):

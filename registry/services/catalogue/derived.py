@@ -24,7 +24,7 @@ from .rendering import markdown, outline, reach
 
 # Raise it when `derive` would give a stored bundle another result, also through a change to the validator, to
 # `bundle.reach` or to `rendering`. `operations.derived_results` then brings the stored versions up to date.
-RULES_REVISION = 10
+RULES_REVISION = 11
 
 _FORM_BYTES = MIB // 4
 _LIST_BYTES = MIB // 8  # for each list of requirements

@@ -8,6 +8,7 @@ from ...storage.database.connections import Connection
 from ...storage.search import vocabulary
 from ...storage.search.queries import MAX_WORDS
 from ...storage.search.text import fold
+from .language import vocabulary as language
 
 # These are marks around words. Inside one, as in "wan2.2" or "it's", they are part of it.
 _MARKS = re.compile(r"""(?<!\w)['.]+|['.]+(?!\w)|[,;:!?"()«»“”„‘’，。、？！：；「」]+""")
@@ -51,6 +52,10 @@ async def _correct_typos(connection: Connection, query: str, is_unfiltered: bool
     if not is_lone_word:
         known = await vocabulary.known(connection, typed)
         unknown = [word for word in typed if word not in known]
+
+    # A word that is understood is no typo, though no app has it: "sticker" does not mean "stocker".
+    understood = {fold(unit) for unit in language.units(query) if language.knows(unit)}
+    unknown = [word for word in unknown if word not in understood]
 
     options = {}
     for word in unknown[:MAX_WORDS]:

@@ -3,12 +3,14 @@
 import json
 
 from ...bundle.dependencies.requirements import file_name
+from ...bundle.jsonio import Json
 from ...protocol.replies import SuggestedApp, Suggestions, TaskName, Tasks
 from ...storage import cards
 from ...storage.search import queries
 from ...storage.search.queries import Filters
 from ...storage.search.text import facet, fold
 from .. import throttle
+from ..catalogue import app_page
 from ..context import Registry
 from . import wishes, word_matches
 from .cursors import Cursor
@@ -42,7 +44,7 @@ async def _count_tasks(session: SearchSession) -> dict[str, int]:
     return counts
 
 
-async def suggest(registry: Registry, typed: str, address: str) -> Suggestions:
+async def suggest(registry: Registry, typed: str, address: str, language: str = "") -> Suggestions:
     """Suggest tasks, tags, models and apps for the start of a query.
 
     Tags and models are those of the best matches, so none comes from an app that is unlisted or NSFW.
@@ -62,8 +64,18 @@ async def suggest(registry: Registry, typed: str, address: str) -> Suggestions:
         tasks=[task_name(name) for name in _tasks_for(typed)[:_PER_KIND]],
         tags=_names_containing(typed, tags),
         models=_names_containing(typed, [file_name(model) for model in models]),
-        apps=[SuggestedApp.model_validate(card) for card in best_cards[:_PER_KIND]],
+        apps=await _named_in(language, registry, best_cards[:_PER_KIND]),
     )
+
+
+async def _named_in(language: str, registry: Registry, best_cards: list[Json]) -> list[SuggestedApp]:
+    """Return these apps, each by its name in the language if it has one."""
+    apps = [SuggestedApp.model_validate(card) for card in best_cards]
+    if language not in vocabulary.languages():
+        return apps
+    tiles = await app_page.tile_rows(registry, [app.id for app in apps], language, nsfw=False)
+    names = {tile.id: tile.translated_name for tile in tiles}
+    return [app.model_copy(update={"name": names.get(app.id) or app.name}) for app in apps]
 
 
 def _names_containing(typed: str, names: list[str]) -> list[str]:

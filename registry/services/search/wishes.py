@@ -66,7 +66,9 @@ def understand(query: str) -> Wish:
     for word in distinct_words:
         if word.has_synonyms:
             notions = [f"#{notion}" for notion in sorted(word.notions)]
-            parts.append(_WishPart(is_task=False, values=notions, importance=_BESIDE_A_TASK if tasks else 1))
+            is_counted_as_task = bool(tasks) and not word.notions & vocabulary.names()
+            importance = _BESIDE_A_TASK if is_counted_as_task else 1
+            parts.append(_WishPart(is_task=False, values=notions, importance=importance))
         else:
             parts.append(_WishPart(is_task=False, values=[word.stem]))
 

@@ -8,12 +8,11 @@ from typing import Literal
 
 from ....bundle.errors import InvalidApp
 from ....bundle.fields import excerpt
-from ....bundle.media_kinds import medium_loaded
-from ....bundle.model import Form
 from ....bundle.surrogates import to_utf8
 from ....protocol.app_info import VersionDetail
 from ....storage.search.text import UNSPACED
 from . import parser, vocabulary
+from .graph import Graph
 
 # A task's notions must occur within so many words of each other.
 _NEAR_IN_NAME = 6
@@ -41,9 +40,9 @@ def term(place: Place, value: str) -> int:
 
 def of_version(name: str, description: str, detail: VersionDetail) -> Meaning:
     """Derive a version's tasks and terms from its text, its nodes and its form."""
-    name_words = parser.words_of(name)
-    named_tasks = parser.likeliest_tasks(parser.tasks_in(name_words, _NEAR_IN_NAME), name_words)
-    mentioned_tasks = parser.tasks_in(parser.words_of(description), _NEAR_IN_TEXT)
+    graph = Graph.of(detail)
+    named_tasks = _named_tasks(name, graph)
+    mentioned_tasks = _tasks_in_text(parser.words_of(description), graph)
 
     terms = _task_terms("name", named_tasks) + terms_of("name", name)
     terms += _task_terms("text", mentioned_tasks) + terms_of("text", f"{name}\n{description}")
@@ -52,38 +51,35 @@ def of_version(name: str, description: str, detail: VersionDetail) -> Meaning:
         if language in vocabulary.languages():  # wishes are read in these alone
             translated = terms_of("name", texts.get("name", "")) + terms_of("text", "\n".join(texts.values()))
             terms += translated[:_MAX_TERMS]
-    return Meaning(_derive_tasks(named_tasks, description, detail), list(dict.fromkeys(terms)))
+    return Meaning(_derive_tasks(named_tasks, description, graph), list(dict.fromkeys(terms)))
 
 
-def _derive_tasks(named_tasks: list[str], description: str, detail: VersionDetail) -> list[str]:
-    form = detail.form
-    classes = detail.requirements["node_classes"] if detail.requirements else []
-    tasks = named_tasks + _tasks_by_nodes(form, classes)
+def _named_tasks(name: str, graph: Graph) -> list[str]:
+    words = parser.words_of(name)
+    # A name that spells a task out is believed about the inputs, which may be optional or come from an unknown node.
+    spelt_out = set(filter(graph.makes_fit, parser.notions_of(words) & vocabulary.tasks().keys()))
+    if "text" not in parser.notions_within(name):  # "Video generation" does not say from what
+        spelt_out = {task for task in spelt_out if not vocabulary.tasks()[task].starts_from_text}
+    tasks = [task for task in parser.tasks_in(words, _NEAR_IN_NAME) if task in spelt_out or graph.fits(task)]
+    return parser.likeliest_tasks(tasks, words)
+
+
+def _tasks_in_text(words: list[parser.Word], graph: Graph) -> list[str]:
+    return [task for task in parser.tasks_in(words, _NEAR_IN_TEXT) if graph.fits(task)]
+
+
+def _derive_tasks(named_tasks: list[str], description: str, graph: Graph) -> list[str]:
+    known = vocabulary.tasks()
+    by_nodes = graph.tasks_by_nodes()
+    tasks = named_tasks + [task for task in by_nodes if not known[task].is_step]
     if not tasks:
         opening = parser.words_of(description[:_OPENING])
-        tasks = parser.likeliest_tasks(parser.tasks_in(opening, _NEAR_IN_TEXT), opening)
-    are_all_general = all(vocabulary.tasks()[task].is_general for task in tasks)
+        tasks = parser.likeliest_tasks(_tasks_in_text(opening, graph), opening) or by_nodes
+    are_all_general = all(known[task].is_general for task in tasks)
     if are_all_general and not named_tasks:
-        tasks = _tasks_by_media(form, classes) or tasks
+        tasks = graph.tasks_by_media() or tasks
+    tasks = [task for task in tasks if not (known[task].is_step and known[task].yields.intersection(tasks))]
     return list(dict.fromkeys(tasks))[:_MAX_TASKS]
-
-
-def _tasks_by_nodes(form: Form, classes: list[str]) -> list[str]:
-    makes_media = any(output.kind != "text" for output in form.outputs)
-    names = []
-    for task in vocabulary.tasks().values():
-        if task.nodes is None or (task.writes and makes_media):
-            continue
-        if any(map(task.nodes.search, classes)):
-            names.append(task.name)
-    return names
-
-
-def _tasks_by_media(form: Form, classes: list[str]) -> list[str]:
-    makes = {output.makes for output in form.outputs}
-    takes = {item.takes for item in form.inputs} | set(map(medium_loaded, classes))
-    source = next((medium for medium in ("video", "audio", "image") if medium in takes), "text")
-    return [task.name for task in vocabulary.tasks().values() if task.takes == source and task.makes in makes]
 
 
 def _task_terms(place: Place, tasks: Iterable[str]) -> list[int]:

@@ -81,7 +81,7 @@ def tasks_in(words: list[Word], within: int) -> list[str]:
         for notion in word.notions:
             rules += rules_by_notion.get(notion, [])
         if rules:
-            nearby = _notions_of(words[start : start + within])
+            nearby = notions_of(words[start : start + within])
             names.update(name for name, rule in rules if rule <= nearby)
     return [name for name in vocabulary.tasks() if name in names]
 
@@ -92,21 +92,20 @@ def likeliest_tasks(names: list[str], words: list[Word]) -> list[str]:
     A general task counts if it is named, or if no other is found. Of two, the one from text needs its word.
     """
     tasks = vocabulary.tasks()
-    notions = _notions_of(words)
+    notions = notions_of(words)
     certain = [name for name in names if name in notions or not tasks[name].is_general]
     if certain:
         return certain
-    if any(tasks[name].makes != "images" for name in names):
-        names = [name for name in names if tasks[name].makes != "images"]
+    names = [name for name in names if "images" not in tasks[name].makes] or names
     starts_from_text = notions & {"text", "describe", "make"} and not notions & {"image", "sketch"}
-    source = "text" if starts_from_text else "image"
-    return [name for name in names if tasks[name].takes == source] or names
+    takes = set() if starts_from_text else {"image"}
+    return [name for name in names if tasks[name].takes == takes] or names
 
 
 def tasks_wished(words: list[Word]) -> list[str]:
     """Return a wish's tasks by the best evidence: a particular task, a strong hint at one, a general task, any hint."""
     tasks = vocabulary.tasks()
-    notions = _notions_of(words)
+    notions = notions_of(words)
     by_rule = tasks_in(words, len(words))
     by_hint = []
     by_strong_hint = []
@@ -131,7 +130,7 @@ def tasks_wished(words: list[Word]) -> list[str]:
     return likeliest_tasks(by_rule or by_strong_hint or by_hint, words)
 
 
-def _notions_of(words: list[Word]) -> set[str]:
+def notions_of(words: list[Word]) -> set[str]:
     notions: set[str] = set()
     for word in words:
         notions |= word.notions

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import Stemmer
@@ -22,6 +22,7 @@ from ....storage.search.text import UNSPACED, fold
 _HERE = Path(__file__).parent
 # A word with its digits, or one character of a script without spaces.
 _UNIT = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]{{1,40}}")
+_VERSIONED = re.compile(r"([a-z]+)\d")  # as "wan2" and "hunyuan3d" are
 _STEMMING = threading.Lock()  # a stemmer has state
 
 
@@ -35,10 +36,14 @@ class Task:
     hints: list[frozenset[str]]
     yields: frozenset[str]
     nodes: re.Pattern[str] | None
-    takes: str | None
-    makes: str | None
+    takes: frozenset[str]
+    makes: frozenset[str]
     is_general: bool
-    writes: bool  # its nodes also write prompts for other tasks, so they tell only of an app that makes just text
+    is_step: bool
+
+    @property
+    def starts_from_text(self) -> bool:
+        return self.is_general and not self.takes
 
 
 @cache
@@ -65,10 +70,10 @@ def _task(name: str, facts: Json, actions: list[str]) -> Task:
         hints=[frozenset(hint.split()) for hint in facts.get("hints", ())],
         yields=frozenset(yields),
         nodes=re.compile(facts["nodes"]) if "nodes" in facts else None,
-        takes=facts.get("takes"),
-        makes=facts.get("makes"),
+        takes=frozenset(facts.get("takes", ())),
+        makes=frozenset(facts.get("makes", ())),
         is_general=facts.get("general", False),
-        writes=facts.get("writes", False),
+        is_step=facts.get("step", False),
     )
 
 
@@ -76,7 +81,7 @@ def _task(name: str, facts: Json, actions: list[str]) -> Task:
 def phrases() -> dict[tuple[str, ...], frozenset[str]]:
     """Return the notions that each run of stems stands for. Filler stands for none."""
     notions_by_stems: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for stems, notion in _phrases_in("tasks", "notions", "instances"):
+    for stems, notion in _phrases_in("tasks", "notions", "names", "instances"):
         notions_by_stems[stems].add(notion)
     for words in languages().values():
         for phrase in listed(words["filler"]):
@@ -89,6 +94,22 @@ def instances() -> frozenset[tuple[str, ...]]:
     """Return the runs of stems that no other word can stand in for."""
     synonyms = {stems for stems, _ in _phrases_in("tasks", "notions")}
     return frozenset(stems for stems, _ in _phrases_in("instances") if stems not in synonyms)
+
+
+@cache
+def names() -> frozenset[str]:
+    """Return the notions that are names of models and their makers."""
+    return frozenset(notion for _, notion in _phrases_in("names"))
+
+
+def knows(unit: str) -> bool:
+    """Say whether a word is in the vocabulary, alone or as part of a phrase."""
+    return stem(unit) in _known_stems()
+
+
+@cache
+def _known_stems() -> frozenset[str]:
+    return frozenset(chain.from_iterable(phrases()))
 
 
 def _phrases_in(*tables: str) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -118,6 +139,9 @@ def stem(unit: str) -> str:
     """Return a word's stem in the first language that is written with its letters."""
     if unit in _stem_exceptions():
         return _stem_exceptions()[unit]
+    versioned = _VERSIONED.match(unit)
+    if versioned and versioned[1] in languages()["en"]["names"]:
+        return stem(versioned[1])
     with _STEMMING:
         for letters, stemmer in _stemmers():
             if letters.match(unit):

@@ -39,9 +39,16 @@ results?.addEventListener("click", remember);
 const left = history.state;
 if (results && left?.pages) {
   const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
-  if (navigation?.type === "back_forward") {
+  if (["back_forward", "reload"].includes(navigation?.type)) {
     while (pages < left.pages && (await loadNext()));
     scrollTo(0, left.top);
   }
   remember();
 }
+
+// A reload gives no chance to change the history, so the place is noted whenever scrolling pauses.
+let pause = 0;
+addEventListener("scroll", () => {
+  clearTimeout(pause);
+  if (pages) pause = setTimeout(remember, 150);
+});

@@ -1,0 +1,89 @@
+"""Searches of the official templates, with their real graphs and translations."""
+
+import pytest
+
+from registry.local.collections.index import read_index
+from registry.services.search.language import vocabulary
+from tests.local.test_template_forms import TEMPLATES, templates
+from tests.support.shared import needs_shared
+
+pytestmark = pytest.mark.skipif(not TEMPLATES.is_dir(), reason="`make test-corpus` installs the templates")
+
+
+@pytest.fixture(scope="module")
+def official(shared_site):
+    index = read_index(TEMPLATES)
+    for name, _, prompt, form, _ in templates()[0]:
+        entry = index[name]
+        shared_site.publish(
+            entry.title,
+            description=entry.description,
+            translations={code: texts for code, texts in entry.translations.items() if code in ("ru", "zh")},
+            tags=[*entry.tags, *entry.models][:8],
+            prompt=prompt,
+            app_mode=form.as_json(),
+        )
+    return shared_site
+
+
+def best(site, query, count=3):
+    apps = site.page(q=query, sort="relevance")["apps"][:count]
+    assert len(apps) == count
+    return apps
+
+
+@needs_shared
+@pytest.mark.parametrize("word", ["sticker", "мультик", "cartoon", "наклейка"])
+def test_a_known_word_is_not_corrected(official, word):
+    assert not official.page(q=word).get("corrected_query")
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("query", "maker"),
+    [
+        ("可灵", "Kling"),
+        ("клинг", "Kling"),
+        ("оживить фото в клинге", "Kling"),
+        ("海螺", "MiniMax"),
+        ("通义万相", "Wan"),
+        ("флакс", "Flux"),
+        ("нано банана", "Nano Banana"),
+        ("即梦", "Seed"),
+    ],
+)
+def test_a_model_is_found_by_its_name_in_each_language(official, query, maker):
+    assert all(maker.lower() in app["name"].lower() for app in best(official, query))
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "wish", ["translate my video", "перевести видео", "перевести видео на английский", "翻译视频", "把视频翻译成英文"]
+)
+def test_translating_a_video(official, wish):
+    assert best(official, wish, 1)[0]["name"] == "HeyGen: Video Translate"
+
+
+@needs_shared
+def test_every_task_agrees_with_what_its_graph_makes(official):
+    tasks = {}
+    for card in official.everything():
+        app = official.app(card["id"])
+        tasks[app["name"]] = app["tasks"]
+        makes = {output.get("medium") or output["kind"] for output in app["outputs"]}
+        for task in map(vocabulary.tasks().get, app["tasks"]):
+            assert not makes or makes & task.makes, (app["name"], task.name)
+    assert [name for name in tasks if not tasks[name]] == ["Built-in Data Type Conversion Example"]
+    assert "text-generation" not in tasks["Nano Banana Pro"]
+    expected = {
+        "Flux.1 Krea Dev": ["text-to-image"],
+        "Qwen Image: Gummy Animals LoRA": ["text-to-image"],
+        "SDXL Refiner Prompt": ["text-to-image"],
+        "Grok: Video generation": ["image-to-video"],
+        "ByteDance: Seed 2.0": ["text-generation"],
+        "Image Upscale: Traditional Interpolation": ["upscale"],
+        "LTX-2 Depth to Video": ["guided-image"],
+        "SCAIL-2: Character Replacement": ["replace-character"],
+        "HY 3D: UV Unwrapping": ["edit-3d"],
+    }
+    assert {name: tasks[name] for name in expected} == expected
