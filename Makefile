@@ -7,7 +7,7 @@ PYTEST := .venv/bin/python -m pytest
 NEW_FRONTEND := 1.62.3
 export TEST_MANAGER ?= 4.2.2
 
-.PHONY: run test lint format messages docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-worker bench-tiers bench-download bench-batch bench-startup bench-sync bench-templates
+.PHONY: run test lint format messages wishes docs install postgres test-long test-corpus test-s3 test-fuzz test-packaging test-deploy test-browser test-comfyui test-manager test-new-frontend test-windows test-tools node-pack bench bench-worker bench-tiers bench-download bench-batch bench-startup bench-sync bench-templates
 
 run: install postgres
 	.venv/bin/comfy-apps serve $(ARGS)
@@ -125,6 +125,10 @@ messages: install
 	  .venv/bin/pybabel -q update -i dist/messages.pot -o $$file -l $$(basename $$file .po) \
 	    --width 120 --ignore-obsolete --ignore-pot-creation-date || exit; \
 	done
+
+# It fetches PyTorch and an embedding model, which only the training needs.
+wishes: install
+	uv run --with sentence-transformers --with scikit-learn --with wordfreq scripts/wishes/train.py
 
 docs: install
 	.venv/bin/python scripts/reference.py

@@ -65,6 +65,27 @@ def test_translating_a_video(official, wish):
 
 
 @needs_shared
+@pytest.mark.parametrize("wish", ["make a logo", "logo for my coffee shop", "сделать логотип", "做一个logo"])
+def test_a_logo_is_made_from_text(official, wish):
+    for app in best(official, wish, 2):
+        assert "Text to Vector" in app["name"]
+
+
+@needs_shared
+@pytest.mark.parametrize("wish", ["turn a photo into a cartoon", "сделать из фото мультик", "把照片变成卡通"])
+def test_a_cartoon_is_made_from_the_photo(official, wish):
+    for app in best(official, wish):
+        assert "image-edit" in app["tasks"]
+
+
+@needs_shared
+@pytest.mark.parametrize(("wish", "kind"), [("cut me out of this pic", "images"), ("去掉视频的背景", "video")])
+def test_a_task_that_comes_in_two_media_is_met_in_the_one_that_is_wanted(official, wish, kind):
+    for app in best(official, wish, 2):
+        assert (app["tasks"], official.app(app["id"])["outputs"][0]["kind"]) == (["remove-background"], kind)
+
+
+@needs_shared
 def test_every_task_agrees_with_what_its_graph_makes(official):
     tasks = {}
     for card in official.everything():

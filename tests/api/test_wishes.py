@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from registry.protocol.app_info import VersionDetail
-from registry.services.search.language import app_terms, parser, vocabulary
+from registry.services.search import wishes
+from registry.services.search.language import app_terms, classifier, parser, vocabulary
 from tests.support import builders
 from tests.support.builders import node
 from tests.support.shared import CORPUS, needs_shared
@@ -19,7 +20,7 @@ def lines(name):
 def unseen_wishes():
     for line in Path(__file__).with_name("unseen_wishes.txt").read_text("utf-8").splitlines():
         tags, *languages = line.split("|")
-        yield from ({"q": wish, "tags": tags.split(",")} for wishes in languages for wish in wishes.split(";"))
+        yield from ({"q": wish, "tags": tags.split(",")} for listed in languages for wish in listed.split(";"))
 
 
 @needs_shared
@@ -36,7 +37,7 @@ def test_a_fitting_app_is_in_the_top_three_for_most_wishes(site):
     print(f"{sum(given)} of {len(given)}, and {sum(unseen)} of {len(unseen)} unseen ones")
     assert (len(tags), len(given), len(unseen)) == (644, 60, 243)
     assert sum(given) >= 54, [wish["q"] for wish in lines("wishes.jsonl") if not is_met(wish)]
-    assert sum(unseen) >= 185  # its misses are not shown, so that nobody fits the vocabulary to them
+    assert sum(unseen) >= 219  # its misses are not shown, so that nobody fits the vocabulary to them
 
 
 def test_every_rule_can_be_said_and_every_task_has_a_name_in_every_language():
@@ -48,6 +49,7 @@ def test_every_rule_can_be_said_and_every_task_has_a_name_in_every_language():
     for words in vocabulary.languages().values():
         assert words["tasks"].keys() == vocabulary.tasks().keys()
         assert {*words["notions"], *words["instances"]} <= known
+        assert words["names"].keys() <= english["names"].keys()
 
 
 def test_no_filler_shares_its_stem_with_a_word_that_means_something():
@@ -69,16 +71,40 @@ def test_no_filler_shares_its_stem_with_a_word_that_means_something():
         ("depth to video", ["guided-image"]),
         ("remove the light background", ["remove-background"]),
         ("remove a person from my square 4k photo", ["inpaint"]),
-        ("logo for a clothing brand", ["graphic-design"]),
+        ("logo for a clothing brand", ["vector"]),
         ("a song in the style of jazz", ["text-to-music"]),
         ("оживить старую фотографию", ["image-to-video"]),
         ("generate a 3d sword", ["text-to-3d"]),
         ("a 3d sword from my photo", ["image-to-3d"]),
         ("make me a xyzzy", []),
+        ("kling video", []),
+        ("best mortgage rates", []),
+        ("ипотека под низкий процент", []),
+        ("红烧肉怎么做", []),
+        ("some bloke wandered into our holiday snap", ["inpaint"]),
+        ("видос кончается раньше времени", ["extend-video"]),
+        ("想听听下雨打雷的动静", ["sound-effects"]),
     ],
 )
 def test_a_wish_is_taken_for_what_it_asks_and_not_for_what_it_shows(wish, tasks):
-    assert parser.tasks_wished(parser.words_of(wish)) == tasks
+    assert wishes.understand(wish).understood.tasks[:1] == tasks
+
+
+def test_the_classifier_has_been_trained_for_every_task_and_for_no_other():
+    labels = [label.split(" #") for label in classifier.scores("")]
+    assert {task for task, *_ in labels} == {*vocabulary.tasks(), classifier.NO_TASK}, "run `make wishes`"
+    assert {notion for _, *notions in labels for notion in notions} <= vocabulary.languages()["en"]["notions"].keys()
+
+
+def test_a_wish_that_may_mean_two_things_shows_both_at_once_and_pages_on(site):
+    plain = {"prompt": {"1": node("Z")}, "app_mode": {}}
+    for name in ("Inpaint", "Upscale"):
+        for number in range(4):
+            site.publish(f"{name} {number}", **plain)
+    wish = "remove a person from my square 4k photo"
+    expected = ["Inpaint 3", "Inpaint 2", "Upscale 3", "Inpaint 1", "Inpaint 0"]
+    for limit in (1, 24):
+        assert [app["name"] for app in site.everything(q=wish, sort="relevance", limit=limit)] == expected
 
 
 def test_an_instance_of_a_notion_is_sought_as_itself_and_found_by_the_notion(site):

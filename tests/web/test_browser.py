@@ -129,6 +129,8 @@ def test_more_apps_survives_new_stars_a_lost_network_and_a_takedown(visit, site)
     assert len(set(cards.evaluate_all("links => links.map(link => link.href)"))) == len(listed)
 
     site.ok(f"/v1/admin/apps/{listed[1]['id']}/takedown", {"reason": "spam"}, headers=ADMIN)
+    page.reload()
+    expect(cards).to_have_count(len(listed) - 1)
     cards.first.click()
     page.wait_for_url("**/apps/**")
     page.go_back()

@@ -5,12 +5,11 @@ import json
 from ...bundle.dependencies.requirements import file_name
 from ...bundle.jsonio import Json
 from ...protocol.replies import SuggestedApp, Suggestions, TaskName, Tasks
-from ...storage import cards
+from ...storage import cards, pages
 from ...storage.search import queries
 from ...storage.search.queries import Filters
 from ...storage.search.text import facet, fold
 from .. import throttle
-from ..catalogue import app_page
 from ..context import Registry
 from . import wishes, word_matches
 from .cursors import Cursor
@@ -71,9 +70,10 @@ async def suggest(registry: Registry, typed: str, address: str, language: str = 
 async def _named_in(language: str, registry: Registry, best_cards: list[Json]) -> list[SuggestedApp]:
     """Return these apps, each by its name in the language if it has one."""
     apps = [SuggestedApp.model_validate(card) for card in best_cards]
-    if language not in vocabulary.languages():
+    if not apps or language not in vocabulary.languages():
         return apps
-    tiles = await app_page.tile_rows(registry, [app.id for app in apps], language, nsfw=False)
+    async with registry.db.autocommit() as connection:
+        tiles = await pages.tiles(connection, [app.id for app in apps], language, nsfw=False)
     names = {tile.id: tile.translated_name for tile in tiles}
     return [app.model_copy(update={"name": names.get(app.id) or app.name}) for app in apps]
 

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from pyroaring import BitMap
 
@@ -16,6 +17,7 @@ from .wishes import Scoring, Wish
 from .word_matches import Search
 
 MAX_RESULTS = 120
+_AT_A_GLANCE = 3  # apps
 
 
 @dataclass(order=True, slots=True)
@@ -32,9 +34,20 @@ async def rank(session: SearchSession, search: Search, wish: Wish, words: str, l
     """Return the apps that meet a wish, but for those that match all of its words. Equals are in the search's order."""
     if not wish.parts:
         return []
-    candidates = _candidates(session.index, search, wish)
+    candidates = _of_every_reading(session.index, search, wish)
     hits, _ = await word_matches.check(session, search, words, candidates, min(limit, MAX_RESULTS))
     return [hit.card for hit in hits]
+
+
+def _of_every_reading(index: SearchIndex, search: Search, wish: Wish) -> Iterator[Candidate]:
+    """Yield the apps that meet a wish. If it may mean other things too, the best app for each is among the first."""
+    likeliest = _candidates(index, search, wish)
+    leading = list(islice(likeliest, _AT_A_GLANCE - len(wish.alternatives)))
+    for alternative in wish.alternatives:
+        others = (candidate for candidate in _candidates(index, search, alternative) if candidate not in leading)
+        leading += list(islice(others, 1))
+    yield from leading
+    yield from (candidate for candidate in likeliest if candidate not in leading)
 
 
 def _candidates(index: SearchIndex, search: Search, wish: Wish) -> Iterator[Candidate]:

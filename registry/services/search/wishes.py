@@ -11,15 +11,17 @@ from itertools import accumulate
 from ...protocol.replies import Understood
 from .language import parser, vocabulary
 from .language.app_terms import Place, term
+from .language.readings import Reading, readings_of
 
 _MAX_CHARS = 300
 _MAX_WORDS = 8
 _MAX_TASKS = 3
 # These say what it is worth to have a task or a word in each place. They add up, and "text" must come first.
-_TASK_WORTH: dict[Place, float] = {"text": 0.8, "task": 0.7, "name": 0.7}
+_TASK_WORTH: dict[Place, float] = {"text": 0.8, "task": 0.7, "name": 0.4, "title": 0.4}
 _WORD_WORTH: dict[Place, float] = {"text": 0.7, "name": 0.3}
 _ENOUGH = 0.4  # of the words' weight, for an app that has none of the tasks
-_BESIDE_A_TASK = 0.4  # for a notion, which has mostly been counted as that task
+_WORD_BESIDE_A_TASK = 0.2  # it has mostly been counted as that task, or is only the subject, as in "my dog's photo"
+_NAME_BESIDE_A_TASK = 2.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class _WishPart:
 class Wish:
     understood: Understood
     parts: list[_WishPart]  # the tasks come first
+    alternatives: tuple["Wish", ...] = ()  # what else it may mean
 
     @property
     def probes(self) -> list[list[int]]:
@@ -57,26 +60,35 @@ class Wish:
 
 
 def understand(query: str) -> Wish:
-    words = parser.words_of(query[:_MAX_CHARS])
-    tasks = parser.tasks_wished(words)[:_MAX_TASKS]
+    query = query[:_MAX_CHARS]
+    words = parser.words_of(query)
     by_meaning = {word.notions if word.has_synonyms else word.stem: word for word in words}
     distinct_words = list(by_meaning.values())[:_MAX_WORDS]
+    readings = readings_of(query, words)
 
-    parts = [_WishPart(is_task=True, values=[f"!{task}"]) for task in tasks]
-    for word in distinct_words:
-        if word.has_synonyms:
-            notions = [f"#{notion}" for notion in sorted(word.notions)]
-            is_counted_as_task = bool(tasks) and not word.notions & vocabulary.names()
-            importance = _BESIDE_A_TASK if is_counted_as_task else 1
-            parts.append(_WishPart(is_task=False, values=notions, importance=importance))
-        else:
-            parts.append(_WishPart(is_task=False, values=[word.stem]))
-
+    tasks = list(dict.fromkeys(task for reading in readings for task in reading.tasks))
     task_titles: set[str] = set()
     for task in tasks:
         task_titles.update(title.casefold() for title in vocabulary.tasks()[task].titles.values())
     other_words = [word.typed for word in distinct_words if word.typed not in task_titles]
-    return Wish(Understood(tasks=tasks, words=other_words), parts)
+    understood = Understood(tasks=tasks, words=other_words)
+    alternatives = tuple(Wish(understood, _parts(reading, distinct_words)) for reading in readings[1:])
+    return Wish(understood, _parts(readings[0], distinct_words), alternatives)
+
+
+def _parts(reading: Reading, words: list[parser.Word]) -> list[_WishPart]:
+    parts = [_WishPart(is_task=True, values=[f"!{task}"]) for task in reading.tasks[:_MAX_TASKS]]
+    parts += [_WishPart(is_task=False, values=[f"#{notion}"]) for notion in reading.notions]
+    if reading.makes:
+        parts.append(_WishPart(is_task=False, values=[f">{reading.makes}"]))
+    for word in words:
+        is_name = bool(word.notions & vocabulary.names())
+        importance = 1.0
+        if reading.tasks:
+            importance = _NAME_BESIDE_A_TASK if is_name else _WORD_BESIDE_A_TASK
+        values = [f"#{notion}" for notion in sorted(word.notions)] if word.has_synonyms else [word.stem]
+        parts.append(_WishPart(is_task=False, values=values, importance=importance))
+    return parts
 
 
 class Scoring:

@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from ....bundle.errors import InvalidApp
 from ....bundle.fields import excerpt
@@ -22,7 +22,8 @@ _MAX_TASKS = 4
 _MAX_TERMS = 400
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 
-Place = Literal["name", "task", "text"]
+# A task is in the "name" if that implies it, and in the "title" too if that spells it out, as "Text to Image" does.
+Place = Literal["name", "title", "task", "text"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Meaning:
 
 
 def term(place: Place, value: str) -> int:
-    """Return the number that stands for a value in a place. The value is a stem, `#notion` or `!task`."""
+    """Return the number that stands for a value in a place: a stem, `#notion`, `!task` or `>medium`."""
     return zlib.crc32(to_utf8(f"{place} {value}")) >> 1
 
 
@@ -43,8 +44,11 @@ def of_version(name: str, description: str, detail: VersionDetail) -> Meaning:
     graph = Graph.of(detail)
     named_tasks = _named_tasks(name, graph)
     mentioned_tasks = _tasks_in_text(parser.words_of(description), graph)
+    name_notions = parser.notions_within(name)
 
-    terms = _task_terms("name", named_tasks) + terms_of("name", name)
+    terms = _task_terms("title", (task for task in named_tasks if task in name_notions))
+    terms += [term("text", f">{medium}") for medium in sorted(graph.makes)]
+    terms += _task_terms("name", named_tasks) + terms_of("name", name)
     terms += _task_terms("text", mentioned_tasks) + terms_of("text", f"{name}\n{description}")
     terms = list(dict.fromkeys(terms))[:_MAX_TERMS]
     for language, texts in detail.translations.items():
@@ -60,7 +64,10 @@ def _named_tasks(name: str, graph: Graph) -> list[str]:
     spelt_out = set(filter(graph.makes_fit, parser.notions_of(words) & vocabulary.tasks().keys()))
     if "text" not in parser.notions_within(name):  # "Video generation" does not say from what
         spelt_out = {task for task in spelt_out if not vocabulary.tasks()[task].starts_from_text}
-    tasks = [task for task in parser.tasks_in(words, _NEAR_IN_NAME) if task in spelt_out or graph.fits(task)]
+    said = parser.tasks_in(words, _NEAR_IN_NAME)
+    tasks = [task for task in said if task in spelt_out or graph.fits(task)]
+    if not tasks and any(vocabulary.tasks()[task].is_general for task in said):
+        return graph.tasks_by_media()
     return parser.likeliest_tasks(tasks, words)
 
 
@@ -94,9 +101,10 @@ def of_app(version: Meaning, chosen: list[str] | None, labels: list[str]) -> lis
     label_tasks = parser.tasks_in(parser.words_of(label_text), 1)
 
     terms = {*version.terms, *terms_of("text", label_text)}
-    terms.difference_update(_task_terms("name", overruled_tasks), _task_terms("text", overruled_tasks))
+    for place in get_args(Place):
+        terms.difference_update(_task_terms(place, overruled_tasks))
     terms.update(_task_terms("text", label_tasks))
-    terms.update(_task_terms("name", chosen or []))
+    terms.update(_task_terms("name", chosen or []), _task_terms("title", chosen or []))
     terms.update(_task_terms("task", tasks), _task_terms("text", tasks))
     return sorted(terms)
 
