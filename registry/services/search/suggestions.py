@@ -72,8 +72,8 @@ async def _named_in(language: str, registry: Registry, best_cards: list[Json]) -
     apps = [SuggestedApp.model_validate(card) for card in best_cards]
     if not apps or language not in vocabulary.languages():
         return apps
-    async with registry.db.autocommit() as connection:
-        tiles = await pages.tiles(connection, [app.id for app in apps], language, nsfw=False)
+    shows_nsfw = False
+    tiles = await registry.read(pages.tiles, [app.id for app in apps], language, shows_nsfw)
     names = {tile.id: tile.translated_name for tile in tiles}
     return [app.model_copy(update={"name": names.get(app.id) or app.name}) for app in apps]
 
