@@ -17,8 +17,10 @@ def lines(name):
     return [json.loads(line) for line in (CORPUS / name).read_text().splitlines()]
 
 
-def unseen_wishes():
-    for line in Path(__file__).with_name("unseen_wishes.txt").read_text("utf-8").splitlines():
+def casual_wishes(name):
+    for line in Path(__file__).with_name(name).read_text("utf-8").splitlines():
+        if line.startswith("#"):
+            continue
         tags, *languages = line.split("|")
         yield from ({"q": wish, "tags": tags.split(",")} for listed in languages for wish in listed.split(";"))
 
@@ -33,11 +35,15 @@ def test_a_fitting_app_is_in_the_top_three_for_most_wishes(site):
         best = site.page(q=wish["q"], sort="relevance")["apps"][:3]
         return any({*tags[app["id"]]} & {*wish["tags"]} for app in best)
 
-    given, unseen = list(map(is_met, lines("wishes.jsonl"))), list(map(is_met, unseen_wishes()))
-    print(f"{sum(given)} of {len(given)}, and {sum(unseen)} of {len(unseen)} unseen ones")
-    assert (len(tags), len(given), len(unseen)) == (644, 60, 243)
+    given = list(map(is_met, lines("wishes.jsonl")))
+    validation = list(map(is_met, casual_wishes("validation_wishes.txt")))
+    unseen = list(map(is_met, casual_wishes("unseen_wishes.txt")))
+    print(f"plain: {sum(given)} of 60; validation: {sum(validation)} of 243; unseen: {sum(unseen)} of 324")
+    assert (len(tags), len(given), len(validation), len(unseen)) == (644, 60, 243, 324)
     assert sum(given) >= 54, [wish["q"] for wish in lines("wishes.jsonl") if not is_met(wish)]
-    assert sum(unseen) >= 219  # its misses are not shown, so that nobody fits the vocabulary to them
+    # The misses of these two are not shown, so that nobody fits the vocabulary to them.
+    assert sum(validation) >= 219
+    assert sum(unseen) >= 292
 
 
 def test_every_rule_can_be_said_and_every_task_has_a_name_in_every_language():
