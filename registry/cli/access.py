@@ -9,14 +9,14 @@ from ..client import RegistryClient, access, identity, tokens
 from ..client.allowlist import own_registry
 from ..local.publishing import promotion
 from ..protocol.access import split_token
-from . import options, output
+from . import coroutines, options, output
 
 
 @click.command()
 @click.argument("url", required=False)
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def login(url: str | None, as_json: bool) -> None:
     """Keep an access token for a registry. It is read from standard input, unless the URL ends in /t/<token>."""
     url, token = split_token(url or os.environ.get("COMFY_APPS_REGISTRY") or own_registry())
@@ -46,7 +46,7 @@ def logout(url: str | None, as_json: bool) -> None:
 @click.option("--shared-key", is_flag=True, help="Send it the creator key that you share between registries.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def promote(ref: str, to: str, shared_key: bool, as_json: bool) -> None:
     """Publish a version from this registry on another, with the same bytes and number.
 

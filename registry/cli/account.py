@@ -6,7 +6,7 @@ import click
 
 from ..client import RegistryClient, account, creator_key, identity
 from ..disk import long_path, write_file
-from . import options, output
+from . import coroutines, options, output
 
 
 @click.group("account")
@@ -18,7 +18,7 @@ def account_group() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def export(file: Path, as_json: bool) -> None:
     """Save your apps with every version and file, and what is stored about you, as a zip archive."""
     if file.exists():
@@ -33,7 +33,7 @@ async def export(file: Path, as_json: bool) -> None:
 @options.yes
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def delete(yes: bool, as_json: bool) -> None:
     """Erase all your apps and revoke all your keys, for good. A recovery key, if you have one, is asked for."""
     async with RegistryClient() as client:

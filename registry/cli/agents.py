@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ..local import AppStore, ComfyUI
-from . import options, output
+from . import coroutines, options, output
 from .sockets import bind
 
 
@@ -19,7 +19,7 @@ from .sockets import bind
 @options.apps_dir
 @options.comfyui
 @options.registry
-@options.asynchronous
+@coroutines.asynchronous
 async def serve_mcp(http: bool, host: str, port: int) -> None:
     """Serve the local apps to agents over MCP."""
     from ..agent import server, transports

@@ -7,7 +7,7 @@ from ..local import AppStore
 from ..local.store import advisories, advisory_records
 from ..local.store.folder import is_from_registry
 from ..local.store.installs import app_or_folder
-from . import options, output
+from . import coroutines, options, output
 
 
 @click.command()
@@ -15,7 +15,7 @@ from . import options, output
 @options.apps_dir
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def audit(ref: str | None, as_json: bool) -> None:
     """List the installed apps that were yanked, unpublished, taken down or erased, or use something blocked.
 

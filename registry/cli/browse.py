@@ -13,7 +13,7 @@ from ..client import App, Page, RegistryClient, Version, star_key
 from ..client.catalogue import fetch_tasks
 from ..local import ComfyUI
 from ..local.setup import readiness
-from . import dependencies, forms, options, output, reach
+from . import coroutines, dependencies, forms, options, output, reach
 
 
 @click.command()
@@ -43,7 +43,7 @@ from . import dependencies, forms, options, output, reach
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def search(words: tuple[str, ...], sort: str | None, ready: bool, as_json: bool, **filters: Any) -> None:
     """Find apps, by their words or by saying what you want."""
     query = " ".join(words)
@@ -106,7 +106,7 @@ def _show_page(page: Page) -> None:
 @click.command()
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def tasks(as_json: bool) -> None:
     """List the tasks that a registry's apps do."""
     async with RegistryClient() as client:
@@ -123,7 +123,7 @@ async def tasks(as_json: bool) -> None:
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def show(ref: str, as_json: bool) -> None:
     """Show a registry's app: its form, what it needs, and its versions."""
     async with RegistryClient() as client:
@@ -217,7 +217,7 @@ def _version_row(version: Version) -> tuple[object, ...]:
 @click.option("--undo", is_flag=True, help="Take the star back.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def star(ref: str, undo: bool, as_json: bool) -> None:
     """Star an app."""
     async with RegistryClient() as client:

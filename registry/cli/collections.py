@@ -15,7 +15,7 @@ from ..local.collections import layout, publisher
 from ..local.collections.record import RECORD, read_record
 from ..local.store.folder import read_json
 from ..protocol.publish_options import PublishOptions
-from . import options, output
+from . import coroutines, options, output
 
 
 @click.command("publish-all")
@@ -33,7 +33,7 @@ from . import options, output
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def publish_all(
     folder: Path,
     creator_name: str | None,

@@ -6,7 +6,7 @@ from ..bundle.errors import NotFound
 from ..bundle.fields import excerpt
 from ..local import AppStore
 from ..local.sharing import desk_list
-from . import local_apps, options, output, reach
+from . import coroutines, local_apps, options, output, reach
 
 
 @click.command()
@@ -18,7 +18,7 @@ from . import local_apps, options, output, reach
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def desk(dry: bool, dropped: str | None, yes: bool, allow_reach: bool, as_json: bool) -> None:
     """Install the apps that you put on the list from your phone, after the questions of install."""
     if dry and dropped:

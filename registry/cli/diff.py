@@ -6,7 +6,7 @@ from ..bundle.diff import AppDiff, diff_apps
 from ..bundle.jsonio import Json
 from ..local import AppStore
 from ..local.store import versions
-from . import options, output
+from . import coroutines, options, output
 
 
 @click.command("diff")
@@ -15,7 +15,7 @@ from . import options, output
 @options.apps_dir
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def diff_versions(old_ref: str, new_ref: str | None, as_json: bool) -> None:
     """Show what changes between two versions: nodes, fixed values, form, models, packs, credits and reach.
 

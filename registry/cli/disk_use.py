@@ -7,7 +7,7 @@ from ..bundle.sizes import size_in_words
 from ..local import AppStore, ComfyUI
 from ..local.disk_use import prune, report
 from ..local.disk_use.report import REASONS, DiskReport, FileUse
-from . import options, output
+from . import coroutines, options, output
 from .progress_bars import download_bars
 
 
@@ -15,7 +15,7 @@ from .progress_bars import download_bars
 @options.apps_dir
 @options.comfyui
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def show_disk(as_json: bool) -> None:
     """Show each model with its size and the apps that use it, and what removing an app would free."""
     async with ComfyUI() as comfyui:
@@ -40,7 +40,7 @@ async def show_disk(as_json: bool) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
 @options.apps_dir
 @options.comfyui
-@options.asynchronous
+@coroutines.asynchronous
 async def prune_models(dry: bool, yes: bool) -> None:
     """Delete the models that setup brought and nothing needs, and abandoned downloads, after showing the list."""
     store = AppStore()

@@ -13,7 +13,7 @@ from ..client.transport import transport_of
 from ..local.publishing import example_files
 from ..protocol.app_info import Example
 from ..protocol.examples import Arrangement, arrangement_of, grouped
-from . import options, output
+from . import coroutines, options, output
 from .progress_bars import progress_bar
 
 pairs_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
@@ -34,7 +34,7 @@ pairs_option: Callable[[Callable[..., None]], Callable[..., None]] = click.optio
 @click.option("--remove", "removed", type=int, multiple=True, metavar="N", help="Repeatable.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def examples(
     ref: str,
     files: tuple[Path, ...],

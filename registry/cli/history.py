@@ -17,7 +17,7 @@ from ..local.history.records import RunRecord
 from ..local.runs import output_files, past_runs, runner
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
-from . import dependencies, options, output, reach, runs
+from . import coroutines, dependencies, options, output, reach, runs
 
 _SHORT_ID = 8
 
@@ -34,7 +34,7 @@ _SHORT_ID = 8
 @options.apps_dir
 @options.comfyui
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def history(
     run_id: str | None,
     ref: str | None,
@@ -86,7 +86,7 @@ async def history(
 @click.command()
 @click.argument("run_id", metavar="RUN")
 @runs.shared_options
-@options.stoppable
+@coroutines.stoppable
 async def rerun(
     run_id: str,
     settings: tuple[str, ...],

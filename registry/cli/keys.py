@@ -10,7 +10,7 @@ import click
 from ..client import RegistryClient, access, creator_key, identity
 from ..client.allowlist import base_url
 from ..protocol.access import KeyScope
-from . import options, output
+from . import coroutines, options, output
 
 
 @click.group("key")
@@ -73,7 +73,7 @@ def _report_key(as_json: bool, sentence: str, backup: Path | None) -> None:
 @key_group.command("list")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def list_keys(as_json: bool) -> None:
     """Show your creator id, handles, storage and keys."""
     async with RegistryClient() as client:
@@ -102,7 +102,7 @@ async def list_keys(as_json: bool) -> None:
 @click.option("--replace", is_flag=True, help="With --scope recovery, read the present one from standard input.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def add_key(
     key: str | None, scope: KeyScope, apps: tuple[str, ...], name: str, replace: bool, as_json: bool
 ) -> None:
@@ -126,7 +126,7 @@ async def add_key(
 @click.argument("key_id")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def revoke_key(key_id: str, as_json: bool) -> None:
     """Revoke a key for good, by the id that `key list` shows."""
     async with RegistryClient() as client:
@@ -137,7 +137,7 @@ async def revoke_key(key_id: str, as_json: bool) -> None:
 @key_group.command("recover")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def recover(as_json: bool) -> None:
     """Revoke all your keys with the recovery key, which is read from standard input, and use a new one."""
     recovery_key = _ask_recovery_key()

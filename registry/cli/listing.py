@@ -1,6 +1,5 @@
 """The `list` command."""
 
-import asyncio
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -15,8 +14,6 @@ from . import options, output
 if TYPE_CHECKING:
     from ..local.store.versions import VersionStatus
 
-_ADVISORY_SECONDS = 3  # a list of apps does not wait long for its marks
-
 
 @click.command("list")
 @click.option("--offline", is_flag=True, help="Do not ask the registries for updates and advisories.")
@@ -27,33 +24,25 @@ def list_apps(offline: bool, as_json: bool) -> None:
     """List the local apps, with a mark on each that has an update or an advisory."""
     store = AppStore()
     apps = store.apps()
-    standings = {} if offline else asyncio.run(_ask_registries(apps))
+    standings = {}
+    if not offline:
+        from .standings import ask_registries  # with asyncio and the HTTP client, which are slow to import
+
+        standings = ask_registries(apps)
     if as_json:
         entries = [_app_as_json(app, standings.get(app.id)) for app in apps]
         output.print_json({"apps": entries, "apps_dir": str(store.root)})
         return
+    reports = [advisory_records.report(app) for app in apps]
     rows = []
-    for app in apps:
-        marks = _marks(app, standings.get(app.id), offline)
+    for app, report in zip(apps, reports, strict=True):
+        marks = _marks(app, standings.get(app.id), report, offline)
         rows.append((app.name, app.slug, stated_version(app), marks, app.id))
     if rows:
         output.table(("Name", "Slug", "Version", "", "Id"), rows)
     noun = "app" if len(apps) == 1 else "apps"
     output.say(f"{len(apps)} {noun} in {store.root}", "dim")
-    reports = [advisory_records.report(app) for app in apps]
     output.warn(report["sentence"] for report in reports if report)
-
-
-async def _ask_registries(apps: list[LocalApp]) -> "dict[str, VersionStatus]":
-    """Renew the apps' advisories, and return how their versions stand. Only this needs the registry's client."""
-    from ..client import RegistryClient
-    from ..local.store import advisories, versions
-
-    async with RegistryClient() as client:
-        standings, _ = await asyncio.gather(
-            versions.version_statuses(client, apps), advisories.refresh(apps, _ADVISORY_SECONDS)
-        )
-    return standings
 
 
 def _app_as_json(app: LocalApp, standing: "VersionStatus | None") -> Json:
@@ -65,7 +54,7 @@ def _app_as_json(app: LocalApp, standing: "VersionStatus | None") -> Json:
     }
 
 
-def _marks(app: LocalApp, standing: "VersionStatus | None", offline: bool) -> str:
+def _marks(app: LocalApp, standing: "VersionStatus | None", advisory: Json | None, offline: bool) -> str:
     marks = []
     if app.pinned:
         marks.append("pinned")
@@ -77,9 +66,8 @@ def _marks(app: LocalApp, standing: "VersionStatus | None", offline: bool) -> st
             marks.append(standing.mark)
         if standing.latest:
             marks.append(f"update to {standing.latest}")
-    advisory = advisory_records.last_known(app)
-    if advisory and advisory.kind not in marks:
-        marks.append(advisory.kind)
-    if advisory and advisory.harmful:
+    if advisory and advisory["kind"] not in marks:
+        marks.append(advisory["kind"])
+    if advisory and advisory["harmful"]:
         marks.append("harmful")
     return ", ".join(marks)

@@ -21,7 +21,7 @@ from ..local.store import app_folders, consent, versions
 from ..local.store.folder import is_from_registry, stated_version
 from ..local.store.state import AppState
 from ..protocol.access import without_tokens
-from . import dependencies, diff, options, output, reach
+from . import coroutines, dependencies, diff, options, output, reach
 from .progress_bars import progress_bar
 
 
@@ -33,7 +33,7 @@ from .progress_bars import progress_bar
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def install(refs: tuple[str, ...], yes: bool, allow_reach: bool, as_json: bool) -> None:
     """Install apps, each by id, slug or link, optionally @version. What they need is shown, and left to setup.
 
@@ -221,7 +221,7 @@ class _UpdateFlags:
 @reach.allow_option
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def update(refs: tuple[str, ...], dry: bool, yes: bool, allow_reach: bool, as_json: bool) -> None:
     """Bring installed apps to their latest version: all, or those named.
 

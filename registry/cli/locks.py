@@ -14,7 +14,7 @@ from ..local.locks.sync import AppStep, SyncPlan, plan_sync, run_sync
 from ..local.setup.plan import Consent
 from ..local.store import consent
 from ..local.store.folder import read_file
-from . import options, output, reach, setup
+from . import coroutines, options, output, reach, setup
 from .progress_bars import download_bars
 
 _file_option = click.option(
@@ -32,7 +32,7 @@ _file_option = click.option(
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def lock(file: Path, as_json: bool) -> None:
     """Write the installed apps to a lock file, with their versions, models and node packs."""
     store = AppStore()
@@ -77,7 +77,7 @@ def _read(file: Path) -> LockFile:
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def sync(file: Path, dry: bool, allow_reach: bool, as_json: bool, **flags: bool) -> None:
     """Install and set up the apps of a lock file, at their locked versions. It removes nothing."""
     lock_file = _read(file)

@@ -7,13 +7,13 @@ import click
 from ..bundle.fields import split_version
 from ..client import RegistryClient, creator_key
 from ..local.store.folder import read_file
-from . import options, output
+from . import coroutines, options, output
 
 
 @click.command()
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def mine(as_json: bool) -> None:
     """List the apps that you have published, with their status."""
     async with RegistryClient() as client:
@@ -30,7 +30,7 @@ async def mine(as_json: bool) -> None:
 @click.option("--undo", is_flag=True, help="List the app again.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def unpublish(ref: str, undo: bool, as_json: bool) -> None:
     """Take your app off the registry. Its id and slug stay yours."""
     _, version = split_version(ref)
@@ -50,7 +50,7 @@ async def unpublish(ref: str, undo: bool, as_json: bool) -> None:
 @click.option("--undo", is_flag=True, help="Undo the yank.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def yank(ref: str, undo: bool, as_json: bool) -> None:
     """Skip a version of your app as the latest. It can still be installed by its number."""
     name, version = split_version(ref)
@@ -68,7 +68,7 @@ async def yank(ref: str, undo: bool, as_json: bool) -> None:
 @click.option("--remove", is_flag=True, help="Leave the app without one.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def thumbnail(ref: str, picture: Path | None, remove: bool, as_json: bool) -> None:
     """Replace or remove your app's thumbnail. It makes no new version."""
     if (picture and remove) or (not picture and not remove):
@@ -86,7 +86,7 @@ async def thumbnail(ref: str, picture: Path | None, remove: bool, as_json: bool)
 @click.option("--description", help="Its new description, in Markdown.")
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def describe(ref: str, name: str | None, description: str | None, as_json: bool) -> None:
     """Change your published app's name or description, in a version that is otherwise like the latest."""
     if name is None and description is None:

@@ -16,7 +16,7 @@ from ..local.publishing import publish
 from ..local.publishing.originals import Original
 from ..local.store.folder import read_json
 from ..protocol.publish_options import PublishOptions
-from . import options, output
+from . import coroutines, options, output
 from .examples import pairs_option
 from .progress_bars import progress_bar
 
@@ -48,7 +48,7 @@ def _packing_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command("pack")
 @_packing_options
 @click.option("--out", required=True, type=options.FOLDER, metavar="D", help="The folder to make.")
-@options.asynchronous
+@coroutines.asynchronous
 async def pack_folder(
     sources: tuple[Path, ...], out: Path, thumbnail: Path | None, object_info: Path | None, as_json: bool, **stated: Any
 ) -> None:
@@ -98,7 +98,7 @@ async def pack_folder(
 )
 @pairs_option
 @options.registry
-@options.asynchronous
+@coroutines.asynchronous
 async def publish_app(
     sources: tuple[Path, ...],
     examples: tuple[Path, ...],

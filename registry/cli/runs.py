@@ -20,7 +20,7 @@ from ..local.runs.values import find_target
 from ..local.setup import missing
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
-from . import batches, dependencies, forms, options, output, reach
+from . import batches, coroutines, dependencies, forms, options, output, reach
 from .progress_bars import progress_bar
 
 
@@ -60,7 +60,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @options.yes
 @click.option("--dry", is_flag=True, help="Print the patched prompt, and queue nothing.")
 @click.option("--inputs", "show_inputs", is_flag=True, help="List the app's inputs with their help, and run nothing.")
-@options.stoppable
+@coroutines.stoppable
 async def run_app(
     ref: str,
     settings: tuple[str, ...],

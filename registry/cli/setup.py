@@ -14,7 +14,7 @@ from ..local.setup.plan import Consent
 from ..local.setup.planner import WantedApp
 from ..local.store.folder import read_checked
 from ..local.store.installs import app_or_folder
-from . import options, output
+from . import coroutines, options, output
 from .progress_bars import download_bars
 
 _FLAGS: dict[Consent, str] = {
@@ -63,7 +63,7 @@ def consents_in(flags: dict[str, bool]) -> list[Consent]:
 @options.comfyui
 @options.registry
 @options.as_json
-@options.asynchronous
+@coroutines.asynchronous
 async def set_up(refs: tuple[str, ...], dry: bool, as_json: bool, **flags: bool) -> None:
     """Bring the models, samples and node packs that local apps need, after showing one plan and asking."""
     store = AppStore()

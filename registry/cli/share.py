@@ -9,7 +9,7 @@ from ..bundle.errors import AppError
 from ..local import AppStore, ComfyUI
 from ..local.sharing import desk_list
 from ..local.sharing.state import LINK_SECONDS, LINK_USES, DeviceKind, Link, Sharing
-from . import options, output
+from . import coroutines, options, output
 
 _PLAIN_HTTP = (
     "This is plain HTTP, which others on the network can read. "
@@ -70,7 +70,7 @@ def share(
         _serve(sharing, refs, host, port, url, paid_runs, as_json)
 
 
-@options.stoppable
+@coroutines.stoppable
 async def _serve(
     sharing: Sharing, refs: tuple[str, ...], host: str, port: int, url: str | None, paid_runs: int | None, as_json: bool
 ) -> None:

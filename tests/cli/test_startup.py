@@ -16,7 +16,7 @@ from tests.support.comfyui import painter
 from tests.support.processes import failure
 
 NEVER_AT_START = {"aiohttp", "av", "litestar", "mcp", "sqlalchemy"}
-FOR_RUNS = {"httpx", "PIL", "websockets", "rich.progress", "registry.client.client", "registry.local.runs"}
+FOR_RUNS = {"asyncio", "httpx", "PIL", "websockets", "rich.progress", "registry.client.client", "registry.local.runs"}
 
 
 @pytest.mark.parametrize(

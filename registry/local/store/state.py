@@ -20,7 +20,11 @@ from ...bundle.model import FormInput
 from ...protocol.access import split_token
 
 
-class _Lenient(BaseModel):
+class _Part(BaseModel):
+    model_config = ConfigDict(defer_build=True)  # a list of apps needs them only as parts of `AppState`
+
+
+class _Lenient(_Part):
     """Anyone can edit the file, and an app is whole without it. So a field that makes no sense gets its default."""
 
     @field_validator("*", mode="wrap")
@@ -32,7 +36,7 @@ class _Lenient(BaseModel):
             return cls.model_fields[str(info.field_name)].get_default()
 
 
-class WorkflowFingerprint(BaseModel):
+class WorkflowFingerprint(_Part):
     """A fingerprint is how a workflow is known again after a rename, and how a change to it is noticed."""
 
     id: str | None  # ComfyUI keeps it through a rename, and so does a copy of the file or of a template
@@ -53,7 +57,7 @@ class PackRecord(_Lenient):
     named_after_file: bool = False
 
 
-class EditedInput(BaseModel):
+class EditedInput(_Part):
     """This is a form's input with what its author did to it: the attributes that they set, and perhaps `added`."""
 
     field: FormInput
@@ -63,7 +67,7 @@ class EditedInput(BaseModel):
     position: int = 0
 
 
-class FormMemory(BaseModel):
+class FormMemory(_Part):
     """This is what an update needs to know of a form and the bundle does not say. It stays on the author's machine."""
 
     absent: list[EditedInput] = []  # edited inputs whose nodes are gone, as when they are bypassed
@@ -73,7 +77,7 @@ class FormMemory(BaseModel):
 class AppState(_Lenient):
     """An app's state. As a change to one, only the fields that were given count."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", defer_build=False)
 
     disabled: bool = False  # for agents
 
