@@ -133,8 +133,9 @@ def test_another_file_of_that_name_is_not_ready_until_the_creators_lies_beside_i
 
     model.file.write_bytes(b"yet another")  # which nobody has accepted
     path = f"/comfy_apps/apps/{app_id}/setup"
-    [item] = comfy.http.get(path).json()["items"]
-    assert (item["state"], item["own_file"]) == ("missing", str(model.file))
+    [item] = [item for item in comfy.http.get(path).json()["items"] if item["kind"] == "model"]
+    state = "unavailable" if comfy.real else "missing"  # that one is a process of its own, with no such host listed
+    assert (item["state"], item["own_file"]) == (state, str(model.file))
     assert comfy.http.post(f"{path}/own-files", json={"items": [item["id"]]}, auth=None).status_code == 403
     assert comfy.http.post(f"{path}/own-files", json={"items": [item["id"]]}).json()["ready"]
     assert as_json("setup", app_id)["ready"]
