@@ -166,10 +166,14 @@ def test_the_owner_and_two_guests_run_a_photo_through_a_lost_connection(comfy, p
         comfy.http.post("/interrupt", json={})
         wait_until(lambda: not comfy.jobs("pending") and not comfy.jobs())
         for page, colour in colours.items():
+            page.route("**/outputs/*", lambda _: None)
             page.context.set_offline(False)
+            place = page.get_by_role("link", name="Save", exact=True).bounding_box()
+            page.unroute("**/outputs/*")  # the picture arrives late, and must not move Save from under a finger
+            expect(page.locator(".run img")).to_have_js_property("naturalWidth", 96)
+            assert page.get_by_role("link", name="Save", exact=True).bounding_box() == place
             pixel = opened(saved(page)).convert("RGB").getpixel((48, 32))
             assert [round(value / 255) for value in pixel] == [1 - value // 255 for value in colour]
-            expect(page.locator(".run img")).to_have_js_property("naturalWidth", 96)
         look(ann, "output")
         expect(ann.get_by_role("button", name="Share")).to_have_count(0)
         tap(owner, "Share")

@@ -157,7 +157,7 @@ def test_every_kind_of_input_progress_and_the_other_views(comfy, page):
     comfy.site.publish(
         "Needy", prompt={"1": node("Mystery", model="xl/a.safetensors")}, deps=deps, description="Needs a lot."
     )
-    press(tab, "Explore")
+    press(tab, "Explore", "New")  # the apps that other tests have run can fill the first page of Trending
     tab.locator(".card", has_text="Needy").click()
     expect(tab.locator(".list span")).to_have_text(["missing", "here", "missing", "missing"])
     look(page, "install")

@@ -54,7 +54,7 @@ def test_what_is_made_of_an_installed_app_credits_it(comfy, page, tmp_path):
     expect(tab).to_contain_text("It is published as version 1.")
     assert comfy.site.app(comfy.store.get("Of the canvas").id)["based_on"] == credit
 
-    press(tab, "Explore")
+    press(tab, "Explore", "New")  # the apps that other tests have run can fill the first page of Trending
     expect(tab.locator(".card", has_text=creator).first).to_contain_text("Verified creator")
     tab.locator(".card", has_text="Of the canvas").click()
     press(tab, f"Based on {original['slug']}, version 1")

@@ -114,12 +114,15 @@ def test_a_long_form_works_by_keyboard_and_its_answers_are_in_view(comfy, page):
     page.keyboard.type("new wave")  # each of these letters is a shortcut of ComfyUI's
     expect(run(tab, lambda _: page.keyboard.press("Control+Enter"))).to_be_in_viewport()
     assert comfy.jobs() == comfy.jobs("pending") == []
+    page.route("**/outputs/*", lambda _: None)
     tab.get_by_role("button", name="Disable for agents").focus()
     page.keyboard.press("Space")
     expect(tab.get_by_text("Agents can no longer see")).to_be_in_viewport()
     expect(toggle := tab.get_by_role("button", name="Enable for agents")).to_be_focused()
     for _ in range(2):
         tab_button(page).click()
+    page.unroute("**/outputs/*")  # the run's picture arrives late
+    expect(tab.locator(".run img")).not_to_have_js_property("naturalWidth", 0)
     expect(toggle).to_be_in_viewport()
     press(tab, "‹ My apps")
     expect(settled(tab).locator(".card")).to_be_focused()

@@ -101,3 +101,28 @@ def test_slow_thumbnails_leave_comfyui_its_connections_and_the_place_is_kept(com
     settled(tab)
     expect(chosen).to_be_in_viewport()
     expect(chosen).to_be_focused()
+
+
+def test_what_the_user_does_while_explore_loads_is_kept(comfy, line, page):
+    press(tab := open_tab(page), "Explore")
+    expect(tab.locator(".chosen")).to_have_text("Trending")
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)  # so the old drawing stays, however slow the test is
+    line.held = "GET /v1/apps[?]*"
+    press(tab, "Stars")
+    tab.get_by_text("Will it run here?").click()
+    line.release()
+    expect(tab.locator(".chosen")).to_have_text("Stars")
+    expect(credits := tab.get_by_label("No partner credits")).to_be_visible()
+
+    line.held = "GET /v1/apps[?]*"
+    press(tab, "New")
+    credits.check()
+    (words := tab.get_by_label("Search apps")).fill("red")
+    page.clock.resume()
+    expect(tab).to_contain_text("Loading…")
+    line.release()
+    expect(tab.locator(".chosen")).to_have_text("New")
+    expect(credits).to_be_checked()
+    page.keyboard.type(" kite")
+    expect(words).to_have_value("red kite")

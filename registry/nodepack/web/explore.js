@@ -32,7 +32,13 @@ export const coverOf = (app, signal, registry, attributes) =>
  */
 export async function exploreView(search, here) {
   const asked = { sort: search.q ? "relevance" : "trending", ...search };
-  const change = (changes) => here.go("exploreView", { ...search, ...changes });
+  const wanted = { ...search }; // choices add up, even those made before the registry has answered the last
+  const change = (changes) => here.go("exploreView", { ...Object.assign(wanted, changes) });
+  function searchFor(q) {
+    delete wanted.sort;
+    return change({ q });
+  }
+  if (!here.returning) remembered("search").clear(); // before the wait, so that what is typed during it stays
   const page = (cursor) => ask(`/explore?${query({ ...asked, cursor })}`, here.signal);
   if (!here.returning || listed.key !== JSON.stringify(search)) {
     const [{ tasks }, first] = await Promise.all([ask("/tasks", here.signal), page()]);
@@ -99,7 +105,7 @@ export async function exploreView(search, here) {
     ...first.understood.words,
   ];
   return [
-    searchBox(search, here),
+    searchBox(search, searchFor, here),
     tasks.length > 0 &&
       choose("task", t("Task"), [["", t("All tasks")], ...tasks.map((task) => [task.name, taskTitle(task)])]),
     filters,
@@ -117,9 +123,8 @@ export function noteStars({ id, stars }) {
 /** @type {(signal: AbortSignal) => Promise<Task[]>} */
 export const knownTasks = async (signal) => listed.tasks ?? (await ask("/tasks", signal)).tasks;
 
-function searchBox(search, here) {
+function searchBox(search, searchFor, here) {
   const typed = remembered("search");
-  if (!here.returning) typed.clear();
   const offers = h("datalist", { id: "comfy-apps-suggestions" });
   const placeholder = t("Say what you want, or paste a link");
   const words = h("input", {
@@ -135,8 +140,7 @@ function searchBox(search, here) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    const { sort, ...filters } = search;
-    if (!LINK.test(words.value)) return here.go("exploreView", { ...filters, q: words.value.trim() });
+    if (!LINK.test(words.value)) return searchFor(words.value.trim());
     await followLink();
   }
   async function followLink() {

@@ -58,7 +58,7 @@ export function latestRuns(app, here, onlatest) {
     const box = card.getBoundingClientRect();
     const view = element.closest(".view")?.getBoundingClientRect();
     const reveal = () => card.scrollIntoView({ block: "nearest" });
-    if (view && box.top < view.bottom && box.bottom > view.top) return revealWhenLoaded(card, reveal);
+    if (view && box.top < view.bottom && box.bottom > view.top) return reveal();
     const text = run.failure ? sentence(run.failure) : t("The run has finished.");
     say([text, button(t("Show it"), reveal)], run.state === "failed" ? "error" : "info");
   }
@@ -67,14 +67,8 @@ export function latestRuns(app, here, onlatest) {
     shownBatches.clear();
     batchBars.replaceChildren();
     await list.refresh();
-    revealWhenLoaded(element, () => element.scrollIntoView({ block: "nearest" }));
+    element.scrollIntoView({ block: "nearest" });
   }
 
   return { element, showNew, loaded: list.refresh() };
-}
-
-// A picture has no height until it has loaded.
-function revealWhenLoaded(element, reveal) {
-  reveal();
-  element.querySelector("img")?.addEventListener("load", reveal);
 }

@@ -11,6 +11,9 @@ import { backLink, button } from "./widgets.js";
 const keyOf = (element) =>
   element.dataset.key ?? element.ariaLabel ?? (element.matches("button, summary") ? element.textContent : null);
 
+// Every run has a section of the same title.
+const foldKey = (details) => `${details.closest(".run")?.dataset.run}/${details.querySelector("summary").textContent}`;
+
 const placeKey = (place) => JSON.stringify([place.view, place.params ?? {}]);
 
 // `sections` has the views of each, by name. The first is its start.
@@ -20,7 +23,9 @@ export function createNavigation(sections, onmove) {
   const sectionOf = (view) => Object.keys(sections).find((name) => view in sections[name]);
   const left = new Map(); // how each place was scrolled, and what had the focus
   const body = h("div", { class: "view", tabindex: -1, onscroll: noteSpot, onfocusin: noteSpot });
+  const unfolded = new Set(); // the open sections of the view, which stay open when it is drawn again
   let shown, leaving;
+  let drawnView; // which view, and of which app, `unfolded` is about
   let lastWorking; // the last place that opened without an error
   let height = 0;
 
@@ -37,10 +42,24 @@ export function createNavigation(sections, onmove) {
     left.set(shown, { top: body.scrollTop, focus });
   }
 
+  /** @type {(place: Place, content: Content) => void} */
+  function draw(place, content) {
+    for (const details of body.querySelectorAll("details")) {
+      if (details.open) unfolded.add(foldKey(details));
+      else unfolded.delete(foldKey(details));
+    }
+    const view = `${place.view}/${place.params?.id}`;
+    if (view !== drawnView) unfolded.clear();
+    drawnView = view;
+    fill(body, content);
+    for (const details of body.querySelectorAll("details")) details.open ||= unfolded.has(foldKey(details));
+  }
+
   /** @type {(place: Place, returning: boolean) => Promise<void>} */
   async function show(place, returning) {
     noteSpot();
-    const hadFocus = body.contains(document.activeElement);
+    let hadFocus = body.contains(document.activeElement);
+    let caret = null;
     const sameView = state.last?.[state.section]?.view === place.view;
     const key = placeKey(place);
     const spot = (returning && left.get(key)) || { top: 0, focus: sameView && left.get(shown)?.focus };
@@ -52,7 +71,17 @@ export function createNavigation(sections, onmove) {
     save();
     onmove(state.section, place);
     body.ariaBusy = "true";
-    const waiting = setTimeout(() => signal.aborted || fill(body, muted(t("Loading…"))), 700);
+    // The user may go on in the old drawing of a view until it is replaced.
+    function replaceWith(content) {
+      const active = /** @type {HTMLInputElement} */ (document.activeElement);
+      if (sameView && active !== body && body.contains(active)) {
+        hadFocus = true;
+        spot.focus = keyOf(active);
+        caret = active.selectionStart ?? null;
+      }
+      draw(place, content);
+    }
+    const waiting = setTimeout(() => signal.aborted || replaceWith(muted(t("Loading…"))), 700);
     const here = placeOf(place, signal, returning);
     let content;
     try {
@@ -63,12 +92,14 @@ export function createNavigation(sections, onmove) {
     }
     clearTimeout(waiting);
     if (signal.aborted) return;
-    fill(body, content).scrollTop = spot.top;
+    replaceWith(content);
+    body.scrollTop = spot.top;
     if (hadFocus && (body.contains(document.activeElement) || document.activeElement === document.body)) {
       /** @type {NodeListOf<HTMLElement>} */
       const controls = body.querySelectorAll("button, input, select, summary");
       const again = [...controls].find((one) => spot.focus && keyOf(one) === spot.focus);
       (again ?? body).focus({ preventScroll: true });
+      if (caret !== null && again instanceof HTMLInputElement) again.setSelectionRange(caret, caret);
     }
     shown = key;
     body.ariaBusy = "false";
@@ -83,17 +114,23 @@ export function createNavigation(sections, onmove) {
 
   /**
    * An action that ends after its view was left does not pull the user back.
+   * But a press or a choice in a view that is still shown, while the next one loads, is the user's latest wish.
    * @returns {Here}
    */
   function placeOf(place, signal, returning) {
     const move = (isReturn) => async (view, params) => {
-      if (signal.aborted) return;
+      if (signal.aborted && !isAnsweringUser()) return;
       clearNotices();
       await show({ view, params }, isReturn);
     };
     const reload = async () => signal.aborted || show(place, true);
     const anywhere = (view, params) => show({ view, params }, false); // for a notice's button, which outlasts its view
     return { signal, returning, go: move(false), back: move(true), reload, anywhere };
+  }
+
+  function isAnsweringUser() {
+    const { event } = window;
+    return ["click", "change", "submit"].includes(event?.type) && event.composedPath().includes(body);
   }
 
   const start = (section) => ({ view: Object.keys(sections[section])[0] });

@@ -57,7 +57,7 @@ interface VersionChange {
 /** A view's name and its parameters. It is plain data, so it outlives a reload. */
 interface Place {
   view: string;
-  params?: object;
+  params?: Json;
 }
 
 /** What a view is given to move on from its place. */
