@@ -237,8 +237,8 @@ def should_match(word, fields):
 
 
 def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
-    monkeypatch.setattr(postings, "_WORTH_A_BITMAP", 4)
-    monkeypatch.setattr(index, "_SLOTS_BETWEEN_PACKS", 30)
+    monkeypatch.setattr(postings, "_WORTH_A_BITMAP", 16)
+    monkeypatch.setattr(postings, "_MOST_UNFILED", 30)
     monkeypatch.setattr(text_index, "_BUCKETS", 64)
     chance = random.Random(3)
     bits = ["ab", "Ba", "abc", "cÄ", "ДА", "дом", "1", "22", "_", "-", ".", "%", "'", " ", " ", " "]

@@ -36,4 +36,5 @@ async def refresh_index(registry: Registry) -> None:
         follower = Follower()
     async with registry.db.autocommit() as connection:
         await follower.catch_up(connection)
+    follower.index.file()
     registry.search = follower

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from pyroaring import AbstractBitMap
+
 from ...storage.cards import START, CardRow, Order
 from ...storage.search import matches, queries
 from ...storage.search.index import SearchIndex
@@ -87,17 +89,16 @@ def _candidates(
 ) -> Iterator[Candidate]:
     """Yield the apps that may match, in order. One may come in several tiers, and passes the check in one at most."""
     terms = queries.terms(words)
-    matching = index.anywhere(terms, index.listed(search.nsfw, search.filters), is_thorough)
-    tiers = {EXACT_NAME: matching}
-    if _has_tiers(search, words):
-        tiers = {
-            EXACT_NAME: matching & index.facets.having(queries.exact_name(words)),
-            IN_NAME: index.in_name(terms, matching, is_thorough),
-            ANYWHERE: matching,
-        }
-    for tier, slots in tiers.items():
-        if tier < cursor.tier:
-            continue
+    listed = index.listed(search.nsfw, search.filters)
+    has_tiers = _has_tiers(search, words)
+    tiers = (EXACT_NAME, IN_NAME, ANYWHERE) if has_tiers else (EXACT_NAME,)
+    for tier in tiers[cursor.tier :]:
+        if has_tiers and tier == EXACT_NAME:
+            slots: AbstractBitMap = listed & index.facets.having(queries.exact_name(words))
+        elif tier == IN_NAME:
+            slots = index.in_name(terms, listed, is_thorough)
+        else:
+            slots = index.anywhere(terms, listed, is_thorough)
         after = cursor.after if tier == cursor.tier else START
         for position in index.ranked(slots, search.order, after):
             yield Candidate(tier, position)

@@ -35,11 +35,13 @@ _MARK = """CAST(CAST(CASE WHEN pg_is_in_recovery() THEN pg_snapshot_xmin(now) EL
                 AS bigint) AS first_unseen,
            CAST(CAST(ARRAY(SELECT pg_snapshot_xip(now)) AS text[]) AS bigint[]) AS running"""
 # A stamp from the future was made by another cluster, from which the database was copied.
+# The parameters are in subqueries, so that Postgres keeps one plan.
 _CHANGES = f"""
     SELECT {_MARK}, ARRAY(
         SELECT app FROM ranks
-        WHERE stamp >= :first_unseen AND stamp < CAST(CAST(pg_snapshot_xmax(now) AS text) AS bigint)
-        UNION ALL SELECT one.app FROM unnest(CAST(:running AS bigint[])) AS wanted,
+        WHERE stamp >= (SELECT CAST(:first_unseen AS bigint))
+          AND stamp < CAST(CAST(pg_snapshot_xmax(now) AS text) AS bigint)
+        UNION ALL SELECT one.app FROM unnest((SELECT CAST(:running AS bigint[]))) AS wanted,
                                       LATERAL (SELECT app FROM ranks WHERE stamp = wanted OFFSET 0) one
     ) AS apps FROM pg_current_snapshot() AS now"""
 _STANDINGS = """
@@ -78,7 +80,6 @@ class Follower:
         if self._mark is None:
             [mark] = await rows(connection, _Mark, f"SELECT {_MARK} FROM pg_current_snapshot() AS now")
             await self._read(connection, range(1, await apps.last_number(connection) + 1))
-            self.index.pack()
         else:
             changes = await self._changes_since(connection, self._mark)  # again, since the mark may have moved
             mark = _Mark(changes.first_unseen, changes.running)

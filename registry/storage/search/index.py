@@ -16,7 +16,6 @@ from .postings import Postings
 from .queries import Filters
 from .text_index import ProseIndex, WordIndex
 
-_SLOTS_BETWEEN_PACKS = 2**16
 _NO_SLOT = -1
 _UNUSED_SLOTS_ALLOWED = 1_000  # besides one for every two apps
 _FEW_CANDIDATES = 1_000  # which cost less to check than to narrow down by a term that is in many words
@@ -49,8 +48,8 @@ class SearchIndex:
     def __init__(self) -> None:
         self.facets = Postings()
         self.wish_terms = Postings()
-        self._names = ProseIndex()
         self._prose = ProseIndex()
+        self._names = ProseIndex(whole=self._prose)
         self._parts = WordIndex()  # whose words are whole names
         self._slot_by_app = array("i")
         self._stamps = array("q")
@@ -101,8 +100,6 @@ class SearchIndex:
         self._names.add(slot, entry.name)
         self._prose.add(slot, entry.prose)
         self._parts.add(slot, set(entry.parts.split("\n")))
-        if len(self._stamps) % _SLOTS_BETWEEN_PACKS == 0:
-            self.pack()
 
     def place(self, standing: Standing) -> None:
         slot = self._slot_of(standing.app)
@@ -117,9 +114,12 @@ class SearchIndex:
         if standing.listed and not standing.nsfw:
             self._safe.add(slot)
 
-    def pack(self) -> None:
+    def file(self) -> None:
+        """Do now what the next search would have to do first."""
         for postings in (self.facets, self.wish_terms, self._names, self._prose, self._parts):
-            postings.pack()
+            postings.file()
+        for values in (self._apps, self._sizes, *self._keys.values()):
+            values.slices()
 
     def _slot_of(self, app: int) -> int:
         return self._slot_by_app[app] if app < len(self._slot_by_app) else _NO_SLOT
