@@ -37,7 +37,7 @@ def test_the_named_files_go_along_and_stay_and_no_other_does(comfy, inputs, tmp_
     assert (again["state"], without["state"]) == ("unchanged", "unchanged")
 
     comfy_apps("install", first["id"], "--yes")
-    assert len(as_json("run", first["id"])["outputs"]) == 2
+    assert len(as_json("run", first["id"], "--out", tmp_path / "out")["outputs"]) == 2
 
 
 def test_a_file_off_the_form_goes_along_too(comfy, inputs):
