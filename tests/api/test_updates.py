@@ -187,7 +187,8 @@ async def copy_into_schema(revision, source_url, target_url):
                          AND attnum > 0 AND NOT attisdropped AND attgenerated = ''"""
             columns = ", ".join(f'"{name}"' for name in await column(writing, listing, name=table.name))
             if columns:
-                rows = await scalar(reading, f"SELECT CAST(json_agg(t) AS text) FROM {table.name} t")
+                whole = "to_jsonb(t) || jsonb_build_object('terms', '')"  # which `search` had then
+                rows = await scalar(reading, f"SELECT CAST(json_agg({whole}) AS text) FROM {table.name} t")
                 copied = f"json_populate_recordset(CAST(NULL AS {table.name}), CAST(CAST(:rows AS text) AS json))"
                 await execute(
                     writing, f"INSERT INTO {table.name} ({columns}) SELECT {columns} FROM {copied}", rows=rows
@@ -205,6 +206,7 @@ def test_an_upgrade_tells_a_borrowed_thumbnail_from_an_apps_own(start, site, new
     earlier = new_database(migrated=False)
     in_own_loop(copy_into_schema("0012", site.settings.database_url, earlier))
     upgraded = start(database_url=earlier, data_dir=site.settings.data_dir)
+    assert upgraded.names(q="portr") == ["Portrait Studio"]
     for app in (borrowing, owning):
         show(upgraded, app)
     assert [upgraded.app(app)["has_thumbnail"] for app in (borrowing, owning)] == [False, True]

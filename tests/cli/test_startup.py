@@ -42,7 +42,7 @@ def test_what_a_command_does_not_import(arguments, shown, absent, tmp_path, monk
 
 
 def test_the_list_of_commands_is_the_one_that_the_imported_commands_give():
-    context = click.Context(group)
+    context = click.Context(group, **group.context_settings)
     commands = [group.get_command(context, name) for name in group.list_commands(context)]
     imported = click.Group(commands=commands, params=group.params, help=group.help)
     assert group.get_help(context) == imported.get_help(context)
