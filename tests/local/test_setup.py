@@ -138,7 +138,8 @@ def test_another_file_of_that_name_is_not_ready_until_the_creators_lies_beside_i
     assert (item["state"], item["own_file"]) == (state, str(model.file))
     assert comfy.http.post(f"{path}/own-files", json={"items": [item["id"]]}, auth=None).status_code == 403
     assert comfy.http.post(f"{path}/own-files", json={"items": [item["id"]]}).json()["ready"]
-    assert as_json("setup", app_id)["ready"]
+    same_user = {"XDG_CONFIG_HOME": str(comfy.base / "config")} if comfy.real else {}
+    assert as_json("setup", app_id, env=same_user)["ready"]
 
 
 def test_the_plan_has_what_the_site_says_or_else_the_stated_size(comfy, host):
