@@ -14,7 +14,7 @@ RUN useradd --uid 10001 --no-create-home registry && install -d -o registry /dat
 ENV PATH=/app/bin:$PATH COMFY_APPS_DATA_DIR=/data
 USER 10001
 EXPOSE 8100
-HEALTHCHECK --interval=10s --start-period=30s \
+HEALTHCHECK --interval=10s --start-period=300s \
     CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8100/healthz', timeout=3)"]
 ENTRYPOINT ["comfy-apps"]
 CMD ["serve", "--host", "0.0.0.0"]

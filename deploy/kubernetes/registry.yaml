@@ -49,7 +49,7 @@ spec:
                 command: [sleep, "5"] # until the Service has stopped sending requests here
           resources:
             requests: {cpu: 500m, memory: 512Mi}
-            limits: {memory: 3Gi} # with all three helpers at their budget
+            limits: {memory: 3200Mi} # with all three helpers at their budget
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
