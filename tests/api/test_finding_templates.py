@@ -108,3 +108,20 @@ def test_every_task_agrees_with_what_its_graph_makes(official):
         "HY 3D: UV Unwrapping": ["edit-3d"],
     }
     assert {name: tasks[name] for name in expected} == expected
+
+
+@needs_shared
+def test_a_models_file_finds_exactly_the_templates_that_load_it(official):
+    def loads_it(prompt):
+        return any("ae.safetensors" in node["inputs"].values() for node in prompt.values())
+
+    index = read_index(TEMPLATES)
+    users = sorted(index[name].title for name, _, prompt, _, _ in templates()[0] if loads_it(prompt))
+    for query in ("ae.safetensors", "vae/ae.safetensors"):
+        assert sorted(app["name"] for app in official.everything(q=query, sort="relevance")) == users != []
+
+
+@needs_shared
+def test_a_task_is_offered_if_and_only_if_it_has_apps(official):
+    offered = {task["name"] for task in official.get("/v1/tasks").json()["tasks"]}
+    assert offered == {task for task in vocabulary.tasks() if official.names(task=task)}
