@@ -76,7 +76,7 @@ FLUX_DEV = {"flux_dev one", "Flux-Dev two", "Flux Dev three"}
 )
 @pytest.mark.parametrize("few_words", [0, 20])
 def test_a_query_finds_exactly(catalogue, monkeypatch, queries, found, few_words):
-    monkeypatch.setattr(index, "FEW_WORDS", few_words)
+    monkeypatch.setattr(index, "_FEW_WORDS", few_words)
     for query in queries:
         for sort in ("trending", "relevance"):
             page = catalogue.page(q=query, sort=sort, limit=50 + few_words)  # past the cache
@@ -253,7 +253,7 @@ def test_search_agrees_with_brute_force_at_every_stage(site, monkeypatch):
     ranked = {sort: site.everything(sort=sort) for sort in ("new", "stars", "trending", "relevance")}
     matched = 0
     for _ in range(240):
-        monkeypatch.setattr(index, "FEW_WORDS", chance.choice([0, 3, 200]))
+        monkeypatch.setattr(index, "_FEW_WORDS", chance.choice([0, 3, 200]))
         monkeypatch.setattr(index, "_FEW_CANDIDATES", chance.choice([0, 1_000]))
         monkeypatch.setattr(bit_slices, "_FEW", chance.choice([1, 64]))
         monkeypatch.setattr(word_matches, "_SECOND_ROUND", chance.choice([1, 300]))

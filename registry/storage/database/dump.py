@@ -35,8 +35,7 @@ async def holds_data(connection: Connection) -> bool:
 
 async def drop_schema(transaction: Connection) -> None:
     """Undo every migration, so that they can be run again up to an earlier one."""
-    names = ["alembic_version", "wish_terms", *metadata.tables]  # the second is of revisions 0008 to 0018
-    await execute(transaction, f"DROP TABLE IF EXISTS {', '.join(names)}")
+    await execute(transaction, f"DROP TABLE IF EXISTS alembic_version, {', '.join(metadata.tables)}")
     await execute(transaction, "DROP FUNCTION IF EXISTS refuse_audit_change, stamp_row")
 
 

@@ -19,7 +19,7 @@ from .text_index import ProseIndex, WordIndex
 _NO_SLOT = -1
 _UNUSED_SLOTS_ALLOWED = 1_000  # besides one for every two apps
 _FEW_CANDIDATES = 1_000  # which cost less to check than to narrow down by a term that is in many words
-FEW_WORDS = 200  # that a term may be in, and still be quick to look up
+_FEW_WORDS = 200  # that a term may be in, and still be quick to look up
 
 
 class Standing(NamedTuple):
@@ -169,7 +169,7 @@ def _narrow(
     for term in terms:
         if not slots:
             break
-        having_term = look_up(term, FEW_WORDS)
+        having_term = look_up(term, _FEW_WORDS)
         if having_term is None:
             common_terms.append(term)
         else:

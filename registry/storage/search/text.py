@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 
 # Scripts written without spaces between words: Han, kana and Hangul.
 UNSPACED = "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _SEPARATORS = "_./-"
 
 _TOKEN = re.compile(rf"[{UNSPACED}]+|[^\W\d_{UNSPACED}]+|\d+|[^\s{_SEPARATORS}]")

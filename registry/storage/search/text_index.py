@@ -3,7 +3,6 @@
 A term matches inside words. So it is first sought among the distinct words, which are far fewer than the apps.
 """
 
-import re
 from itertools import chain, islice, pairwise
 
 from pyroaring import AbstractBitMap, BitMap
@@ -11,7 +10,6 @@ from pyroaring import AbstractBitMap, BitMap
 from . import text
 from .postings import Postings
 
-_UNSPACED_RUN = re.compile(f"[{text.UNSPACED}]+")
 # There is no end of pairs and grams, so they share this many lists. That only adds a few candidates.
 _BUCKETS = 2**14
 
@@ -58,18 +56,18 @@ class ProseIndex:
         self._adds_pairs = whole is None
 
     def add(self, slot: int, prose: str) -> None:
-        words = _UNSPACED_RUN.sub(" ", prose).split()
+        words = text.UNSPACED_RUN.sub(" ", prose).split()
         self._characters.add(slot, set(prose))
         self._words.add(slot, set(words))
         if self._adds_pairs:
-            unspaced = " ".join(_UNSPACED_RUN.findall(prose))
+            unspaced = " ".join(text.UNSPACED_RUN.findall(prose))
             self._pairs.add(slot, chain(pairwise(words), pairwise(unspaced)))
 
     def candidates(self, term: str, most_words: int) -> AbstractBitMap | None:
         """Return the slots that may have the term, as written or as a phrase. None if it is in too many words."""
         if len(term) == 1:
             return self._characters.having(term)
-        if _UNSPACED_RUN.match(term):
+        if text.UNSPACED_RUN.match(term):
             return self._characters.having_all(set(term)) & self._pairs.having_all(set(pairwise(term)))
         as_written = self._words.containing(term, most_words)
         tokens = text.tokens(term)

@@ -1,6 +1,5 @@
 """This module works out an app's tasks, and the terms by which a wish finds it."""
 
-import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from ....bundle.errors import InvalidApp
 from ....bundle.fields import excerpt
 from ....bundle.surrogates import to_utf8
 from ....protocol.app_info import VersionDetail
-from ....storage.search.text import UNSPACED
+from ....storage.search.text import UNSPACED_RUN
 from . import parser, vocabulary
 from .graph import Graph
 
@@ -20,7 +19,6 @@ _NEAR_IN_TEXT = 3
 _OPENING = 160  # characters of a description, after which it turns to what else one might do
 _MAX_TASKS = 4
 _MAX_TERMS = 400
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 
 # A task is in the "name" if that implies it, and in the "title" too if that spells it out, as "Text to Image" does.
 Place = Literal["name", "title", "task", "text"]
@@ -112,7 +110,7 @@ def of_app(version: Meaning, chosen: list[str] | None, labels: list[str]) -> lis
 def terms_of(place: Place, text: str) -> list[int]:
     values = [f"#{notion}" for notion in sorted(parser.notions_within(text))]
     values += [word.stem for word in parser.words_of(text) if not word.has_synonyms]
-    for run in _UNSPACED_RUN.findall(text):  # a query may cut such text elsewhere
+    for run in UNSPACED_RUN.findall(text):  # a query may cut such text elsewhere
         values += parser.pairs(run)
         values += list(run)
     return [term(place, value) for value in dict.fromkeys(values)]
